@@ -1,0 +1,44 @@
+"""The exact binomial bounds (Clopper and Pearson), for losses that are 0 or 1."""
+
+from errbound.bounds import checks
+from errbound.bounds.binomial_tail import log_tail_upper
+from errbound.bounds.divergence import complement
+from errbound.bounds.rounding import last_proven, surprise
+
+
+def binomial_upper(errors: int, n: int, delta: float) -> float:
+    """Bound the true error from above, given `errors` on `n` independent rows.
+
+    This is the p at which so few errors have probability `delta`, never below the exact
+    value. A fractional count is refused: the bound is false for graded losses.
+
+    >>> round(binomial_upper(5, 100, 0.05), 6)
+    0.102253
+    """
+    return upper_at(errors, n, surprise(delta))
+
+
+def binomial_lower(errors: int, n: int, delta: float) -> float:
+    """Bound the true error from below, never above the exact value.
+
+    For a two-sided interval, give each side half of delta.
+    """
+    nats = surprise(delta)
+    errors, n = checks.errors_of(errors, n)
+    if errors == 0:
+        return 0.0
+    return last_proven(
+        lambda p: log_tail_upper(n - errors, n, complement(p.as_integer_ratio())) <= -nats,
+        safe=0.0,
+        unsafe=1.0,
+    )
+
+
+def upper_at(errors: int, n: int, nats: float) -> float:
+    """Return the upper bound at the level exp(-nats)."""
+    errors, n = checks.errors_of(errors, n)
+    if errors == n:
+        return 1.0
+    return last_proven(
+        lambda p: log_tail_upper(errors, n, p.as_integer_ratio()) <= -nats, safe=1.0, unsafe=0.0
+    )

@@ -1,0 +1,54 @@
+"""Bounds for rows that come in groups, where the groups are independent and the rows are not."""
+
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+
+from errbound.bounds import checks
+from errbound.bounds.bentkus import hoeffding_bentkus_upper
+from errbound.bounds.rounding import round_up
+from errbound.bounds.union import union_nats
+from errbound.errors import InputError
+
+
+def group_total(errors: Sequence[int], sizes: Sequence[int]) -> float:
+    """Return the sum of the groups' error rates, added exactly and then rounded up.
+
+    With n the number of groups, `hoeffding_bentkus_upper` turns it into a bound for a random
+    row of a random new group. A floating-point sum could cross a whole number either way.
+    """
+    groups = _tally(errors, sizes)
+    return round_up(sum((Fraction(e * n, s) for (e, s), n in groups.items()), Fraction(0)))
+
+
+def row_weighted_upper(
+    errors: Sequence[int], sizes: Sequence[int], cap: int, delta: float
+) -> float:
+    """Bound the error over all rows of new groups, so that large groups count for more.
+
+    `cap` is a limit on the size of any group, known beforehand and not read off the sample.
+    An upper bound on errors per group is divided by a lower bound on rows per group, with
+    half of `delta` for each.
+    """
+    cap = checks.count("cap", cap, low=1)
+    groups = _tally(errors, sizes)
+    if any(size > cap for _, size in groups):
+        raise InputError(f"a group has more rows than the cap of {cap}; declare a true cap")
+
+    def mean_upper(total: int) -> Fraction:
+        scaled = round_up(Fraction(total, cap))
+        return Fraction(hoeffding_bentkus_upper(scaled, len(sizes), delta, nats=union_nats(2)))
+
+    wrong = mean_upper(sum(e * n for (e, _), n in groups.items()))
+    filled = 1 - mean_upper(sum((cap - s) * n for (_, s), n in groups.items()))
+    return round_up(wrong / filled) if wrong < filled else 1.0
+
+
+def _tally(errors: Sequence[int], sizes: Sequence[int]) -> dict[tuple[int, int], int]:
+    """Count the groups with each pair of errors and size."""
+    if len(errors) != len(sizes):
+        raise InputError(f"{len(errors)} error counts do not match {len(sizes)} group sizes")
+    return {
+        checks.errors_of(wrong, checks.count("a group's size", size, low=1)): groups
+        for (wrong, size), groups in Counter(zip(errors, sizes, strict=True)).items()
+    }
