@@ -1,4 +1,7 @@
-"""Names for the array types that the package passes around."""
+"""Names for the array types that the package passes around.
+
+Floats and Ints are for the reader: NumPy's annotations lose the dtype in most arithmetic.
+"""
 
 from typing import Any
 
@@ -7,5 +10,5 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Bools = NDArray[np.bool_]
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+Floats = NDArray[Any]
+Ints = NDArray[Any]

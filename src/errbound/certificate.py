@@ -1,0 +1,135 @@
+"""The Certificate record and its JSON form."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, NoReturn, Self
+
+import msgspec
+
+from errbound.errors import InputError
+from errbound.wording import confidence, percent
+
+FORMAT, VERSION = "errbound certificate", 1
+
+
+class _Frozen(dict[str, Any]):
+    """A dictionary that cannot be changed and, unlike a mapping proxy, can be copied."""
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("a certificate cannot be changed")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
+        return _Frozen, (dict(self),)
+
+
+def _freeze(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return _Frozen({key: _freeze(item) for key, item in value.items()})
+    return tuple(map(_freeze, value)) if isinstance(value, list | tuple) else value
+
+
+@dataclass(frozen=True)
+class Share:
+    """A part of delta, and the bound that it was spent on."""
+
+    purpose: str
+    delta: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Certificate:
+    """The claim that a true `quantity` lies between `lower` and `upper`.
+
+    Whatever the distribution, at most a share `delta` of samples lead to a false claim,
+    provided that the `assumptions` hold. It is not a posterior probability.
+
+    Attributes
+    ----------
+    quantity : what is bounded, such as "error".
+    lower, upper : the bounds. A side that is not claimed is the end of the range.
+    delta : the chance of a false claim.
+    n, unit : how many independent units certified it, and whether they are rows or groups.
+    observed : the mean over those units. It flatters a model that won a choice on them.
+    theorem : the name of the result that gives the bound.
+    predictor : whether the claim is for a deterministic or a randomised predictor.
+    delta_split : how delta was spent.
+    assumptions : what the user vouches for. Nothing here can check it.
+    inputs : the numbers from which the bound can be recomputed.
+    guessing : the sample error of always guessing the commonest class, where there is one.
+    notices : signs in the data that an assumption may fail.
+    model_digest, data_digest : hashes that tie the claim to a model and a sample.
+    """
+
+    quantity: str
+    lower: float
+    upper: float
+    delta: float
+    n: int
+    unit: str
+    observed: float
+    theorem: str
+    predictor: Literal["deterministic", "randomised"]
+    delta_split: tuple[Share, ...]
+    assumptions: tuple[str, ...]
+    inputs: Mapping[str, Any]
+    guessing: float | None = None
+    notices: tuple[str, ...] = ()
+    model_digest: str | None = None
+    data_digest: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "inputs", _freeze(self.inputs))
+
+    @property
+    def no_better_than_guessing(self) -> bool:
+        return self.upper >= (1 if self.guessing is None else self.guessing)
+
+    def __str__(self) -> str:
+        scope = " on a new group" if self.unit == "group" else ""
+        claim = (
+            f"True {self.quantity}{scope} is at most {percent(self.upper, 'up')}, "
+            f"with {confidence(self.delta)} confidence."
+        )
+        if self.no_better_than_guessing:
+            claim += " That is no better than guessing"
+            claim += "." if self.guessing is None else f" ({percent(self.guessing)} error)."
+        return claim
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON form as plain dictionaries and lists."""
+        return msgspec.json.decode(self.to_json(), type=dict[str, Any])
+
+    def to_json(self) -> str:
+        record = {"format": FORMAT, "version": VERSION, **asdict(self)}
+        return msgspec.json.format(msgspec.json.encode(record)).decode()
+
+    @classmethod
+    def from_dict(cls, record: object) -> Self:
+        """Read the JSON form. This checks its shape; `errbound.verify` checks its claim."""
+        if not isinstance(record, dict) or record.get("format") != FORMAT:
+            raise InputError("this is not an errbound certificate; `errbound fit --json` makes one")
+        if record.get("version") != VERSION:
+            raise InputError(
+                f"this certificate has format version {record.get('version')!r}, and this "
+                f"errbound reads version {VERSION}; upgrade errbound"
+            )
+        try:
+            return msgspec.convert(record, cls)
+        except msgspec.ValidationError as error:
+            raise InputError(f"the certificate is damaged ({error}); get a fresh copy") from None
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """Read a certificate, alone or under the key "certificate" of a command's output."""
+        try:
+            record = msgspec.json.decode(text)
+        except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+            raise InputError(f"the certificate is not JSON ({error}); get a fresh copy") from None
+        return cls.from_dict(
+            record.get("certificate", record) if isinstance(record, dict) else None
+        )

@@ -1,0 +1,84 @@
+"""The record for a table: named columns, each of numbers or of categories."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from errbound.arrays import Floats, Ints
+
+Kind = Literal["numeric", "categorical"]
+Schema = dict[str, Kind]
+
+
+@dataclass(frozen=True)
+class Categories:
+    """A column of text. `codes` index `levels`, and -1 is a missing value.
+
+    The order of the levels means nothing, and a level need not occur.
+    """
+
+    codes: Ints
+    levels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, texts: Iterable[str | None]) -> Self:
+        index: dict[str, int] = {}
+        codes = [-1 if text is None else index.setdefault(text, len(index)) for text in texts]
+        return cls(np.array(codes, dtype=np.int32), tuple(index))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Ints) -> "Categories":
+        return Categories(self.codes[rows], self.levels)
+
+    def renumbered(self) -> "Categories":
+        """Return the column with only the levels that occur, in order of first appearance."""
+        present, first = np.unique(self.codes[self.codes >= 0], return_index=True)
+        present = present[np.argsort(first)]
+        new = np.full(len(self.levels) + 1, -1, dtype=np.int32)
+        new[present] = np.arange(len(present))
+        return Categories(new[self.codes], tuple(self.levels[code] for code in present))
+
+
+# A numeric column is float64 and finite, with NaN for a missing value.
+Column: TypeAlias = Floats | Categories
+
+
+@dataclass(frozen=True)
+class Table:
+    """One or more columns of equal length."""
+
+    columns: dict[str, Column]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    @property
+    def schema(self) -> Schema:
+        return {
+            name: "categorical" if isinstance(column, Categories) else "numeric"
+            for name, column in self.columns.items()
+        }
+
+    def take(self, rows: Ints) -> "Table":
+        return Table({name: column[rows] for name, column in self.columns.items()})
+
+
+def digest(columns: Sequence[Column]) -> str:
+    """Hash the values in their order. Names, file format and dtype make no difference."""
+    hasher = hashlib.sha256()
+    for column in columns:
+        if isinstance(column, Categories):
+            column = column.renumbered()
+            hasher.update(json.dumps([len(column), column.levels]).encode())
+            hasher.update(column.codes.astype("<i4").tobytes())
+        else:
+            hasher.update(json.dumps([len(column)]).encode())
+            canonical = np.where(np.isnan(column), np.inf, column + 0.0)  # one NaN, one zero
+            hasher.update(canonical.astype("<f8").tobytes())
+    return f"sha256:{hasher.hexdigest()}"

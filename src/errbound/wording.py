@@ -1,0 +1,53 @@
+"""Numbers and users' text as they appear in a sentence."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from typing import Literal
+
+_ROUNDING = {"up": ROUND_CEILING, "down": ROUND_FLOOR, "nearest": ROUND_HALF_EVEN}
+_EXACT = Context(prec=2000)  # more digits than any double has
+
+
+def percent(share: float, direction: Literal["up", "down", "nearest"] = "nearest") -> str:
+    """Write a share to three significant digits. A bound must be rounded outward.
+
+    >>> percent(0.04901, "up")
+    '4.91%'
+    """
+    value = _EXACT.multiply(Decimal(share), 100)
+    rounded = Context(prec=3, rounding=_ROUNDING[direction]).plus(value)
+    return f"{rounded:f}%" if rounded else "0%"
+
+
+def confidence(delta: float) -> str:
+    """Write 1 - delta in full, so that a tiny delta never reads as 100%."""
+    value = _EXACT.multiply(_EXACT.subtract(1, Decimal(repr(float(delta)))), 100)
+    return f"{value.normalize(_EXACT):f}%"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def quoted(text: object) -> str:
+    """Quote a name or value on one line, with control characters made visible."""
+    text = str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(texts: Iterable[object], most: int = 6) -> str:
+    items = list(texts)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quoted, items[:most])) + rest
+
+
+def suggestion(name: str, known: Sequence[str]) -> str:
+    """Say what a name that was not found might have been."""
+    by_case = {text.casefold(): text for text in known}
+    close = difflib.get_close_matches(name.casefold(), by_case, n=1)
+    return (
+        f"did you mean {quoted(by_case[close[0]])}?"
+        if close
+        else f"choose from {listed(known, 20)}"
+    )
