@@ -1,0 +1,192 @@
+"""One round of gradient boosting, compiled: gradients, one tree on binned columns, the update.
+
+One tree serves all classes, with a vector in each leaf. Two classes need a single output.
+"""
+
+import math
+
+import numpy as np
+
+from errbound.arrays import Array, Floats, Ints
+from errbound.learners.compiled import compiled, draw_to_front, uniform
+from errbound.learners.trees import LEAF, goes_right
+
+_RATE = 0.2
+_RIDGE = 0.3  # on leaf values
+_LEAST_ROWS = 3  # in a leaf
+_LARGEST_STEP = 4.0
+
+
+@compiled
+def set_gradients(margins: Floats, y: Ints, slopes: Floats, curves: Floats) -> None:
+    """Write the log loss's derivatives for the rows of `y`.
+
+    `slopes` has two more columns: the curvature summed over the outputs, and 1 to count rows.
+    """
+    outputs = margins.shape[1]
+    for i in range(len(y)):
+        if outputs == 1:
+            p = 1 / (1 + math.exp(-margins[i, 0]))
+            slopes[i, 0] = y[i] - p
+            curves[i, 0] = total = p * (1 - p)
+        else:
+            top, z, total = margins[i, 0], 0.0, 0.0
+            for k in range(outputs):
+                top = max(top, margins[i, k])
+            for k in range(outputs):
+                curves[i, k] = math.exp(max(margins[i, k] - top, np.float32(-30)))
+                z += curves[i, k]
+            for k in range(outputs):
+                p = curves[i, k] / z
+                slopes[i, k], curves[i, k] = (k == y[i]) - p, p * (1 - p)
+                total += p * (1 - p)
+        slopes[i, outputs], slopes[i, outputs + 1] = total, 1
+
+
+@compiled
+def add_tree(
+    bins: Ints,
+    offsets: Ints,
+    numeric: int,
+    trained: int,
+    slopes: Floats,
+    curves: Floats,
+    margins: Floats,
+    depth: int,
+    row_share: float,
+    tried: int,
+    state: Array,
+) -> tuple[Ints, Ints, Ints, Floats]:
+    """Grow a tree on a sample of the first `trained` rows and add it to all rows' margins."""
+    outputs, most = margins.shape[1], 2 ** (depth + 1)
+    rows, n = np.empty(trained, np.int32), 0
+    for i in range(trained):
+        rows[n] = i
+        n += uniform(state) < row_share
+    features = np.empty(bins.shape[1], np.int32)
+    for f in range(len(features)):
+        features[f] = f
+    draw_to_front(features, 0, tried, state)
+    features, cells = features[:tried], np.zeros(tried + 1, np.int32)
+    for j in range(tried):
+        cells[j + 1] = cells[j] + offsets[features[j] + 1] - offsets[features[j]]
+
+    feature, cut, link = (
+        np.empty(most, np.int32),
+        np.zeros(most, np.int32),
+        np.empty(most, np.int32),
+    )
+    values, spare = np.empty((most, outputs), np.float32), np.empty(trained, np.int32)
+    # Depth first. A waiting node is (node, first row, rows, level), and the histogram at its
+    # place in the stack is its own.
+    stack = np.empty((depth + 2, 4), np.int32)
+    sums = np.empty((depth + 2, cells[tried] * (outputs + 2)), np.float32)
+    work = np.empty((2, outputs + 2), np.float32)
+    stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, 0, n, 0
+    _histogram(bins, rows[:n], features, cells, slopes, sums[0])
+    top, nodes, leaves = 0, 1, 0
+    while top >= 0:
+        node, first, n, level = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
+        f, at = LEAF, 0
+        if level < depth and n >= 2 * _LEAST_ROWS:
+            f, at = _best_split(sums[top], features, cells, numeric, work)
+        feature[node], cut[node] = f, at
+        if f == LEAF:
+            work[:] = 0
+            for i in rows[first : first + n]:
+                for k in range(outputs):
+                    work[0, k] += slopes[i, k]
+                    work[1, k] += curves[i, k]
+            for k in range(outputs):
+                step = work[0, k] / (work[1, k] + _RIDGE)
+                values[leaves, k] = _RATE * max(-_LARGEST_STEP, min(_LARGEST_STEP, step))
+            link[node], leaves, top = leaves, leaves + 1, top - 1
+            continue
+        n_left = n_right = 0
+        for place in range(first, first + n):
+            row = rows[place]
+            side = goes_right(bins[row, f], at, f < numeric)
+            rows[first + n_left] = spare[n_right] = row
+            n_left, n_right = n_left + 1 - side, n_right + side
+        for place in range(n_right):
+            rows[first + n_left + place] = spare[place]
+        # The smaller child is counted; the larger is what remains of the parent.
+        left, right = (top + 1, top) if n_left <= n_right else (top, top + 1)
+        stack[left, 0], stack[left, 1], stack[left, 2] = nodes, first, n_left
+        stack[right, 0], stack[right, 1], stack[right, 2] = nodes + 1, first + n_left, n_right
+        stack[left, 3] = stack[right, 3] = level + 1
+        link[node], nodes, top = nodes, nodes + 2, top + 1
+        if level + 1 < depth:
+            smaller = rows[stack[top, 1] : stack[top, 1] + stack[top, 2]]
+            child, parent = sums[top], sums[top - 1]
+            _histogram(bins, smaller, features, cells, slopes, child)
+            for cell in range(len(child)):
+                parent[cell] -= child[cell]
+
+    for i in range(len(bins)):
+        node = 0
+        while feature[node] != LEAF:
+            f = feature[node]
+            node = link[node] + goes_right(bins[i, f], cut[node], f < numeric)
+        for k in range(outputs):
+            margins[i, k] += values[link[node], k]
+    return feature[:nodes], cut[:nodes], link[:nodes], values[:leaves]
+
+
+@compiled
+def _histogram(
+    bins: Ints, rows: Ints, features: Ints, cells: Ints, slopes: Floats, sums: Floats
+) -> None:
+    """Sum the rows of `slopes` by bin. Unsigned indices spare the test for negative ones."""
+    width = np.uint64(slopes.shape[1])
+    sums[:] = 0
+    for row in rows:
+        i = np.uint64(row)
+        if width == 3:
+            slope, curve = slopes[i, 0], slopes[i, 1]
+            for j in range(len(features)):
+                at = np.uint64(cells[j] + bins[i, np.uint64(features[j])]) * width
+                sums[at] += slope
+                sums[at + np.uint64(1)] += curve
+                sums[at + np.uint64(2)] += np.float32(1)
+        else:
+            for j in range(len(features)):
+                at = np.uint64(cells[j] + bins[i, np.uint64(features[j])]) * width
+                for k in range(width):
+                    sums[at + np.uint64(k)] += slopes[i, np.uint64(k)]
+
+
+@compiled
+def _best_split(
+    flat: Floats, features: Ints, cells: Ints, numeric: int, work: Floats
+) -> tuple[int, int]:
+    """Return the feature and bin with the greatest gain, or LEAF if none gains."""
+    outputs = work.shape[1] - 2
+    sums = flat.reshape((-1, outputs + 2))
+    whole, left = work[0], work[1]
+    whole[:] = 0
+    for cell in range(cells[1]):
+        for k in range(outputs + 2):
+            whole[k] += sums[cell, k]
+    best, best_feature, best_bin = np.float32(0), LEAF, 0
+    for k in range(outputs):
+        best += whole[k] * whole[k]
+    ridge = np.float32(_RIDGE)
+    best = best / (whole[outputs] + ridge) + np.float32(1e-4)
+    for j in range(len(features)):
+        keep = np.float32(features[j] < numeric)  # a category stands alone against the rest
+        left[:] = 0
+        for cell in range(cells[j], cells[j + 1]):
+            if sums[cell, outputs + 1] == 0:
+                continue
+            curve = left[outputs] = keep * left[outputs] + sums[cell, outputs]
+            n = left[outputs + 1] = keep * left[outputs + 1] + sums[cell, outputs + 1]
+            squares_left = squares_right = np.float32(0)
+            for k in range(outputs):
+                slope = left[k] = keep * left[k] + sums[cell, k]
+                squares_left += slope * slope
+                squares_right += (whole[k] - slope) * (whole[k] - slope)
+            gain = squares_left / (curve + ridge) + squares_right / (whole[outputs] - curve + ridge)
+            if gain > best and _LEAST_ROWS <= n <= whole[outputs + 1] - _LEAST_ROWS:
+                best, best_feature, best_bin = gain, features[j], cell - cells[j]
+    return best_feature, best_bin

@@ -1,0 +1,116 @@
+"""Gradient-boosted trees, on a ladder of rounds.
+
+The code length is that of labels which a machine has not seen. On a large study it is
+prequential: the last rows are coded from the earlier ones. A small study needs every row
+scored, so several machines advance in step, each blind to one part of the units.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from errbound.arrays import Floats, Ints
+from errbound.learners.binning import bin_offsets, find_edges, to_bins
+from errbound.learners.boosted_tree import add_tree, set_gradients
+from errbound.learners.compiled import stream
+from errbound.learners.encoding import Layout
+from errbound.learners.ladder import Candidate, Ladder, Trial
+from errbound.learners.study import Study
+from errbound.learners.trees import LEAF, Tree, Trees, join
+from errbound.state import State
+
+_PARTS = 4
+_ROUNDS = (5, 10, 20, 35, 55, 80, 120, 170, 240, 330, 450, 600)
+_ROW_SHARE, _MOST_ROWS = 0.8, 100_000  # in one tree
+_COLUMN_SHARE, _MOST_COLUMNS = 0.5, 200
+_LEAST_ROUNDS, _LEAST_GAIN = 35, 0.003  # the climb ends at a rung that gains a smaller share
+
+
+class Boosting(State, frozen=True, tag=True):
+    """Trees whose leaves add to the classes' log odds."""
+
+    trees: Trees
+
+    def check(self, layout: Layout, classes: int) -> None:
+        self.trees.check(layout, classes)
+
+    def scores(self, x: Floats) -> Floats:
+        return self.trees.total(x)
+
+
+class _Machine:
+    """Boosts on the `trained` rows and keeps the margins of the `held` rows up to date."""
+
+    def __init__(
+        self, study: Study, bins: Ints, offsets: Ints, trained: Ints, held: Ints, seed: int
+    ) -> None:
+        rows = np.concatenate([trained, held])
+        self.held, self.trees = held, list[Tree]()
+        self._bins, self._y, self._trained = bins[rows], study.y[rows], len(trained)
+        self._offsets, self._numeric, self._state = offsets, study.layout.numeric, stream(seed)
+        self._depth = 6 if study.first_scored else 4
+        prior = np.log(np.bincount(study.y[trained], minlength=study.classes) + 0.5)
+        start = prior[1:] - prior[0] if study.classes == 2 else prior
+        self._start = start.astype(np.float32)
+        self._margins = np.tile(self._start, (len(rows), 1))
+        self._curves = np.empty_like(self._margins)
+        self._slopes = np.empty((len(rows), len(start) + 2), dtype=np.float32)
+
+    def advance(self, rounds: int) -> None:
+        bins, trained, slopes, curves = self._bins, self._trained, self._slopes, self._curves
+        width, margins, y = bins.shape[1], self._margins, self._y[:trained]
+        tried = min(width, max(4, min(round(width * _COLUMN_SHARE), _MOST_COLUMNS)))
+        share = min(_ROW_SHARE, _MOST_ROWS / trained)
+        data = (bins, self._offsets, self._numeric, trained, slopes, curves, margins)
+        while len(self.trees) < rounds:
+            set_gradients(margins, y, slopes, curves)
+            self.trees.append(Tree(*add_tree(*data, self._depth, share, tried, self._state)))
+
+    def held_scores(self) -> Floats:
+        """The margins without the starting prior, which calibration puts back."""
+        return _per_class(self._margins[self._trained :] - self._start)
+
+
+def _per_class(margins: Floats) -> Floats:
+    return np.hstack([-margins / 2, margins / 2]) if margins.shape[1] == 1 else margins
+
+
+def climb(study: Study, ladder: Ladder) -> list[Candidate]:
+    rows, first = np.arange(len(study.y)), study.first_scored
+    edges = find_edges(study.x, study.layout.numeric, 255 if first else 48)
+    bins, offsets = to_bins(study.x, edges), bin_offsets(edges, study.layout.sizes)
+    machines = [
+        _Machine(study, bins, offsets, rows[~mask], rows[mask], study.seed + number)
+        for number, mask in enumerate(study.held_out(_PARTS))
+    ]
+    trials: dict[int, Trial] = {}
+    shortest = np.inf
+    for rounds in _ROUNDS:
+        scores = np.empty((len(rows) - first, study.classes))
+        for machine in machines:
+            machine.advance(rounds)
+            scores[machine.held - first] = machine.held_scores()
+        trials[rounds] = trial = ladder.score(f"{rounds} rounds", scores)
+        if rounds >= _LEAST_ROUNDS and trial.bits > shortest * (1 - _LEAST_GAIN) - 1e-4:
+            break
+        shortest = min(shortest, trial.bits)
+    rounds = min(trials, key=lambda rounds: trials[rounds].bits)
+    # The member is fitted to all the rows. Where they are few, a mean of two is steadier.
+    trees, copies = [], 1 if first else 2
+    for number in range(copies):
+        machine = _Machine(study, bins, offsets, rows, rows[:0], study.seed + _PARTS + number)
+        machine.advance(rounds)
+        trees += machine.trees
+    return [Candidate(Boosting(_mean(trees, copies, edges, offsets)), trials[rounds])]
+
+
+def _mean(trees: Sequence[Tree], machines: int, edges: Sequence[Floats], offsets: Ints) -> Trees:
+    """Join the machines' trees, with thresholds in place of bin numbers."""
+    binned = join(trees, len(edges))
+    feature, threshold = binned.feature, binned.threshold.astype(np.float32)
+    if edges:
+        numbers = (feature != LEAF) & (feature < len(edges))
+        uppers = np.concatenate([np.append(inner, 0) for inner in edges])
+        threshold[numbers] = uppers[offsets[feature[numbers]] + binned.threshold[numbers]]
+    values = _per_class(binned.values) / machines
+    return Trees(len(edges), binned.roots, feature, threshold, binned.link, values)

@@ -1,0 +1,67 @@
+"""How hot loops are compiled, and the few that several families share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from errbound.arrays import Array, Floats
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def compiled(function: F) -> F:
+    """Compile on first use and keep the result on disk.
+
+    There is no `fastmath`: sums keep their written order, so a row's result does not depend
+    on which other rows come with it. Callers pass C-ordered, writable arrays of one dtype,
+    since each new combination is compiled anew.
+    """
+    try:
+        loop = numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    except RuntimeError:  # nowhere to keep the cache, as in a read-only container
+        loop = numba.njit(nogil=True, error_model="numpy")(function)
+    return cast(F, loop)
+
+
+def plain(array: Array, dtype: type | None = None) -> Array:
+    """Return the array in C order and writable, copying it only if it is not."""
+    return np.require(array, dtype, ["C", "W"])
+
+
+def stream(seed: int) -> Array:
+    """Return the state of a generator for `uniform` and `draw_to_front`."""
+    return np.array([seed], dtype=np.uint64)
+
+
+@compiled
+def uniform(state: Array) -> float:
+    """Draw from [0, 1) with a 64-bit linear congruential generator (Knuth's constants)."""
+    state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    return float(state[0] >> np.uint64(11)) * 2.0**-53
+
+
+@compiled
+def draw_to_front(items: Array, start: int, stop: int, state: Array) -> None:
+    """Fill items[start:stop] with a random sample of items[start:]."""
+    for i in range(start, stop):
+        j = i + int(uniform(state) * (len(items) - i))
+        items[i], items[j] = items[j], items[i]
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """Multiply matrices. Unlike with BLAS, a row's rounding does not depend on the other rows."""
+    out = np.zeros((len(left), right.shape[1]))
+    _add_product(plain(left, np.float64), plain(right), out)
+    return out
+
+
+@compiled
+def _add_product(left: Floats, right: Floats, out: Floats) -> None:
+    for i in range(len(left)):
+        for j in range(len(right)):
+            value = left[i, j]
+            if value != 0:
+                for k in range(right.shape[1]):
+                    out[i, k] += value * right[j, k]

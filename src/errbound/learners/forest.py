@@ -1,0 +1,82 @@
+"""Randomised trees, on a ladder of leaf sizes scored out of bag."""
+
+import numpy as np
+
+from errbound.arrays import Floats, Ints
+from errbound.learners.compiled import stream
+from errbound.learners.encoding import Layout
+from errbound.learners.ladder import Candidate, Ladder
+from errbound.learners.random_tree import cut_short, grow, vote
+from errbound.learners.study import Study
+from errbound.learners.trees import Tree, Trees, join
+from errbound.state import State, require
+
+_TREES = 100  # twice as many on a small study, where they are cheap
+_PARTS = 5  # each tree leaves out one part of the units
+_MOST_ROWS = 50_000  # in one tree
+_LEAF_SIZES = np.array([20, 6, 1])
+_FLOOR = 0.02  # added to each share, so that a class with no vote keeps a finite score
+
+
+class Forest(State, frozen=True, tag=True):
+    """Trees whose leaves hold the shares of the classes."""
+
+    trees: Trees
+
+    def check(self, layout: Layout, classes: int) -> None:
+        self.trees.check(layout, classes)
+        require(len(self.trees.roots) and np.all(self.trees.values >= 0), "votes")
+
+    def scores(self, x: Floats) -> Floats:
+        return _scores(self.trees.total(x))
+
+
+def _scores(votes: Floats) -> Floats:
+    shares: Floats = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-9)
+    return np.asarray(np.log(shares + _FLOOR))
+
+
+def climb(study: Study, ladder: Ladder) -> list[Candidate]:
+    """Grow each tree in full once; a larger leaf size is the same tree, cut short."""
+    number = _TREES if study.first_scored else 2 * _TREES
+    grown, votes, _ = _grow_forest(study, number, _LEAF_SIZES)
+    trials = [
+        ladder.score(f"{number} trees, leaf size {size}", _scores(rung))
+        for size, rung in zip(_LEAF_SIZES, votes, strict=True)
+    ]
+    size, best = min(zip(_LEAF_SIZES, trials, strict=True), key=lambda pair: pair[1].bits)
+    rows, numeric = slice(_MOST_ROWS), study.layout.numeric
+    x, y, classes = study.x[rows], study.y[rows], study.classes
+    trees = [Tree(*cut_short(*tree, size, x, y, numeric, classes)) for tree in grown]
+    return [Candidate(Forest(join(trees, numeric)), best)]
+
+
+def importances(study: Study, trees: int) -> Floats:
+    """Return each feature's fall in impurity in a small forest."""
+    return _grow_forest(study, trees, _LEAF_SIZES[1:2])[2]
+
+
+def _grow_forest(
+    study: Study, trees: int, leaf_sizes: Ints
+) -> tuple[list[tuple[Ints, Floats, Ints, Ints]], Floats, Floats]:
+    """Return the trees, the out-of-bag votes at each leaf size, and the features' gains."""
+    rng, state = np.random.default_rng(study.seed), stream(study.seed)
+    columns, (rows, width) = np.ascontiguousarray(study.x.T), study.x.shape
+    first, unit_of_row, parts = study.first_scored, study.unit_of_row, min(_PARTS, study.units)
+    numeric, classes = study.layout.numeric, study.classes
+    tried = round(max(width**0.5, min(width / 3, 3 * width**0.5)))
+    votes, gains, grown = np.zeros((len(leaf_sizes), rows - first, classes)), np.zeros(width), []
+    for number in range(trees):
+        if number % parts == 0:
+            part = rng.permutation(study.units)[unit_of_row] % parts
+        left_out = part == number % parts
+        bag = np.flatnonzero(~left_out)
+        if len(bag) > _MOST_ROWS:
+            bag = np.sort(rng.choice(bag, _MOST_ROWS, replace=False))
+        tree, counts = grow(
+            columns, study.y, bag, numeric, classes, tried, leaf_sizes[-1], state, gains
+        )
+        out = np.flatnonzero(left_out[first:])
+        vote(*tree, counts, study.x[first:], out, numeric, leaf_sizes, votes)
+        grown.append(tree)
+    return grown, votes, gains

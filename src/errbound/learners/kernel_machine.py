@@ -1,0 +1,92 @@
+"""The stored form of a kernel member, and its fit to tables too large for an exact one."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from errbound.arrays import Floats
+from errbound.learners.compiled import product
+from errbound.learners.encoding import Layout
+from errbound.learners.ladder import Candidate, Ladder, Trial
+from errbound.learners.metric import Metric
+from errbound.learners.ridge import LowRank
+from errbound.learners.study import Study
+from errbound.state import State, require, require_array
+
+_BLOCK = 1024  # rows whose kernel values are in memory at once
+_CENTRES, _CENTRES_PER_CLASS, _MOST_CENTRES = 800, 100, 3000
+_MOST_ROWS = 50_000
+
+
+class Kernel(State, frozen=True, tag=True):
+    """The sum over the centres, which are training rows, of a coefficient times a similarity."""
+
+    metric: Metric
+    gamma: float
+    centres: Floats  # (centres, metric.width), embedded
+    coefficients: Floats  # (centres, classes)
+
+    def check(self, layout: Layout, classes: int) -> None:
+        self.metric.check(layout)
+        require(0 < self.gamma < 1e30, "kernel width")
+        require_array(self.centres, np.float32, [None, self.metric.width], "kernel centres")
+        require_array(self.coefficients, np.float64, [len(self.centres), classes], "coefficients")
+
+    def scores(self, x: Floats) -> Floats:
+        points = self.metric.embed(x)
+        scores = np.zeros((len(x), self.coefficients.shape[1]))
+        for start in range(0, len(x), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            # Doubles, so that machines whose `exp` differs in the last place still agree.
+            distances = self.metric.distances(points[rows], self.centres).astype(np.float64)
+            scores[rows] = product(similarity(distances, self.gamma), self.coefficients)
+        return scores
+
+
+def similarity(distances: Floats, gamma: float, dtype: type = np.float64) -> Floats:
+    """Return 1 + exp(-gamma * distance). The 1 is the intercept."""
+    values = distances * -gamma
+    np.maximum(values, -60, out=values)  # subnormal numbers are slow
+    return np.asarray(np.add(np.exp(values, out=values), 1, dtype=dtype))
+
+
+class Setting(NamedTuple):
+    """A rung of the kernel family."""
+
+    kernel: str
+    metric: Metric  # scaled to a mean distance of 1
+    gamma: float
+    penalty: float
+
+    def __str__(self) -> str:
+        return f"{self.kernel}, gamma {self.gamma:.3g}, penalty {self.penalty:.3g}"
+
+
+def fit_low_rank(setting: Setting, study: Study, ladder: Ladder) -> Candidate:
+    """Choose the penalty on the scored rows, then take those rows in too."""
+    metric, gamma, first = setting.metric, setting.gamma, study.first_scored
+    fitted_rows, targets = min(first, _MOST_ROWS), np.eye(study.classes)
+    size = min(fitted_rows, _CENTRES + _CENTRES_PER_CLASS * study.classes, _MOST_CENTRES)
+    centres = metric.embed(study.x[np.linspace(0, fitted_rows - 1, size).astype(int)])
+
+    def blocks(start: int, stop: int) -> Iterator[tuple[Floats, Floats]]:
+        for low in range(start, stop, _BLOCK):
+            rows = slice(low, min(low + _BLOCK, stop))
+            distances = metric.distances(metric.embed(study.x[rows]), centres)
+            yield similarity(distances, gamma), targets[study.y[rows]]
+
+    solver = LowRank(similarity(metric.distances(centres, centres), gamma), study.classes)
+    solver.add(blocks(0, fitted_rows))
+    solutions = {setting.penalty * f: solver.solve(setting.penalty * f) for f in (10, 1, 0.1)}
+    fitted: dict[float, list[Floats]] = {penalty: [] for penalty in solutions}
+    for kernel, block_targets in blocks(first, len(study.y)):
+        solver.add([(kernel, block_targets)])
+        for penalty, coefficients in solutions.items():
+            fitted[penalty].append(kernel @ coefficients)
+    trials: dict[float, Trial] = {
+        penalty: ladder.score(f"{setting._replace(penalty=penalty)}, low rank", np.vstack(parts))
+        for penalty, parts in fitted.items()
+    }
+    penalty = min(trials, key=lambda penalty: trials[penalty].bits)
+    return Candidate(Kernel(metric, gamma, centres, solver.solve(penalty)), trials[penalty])

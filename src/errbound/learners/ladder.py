@@ -1,0 +1,69 @@
+"""The record of the rungs that a family tries, and the members that it puts forward."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from errbound.arrays import Floats, Ints
+from errbound.learners.calibration import Calibration, calibrate
+from errbound.learners.study import Study
+
+
+@dataclass(frozen=True)
+class Rung:
+    """One setting of one family, tried on one fold's training rows."""
+
+    fold: int
+    family: str
+    name: str
+    score: float | None  # out-of-sample bits per label; for choosing, and no certificate
+    rows: int  # how many labels that is the mean of
+    seconds: float  # wall time since the family's previous rung, so shared work falls on the first
+    weight: float = 0.0  # its share of the fold's model
+    failure: str | None = None  # why it has no score
+
+
+class Trial(NamedTuple):
+    """A rung that was scored."""
+
+    place: int  # in `Ladder.rungs`
+    scores: Floats
+    calibration: Calibration
+
+    @property
+    def bits(self) -> float:
+        return self.calibration.bits
+
+
+class Candidate(NamedTuple):
+    """A fitted predictor, and the trial that stands for it on the study's scored rows."""
+
+    predictor: Any  # one of `mixture.Predictor`
+    trial: Trial
+
+
+class Ladder:
+    """Scores and times the rungs of one family on one study."""
+
+    def __init__(self, fold: int, family: str, study: Study) -> None:
+        self.rungs: list[Rung] = []
+        self._fold, self._family = fold, family
+        self._scored, self._log_prior = study.y[study.first_scored :], study.log_prior
+        self._clock = time.perf_counter()
+
+    def score(self, name: str, scores: Floats, y: Ints | None = None) -> Trial:
+        """Record a rung by its out-of-sample scores for `y`, by default the scored rows."""
+        y = self._scored if y is None else y
+        if scores.shape != (len(y), len(self._log_prior)):
+            raise ValueError(f"it gave scores of shape {scores.shape} for {len(y)} rows")
+        calibration = calibrate(scores, y, self._log_prior)
+        self._record(name, calibration.bits, len(y), None)
+        return Trial(len(self.rungs) - 1, scores, calibration)
+
+    def fail(self, name: str, error: Exception) -> None:
+        self._record(name, None, 0, " ".join(f"{type(error).__name__}: {error}".split()))
+
+    def _record(self, name: str, bits: float | None, rows: int, failure: str | None) -> None:
+        start, self._clock = self._clock, time.perf_counter()
+        seconds = self._clock - start
+        self.rungs.append(Rung(self._fold, self._family, name, bits, rows, seconds, 0.0, failure))
