@@ -1,0 +1,37 @@
+"""Checking that a certificate's claim follows from its own inputs."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from errbound.certificate import Certificate
+from errbound.certify import holdout
+from errbound.errors import InputError
+from errbound.wording import quoted
+
+ROUTES: dict[str, Callable[[Certificate], Certificate]] = {holdout.ROUTE: holdout.reissue}
+
+_MUST_MATCH = ("quantity", "delta_split", "n", "unit", "observed", "theorem", "predictor")
+# Logarithms differ in the last place between machines, and so may the bounds.
+_TOLERANCE = 1e-14
+
+
+def arithmetic_faults(certificate: Certificate) -> list[str]:
+    """Return each way in which the record does not follow from its inputs."""
+    route = str(certificate.inputs.get("route"))
+    if route not in ROUTES:
+        raise InputError(f"this errbound does not know the route {quoted(route)}; upgrade errbound")
+    try:
+        fresh = ROUTES[route](certificate)
+    except (ValueError, msgspec.ValidationError) as error:
+        return [f"the bound cannot be recomputed from the record: {error}"]
+    wrong = [name for name in _MUST_MATCH if getattr(certificate, name) != getattr(fresh, name)]
+    if not certificate.upper >= fresh.upper * (1 - _TOLERANCE):
+        wrong.append("upper")
+    if not certificate.lower <= fresh.lower * (1 + _TOLERANCE):
+        wrong.append("lower")
+    stated, derived = certificate.to_dict(), fresh.to_dict()
+    return [
+        f"the record has {name} = {stated[name]!r}, but its inputs give {derived[name]!r}"
+        for name in wrong
+    ]
