@@ -1,0 +1,1 @@
+"""Searching the ladders, and the estimators that do it."""

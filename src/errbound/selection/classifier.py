@@ -1,0 +1,212 @@
+"""The scikit-learn estimator that picks a model and certifies it."""
+
+import warnings
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from errbound import frames, state
+from errbound.arrays import Array, Floats
+from errbound.bounds import checks
+from errbound.certificate import Certificate
+from errbound.certify import holdout
+from errbound.certify.folds import PLAN, make_folds
+from errbound.errors import InputError, Notice
+from errbound.selection.families import Names, choose_families
+from errbound.selection.fitted import Fitted, Source
+from errbound.selection.fold_model import FoldModel, codes_in
+from errbound.selection.notices import find_notices
+from errbound.selection.preprocessing import require_refittable
+from errbound.selection.sample import read_sample, require_learnable
+from errbound.selection.search import Progress, search_folds
+
+
+class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier that comes with a bound on its true error.
+
+    The rows are shuffled into folds. For each, the whole learner runs on the other rows,
+    mixing its members by out-of-sample code length, and is bounded on the fold. The model
+    with the lowest bound is kept as it is, and the choice is paid for.
+
+    The certificate is void if any step was fitted to the same rows upstream, as in
+    `make_pipeline(SelectKBest(), CertifiedClassifier())`. Pass such steps as `preprocessor`.
+
+    Parameters
+    ----------
+    delta : float, default=0.05
+        The chance of a false certificate.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds and the learners. Keeping the best of several seeds voids the
+        certificate, unless delta is divided by their number.
+    n_jobs : int or None, default=None
+        Workers, as in joblib. The model does not depend on it.
+    preprocessor : transformer or None, default=None
+        Cloned and fitted inside each fold.
+    family : str, list of str or None, default=None
+        Which of "kernel", "forest", "boosting" and "bayes" to try. None is all of them.
+    exclude : str, list of str or None, default=None
+        Families not to try. A kernel member holds training rows.
+
+    Attributes
+    ----------
+    certificate_ : Certificate
+    estimated_error_ : float
+        The error pooled over all folds. An estimate, and no certificate.
+    ladder_ : list of Rung
+        Every rung tried in every fold, with its score and time.
+    fold_ : int
+        The fold whose model was kept, counted from 0 like `Rung.fold`.
+    classes_ : ndarray of shape (n_classes,)
+    preprocessor_ : transformer or None
+        The clone that was fitted in that fold.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only if X had names for its columns.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = CertifiedClassifier().fit(X, y)
+    >>> model.certificate_.n in (189, 190) and model.certificate_.upper < 0.1
+    True
+    """
+
+    def __init__(
+        self,
+        delta: float = 0.05,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        *,
+        preprocessor: Any = None,
+        family: Names = None,
+        exclude: Names = None,
+    ) -> None:
+        self.delta = delta
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.preprocessor = preprocessor
+        self.family = family
+        self.exclude = exclude
+
+    def fit(self, X: Any, y: Any, groups: Any = None, *, progress: Progress | None = None) -> Self:
+        """Choose a model and certify it.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_rows, n_columns)
+            Numbers, categories and missing values; or anything that `preprocessor` takes.
+        y : array of shape (n_rows,)
+            Class labels. Rows where it is missing are left out, with a notice.
+        groups : array of shape (n_rows,), optional
+            Rows that are not independent share a group, which then counts as one unit.
+        progress : callable, optional
+            Called with the steps done and the steps in all.
+        """
+        delta, seed = checks.delta(self.delta), _seed(self.random_state)
+        families = choose_families(self.family, self.exclude)
+        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
+            raise InputError(f"jobs must be a whole number other than 0, not {self.n_jobs}")
+        if preprocessed := self.preprocessor is not None:
+            require_refittable(self.preprocessor)
+        sample = read_sample(X, y, groups, preprocessed)
+        require_learnable(sample)
+
+        folds = make_folds(sample.unit_of_row, seed)
+        outcomes = search_folds(
+            sample, folds, families, self.preprocessor, seed, self.n_jobs, progress
+        )
+        losses = tuple(outcome.loss for outcome in outcomes)
+        counts = holdout.HoldOut(
+            plan=PLAN, seed=seed, unit=sample.unit, units=sample.units, losses=losses
+        )
+        model = outcomes[counts.winner(delta)].model
+        ladder = tuple(rung for outcome in outcomes for rung in outcome.rungs)
+        failures = [f"Skipped {r.name}, which failed: {r.failure}" for r in ladder if r.failure]
+        certificate = holdout.certify_best_fold(
+            counts,
+            delta,
+            vouched=holdout.assumptions(sample.unit, sample.unlabelled > 0, preprocessed),
+            guessing=sample.guessing(),
+            notices=[*find_notices(sample), *dict.fromkeys(failures)],
+            model_digest=state.digest(model.core),
+            data_digest=sample.digest(),
+        )
+        names = frames.column_names(X)
+        fitted = Fitted(
+            core=model.core,
+            classes=tuple(_plain(value) for value in sample.classes),
+            dtype=sample.classes.dtype.str,
+            features=len(sample.table.columns) if sample.table else None,
+            names=tuple(names) if names else None,
+            ladder=ladder,
+            source=Source(_name(y), _name(groups)),
+        )
+        self._adopt(fitted, certificate, model.preprocessor)
+        for notice in certificate.notices:
+            warnings.warn(notice, Notice, stacklevel=2)
+        return self
+
+    def _adopt(self, fitted: Fitted, certificate: Certificate, preprocessor: Any) -> None:
+        """Take on a fitted state, from `fit` or from a file."""
+        self._fitted, self.certificate_, self.preprocessor_ = fitted, certificate, preprocessor
+        self.classes_, self.ladder_ = fitted.class_array, list(fitted.ladder)
+        for name in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(name, None)
+        if fitted.features is not None:
+            self.n_features_in_ = fitted.features
+        if fitted.names is not None:
+            self.feature_names_in_ = np.array(fitted.names, dtype=object)
+
+    @property
+    def estimated_error_(self) -> float:
+        return holdout.inputs_of(self.certificate_).estimate
+
+    @property
+    def fold_(self) -> int:
+        return holdout.inputs_of(self.certificate_).winner(self.certificate_.delta)
+
+    def predict(self, X: Any) -> Array:
+        """Return a label for each row. Columns are matched by name where both have names."""
+        guess = self._model().predict(X, by_name=self._fitted.names is not None)
+        return self.classes_[codes_in(self._fitted.texts, guess.levels)[guess.codes]]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return an array of shape (n_rows, n_classes). The certificate is not about these.
+
+        A class that the kept model never saw has probability 0.
+        """
+        known = self._model().probabilities(X, by_name=self._fitted.names is not None)
+        shares = np.zeros((len(known), len(self.classes_)))
+        shares[:, codes_in(self._fitted.texts, self._fitted.core.labels)] = known
+        return shares
+
+    def _model(self) -> FoldModel:
+        check_is_fitted(self)
+        return FoldModel(self.preprocessor_, self._fitted.core)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
+
+
+def _seed(random_state: Any) -> int:
+    if random_state is None or isinstance(random_state, np.random.RandomState):
+        return int(check_random_state(random_state).randint(2**31 - 1))
+    if not isinstance(random_state, Integral) or not 0 <= int(random_state) < 2**63:
+        raise InputError(f"the seed must be a whole number from 0 to 2^63 - 1, not {random_state}")
+    return int(random_state)
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _name(series: Any) -> str | None:
+    name = getattr(series, "name", None)
+    return name if isinstance(name, str) and name else None

@@ -1,0 +1,40 @@
+"""What a fit leaves behind, beside its certificate and any preprocessor."""
+
+import numpy as np
+
+from errbound.arrays import Array
+from errbound.frames import text_of
+from errbound.learners.ladder import Rung
+from errbound.selection.fold_model import Core
+from errbound.state import State, require
+
+
+class Source(State, frozen=True):
+    """How to find the labels and groups in a file, and how to read it."""
+
+    target: str | None = None
+    group: str | None = None
+    na: tuple[str, ...] = ()  # further spellings of a missing value
+
+
+class Fitted(State, frozen=True):
+    core: Core
+    classes: tuple[bool | int | float | str, ...]  # of all the rows, so maybe more than the core's
+    dtype: str  # of the labels
+    features: int | None  # columns of X, if it was a table
+    names: tuple[str, ...] | None  # of those columns, if they had names
+    ladder: tuple[Rung, ...]
+    source: Source
+
+    def __post_init__(self) -> None:
+        require(np.dtype(self.dtype).kind in "biufUO", "type of label")
+        require(set(self.core.labels) <= set(self.texts), "list of classes")
+
+    @property
+    def class_array(self) -> Array:
+        dtype = np.dtype(self.dtype)
+        return np.array(self.classes, dtype=str if dtype.kind == "U" else dtype)
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return tuple(str(text_of(value)) for value in self.class_array)

@@ -1,0 +1,80 @@
+"""The labelled rows of a fit or a recount, checked and put in one form."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from errbound import frames
+from errbound.arrays import Array, Ints
+from errbound.certify.folds import LEAST_UNITS
+from errbound.errors import InputError
+from errbound.selection.labels import read_labels, read_vector, require_classes
+from errbound.table import Categories, Column, Table, digest
+from errbound.wording import counted
+
+
+@dataclass(frozen=True)
+class Sample:
+    X: Any  # a Table, or whatever the user's preprocessor takes
+    table: Table | None  # X as a table, if it has that shape
+    labels: Categories  # its levels are the texts of `classes`
+    classes: Array
+    unit: Literal["row", "group"]
+    unit_of_row: Ints
+    unlabelled: int  # rows that were left out
+
+    @property
+    def units(self) -> int:
+        return int(self.unit_of_row.max(initial=-1)) + 1
+
+    def guessing(self) -> float:
+        """Return the error of always guessing the commonest class, each unit counting once."""
+        weights = 1 / np.bincount(self.unit_of_row)[self.unit_of_row]
+        return float(1 - np.bincount(self.labels.codes, weights).max() / self.units)
+
+    def digest(self) -> str:
+        columns: list[Column]
+        if self.table is not None:
+            columns = list(self.table.columns.values())
+        elif frames.is_sparse(self.X):
+            columns = [a.astype(float) for a in (self.X.indptr, self.X.indices, self.X.data)]
+        else:
+            columns = [frames.to_categories(frames.to_array(self.X).ravel())]
+        return digest([*columns, self.labels, self.unit_of_row.astype(float)])
+
+
+def read_sample(X: Any, y: Any, groups: Any, preprocessed: bool) -> Sample:
+    """Leave out the rows that have no label, and number the independent units."""
+    X = frames.as_rows(X)
+    table: Table | None = None
+    if not preprocessed:
+        X = table = frames.require_finite(frames.to_table(X))
+    elif len(X.shape) == 2 and not frames.is_sparse(X):
+        table = frames.to_table(X)
+    rows = frames.count_rows(X)
+    labels, classes = read_labels(y, rows)
+    kept = np.flatnonzero(labels.codes >= 0)
+    unit_of_row: Ints = np.arange(len(kept))
+    if groups is not None:
+        named = read_vector(groups, "groups", rows)[0][kept]
+        if gaps := int(np.sum(named.codes < 0)):
+            raise InputError(
+                f"the group is missing for {counted(gaps, 'labelled row')}; fill it in, since "
+                "a row of unknown group could both train and certify"
+            )
+        unit_of_row = named.renumbered().codes
+    if len(kept) < rows:
+        X, table = frames.take_rows(X, kept), table.take(kept) if table else None
+    unit: Literal["row", "group"] = "row" if groups is None else "group"
+    return Sample(X, table, labels[kept], classes, unit, unit_of_row, rows - len(kept))
+
+
+def require_learnable(sample: Sample) -> None:
+    if sample.units < LEAST_UNITS:
+        found = counted(sample.units, f"labelled {sample.unit}")
+        raise InputError(
+            f"too few {sample.unit}s: {found} (n_samples = {sample.units}), where training and "
+            f"certifying need at least {LEAST_UNITS}; collect more"
+        )
+    require_classes(sample.labels)
