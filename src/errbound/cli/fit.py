@@ -1,0 +1,118 @@
+"""`errbound fit`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from errbound.cli import output
+
+Several = Annotated[list[str] | None, Parameter(json_list=False)]
+
+
+def fit(
+    data: Path,
+    /,
+    *,
+    target: str,
+    out: Path | None = None,
+    group: str | None = None,
+    ignore: Several = None,
+    categorical: Several = None,
+    na: Several = None,
+    family: Several = None,
+    exclude: Several = None,
+    delta: float = 0.05,
+    require: float | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    ladder: bool = False,
+    json: bool = False,
+) -> int:
+    """Choose a classifier for a labelled table and certify its true error.
+
+    Parameters
+    ----------
+    data
+        A CSV or TSV file with a header, gzipped or not.
+    target
+        The column of class labels.
+    out
+        Where to store the model. Without it, nothing is stored.
+    group
+        A column that ties rows together, such as a patient. Each group counts once.
+    ignore
+        A column to leave out. May be repeated.
+    categorical
+        A column to read as categories even if it holds numbers. May be repeated.
+    na
+        A further spelling of a missing value. May be repeated.
+    family
+        Try only this family: kernel, forest, boosting or bayes. May be repeated.
+    exclude
+        A family not to try. Kernel members hold training rows. May be repeated.
+    delta
+        The chance of a false certificate.
+    require
+        Exit with status 3, and store nothing, if the bound is above this share.
+    seed
+        Seeds the folds and the learners. Keeping the best of several voids the certificate.
+    jobs
+        How many cores to use; -1 is all. The model does not depend on it.
+    ladder
+        Also list every rung that the kept model was chosen from.
+    json
+        Print one JSON object.
+    """
+    from errbound.bounds import checks
+    from errbound.io.files import require_writable
+
+    checks.delta(delta)
+    output.check_requirement(require)
+    if out is not None:
+        require_writable(out, inputs=[data])
+
+    from msgspec.structs import replace
+
+    from errbound.io.model_file import save
+    from errbound.io.tables import read_to_fit
+    from errbound.report import fit as report
+    from errbound.selection.classifier import CertifiedClassifier
+    from errbound.selection.fitted import Source
+
+    source = Source(target, group, tuple(na or ()))
+    table, labels, groups, guesses = read_to_fit(data, source, ignore or (), categorical or ())
+    model = CertifiedClassifier(delta, seed, jobs, family=family, exclude=exclude)
+    with output.progress_bar("Fitting") as progress:
+        model.fit(table, labels, groups, progress=progress)
+    model._fitted = replace(model._fitted, source=source)
+    output.say(report.describe_table(table, guesses))
+
+    certificate, fold = model.certificate_, model.fold_
+    met = output.meets(certificate, require)
+    if stored := met and out is not None:
+        save(model, out)
+    if json:
+        output.print_json(
+            {
+                "certificate": certificate.to_dict(),
+                "estimated_error": model.estimated_error_,
+                "guessing_error": certificate.guessing,
+                "rows": len(table),
+                "unlabelled_rows": int((labels.codes < 0).sum()),
+                "columns": table.schema,
+                "classes": model.classes_.tolist(),
+                "fold": fold,
+                "chosen": [asdict(rung) for rung in report.chosen(model.ladder_, fold)],
+                "ladder": [asdict(rung) for rung in model.ladder_],
+                "model": str(out) if stored else None,
+            }
+        )
+    else:
+        print(report.describe_fit(certificate, model.ladder_, fold), flush=True)
+        if ladder:
+            print(f"\n{report.describe_ladder(model.ladder_, fold)}", flush=True)
+    hint = "; pass --out MODEL to keep the model." if out is None else "."
+    output.say(f"Stored the model in {out}." if stored else f"Nothing was stored{hint}")
+    return output.DONE if met else output.NOT_MET
