@@ -1,4 +1,36 @@
+import numpy as np
+import pandas as pd
+import pytest
 from hypothesis import settings
+
+import errbound
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def _patients(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "age": rng.normal(50, 10, rows).round(1),
+            "dose": rng.exponential(2, rows).round(3),
+            "ward": rng.choice(["east", "west", "north"], rows),
+        }
+    )
+    risk = (X["age"] - 50) / 10 + 1.5 * (X["ward"] == "east") + rng.normal(0, 0.5, rows)
+    X.loc[rng.random(rows) < 0.1, "dose"] = np.nan
+    X.loc[rng.random(rows) < 0.05, "ward"] = None
+    return X, pd.Series(np.where(risk > 0.5, "sick", "well"), name="outcome")
+
+
+@pytest.fixture(scope="session")
+def patients():
+    """Make a table with numbers, categories, gaps and text labels. The least error is near 12%."""
+    return _patients
+
+
+@pytest.fixture(scope="session")
+def fitted(patients):
+    """A model for `patients(240)`. Tests must not change it."""
+    return errbound.CertifiedClassifier().fit(*patients(240))

@@ -66,7 +66,7 @@ def join(trees: Sequence[Tree], numeric: int) -> Trees:
 
 @compiled
 def goes_right(value: Any, threshold: Any, is_number: bool) -> bool:
-    return value > threshold if is_number else value != threshold
+    return bool(value > threshold if is_number else value != threshold)
 
 
 @compiled
