@@ -1,0 +1,28 @@
+"""The sample compression bound, for a model that can be rebuilt from a few of its rows."""
+
+import math
+
+from errbound.bounds import checks
+from errbound.bounds.counting import LN2, ln_choose
+from errbound.bounds.rounding import SLACK
+from errbound.bounds.union import occam_upper
+
+
+def compression_upper(
+    errors: int, n: int, kept: int, bits: float, delta: float, *, ordered: bool = False
+) -> float:
+    """Bound the true error of a model rebuilt from `kept` of the `n` rows and a short message.
+
+    `errors` is counted on the other rows, and the message is `bits` long in a prefix code. The
+    rebuilding must be fixed beforehand and see nothing else, not even a scaler fitted on all
+    rows. Set `ordered` if it needs the kept rows in an order other than their own.
+
+    >>> round(compression_upper(0, 1000, 20, 0, 0.05), 6)
+    0.102091
+    """
+    n = checks.count("n", n)
+    kept = checks.count("kept", kept, high=n)
+    errors = checks.count("errors, on the rows not kept,", errors, high=n - kept)
+    subset = math.log(n + 1) + ln_choose(n, kept) + (math.lgamma(kept + 1) if ordered else 0)
+    price = (subset + checks.real("bits", bits, 0) * LN2) * (1 + SLACK)
+    return occam_upper(errors, n - kept, delta, price)

@@ -1,0 +1,75 @@
+"""Hoeffding's inequality, for one predictor fixed beforehand and a loss in [0, 1]."""
+
+import math
+from fractions import Fraction
+
+from errbound.bounds import arguments, checks
+from errbound.bounds.kl import per_unit
+from errbound.bounds.rounding import SLACK, round_down, round_up, surprise
+from errbound.bounds.union import union_nats
+
+
+def hoeffding_tail(n: int, epsilon: float, sides: int = 1) -> float:
+    """Bound the chance that the mean loss on `n` rows is off by more than `epsilon`.
+
+    This is sides * exp(-2 n epsilon^2), capped at 1. One side is a miss in a direction named
+    beforehand; two sides is a miss in either.
+    """
+    n, epsilon = checks.count("n", n), arguments.finite("epsilon", epsilon)
+    exponent = round_down(min(2 * n * Fraction(epsilon) ** 2, Fraction(1000)))
+    tail = math.nextafter(math.exp(-exponent) * (1 + SLACK), math.inf)  # above 0 on underflow
+    return min(1.0, _sides(sides) * tail)
+
+
+def hoeffding_penalty(n: int, delta: float, sides: int = 1) -> float:
+    """Return sqrt(ln(sides / delta) / 2n), the width of Hoeffding's bound.
+
+    >>> round(hoeffding_penalty(1000, 0.01), 6)
+    0.047985
+    """
+    return penalty(n, delta, union_nats(_sides(sides)))
+
+
+def hoeffding_upper(mean: float, n: int, delta: float) -> float:
+    """Bound the true mean loss from above by Hoeffding's inequality, on held-out rows.
+
+    `kl_bound` needs the same conditions and is never larger.
+    """
+    return mean_plus(mean, penalty(n, delta))
+
+
+def hoeffding_lower(mean: float, n: int, delta: float) -> float:
+    """Bound the true mean loss from below by Hoeffding's inequality, on held-out rows.
+
+    For a two-sided interval, give each side half of delta.
+    """
+    mean, width = checks.real("the mean loss", mean, 0, 1), penalty(n, delta)
+    return round_down(Fraction(mean) - Fraction(width)) if width < mean else 0.0
+
+
+def hoeffding_sample_size(epsilon: float, delta: float, sides: int = 1) -> int:
+    """Return the number of rows at which Hoeffding's penalty falls to `epsilon`.
+
+    >>> hoeffding_sample_size(0.01, 0.05, sides=2)
+    18445
+    """
+    width = Fraction(arguments.positive("epsilon", epsilon))
+    return math.ceil(Fraction(surprise(delta, union_nats(_sides(sides)))) / (2 * width**2))
+
+
+def penalty(n: int, delta: float, nats: float = 0.0) -> float:
+    """Return the one-sided penalty at the level delta * exp(-nats), rounded up."""
+    return math.sqrt(per_unit(surprise(delta, nats), n) / 2) * (1 + SLACK)
+
+
+def mean_plus(mean: float, *terms: float) -> float:
+    """Add penalties to a mean loss exactly, round up, and keep the result in [0, 1]."""
+    mean = checks.real("the mean loss", mean, 0, 1)
+    if math.inf in terms:
+        return 1.0
+    total = sum(map(Fraction, terms), Fraction(mean))
+    return round_up(min(max(total, Fraction(0)), Fraction(1)))
+
+
+def _sides(sides: int) -> int:
+    return checks.count("sides", sides, 1, 2)

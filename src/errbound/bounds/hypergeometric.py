@@ -1,0 +1,83 @@
+"""The VC bound by inverting a hypergeometric tail (Leboeuf, LeBlanc and Marchand)."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from errbound.bounds import checks
+from errbound.bounds.counting import LN2, ln_choose, ln_patterns
+from errbound.bounds.rounding import SLACK, round_up, surprise
+
+_GHOSTS_PER_ROW = 4
+_NEGLIGIBLE = 2.0**-60
+
+
+def vc_hypergeometric_upper(
+    errors: int,
+    n: int,
+    dimension: int,
+    ghost: int | None,
+    delta: float,
+    *,
+    rivals: int = 1,
+    nats: float = 0.0,
+) -> float:
+    """Bound the true error of any member of a class of that VC dimension, from training errors.
+
+    `ghost` is the size of the proof's imaginary second sample, and None means 4n. Like the
+    class, it must be fixed before the errors are seen. `nats` pays for a choice among classes.
+
+    With more than two labels, `dimension` is the graph dimension. For a linear argmax give
+    instead the number of all its weights, with `rivals` the most wrong answers that any row
+    can have (labels minus 1), and count ties as errors.
+
+    >>> round(vc_hypergeometric_upper(100, 2000, 10, None, 0.05), 6)
+    0.145
+    """
+    errors, n = checks.errors_of(errors, n)
+    ghost = _GHOSTS_PER_ROW * n if ghost is None else checks.count("ghost", ghost, low=1)
+    price = ln_patterns(n + ghost, dimension, rivals) + 2 * LN2 + checks.real("nats", nats, 0)
+    needed = surprise(delta, price)
+    if errors == n:
+        return 1.0
+    marked = _least_marked(errors, n, n + ghost, needed)
+    return round_up(Fraction(max(1, marked - 1 - errors), ghost))
+
+
+def _least_marked(k: int, n: int, total: int, nats: float) -> int:
+    """Return the least number of marked items at which the tail is proven below exp(-nats)."""
+    unproven, proven = k, total - n + k + 1  # the tail is 1 at the first and 0 at the second
+    while proven - unproven > 1:
+        middle = (unproven + proven) // 2
+        if log_hypergeometric_upper(k, n, middle, total) <= -nats:
+            proven = middle
+        else:
+            unproven = middle
+    return proven
+
+
+def log_hypergeometric_upper(k: int, n: int, marked: int, total: int) -> float:
+    """Return ln P(at most k marked among n drawn from `total`), never below the exact value.
+
+    Needs exactly k to be possible. Past the mode the tail is too large for any bound to use,
+    and the answer is 0.
+    """
+    spare = total - marked - n
+    if k * (spare + k) >= (marked - k + 1) * (n - k + 1):
+        return 0.0
+    ways = ln_choose(marked, k) + ln_choose(total - marked, n - k)
+    draws = ln_choose(total, n)
+    # Going down from k, the ratios between neighbouring terms start below 1 and shrink.
+    terms, term, top, least, block = 1.0, 1.0, k, max(0, -spare), 128
+    while top > least:
+        j = np.arange(top, max(top - block, least), -1, dtype=np.float64)
+        ratios = j * (spare + j) / ((marked + 1 - j) * (n + 1 - j))
+        with np.errstate(under="ignore"):
+            products = term * np.cumprod(ratios)
+        terms += float(products.sum())
+        term, top, block = float(products[-1]), top - len(j), 2 * block
+        if term * (top - least) <= _NEGLIGIBLE:
+            break
+    error = 2 * SLACK * (1 + ways + draws + k - top)
+    return min(0.0, ways - draws + math.log(terms) + error)

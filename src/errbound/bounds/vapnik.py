@@ -1,0 +1,55 @@
+"""Vapnik's VC bound: the penalty as it is often printed, as it is stated, and the bound itself."""
+
+import math
+from fractions import Fraction
+
+from errbound.bounds import checks
+from errbound.bounds.counting import LN2, ln_patterns
+from errbound.bounds.hoeffding import mean_plus
+from errbound.bounds.kl import per_unit
+from errbound.bounds.rounding import SLACK, round_up, surprise
+
+
+def vapnik_upper(
+    errors: int, n: int, dimension: int, delta: float, *, rivals: int = 1, nats: float = 0.0
+) -> float:
+    """Bound the true error of any member of a class of that VC dimension, as Vapnik proved it.
+
+    This is (errors + 1) / n + sqrt((ln_sauer(2n, dimension) + ln(4 / delta)) / n), for errors
+    on the training rows. `rivals` and `nats` are as in `vc_hypergeometric_upper`, which is
+    the tighter bound.
+
+    >>> round(vapnik_upper(3, 50, 3, 0.05), 4)
+    0.6528
+    """
+    errors, n = checks.errors_of(errors, n)
+    price = ln_patterns(2 * n, dimension, rivals) + 2 * LN2 + checks.real("nats", nats, 0)
+    width = math.sqrt(per_unit(surprise(delta, price), n)) * (1 + SLACK)
+    return mean_plus(round_up(Fraction(errors + 1, n)), width) if errors < n else 1.0
+
+
+def vapnik_penalty(n: int, dimension: int, delta: float) -> float:
+    """Return Vapnik's penalty, sqrt((d (ln(2n / d) + 1) + ln(4 / delta)) / n), for d <= 2n.
+
+    The theorem adds 1/n to it, and a choice among classes must be paid for: see `vapnik_upper`.
+    """
+    return _penalty(n, dimension, surprise(delta, 2 * LN2))
+
+
+def vapnik_penalty_printed(n: int, dimension: int, delta: float) -> float:
+    """Return Vapnik's penalty as it is often misprinted, with ln(1 / (4 delta)).
+
+    The theorem has ln(4 / delta). This reproduces printed tables and is never a certificate.
+
+    >>> [round(vapnik_penalty_printed(50, d, 0.05), 4) for d in (3, 6, 15, 45)]
+    [0.5501, 0.6999, 0.9494, 1.2849]
+    """
+    return _penalty(n, dimension, surprise(delta) - 2 * LN2)
+
+
+def _penalty(n: int, dimension: int, confidence: float) -> float:
+    n = checks.count("n", n, low=1)
+    # Beyond 2n the formula falls as the class grows, and ends as the root of a negative number.
+    dimension = checks.count("the dimension, which may not pass 2n,", dimension, 1, 2 * n)
+    growth = dimension * (math.log(2 * n / dimension) + 1)
+    return math.sqrt((growth + confidence) / n) * (1 + SLACK)
