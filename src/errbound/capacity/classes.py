@@ -1,0 +1,120 @@
+"""Classes whose labellings follow from the order of the points, or from trying every member."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import reduce
+from itertools import combinations, count
+from operator import xor
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from errbound.arrays import Floats
+from errbound.capacity.dimensions import interval_vc
+from errbound.capacity.growth import interval_growth
+from errbound.capacity.points import Labelling, Points, check_room, cuts, distinct, labelling
+from errbound.errors import InputError
+
+
+class HypothesisClass(ABC):
+    """A set of rules that label points 0 or 1. A new class needs only `produced`."""
+
+    @abstractmethod
+    def produced(self, points: Points, most: int) -> set[Labelling]:
+        """Return every labelling of `points` by a member, or refuse if there are over `most`."""
+
+    def count(self, points: Points, most: int) -> int:
+        return len(self.produced(points, most))
+
+    def missing(self, points: Points, most: int) -> Labelling | None:
+        """Return a labelling that no member produces, if there is one."""
+        produced = self.produced(points, most)
+        first = next(one for one in count() if one not in produced)
+        return None if first >> len(points) else first
+
+
+@dataclass(frozen=True)
+class Thresholds(HypothesisClass):
+    """The rules x_j > t, and with `both_ways` x_j < t too. On several inputs these are stumps."""
+
+    both_ways: bool = False
+
+    def produced(self, points: Points, most: int) -> set[Labelling]:
+        flips = (0, (1 << len(points)) - 1) if self.both_ways else (0,)
+        axes = zip(*points, strict=True)
+        return distinct((cut ^ flip for x in axes for cut in cuts(x) for flip in flips), most)
+
+
+@dataclass(frozen=True)
+class Intervals(HypothesisClass):
+    """The rules that say 1 inside a union of at most so many intervals on a line."""
+
+    intervals: int = 1
+
+    def produced(self, points: Points, most: int) -> set[Labelling]:
+        check_room(self.count(points, most), most)
+        ends = list(cuts(_line(points)))
+        sizes = range(0, min(interval_vc(self.intervals), len(ends)) + 1, 2)
+        return {reduce(xor, chosen, 0) for size in sizes for chosen in combinations(ends, size)}
+
+    def count(self, points: Points, most: int) -> int:
+        return interval_growth(len(set(_line(points))), self.intervals)
+
+    def missing(self, points: Points, most: int) -> Labelling | None:
+        line = _line(points)
+        order = sorted(range(len(line)), key=line.__getitem__)
+        if len(set(line)) < len(line) or len(line) > interval_vc(self.intervals):
+            # Alternating labels part any equal points, and need the most intervals.
+            return sum(1 << i for i in order[::2])
+        return None
+
+
+@dataclass(frozen=True)
+class Boxes(HypothesisClass):
+    """The rules that say 1 inside a box whose sides are parallel to the axes."""
+
+    def produced(self, points: Points, most: int) -> set[Labelling]:
+        everything = (1 << len(points)) - 1
+        boxes = {everything}
+        for axis in zip(*points, strict=True):
+            ends = list(cuts(axis))
+            for flip in (0, everything):
+                boxes = distinct((box & (end ^ flip) for box in boxes for end in ends), most)
+        return boxes
+
+    def missing(self, points: Points, most: int) -> Labelling | None:
+        # A point can be left out alone only if it alone is the furthest out in some direction.
+        everything, alone = (1 << len(points)) - 1, set()
+        for axis in zip(*points, strict=True):
+            ends = list(cuts(axis))
+            alone |= {ends[1], everything ^ ends[-2]}
+        return next((everything ^ 1 << i for i in range(len(points)) if 1 << i not in alone), None)
+
+
+@dataclass(frozen=True)
+class FiniteClass(HypothesisClass):
+    """A list of rules, such as fitted models' `predict`.
+
+    Each takes an (n, d) array and returns n labels: 0 and 1, -1 and +1, or booleans.
+    """
+
+    rules: Sequence[Callable[[Floats], ArrayLike]]
+
+    def produced(self, points: Points, most: int) -> set[Labelling]:
+        table = np.array(points, dtype=np.float64)
+        return distinct((_answers(rule(table.copy()), len(table)) for rule in self.rules), most)
+
+
+def _answers(labels: ArrayLike, n: int) -> Labelling:
+    flat = np.ravel(labels).tolist()
+    if len(flat) != n or not (set(flat) <= {0, 1} or set(flat) <= {-1, 1}):
+        raise InputError("a rule must return one label for each point: 0 or 1, or else -1 or +1")
+    return labelling(label == 1 for label in flat)
+
+
+def _line(points: Points) -> list[Fraction]:
+    if len(points[0]) != 1:
+        raise InputError(f"intervals take 1 input, not {len(points[0])}; use Boxes for more")
+    return [point[0] for point in points]

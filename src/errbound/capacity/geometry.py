@@ -1,0 +1,117 @@
+"""The smallest enclosing ball, the widest margin, and their ratio R^2 / gamma^2.
+
+Both are found from inner products alone, so a kernel's Gram matrix can stand for the points.
+Each result is one that is really reached, beside a limit that the best cannot pass. These
+figures describe a sample: they are no VC dimension and may not go into a VC bound.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from errbound.arrays import Floats
+from errbound.bounds import arguments
+from errbound.capacity.simplex import NOISE, minimise
+from errbound.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Ball:
+    """A ball that holds every point. None with a radius below `least_radius` does.
+
+    The centre is the mean of the points under `weights`. From a Gram matrix `centre` is None.
+    """
+
+    radius: float
+    least_radius: float
+    centre: Floats | None
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class RadiusMargin:
+    """The enclosing radius, and the margin that a hyperplane with a bias reaches.
+
+    None reaches more than `most_margin`. `margin` is 0 if no separating hyperplane was found.
+    """
+
+    radius: float
+    margin: float
+    most_margin: float
+
+    @property
+    def ratio(self) -> float:
+        """R^2 / gamma^2."""
+        return (self.radius / self.margin) ** 2 if self.margin else math.inf
+
+
+def enclosing_ball(points: ArrayLike, *, gram: bool = False) -> Ball:
+    """Find the smallest ball around (n, d) points, or with `gram` around those of a Gram matrix.
+
+    >>> enclosing_ball([[0, 0], [6, 8], [3, 3]]).radius
+    5.0
+    """
+    return _Cloud(points, gram).ball()
+
+
+def radius_margin(points: ArrayLike, labels: ArrayLike, *, gram: bool = False) -> RadiusMargin:
+    """Measure the enclosing radius and the widest margin between points of two labels.
+
+    >>> round(radius_margin([-3, -1, 1, 3], ["a", "a", "b", "b"]).ratio, 6)
+    9.0
+    """
+    cloud, given = _Cloud(points, gram), np.asarray(labels)
+    if given.shape != cloud.squares.shape or len(set(given.tolist())) != 2:
+        raise InputError(f"labels must be {len(cloud.squares)} values of exactly two kinds")
+    signs = np.where(given == given[0], 1.0, -1.0)
+    sides = [np.flatnonzero(signs == sign) for sign in (1, -1)]
+    # The shortest step between the two convex hulls is normal to the best hyperplane.
+    weights = minimise(
+        lambda i: signs[i] * signs * cloud.column(i), cloud.squares, np.zeros(len(signs)), sides
+    )
+    scores = cloud.products(signs * weights)
+    length = math.sqrt(max(0, scores @ (signs * weights)))
+    gap = float(scores[sides[0]].min() - scores[sides[1]].max())
+    margin = gap / (2 * length) if gap > NOISE * cloud.squares.max() and length else 0.0
+    widest = max(margin, length / 2)
+    return RadiusMargin(cloud.ball().radius, margin * cloud.scale, widest * cloud.scale)
+
+
+class _Cloud:
+    """Points, moved to the origin and scaled to about 1 so that their products keep digits."""
+
+    def __init__(self, points: ArrayLike, gram: bool) -> None:
+        table = arguments.gram(points) if gram else arguments.numbers("points", points, 1, 2)
+        if table.size == 0:
+            raise InputError("points is empty; give at least one")
+        self.gram, self.scale = gram, 1.0
+        if gram:
+            self.table = table - table[0] - table[:, :1] + table[0, 0]
+            self.squares = self.table.diagonal()
+        else:
+            table = table.reshape(len(table), -1)
+            self.origin = table[0]
+            self.scale = float(np.abs(table - self.origin).max()) or 1.0
+            self.table = (table - self.origin) / self.scale
+            self.squares = np.einsum("ij,ij->i", self.table, self.table)
+
+    def column(self, i: int) -> Floats:
+        column: Floats = self.table[i] if self.gram else self.table @ self.table[i]
+        return column
+
+    def products(self, weights: Floats) -> Floats:
+        """Return the inner product of each point with the weighted sum of all."""
+        combined: Floats = weights @ self.table
+        return combined if self.gram else self.table @ combined
+
+    def ball(self) -> Ball:
+        everything = [np.arange(len(self.squares))]
+        weights = minimise(self.column, self.squares, self.squares, everything)
+        products = self.products(weights)
+        distances = np.maximum(0, self.squares - 2 * products + weights @ products)
+        radius = math.sqrt(distances.max()) * self.scale
+        least = min(radius, math.sqrt(weights @ distances) * self.scale)
+        centre = None if self.gram else self.origin + weights @ self.table * self.scale
+        return Ball(radius, least, centre, weights)
