@@ -1,0 +1,39 @@
+"""Code lengths in bits, as pure functions of numbers, and codecs that achieve them.
+
+A length is a score for comparing models. It is no bound on an error until a theorem of
+`errbound.bounds` makes it one. The caller vouches that the alphabet, the inputs and the code
+were known to the decoder beforehand.
+"""
+
+from errbound.codes.lengths import (
+    code_bits,
+    gaussian_cell_bits,
+    kraft_sum,
+    label_bits,
+    log_star,
+    rissanen_bits,
+)
+from errbound.codes.logistic import (
+    KernelLogisticCode,
+    LogisticCode,
+    two_part_kernel_logistic,
+    two_part_logistic,
+)
+from errbound.codes.one_part import kt_bits, laplace_bits, nml_bits, nml_normaliser
+
+__all__ = [
+    "KernelLogisticCode",
+    "LogisticCode",
+    "code_bits",
+    "gaussian_cell_bits",
+    "kraft_sum",
+    "kt_bits",
+    "label_bits",
+    "laplace_bits",
+    "log_star",
+    "nml_bits",
+    "nml_normaliser",
+    "rissanen_bits",
+    "two_part_kernel_logistic",
+    "two_part_logistic",
+]

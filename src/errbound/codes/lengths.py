@@ -1,0 +1,122 @@
+"""The bits for an outcome, for labels given inputs, for an integer and for a real on a grid."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from errbound.arrays import Floats
+from errbound.bounds.checks import count, real
+from errbound.bounds.rounding import SLACK
+from errbound.codes import checks
+from errbound.errors import InputError
+
+LN2 = math.log(2)
+MOST_PRECISION = 500
+# The sum of 2^-log*(k) is 2.8651084 to eight figures, so the usual 2.865064 is no code.
+_RISSANEN = math.log2(2.86511)
+_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(12)
+
+
+def padded(bits: float) -> float:
+    """Return a length raised past its rounding error. A whole number of bits is left whole."""
+    return abs(float(bits)) if float(bits).is_integer() else float(bits) * (1 + SLACK)
+
+
+def code_bits(counts: Iterable[int], probabilities: Iterable[float]) -> float:
+    """Return the bits for counts[j] outcomes of probability probabilities[j], over all j.
+
+    An outcome of probability 0 costs infinitely many, unless it never happens.
+
+    >>> code_bits([1], [1 / 8])
+    3.0
+    """
+    times = checks.counts(counts)
+    shares = [real("a probability", p, 0, 1) for p in checks.each("probabilities", probabilities)]
+    if len(times) != len(shares):
+        raise InputError(
+            f"there are {len(times)} counts and {len(shares)} probabilities; give one of each "
+            "for every outcome"
+        )
+    terms = (-n * math.log2(p) if p else math.inf for n, p in zip(times, shares, strict=True) if n)
+    return padded(math.fsum(terms))
+
+
+def label_bits(probabilities: Any, labels: Any) -> float:
+    """Return the bits for labels 0 to K - 1, given an array (rows, K) of their probabilities.
+
+    >>> label_bits([[0.5, 0.5], [0.75, 0.25]], [0, 1])
+    3.0
+    """
+    shares = checks.distributions(probabilities)
+    y, _ = checks.labels(labels, *shares.shape)
+    with np.errstate(divide="ignore"):
+        return padded(-np.log2(shares[np.arange(len(y)), y]).sum())
+
+
+def kraft_sum(lengths: Iterable[float]) -> float:
+    """Return the sum of 2^-length. Lengths in bits form a code if it is at most 1.
+
+    >>> kraft_sum([1, 2, 2])
+    1.0
+    """
+    return math.fsum(2.0 ** -real("a length", bits, 0) for bits in checks.each("lengths", lengths))
+
+
+def log_star(integer: int) -> float:
+    """Return lg k + lg lg k + ..., positive terms only. Alone it is no code: see `rissanen_bits`.
+
+    >>> log_star(16)
+    7.0
+    """
+    large = isinstance(integer, Integral) and integer >= 1
+    total, term = 0.0, math.log2(integer if large else count("the integer", integer, low=1))
+    while term > 0:
+        total, term = total + term, math.log2(term)
+    return padded(total)
+
+
+def rissanen_bits(integer: int) -> float:
+    """Return the length of an integer of at least 1 in Rissanen's universal code."""
+    return padded(log_star(integer) + _RISSANEN)
+
+
+def gaussian_cell_bits(theta: float, precision: int, sigma: float) -> float:
+    """Return -lg of the mass under N(0, sigma^2) of the cell of width 2^-precision at `theta`.
+
+    The precision counts bits after the point, and may be 0 or negative. This is the mass
+    itself: density times width only approximates it, and can give a negative length.
+
+    >>> round(gaussian_cell_bits(0, 1, 0.1), 3)
+    0.018
+    """
+    step = 2.0 ** -count("precision", precision, -MOST_PRECISION, MOST_PRECISION)
+    scale = real("sigma", sigma, 1e-150, 1e150)
+    centre = abs(checks.finite("theta", theta)) / scale
+    if centre > 1e150:
+        raise InputError(f"theta is over 1e150 times sigma; use a wider prior than {sigma}")
+    return padded(cell_nats(np.array([centre]), step / 2 / scale)[0] / LN2)
+
+
+def cell_nats(centres: Floats, half: float) -> Floats:
+    """Return -ln P(|Z - centre| <= half) for a standard normal Z and centres of at least 0."""
+    nats = np.empty(len(centres))
+    narrow = half < 0.5 / np.maximum(centres, 1)  # here a difference of tails would cancel
+    astride = ~narrow & (centres < half)
+    aside = ~narrow & ~astride
+
+    at, offsets = centres[narrow], half * _NODES
+    if len(at):
+        shape = np.exp(-np.outer(at, offsets) - offsets**2 / 2) @ _NODE_WEIGHTS
+        nats[narrow] = at**2 / 2 + math.log(2 * math.pi) / 2 - np.log(half * shape)
+    at = centres[astride]
+    nats[astride] = -np.log1p(-special.ndtr(at - half) - special.ndtr(-at - half))
+    at = centres[aside]
+    near, far = special.log_ndtr(half - at), special.log_ndtr(-half - at)
+    # The far tail is at most exp(-2 * half * centre) of the near one, whatever the rounding.
+    with np.errstate(over="ignore"):
+        nats[aside] = -near - np.log1p(-np.exp(np.minimum(far - near, -2 * half * at)))
+    return nats

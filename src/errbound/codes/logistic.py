@@ -1,0 +1,110 @@
+"""Two-part codes for labels given inputs: a logistic model on a grid, then the labels under it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from errbound.arrays import Floats, Ints
+from errbound.codes import checks
+from errbound.codes.grid_search import shortest
+from errbound.codes.lengths import LN2, padded
+from errbound.codes.softmax import SoftmaxLoss
+from errbound.codes.weight_code import SCALES, weight_bits
+
+
+@dataclass(frozen=True, eq=False)
+class GridCode:
+    """A model whose parameters are whole multiples of 2^-precision, and its two lengths.
+
+    Attributes
+    ----------
+    steps : the parameters, in steps of the grid. With two classes the first column is zero.
+    precision : the bits after the point. It is 0 or negative for steps of 1 or more.
+    sigma : the standard deviation of the prior on the parameters that are not zero.
+    model_bits : the length of the model, with the precision and sigma.
+    data_bits : the length of the labels under exactly this model.
+    """
+
+    steps: Ints
+    precision: int
+    sigma: float
+    model_bits: float
+    data_bits: float
+
+    @property
+    def bits(self) -> float:
+        """The two-part length: a score, and no bound on the error."""
+        return self.model_bits + self.data_bits
+
+
+class LogisticCode(GridCode):
+    """A `GridCode` whose probabilities are softmax(features @ weights)."""
+
+    @property
+    def weights(self) -> Floats:
+        """An array of shape (features, classes)."""
+        return self.steps * 2.0**-self.precision
+
+
+class KernelLogisticCode(GridCode):
+    """A `GridCode` whose probabilities are softmax(gram @ coefficients)."""
+
+    @property
+    def coefficients(self) -> Floats:
+        """An array of shape (rows, classes)."""
+        return self.steps * 2.0**-self.precision
+
+
+def two_part_logistic(features: Any, labels: Any, classes: int | None = None) -> LogisticCode:
+    """Search the precision, the prior's scale and the weights for the shortest two-part code.
+
+    The search is local, so a shorter code may exist. The length returned is exact for the
+    model returned, and never above that of the model with no weights.
+
+    Parameters
+    ----------
+    features : array of shape (n_rows, n_features)
+        Used as given. Add a constant column for an intercept. All weights share one grid, so
+        columns of like scale give the shortest codes.
+    labels : array of shape (n_rows,)
+        Whole numbers from 0 to `classes` - 1.
+    classes : int, optional
+        By default the largest label plus 1, and at least 2.
+
+    Examples
+    --------
+    >>> x = np.linspace(-2, 2, 200)
+    >>> code = two_part_logistic(np.column_stack([x, np.cos(9 * x)]), x > 0)
+    >>> bool(code.weights[0, 1] > 0), float(code.weights[1, 1]), code.bits < 30
+    (True, 0.0, True)
+    """
+    return LogisticCode(*_search(checks.matrix("features", features), labels, classes))
+
+
+def two_part_kernel_logistic(
+    gram: Any, labels: Any, classes: int | None = None
+) -> KernelLogisticCode:
+    """Search as `two_part_logistic` does, for a model that weights the kernels of a few rows.
+
+    `gram` holds the kernel of every pair of rows; add a constant to it for an intercept. The
+    model names rows that the decoder already has, so its bits are no Occam code length.
+    """
+    return KernelLogisticCode(*_search(checks.gram(gram), labels, classes))
+
+
+def _search(
+    features: Floats, labels: Any, classes: int | None
+) -> tuple[Ints, int, float, float, float]:
+    y, classes = checks.labels(labels, len(features), classes)
+    steps = np.zeros((features.shape[1], classes), dtype=np.int64)
+    loss = SoftmaxLoss(features, y, classes)
+    precision, model_bits, data_bits, scale = 1, 0.0, 0.0, 0
+    if classes > 1:
+        _, precision, slots, values = shortest(loss)
+        owner, feature = np.divmod(slots, features.shape[1])
+        steps[feature, owner + classes - loss.free] = values
+        model_bits, scale = weight_bits(values, loss.slots, precision)
+        data_bits = loss.nats(loss.logits(slots, values * 2.0**-precision)) / LN2
+    steps.flags.writeable = False
+    return steps, precision, SCALES[scale] * 2.0**-precision, padded(model_bits), padded(data_bits)
