@@ -5,6 +5,7 @@ A length is a score for comparing models. It is no bound on an error until a the
 were known to the decoder beforehand.
 """
 
+from errbound.codes.bernoulli import BernoulliCode, two_part_bernoulli, two_part_bernoulli_bits
 from errbound.codes.lengths import (
     code_bits,
     gaussian_cell_bits,
@@ -19,12 +20,28 @@ from errbound.codes.logistic import (
     two_part_kernel_logistic,
     two_part_logistic,
 )
+from errbound.codes.messages import (
+    decode_bernoulli,
+    decode_labels,
+    decode_logistic,
+    encode_bernoulli,
+    encode_labels,
+    encode_logistic,
+)
 from errbound.codes.one_part import kt_bits, laplace_bits, nml_bits, nml_normaliser
+from errbound.codes.prequential import prequential_bits
 
 __all__ = [
+    "BernoulliCode",
     "KernelLogisticCode",
     "LogisticCode",
     "code_bits",
+    "decode_bernoulli",
+    "decode_labels",
+    "decode_logistic",
+    "encode_bernoulli",
+    "encode_labels",
+    "encode_logistic",
     "gaussian_cell_bits",
     "kraft_sum",
     "kt_bits",
@@ -33,7 +50,10 @@ __all__ = [
     "log_star",
     "nml_bits",
     "nml_normaliser",
+    "prequential_bits",
     "rissanen_bits",
+    "two_part_bernoulli",
+    "two_part_bernoulli_bits",
     "two_part_kernel_logistic",
     "two_part_logistic",
 ]

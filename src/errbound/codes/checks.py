@@ -10,7 +10,7 @@ from errbound.arrays import Floats, Ints
 from errbound.bounds.checks import count
 from errbound.errors import InputError
 
-MOST_CLASSES = 2**16
+MOST_CLASSES = 4096
 _LARGEST = 1e100  # squares and their sums stay finite
 
 

@@ -25,6 +25,10 @@ def precision_rank(precision: int) -> int:
     return 2 * precision - 2 if precision > 1 else 3 - 2 * precision
 
 
+def precision_at(rank: int) -> int:
+    return (3 - rank) // 2 if rank % 2 else rank // 2 + 1
+
+
 @cache
 def value_bits() -> Floats:
     """Return the bits for a weight, sign included, by (steps from zero, scale). Zero is free."""

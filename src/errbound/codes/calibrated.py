@@ -1,0 +1,58 @@
+"""A code for labels given a classifier's raw outputs, which need not be probabilities.
+
+A calibration sharpens the scores by a softmax and mixes in a share of uniform noise, and so
+leaves the top class on top. The code is the Bayes mixture of a fixed list of calibrations: it
+learns from each label only after coding it, and costs at most lg(their number) bits more than
+the best of them in hindsight.
+"""
+
+import numpy as np
+
+from errbound.arrays import Floats, Ints
+from errbound.codes.lengths import LN2
+
+_SHARPNESS = 2.0 ** np.arange(-2, 7.1, 0.5)  # for scores of unit spread
+_NOISE = np.array([1e-4, 0.004, 0.015, 0.04, 0.1, 0.2, 0.4, 0.7])
+_CHUNK = 4096  # rows
+
+
+def calibration_nats(
+    outputs: Floats, labels: Ints, are_probabilities: bool, weights: Floats | None = None
+) -> Floats:
+    """Return the nats for one block of labels under each calibration.
+
+    `outputs` has shape (rows, classes). A score of minus infinity rules a class out. The scale
+    of the scores is taken from the block's own outputs, which a decoder has too. Probabilities
+    are also tried as they stand.
+    """
+    views = [outputs, np.log(np.maximum(outputs, 1e-12))] if are_probabilities else [outputs]
+    views = [_standardised(view) for view in views]
+    totals = []
+    for start in range(0, len(labels), _CHUNK):
+        rows = slice(start, start + _CHUNK)
+        truth = np.arange(len(labels[rows])), labels[rows]
+        shares = [outputs[rows][truth]] if are_probabilities else []
+        for view in views:
+            gaps = np.ascontiguousarray(view[rows].T)
+            for sharpness in _SHARPNESS:
+                mass = np.exp(np.maximum(sharpness * gaps, -50))
+                shares.append(mass.T[truth] / mass.sum(axis=0))
+        noise = _NOISE[:, None, None]
+        nats = -np.log((1 - noise) * np.array(shares) + noise / outputs.shape[1])
+        totals.append(nats.sum(axis=2) if weights is None else nats @ weights[rows])
+    return np.asarray(np.sum(totals, axis=0)).ravel()
+
+
+def mixture_bits(blocks: list[Floats]) -> Floats:
+    """Return the bits for each block in turn, from its `calibration_nats`."""
+    running = np.cumsum(blocks, axis=0)
+    least = running.min(axis=1)
+    so_far = least - np.log(np.exp(least[:, None] - running).mean(axis=1))
+    return np.diff(so_far, prepend=0) / LN2
+
+
+def _standardised(scores: Floats) -> Floats:
+    """Put each row's top score at 0, and the mean distance of the others below it at 2."""
+    gaps = scores - scores.max(axis=1, keepdims=True)
+    others = gaps[np.isfinite(gaps) & (gaps < 0)]
+    return np.asarray(gaps / -others.mean() * 2 if len(others) else gaps)

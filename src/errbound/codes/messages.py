@@ -1,0 +1,132 @@
+"""Encoders that write a model and the labels to bytes, and decoders that restore the labels.
+
+A decoder is given the inputs and nothing else. A message is at most 1% and 16 bytes longer
+than its stated length: a checksum, the coder's last words and the number of classes.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from errbound.arrays import Floats, Ints
+from errbound.bounds.checks import count
+from errbound.codes import bernoulli, checks
+from errbound.codes.lengths import MOST_PRECISION
+from errbound.codes.logistic import GridCode
+from errbound.codes.softmax import free_classes
+from errbound.codes.stream import Reader, Writer
+from errbound.codes.weight_code import SCALES, precision_at, precision_rank, value_bits, weight_bits
+from errbound.errors import InputError
+
+
+def encode_labels(probabilities: Any, labels: Any) -> bytes:
+    """Write labels in about `label_bits(probabilities, labels)` bits."""
+    shares, writer = checks.distributions(probabilities), Writer()
+    writer.symbols(checks.labels(labels, *shares.shape)[0], shares)
+    return writer.finish()
+
+
+def decode_labels(message: bytes, probabilities: Any) -> Ints:
+    """Restore the labels that `encode_labels` wrote under the same probabilities."""
+    shares, reader = checks.distributions(probabilities), Reader(message)
+    labels = reader.symbols(len(shares), shares)
+    reader.finish()
+    return labels
+
+
+def encode_bernoulli(outcomes: Any) -> bytes:
+    """Write ones and zeros in about `two_part_bernoulli(ones, zeros).bits` bits.
+
+    >>> decode_bernoulli(encode_bernoulli([1, 1, 0, 1]), 4).tolist()
+    [1, 1, 0, 1]
+    """
+    y, writer = checks.labels(outcomes, None, 2)[0], Writer()
+    code = bernoulli.two_part_bernoulli(int(y.sum()), int(len(y) - y.sum()))
+    writer.integer(code.precision)
+    writer.digits(code.cell, code.precision)
+    writer.symbols(y, [1 - code.probability, code.probability])
+    return writer.finish()
+
+
+def decode_bernoulli(message: bytes, n: int) -> Ints:
+    """Restore the `n` outcomes that `encode_bernoulli` wrote."""
+    reader = Reader(message)
+    precision = reader.integer(bernoulli.MOST_PRECISION)
+    rate = bernoulli.midpoint(reader.digits(precision), precision)
+    outcomes = reader.symbols(count("n", n), [1 - rate, rate])
+    reader.finish()
+    return outcomes
+
+
+def encode_logistic(features: Any, labels: Any, code: GridCode) -> bytes:
+    """Write the model of `code` and the labels that it was found for, in about `code.bits` bits.
+
+    For a kernel model, `features` is the Gram matrix.
+
+    >>> from errbound.codes import two_part_logistic
+    >>> x = np.linspace(-2, 2, 800)[:, None]
+    >>> y = x[:, 0] > 0
+    >>> message = encode_logistic(x, y, two_part_logistic(x, y))
+    >>> len(message) < 20, bool((decode_logistic(message, x) == y).all())
+    (True, True)
+    """
+    inputs, writer = checks.matrix("features", features), Writer()
+    if not isinstance(code, GridCode) or len(code.steps) != inputs.shape[1]:
+        raise InputError("code must come from a two-part search on these features; run it first")
+    classes = code.steps.shape[1]
+    y, _ = checks.labels(labels, len(inputs), classes)
+    writer.integer(classes)
+    _write_steps(writer, code.steps.T[classes - free_classes(classes) :].ravel(), code.precision)
+    writer.symbols(y, _probabilities(inputs, code.steps, code.precision))
+    return writer.finish()
+
+
+def decode_logistic(message: bytes, features: Any) -> Ints:
+    """Restore the labels that `encode_logistic` wrote, from the same features or Gram matrix."""
+    inputs, reader = checks.matrix("features", features), Reader(message)
+    classes, width = reader.integer(checks.MOST_CLASSES), inputs.shape[1]
+    free = free_classes(classes)
+    values, precision = _read_steps(reader, free * width)
+    steps = np.append(np.zeros((classes - free) * width), values).reshape(classes, width).T
+    labels = reader.symbols(len(inputs), _probabilities(inputs, steps, precision))
+    reader.finish()
+    return labels
+
+
+def _write_steps(writer: Writer, steps: Ints, precision: int) -> None:
+    used = steps != 0
+    before = np.cumsum(used) - used
+    writer.symbols(used, np.column_stack([np.arange(len(used)) - before, before]) + 0.5)
+    if used.any():
+        scale = weight_bits(steps, len(steps), precision)[1]
+        writer.integer(precision_rank(precision))
+        writer.symbols([scale], np.ones(len(SCALES)))
+        writer.symbols(np.abs(steps[used]) - 1, _size_shares(scale))
+        writer.symbols(steps[used] < 0, [0.5, 0.5])
+
+
+def _read_steps(reader: Reader, slots: int) -> tuple[Ints, int]:
+    steps, used = np.zeros(slots, dtype=np.intp), 0
+    for slot in range(slots):
+        steps[slot] = reader.symbols(1, [[slot - used + 0.5, used + 0.5]])[0]
+        used += int(steps[slot])
+    if not used:
+        return steps, 1
+    precision = precision_at(reader.integer(precision_rank(-MOST_PRECISION)))
+    scale = int(reader.symbols(1, np.ones(len(SCALES)))[0])
+    sizes = reader.symbols(used, _size_shares(scale)) + 1
+    steps[steps != 0] = sizes * (1 - 2 * reader.symbols(used, [0.5, 0.5]))
+    return steps, precision
+
+
+def _size_shares(scale: int) -> Floats:
+    return np.asarray(2.0 ** -np.minimum(value_bits()[1:, scale], 60))
+
+
+def _probabilities(inputs: Floats, steps: Ints, precision: int) -> Floats:
+    """Sum in a fixed order, unlike BLAS, so that the decoder finds the encoder's numbers."""
+    logits = np.zeros((steps.shape[1], len(inputs)))
+    for feature, label in np.argwhere(steps):
+        logits[label] += inputs[:, feature] * float(steps[feature, label])
+    gaps = (logits - logits.max(axis=0)) * 2.0**-precision
+    return np.asarray(np.exp(np.maximum(gaps, -40)).T)
