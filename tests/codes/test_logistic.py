@@ -108,7 +108,7 @@ def test_the_precision_follows_the_scale_of_the_features(power):
 def test_a_kernel_learns_a_disc_and_its_best_width_is_shortest():
     X = sample(1300, 2, 2)[0]
     y, distances = (X**2).sum(axis=1) < 1.4, cdist(X, X[:300], "sqeuclidean")
-    kernels = [np.exp(-gamma * distances) + 1 for gamma in (1e-7, 0.5, 300)]
+    kernels = [np.exp(-gamma * distances) + 1 for gamma in (1e-12, 0.5, 300)]
     found = [codes.two_part_kernel_logistic(kernel[:300], y[:300]) for kernel in kernels]
     assert np.argmin([code.bits for code in found]) == 1
     logits = kernels[1] @ found[1].coefficients

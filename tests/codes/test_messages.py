@@ -34,10 +34,22 @@ def test_kernel_bits_are_real(classes):
     X, y = sample(400, 6, classes, 4)
     gram = np.exp(-cdist(X, X, "sqeuclidean") / 12)
     code = codes.two_part_kernel_logistic(gram, y)
-    message = codes.encode_logistic(gram, y, code)
+    message = codes.encode_kernel_logistic(gram, y, code)
     assert code.coefficients.any()
     assert_sized(message, code.bits)
-    assert (codes.decode_logistic(message, gram) == y).all()
+    assert (codes.decode_kernel_logistic(message, gram) == y).all()
+    assert (codes.decode_kernel_logistic(message, np.nextafter(gram, 2)) == y).all()
+
+
+@pytest.mark.parametrize(
+    "gram", [np.zeros((0, 0)), np.zeros((9, 9)), np.ones((200, 200)), np.eye(200), -np.eye(9)]
+)
+def test_degenerate_kernels_get_a_code_that_decodes(gram):
+    y = np.arange(len(gram)) % 7 == 0
+    code = codes.two_part_kernel_logistic(gram, y)
+    assert code.coefficients.shape == (len(y), 2)
+    message = codes.encode_kernel_logistic(gram, y, code)
+    assert (codes.decode_kernel_logistic(message, gram) == y).all()
 
 
 @given(st.integers(0, 20_000), st.floats(0, 1))

@@ -22,9 +22,11 @@ from errbound.codes.logistic import (
 )
 from errbound.codes.messages import (
     decode_bernoulli,
+    decode_kernel_logistic,
     decode_labels,
     decode_logistic,
     encode_bernoulli,
+    encode_kernel_logistic,
     encode_labels,
     encode_logistic,
 )
@@ -37,9 +39,11 @@ __all__ = [
     "LogisticCode",
     "code_bits",
     "decode_bernoulli",
+    "decode_kernel_logistic",
     "decode_labels",
     "decode_logistic",
     "encode_bernoulli",
+    "encode_kernel_logistic",
     "encode_labels",
     "encode_logistic",
     "gaussian_cell_bits",

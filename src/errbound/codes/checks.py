@@ -48,7 +48,7 @@ def gram(values: Any) -> Floats:
         raise InputError(
             f"gram must hold the kernel of every pair of rows, and its shape is {array.shape}"
         )
-    return array
+    return np.ascontiguousarray(array)
 
 
 def distributions(values: Any) -> Floats:

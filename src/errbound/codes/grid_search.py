@@ -13,7 +13,7 @@ import numpy as np
 from errbound.arrays import Floats, Ints
 from errbound.codes.lengths import LN2, MOST_PRECISION
 from errbound.codes.softmax import SoftmaxLoss
-from errbound.codes.sparse_path import Fit, empty_fit, grow, refit
+from errbound.codes.sparse_path import Fit, empty_fit, grow, is_settled, refit
 from errbound.codes.weight_code import MOST_STEPS, frame_bits, value_bits, weight_bits
 
 _PATIENCE = 2  # batches in a row that may fail to shorten the code
@@ -40,7 +40,8 @@ def shortest(loss: SoftmaxLoss) -> Point:
         fit, points = grown, _on_grids(loss, grown)
         # The first weights also pay for the grid, so they are compared among themselves.
         record = min((point.bits for point, _ in found), default=math.inf)
-        failures = 0 if any(point.bits < record for point in points) else failures + 1
+        shorter = any(point.bits < record for point in points)
+        failures = 0 if shorter or not is_settled(loss, fit) else failures + 1
         found += [(point, fit.ridge) for point in points]
     found.sort(key=lambda pair: pair[0].bits)
     leaders: dict[int, tuple[Point, float]] = {}

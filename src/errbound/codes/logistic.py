@@ -10,6 +10,7 @@ from errbound.codes import checks
 from errbound.codes.grid_search import shortest
 from errbound.codes.lengths import LN2, padded
 from errbound.codes.softmax import SoftmaxLoss
+from errbound.codes.spectrum import leading_directions
 from errbound.codes.weight_code import SCALES, weight_bits
 
 
@@ -47,13 +48,15 @@ class LogisticCode(GridCode):
         return self.steps * 2.0**-self.precision
 
 
+@dataclass(frozen=True, eq=False)
 class KernelLogisticCode(GridCode):
-    """A `GridCode` whose probabilities are softmax(gram @ coefficients)."""
+    """A `GridCode` whose probabilities are softmax(gram @ coefficients).
 
-    @property
-    def coefficients(self) -> Floats:
-        """An array of shape (rows, classes)."""
-        return self.steps * 2.0**-self.precision
+    The parameters on the grid weight the kernel's leading eigenvectors. `coefficients`, of
+    shape (rows, classes), follow from them and the Gram matrix.
+    """
+
+    coefficients: Floats
 
 
 def two_part_logistic(features: Any, labels: Any, classes: int | None = None) -> LogisticCode:
@@ -85,12 +88,15 @@ def two_part_logistic(features: Any, labels: Any, classes: int | None = None) ->
 def two_part_kernel_logistic(
     gram: Any, labels: Any, classes: int | None = None
 ) -> KernelLogisticCode:
-    """Search as `two_part_logistic` does, for a model that weights the kernels of a few rows.
+    """Search as `two_part_logistic` does, over the kernel's leading eigenvectors.
 
     `gram` holds the kernel of every pair of rows; add a constant to it for an intercept. The
-    model names rows that the decoder already has, so its bits are no Occam code length.
+    model is built from rows that the decoder already has, so its bits are no Occam code length.
     """
-    return KernelLogisticCode(*_search(checks.gram(gram), labels, classes))
+    kernel = checks.gram(gram)
+    directions = leading_directions(kernel)
+    found = _search(kernel @ directions, labels, classes)
+    return KernelLogisticCode(*found, directions @ found[0] * 2.0 ** -found[1])
 
 
 def _search(

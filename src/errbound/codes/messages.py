@@ -14,6 +14,7 @@ from errbound.codes import bernoulli, checks
 from errbound.codes.lengths import MOST_PRECISION
 from errbound.codes.logistic import GridCode
 from errbound.codes.softmax import free_classes
+from errbound.codes.spectrum import leading_directions
 from errbound.codes.stream import Reader, Writer
 from errbound.codes.weight_code import SCALES, precision_at, precision_rank, value_bits, weight_bits
 from errbound.errors import InputError
@@ -61,8 +62,6 @@ def decode_bernoulli(message: bytes, n: int) -> Ints:
 def encode_logistic(features: Any, labels: Any, code: GridCode) -> bytes:
     """Write the model of `code` and the labels that it was found for, in about `code.bits` bits.
 
-    For a kernel model, `features` is the Gram matrix.
-
     >>> from errbound.codes import two_part_logistic
     >>> x = np.linspace(-2, 2, 800)[:, None]
     >>> y = x[:, 0] > 0
@@ -82,7 +81,7 @@ def encode_logistic(features: Any, labels: Any, code: GridCode) -> bytes:
 
 
 def decode_logistic(message: bytes, features: Any) -> Ints:
-    """Restore the labels that `encode_logistic` wrote, from the same features or Gram matrix."""
+    """Restore the labels that `encode_logistic` wrote, from the same features."""
     inputs, reader = checks.matrix("features", features), Reader(message)
     classes, width = reader.integer(checks.MOST_CLASSES), inputs.shape[1]
     free = free_classes(classes)
@@ -91,6 +90,18 @@ def decode_logistic(message: bytes, features: Any) -> Ints:
     labels = reader.symbols(len(inputs), _probabilities(inputs, steps, precision))
     reader.finish()
     return labels
+
+
+def encode_kernel_logistic(gram: Any, labels: Any, code: GridCode) -> bytes:
+    """Write the result of `two_part_kernel_logistic` and its labels, in about `code.bits` bits."""
+    kernel = checks.gram(gram)
+    return encode_logistic(kernel @ leading_directions(kernel), labels, code)
+
+
+def decode_kernel_logistic(message: bytes, gram: Any) -> Ints:
+    """Restore the labels that `encode_kernel_logistic` wrote, from the same Gram matrix."""
+    kernel = checks.gram(gram)
+    return decode_logistic(message, kernel @ leading_directions(kernel))
 
 
 def _write_steps(writer: Writer, steps: Ints, precision: int) -> None:
@@ -124,9 +135,13 @@ def _size_shares(scale: int) -> Floats:
 
 
 def _probabilities(inputs: Floats, steps: Ints, precision: int) -> Floats:
-    """Sum in a fixed order, unlike BLAS, so that the decoder finds the encoder's numbers."""
+    """Return numbers that the decoder will find too.
+
+    The sums keep a fixed order, unlike those of BLAS. Rounding the logits to 1/256 hides noise
+    in the last digits of the inputs, at under a millionth of a bit for each label.
+    """
     logits = np.zeros((steps.shape[1], len(inputs)))
     for feature, label in np.argwhere(steps):
         logits[label] += inputs[:, feature] * float(steps[feature, label])
-    gaps = (logits - logits.max(axis=0)) * 2.0**-precision
-    return np.asarray(np.exp(np.maximum(gaps, -40)).T)
+    gaps = np.maximum((logits - logits.max(axis=0)) * 2.0**-precision, -40)
+    return np.asarray(np.exp(np.rint(gaps * 256) / 256).T)

@@ -23,9 +23,18 @@ class Fit(NamedTuple):
 
 
 def empty_fit(loss: SoftmaxLoss) -> Fit:
-    """Start from a prior so wide that a typical weight moves a logit by about ten."""
-    ridge = max(float(np.median(loss.squares.mean(axis=1))) / 100, 1e-200)
+    """Start from a prior so wide that a typical weight spreads the logits by about ten.
+
+    Spread and not size, since columns that are not centred may be nearly constant.
+    """
+    spreads = loss.columns.var(axis=1) + 1e-8 * loss.squares.mean(axis=1)
+    ridge = max(float(np.median(spreads[spreads > 0])) / 100 if spreads.any() else 0, 1e-200)
     return Fit(np.zeros(0, dtype=np.intp), np.zeros(0), ridge, np.zeros((0, 0)))
+
+
+def is_settled(loss: SoftmaxLoss, fit: Fit) -> bool:
+    """Tell whether a fit has enough weights to be judged: the first few may help only together."""
+    return len(fit.slots) > 2 * loss.free + 2
 
 
 def refit(loss: SoftmaxLoss, slots: Ints, weights: Floats, ridge: float) -> Fit:
@@ -49,7 +58,7 @@ def refit(loss: SoftmaxLoss, slots: Ints, weights: Floats, ridge: float) -> Fit:
 
 def grow(loss: SoftmaxLoss, fit: Fit, more: int) -> Fit | None:
     """Add up to `more` weights and refit, or return None if no other weight helps."""
-    ridge = _next_ridge(fit)
+    ridge = _next_ridge(fit) if is_settled(loss, fit) else fit.ridge
     shares = loss.probabilities(loss.logits(fit.slots, fit.weights))
     first, second = loss.slopes(shares)
     promise = np.abs(first) / np.sqrt(second + ridge)
