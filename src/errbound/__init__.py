@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from errbound import bounds
+    from errbound import bounds, capacity, codes
     from errbound.certificate import Certificate
     from errbound.errors import InputError, Notice
     from errbound.io.model_file import load, save
@@ -20,6 +20,8 @@ __all__ = [
     "InputError",
     "Notice",
     "bounds",
+    "capacity",
+    "codes",
     "load",
     "save",
     "verify",

@@ -7,21 +7,82 @@ independent draws and that the predictor, `n` and `delta` were fixed beforehand.
 
 from errbound.bounds.bentkus import hoeffding_bentkus_upper
 from errbound.bounds.binomial import binomial_lower, binomial_upper
+from errbound.bounds.compression import compression_upper
+from errbound.bounds.counting import ln_sauer, margin_vc, poly_kernel_vc
+from errbound.bounds.description import mdl_total_upper
+from errbound.bounds.finite_class import (
+    erm_excess,
+    finite_class_penalty,
+    finite_class_upper,
+    precision_penalty,
+    sparse_ln_size,
+    sparse_penalty,
+    srm_penalty,
+)
 from errbound.bounds.groups import group_total, row_weighted_upper
+from errbound.bounds.hoeffding import (
+    hoeffding_lower,
+    hoeffding_penalty,
+    hoeffding_sample_size,
+    hoeffding_tail,
+    hoeffding_upper,
+)
+from errbound.bounds.hypergeometric import vc_hypergeometric_upper
 from errbound.bounds.kl import kl_bound, kl_lower, kl_upper
+from errbound.bounds.margins import loglinear_objective, margin_loss, ramp_loss
+from errbound.bounds.pac_bayes import linear_gibbs_upper, linear_margin_upper, pac_bayes_kl_upper
+from errbound.bounds.posterior import kernel_kl, kernel_margins, linear_kl, linear_margins
+from errbound.bounds.rademacher import linear_rademacher, rademacher_upper
 from errbound.bounds.union import occam_kl_upper, occam_upper, split_delta, union_nats
+from errbound.bounds.vapnik import vapnik_penalty, vapnik_penalty_printed, vapnik_upper
+from errbound.bounds.votes import l1_margin_upper, l1_rademacher_upper
 
 __all__ = [
     "binomial_lower",
     "binomial_upper",
+    "compression_upper",
+    "erm_excess",
+    "finite_class_penalty",
+    "finite_class_upper",
     "group_total",
     "hoeffding_bentkus_upper",
+    "hoeffding_lower",
+    "hoeffding_penalty",
+    "hoeffding_sample_size",
+    "hoeffding_tail",
+    "hoeffding_upper",
+    "kernel_kl",
+    "kernel_margins",
     "kl_bound",
     "kl_lower",
     "kl_upper",
+    "l1_margin_upper",
+    "l1_rademacher_upper",
+    "linear_gibbs_upper",
+    "linear_kl",
+    "linear_margin_upper",
+    "linear_margins",
+    "linear_rademacher",
+    "ln_sauer",
+    "loglinear_objective",
+    "margin_loss",
+    "margin_vc",
+    "mdl_total_upper",
     "occam_kl_upper",
     "occam_upper",
+    "pac_bayes_kl_upper",
+    "poly_kernel_vc",
+    "precision_penalty",
+    "rademacher_upper",
+    "ramp_loss",
     "row_weighted_upper",
+    "sparse_ln_size",
+    "sparse_penalty",
     "split_delta",
+    "srm_penalty",
     "union_nats",
+    "vapnik_penalty",
+    "vapnik_penalty_printed",
+    "vapnik_upper",
+    "vc_hypergeometric_upper",
 ]

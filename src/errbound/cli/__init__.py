@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from errbound.cli.bound import bound
 from errbound.cli.fit import fit
 from errbound.cli.output import BAD_INPUT, say
 from errbound.cli.predict import predict
@@ -27,7 +28,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for _command in (fit, predict, verify):
+for _command in (fit, predict, verify, bound):
     app.command(_command)
 
 
