@@ -26,8 +26,8 @@ def confidence(delta: float) -> str:
     return f"{value.normalize(_EXACT):f}%"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def quoted(text: object) -> str:

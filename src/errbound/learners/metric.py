@@ -25,7 +25,7 @@ class Weighted(State, frozen=True, tag=True):
         return len(self.weights)
 
     def check(self, layout: Layout) -> None:
-        _check_knots(self.knots, layout)
+        check_knots(self.knots, layout)
         require_array(self.weights, np.float32, [layout.width], "feature weights")
         require(np.all(self.weights >= 0), "feature weights")
 
@@ -49,7 +49,7 @@ class Projected(State, frozen=True, tag=True):
         return int(self.matrix.shape[1])
 
     def check(self, layout: Layout) -> None:
-        _check_knots(self.knots, layout)
+        check_knots(self.knots, layout)
         require(self.sizes == layout.sizes, "numbers of levels")
         inputs = layout.numeric + sum(layout.sizes)
         require_array(self.matrix, np.float64, [inputs, None], "projection")
@@ -65,7 +65,7 @@ class Projected(State, frozen=True, tag=True):
 Metric = Weighted | Projected
 
 
-def _check_knots(knots: Knots, layout: Layout) -> None:
+def check_knots(knots: Knots, layout: Layout) -> None:
     require(len(knots) == layout.numeric, "knots")
     for pairs in knots:
         require_array(pairs, np.float64, [2, None], "knots")
