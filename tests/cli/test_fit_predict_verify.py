@@ -43,7 +43,7 @@ def test_fit_says_the_claim_first_and_then_the_rest(call, fitted):
         "Chosen",
         "You vouch",
         "upstream",
-        "bits/label",
+        "bits a label",
     ):
         assert part in out
     assert "2 numeric ('age', 'dose') and 1 categorical ('ward')" in err

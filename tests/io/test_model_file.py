@@ -101,7 +101,7 @@ def test_a_change_to_any_array_is_refused(fitted, path):
 def test_a_tree_that_points_outside_itself_is_refused_before_its_digest(patients, path):
     save(CertifiedClassifier(family="forest").fit(*patients(60)), path)
     archive = read_archive(path)
-    link = archive.manifest["fitted"]["core"]["mixture"]["members"][0]["predictor"]["trees"]["link"]
+    link = archive.manifest["fitted"]["core"]["rule"]["members"][0]["predictor"]["trees"]["link"]
     archive.arrays[link][0] = 10**9
     write_archive(path, archive)
     with pytest.raises(InputError, match="invalid tree links"):

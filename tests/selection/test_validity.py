@@ -13,9 +13,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from errbound import CertifiedClassifier, bounds, state
 from errbound.certify.folds import make_folds
 from errbound.learners.study import ALL_SCORED
-from errbound.selection.families import FAMILIES
+from errbound.selection.method import choose_method
 from errbound.selection.sample import read_sample
 from errbound.selection.search import search_folds
+
+METHOD = choose_method("auto", None, None, all_rows=False)
 
 
 def fold_models(X, y, groups, preprocessor):
@@ -24,7 +26,7 @@ def fold_models(X, y, groups, preprocessor):
     folds = make_folds(sample.unit_of_row, 0)
     return folds, [
         (state.digest(found.model.core), [(r.name, r.score, r.weight) for r in found.rungs])
-        for found in search_folds(sample, folds, list(FAMILIES), preprocessor, 0)
+        for found in search_folds(sample, folds, METHOD, preprocessor, 0)
     ]
 
 

@@ -39,14 +39,18 @@ def fold_sizes(units: int, plan: int = PLAN) -> list[int]:
 
 
 def make_folds(unit_of_row: Ints, seed: int, plan: int = PLAN) -> list[Fold]:
-    """Shuffle the units, numbered from 0 with no gaps, and deal them into folds."""
+    return deal(unit_of_row, seed, fold_sizes(int(unit_of_row.max()) + 1, plan))
+
+
+def deal(unit_of_row: Ints, seed: int, certifying: list[int]) -> list[Fold]:
+    """Shuffle the units, numbered from 0 with no gaps, and deal them into folds of these sizes."""
     sizes = np.bincount(unit_of_row)
     # NumPy promises that a bit generator's stream never changes, but not `permutation`'s.
     place = np.argsort(np.random.PCG64(seed).random_raw(len(sizes)), kind="stable")
     place_of_row, size_at = place[unit_of_row], sizes[np.argsort(place)]
     rows, starts = np.argsort(place_of_row, kind="stable"), _starts(size_at)
     folds, low = [], 0
-    for size in fold_sizes(len(sizes), plan):
+    for size in certifying:
         units, inside = slice(low, low + size), slice(starts[low], starts[low + size])
         training = Part(np.delete(rows, inside), _starts(np.delete(size_at, units)))
         folds.append(Fold(training, Part(rows[inside], _starts(size_at[units]))))

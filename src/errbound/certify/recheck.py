@@ -5,11 +5,14 @@ from collections.abc import Callable
 import msgspec
 
 from errbound.certificate import Certificate
-from errbound.certify import holdout
+from errbound.certify import all_rows, holdout
 from errbound.errors import InputError
 from errbound.wording import quoted
 
-ROUTES: dict[str, Callable[[Certificate], Certificate]] = {holdout.ROUTE: holdout.reissue}
+ROUTES: dict[str, Callable[[Certificate], Certificate]] = {
+    holdout.ROUTE: holdout.reissue,
+    all_rows.ROUTE: all_rows.reissue,
+}
 
 _MUST_MATCH = ("quantity", "delta_split", "n", "unit", "observed", "theorem", "predictor")
 # Logarithms differ in the last place between machines, and so may the bounds.

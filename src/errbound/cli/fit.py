@@ -23,6 +23,8 @@ def fit(
     na: Several = None,
     family: Several = None,
     exclude: Several = None,
+    criterion: str = "auto",
+    all_rows: bool = False,
     delta: float = 0.05,
     require: float | None = None,
     seed: int = 0,
@@ -49,9 +51,15 @@ def fit(
     na
         A further spelling of a missing value. May be repeated.
     family
-        Try only this family: kernel, forest, boosting or bayes. May be repeated.
+        Try only this family: kernel, forest, boosting or bayes; or the classical polynomial,
+        rbf, linear, stumps or tree. May be repeated.
     exclude
         A family not to try. Kernel members hold training rows. May be repeated.
+    criterion
+        auto mixes by code length. vc, occam, margin, mdl, evidence and prequential each pick
+        one rung of a classical family.
+    all_rows
+        Hold out no fold. A small readable model is chosen by its bound, which is looser.
     delta
         The chance of a false certificate.
     require
@@ -61,7 +69,7 @@ def fit(
     jobs
         How many cores to use; -1 is all. The model does not depend on it.
     ladder
-        Also list every rung that the kept model was chosen from.
+        Also list every rung that the kept model was chosen from, as a classical criterion does.
     json
         Print one JSON object.
     """
@@ -78,12 +86,15 @@ def fit(
     from errbound.io.model_file import save
     from errbound.io.tables import read_to_fit
     from errbound.report import fit as report
+    from errbound.report.readable import describe_model
     from errbound.selection.classifier import CertifiedClassifier
     from errbound.selection.fitted import Source
 
     source = Source(target, group, tuple(na or ()))
     table, labels, groups, guesses = read_to_fit(data, source, ignore or (), categorical or ())
-    model = CertifiedClassifier(delta, seed, jobs, family=family, exclude=exclude)
+    model = CertifiedClassifier(
+        delta, seed, jobs, family=family, exclude=exclude, criterion=criterion, all_rows=all_rows
+    )
     with output.progress_bar("Fitting") as progress:
         model.fit(table, labels, groups, progress=progress)
     model._fitted = replace(model._fitted, source=source)
@@ -103,16 +114,18 @@ def fit(
                 "unlabelled_rows": int((labels.codes < 0).sum()),
                 "columns": table.schema,
                 "classes": model.classes_.tolist(),
+                "criterion": model.criterion_,
                 "fold": fold,
+                "readable": describe_model(model._fitted.core),
                 "chosen": [asdict(rung) for rung in report.chosen(model.ladder_, fold)],
                 "ladder": [asdict(rung) for rung in model.ladder_],
                 "model": str(out) if stored else None,
             }
         )
     else:
-        print(report.describe_fit(certificate, model.ladder_, fold), flush=True)
-        if ladder:
-            print(f"\n{report.describe_ladder(model.ladder_, fold)}", flush=True)
+        print(report.describe_fit(model), flush=True)
+        if ladder or model.criterion_ != "auto":
+            print(f"\n{report.describe_ladder(model)}", flush=True)
     hint = "; pass --out MODEL to keep the model." if out is None else "."
     output.say(f"Stored the model in {out}." if stored else f"Nothing was stored{hint}")
     return output.DONE if met else output.NOT_MET

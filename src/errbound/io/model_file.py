@@ -15,10 +15,9 @@ from errbound.errors import InputError, Notice
 from errbound.io import preprocessor
 from errbound.io.archive import Archive, damaged, read_archive, write_archive
 from errbound.io.files import PathLike
-from errbound.learners.kernel_machine import Kernel
 from errbound.selection.classifier import CertifiedClassifier
-from errbound.selection.families import as_names
 from errbound.selection.fitted import Fitted
+from errbound.selection.method import as_names
 
 _KIND = "classifier"
 _PREPROCESSOR = "preprocessor.skops"
@@ -44,8 +43,7 @@ def save(model: CertifiedClassifier, path: PathLike) -> None:
     if model.preprocessor_ is not None:
         parts[_PREPROCESSOR] = preprocessor.dumps([model.preprocessor, model.preprocessor_])
     write_archive(Path(path), Archive(manifest, arrays, parts))
-    members = [member.predictor for member in model._fitted.core.mixture.members]
-    if rows := max((len(m.centres) for m in members if isinstance(m, Kernel)), default=0):
+    if rows := model._fitted.core.rows_held:
         message = (
             f"{path} holds at least {rows:,} training rows, in its kernel members. To keep them "
             "out, fit with --exclude kernel (in Python, exclude='kernel')."
@@ -96,6 +94,8 @@ def _parameters(model: CertifiedClassifier) -> dict[str, Any]:
         "delta": float(model.delta),
         "random_state": int(seed) if isinstance(seed, Integral) else None,
         "n_jobs": None if jobs is None else int(jobs),
+        "criterion": str(model.criterion),
+        "all_rows": bool(model.all_rows),
         "family": model.family if isinstance(model.family, str) else as_names(model.family),
         "exclude": model.exclude if isinstance(model.exclude, str) else as_names(model.exclude),
     }

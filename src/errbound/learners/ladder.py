@@ -16,11 +16,26 @@ class Rung:
     fold: int
     family: str
     name: str
-    score: float | None  # out-of-sample bits per label; for choosing, and no certificate
-    rows: int  # how many labels that is the mean of
+    score: float | None  # the criterion's total; by default, out-of-sample bits per label
+    rows: int  # that it was scored on
     seconds: float  # wall time since the family's previous rung, so shared work falls on the first
     weight: float = 0.0  # its share of the fold's model
     failure: str | None = None  # why it has no score
+    fit: float | None = None  # the two terms of the score, under a classical criterion
+    penalty: float | None = None
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._last = time.perf_counter()
+
+    def lap(self) -> float:
+        start, self._last = self._last, time.perf_counter()
+        return self._last - start
+
+
+def describe_failure(error: Exception) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())
 
 
 class Trial(NamedTuple):
@@ -49,7 +64,7 @@ class Ladder:
         self.rungs: list[Rung] = []
         self._fold, self._family = fold, family
         self._scored, self._log_prior = study.y[study.first_scored :], study.log_prior
-        self._clock = time.perf_counter()
+        self._watch = Stopwatch()
 
     def score(self, name: str, scores: Floats, y: Ints | None = None) -> Trial:
         """Record a rung by its out-of-sample scores for `y`, by default the scored rows."""
@@ -61,9 +76,8 @@ class Ladder:
         return Trial(len(self.rungs) - 1, scores, calibration)
 
     def fail(self, name: str, error: Exception) -> None:
-        self._record(name, None, 0, " ".join(f"{type(error).__name__}: {error}".split()))
+        self._record(name, None, 0, describe_failure(error))
 
     def _record(self, name: str, bits: float | None, rows: int, failure: str | None) -> None:
-        start, self._clock = self._clock, time.perf_counter()
-        seconds = self._clock - start
+        seconds = self._watch.lap()
         self.rungs.append(Rung(self._fold, self._family, name, bits, rows, seconds, 0.0, failure))

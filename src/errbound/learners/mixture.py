@@ -31,7 +31,7 @@ class Member(State, frozen=True):
     weight: float
 
 
-class Mixture(State, frozen=True):
+class Mixture(State, frozen=True, tag=True):
     """The product of the members' probabilities, each to the power of its weight.
 
     With no members it gives the classes' shares, and so guesses the commonest.
@@ -45,6 +45,9 @@ class Mixture(State, frozen=True):
         for member in self.members:
             require(math.isfinite(member.sharpness + member.prior + member.weight), "member")
             member.predictor.check(layout, classes)
+
+    def decide(self, x: Floats) -> Ints:
+        return np.asarray(self.probabilities(x).argmax(axis=1))
 
     def probabilities(self, x: Floats) -> Floats:
         pooled = np.zeros((len(x), len(self.log_prior)))

@@ -1,12 +1,14 @@
 """What `errbound fit` says."""
 
+import math
 from collections.abc import Sequence
 
-from errbound.certificate import Certificate
-from errbound.certify.holdout import inputs_of
 from errbound.learners.ladder import Rung
+from errbound.report.readable import describe_model
 from errbound.report.text import bullets, facts, printable
-from errbound.selection.families import FAMILIES
+from errbound.selection.classifier import CertifiedClassifier
+from errbound.selection.criteria import CRITERIA
+from errbound.selection.families import TITLES
 from errbound.table import Table
 from errbound.wording import counted, listed, percent
 
@@ -27,30 +29,72 @@ def chosen(ladder: Sequence[Rung], fold: int) -> list[Rung]:
     return sorted((r for r in ladder if r.fold == fold and r.weight), key=lambda r: -r.weight)
 
 
-def describe_fit(certificate: Certificate, ladder: Sequence[Rung], fold: int) -> str:
-    counts = inputs_of(certificate)
-    folds, held = len(counts.sizes), f"{certificate.n:,} held-out {certificate.unit}s"
+def describe_fit(model: CertifiedClassifier) -> str:
+    certificate, criterion = model.certificate_, CRITERIA.get(model.criterion_)
+    rungs = counted(sum(rung.fold == model.fold_ for rung in model.ladder_), "rung")
     members = [
-        f"{rung.weight:4.0%} {FAMILIES[rung.family].title}: {rung.name}"
-        for rung in chosen(ladder, fold)
-    ] or ["the commonest class"]
-    where = f"pooled over {folds} folds" if folds > 1 else "on the held-out fold"
-    rows = [
-        ("Estimated error", f"{percent(counts.estimate)} ({where})"),
-        ("Always guessing", f"{percent(certificate.guessing or 0)} (the commonest class)"),
-        ("Certified on", f"{held} of {counts.units:,}, by the {certificate.theorem}"),
-        ("Chosen", f"by code length, from {counted(sum(r.fold == fold for r in ladder), 'rung')}"),
-        *(("", member) for member in members),
+        f"{'' if criterion else format(rung.weight, '4.0%') + ' '}{TITLES[rung.family]}: {rung.name}"
+        for rung in chosen(model.ladder_, model.fold_)
     ]
-    vouched = bullets("You vouch that:", certificate.assumptions)
-    return "\n".join([str(certificate), "", *facts(rows), *vouched])
+    n, unit, units = certificate.n, certificate.unit, certificate.inputs["units"]
+    if model.estimated_error_ is None:
+        error = (
+            "Training error",
+            f"{percent(certificate.observed)} (flattering; no estimate is held out)",
+        )
+        counted_on = f"all {n:,} {unit}s outside a pilot slice of {units - n:,}"
+    else:
+        folds = len(certificate.delta_split)
+        where = f"pooled over {folds} folds" if folds > 1 else "on the held-out fold"
+        error = "Estimated error", f"{percent(model.estimated_error_)} ({where})"
+        counted_on = f"{n:,} held-out {unit}s of {units:,}"
+    rows = [
+        error,
+        ("Always guessing", f"{percent(certificate.guessing or 0)} (the commonest class)"),
+        ("Certified on", counted_on),
+        ("Theorem", certificate.theorem),
+        ("Chosen", f"by {criterion.title if criterion else 'code length'}, from {rungs}"),
+        *(("", member) for member in members or ["the commonest class"]),
+    ]
+    lines = [str(certificate), "", *facts(rows)]
+    if readable := describe_model(model._fitted.core):
+        lines += ["", "The model:", *(f"  {line}" for line in readable)]
+    return "\n".join([*lines, *bullets("You vouch that:", certificate.assumptions)])
 
 
-def describe_ladder(ladder: Sequence[Rung], fold: int) -> str:
-    lines = [f"  {'family':<9} {'bits/label':>10} {'rows':>7} {'seconds':>8} {'weight':>6}  rung"]
-    for rung in (rung for rung in ladder if rung.fold == fold):
-        score = "failed" if rung.score is None else f"{rung.score:.4f}"
-        weight = f"{rung.weight:.0%}" if rung.weight else ""
-        figures = f"{score:>10} {rung.rows:>7,} {rung.seconds:>8.3f} {weight:>6}"
-        lines.append(f"  {rung.family:<9} {figures}  {printable(rung.name)}")
+def describe_ladder(model: CertifiedClassifier) -> str:
+    """List the rungs that the kept model was chosen from."""
+    criterion = CRITERIA.get(model.criterion_)
+    if criterion is None:
+        title, heads = "out-of-sample bits a label", ("score", "rows", "weight")
+    else:
+        is_bound = criterion.unit == "error" and model.estimated_error_ is None
+        title = (
+            "bounds on the error"
+            if is_bound
+            else f"scores in {criterion.unit}, and no certificates"
+        )
+        heads = ("fit", "penalty", "total")
+    lines = [f"The ladder ({title}):", _line(" ", "family", heads, "seconds", "rung")]
+    for rung in (rung for rung in model.ladder_ if rung.fold == model.fold_):
+        if rung.score is None:
+            cells = ("failed", "", "")
+        elif criterion is None:
+            cells = (
+                f"{rung.score:.4f}",
+                f"{rung.rows:,}",
+                f"{rung.weight:.0%}" if rung.weight else "",
+            )
+        else:
+            cells = (
+                f"{rung.fit:.4f}",
+                f"{rung.penalty:.4f}",
+                f"{math.ceil(rung.score * 1e4) / 1e4:.4f}",
+            )
+        mark = "*" if rung.weight else " "
+        lines.append(_line(mark, rung.family, cells, f"{rung.seconds:.3f}", printable(rung.name)))
     return "\n".join(lines)
+
+
+def _line(mark: str, family: str, cells: Sequence[str], seconds: str, name: str) -> str:
+    return f"{mark} {family:<10} {' '.join(f'{cell:>8}' for cell in (*cells, seconds))}  {name}"

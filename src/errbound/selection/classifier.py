@@ -14,15 +14,16 @@ from errbound.arrays import Array, Floats
 from errbound.bounds import checks
 from errbound.certificate import Certificate
 from errbound.certify import holdout
-from errbound.certify.folds import PLAN, make_folds
 from errbound.errors import InputError, Notice
-from errbound.selection.families import Names, choose_families
 from errbound.selection.fitted import Fitted, Source
 from errbound.selection.fold_model import FoldModel, codes_in
+from errbound.selection.method import Names, choose_method, require_applicable
 from errbound.selection.notices import find_notices
+from errbound.selection.preparation import Progress
 from errbound.selection.preprocessing import require_refittable
 from errbound.selection.sample import read_sample, require_learnable
-from errbound.selection.search import Progress, search_folds
+from errbound.selection.search import certify_by_folds
+from errbound.selection.srm import certify_on_all_rows
 
 
 class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -47,19 +48,29 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     preprocessor : transformer or None, default=None
         Cloned and fitted inside each fold.
     family : str, list of str or None, default=None
-        Which of "kernel", "forest", "boosting" and "bayes" to try. None is all of them.
+        Which of "kernel", "forest", "boosting" and "bayes" to mix; or which of the classical
+        "polynomial", "rbf", "linear", "stumps" and "tree" to pick from. None is all that go
+        with the criterion.
     exclude : str, list of str or None, default=None
         Families not to try. A kernel member holds training rows.
+    criterion : str, default="auto"
+        "vc", "occam", "margin", "mdl", "evidence" or "prequential" picks one rung of a
+        classical family, by fit plus penalty.
+    all_rows : bool, default=False
+        Hold out no fold: the rung with the lowest bound wins, and that is the certificate.
+        The model is small and the bound is looser.
 
     Attributes
     ----------
     certificate_ : Certificate
-    estimated_error_ : float
-        The error pooled over all folds. An estimate, and no certificate.
+    estimated_error_ : float or None
+        The error pooled over all folds: an estimate, and no certificate. None with `all_rows`.
     ladder_ : list of Rung
         Every rung tried in every fold, with its score and time.
     fold_ : int
         The fold whose model was kept, counted from 0 like `Rung.fold`.
+    criterion_ : str
+        The criterion that was used.
     classes_ : ndarray of shape (n_classes,)
     preprocessor_ : transformer or None
         The clone that was fitted in that fold.
@@ -85,6 +96,8 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         preprocessor: Any = None,
         family: Names = None,
         exclude: Names = None,
+        criterion: str = "auto",
+        all_rows: bool = False,
     ) -> None:
         self.delta = delta
         self.random_state = random_state
@@ -92,6 +105,8 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.preprocessor = preprocessor
         self.family = family
         self.exclude = exclude
+        self.criterion = criterion
+        self.all_rows = all_rows
 
     def fit(self, X: Any, y: Any, groups: Any = None, *, progress: Progress | None = None) -> Self:
         """Choose a model and certify it.
@@ -108,7 +123,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             Called with the steps done and the steps in all.
         """
         delta, seed = checks.delta(self.delta), _seed(self.random_state)
-        families = choose_families(self.family, self.exclude)
+        method = choose_method(self.criterion, self.family, self.exclude, self.all_rows)
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
             raise InputError(f"jobs must be a whole number other than 0, not {self.n_jobs}")
         if preprocessed := self.preprocessor is not None:
@@ -116,23 +131,19 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sample = read_sample(X, y, groups, preprocessed)
         require_learnable(sample)
 
-        folds = make_folds(sample.unit_of_row, seed)
-        outcomes = search_folds(
-            sample, folds, families, self.preprocessor, seed, self.n_jobs, progress
+        method = method._replace(delta=delta, grouped=sample.unit == "group")
+        require_applicable(method, len(sample.classes))
+
+        route = certify_on_all_rows if self.all_rows else certify_by_folds
+        model, rungs, issue = route(
+            sample, method, self.preprocessor, seed, self.n_jobs, progress or (lambda *_: None)
         )
-        losses = tuple(outcome.loss for outcome in outcomes)
-        counts = holdout.HoldOut(
-            plan=PLAN, seed=seed, unit=sample.unit, units=sample.units, losses=losses
-        )
-        model = outcomes[counts.winner(delta)].model
-        ladder = tuple(rung for outcome in outcomes for rung in outcome.rungs)
+        ladder = tuple(rungs)
         failures = [f"Skipped {r.name}, which failed: {r.failure}" for r in ladder if r.failure]
-        certificate = holdout.certify_best_fold(
-            counts,
-            delta,
+        certificate = issue(
             vouched=holdout.assumptions(sample.unit, sample.unlabelled > 0, preprocessed),
             guessing=sample.guessing(),
-            notices=[*find_notices(sample), *dict.fromkeys(failures)],
+            notices=(*find_notices(sample), *dict.fromkeys(failures)),
             model_digest=state.digest(model.core),
             data_digest=sample.digest(),
         )
@@ -143,6 +154,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             dtype=sample.classes.dtype.str,
             features=len(sample.table.columns) if sample.table else None,
             names=tuple(names) if names else None,
+            criterion=method.criterion,
             ladder=ladder,
             source=Source(_name(y), _name(groups)),
         )
@@ -155,6 +167,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Take on a fitted state, from `fit` or from a file."""
         self._fitted, self.certificate_, self.preprocessor_ = fitted, certificate, preprocessor
         self.classes_, self.ladder_ = fitted.class_array, list(fitted.ladder)
+        self.criterion_ = fitted.criterion
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         if fitted.features is not None:
@@ -163,12 +176,16 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(fitted.names, dtype=object)
 
     @property
-    def estimated_error_(self) -> float:
-        return holdout.inputs_of(self.certificate_).estimate
+    def estimated_error_(self) -> float | None:
+        return holdout.inputs_of(self.certificate_).estimate if self._has_folds() else None
 
     @property
     def fold_(self) -> int:
-        return holdout.inputs_of(self.certificate_).winner(self.certificate_.delta)
+        certificate = self.certificate_
+        return holdout.inputs_of(certificate).winner(certificate.delta) if self._has_folds() else 0
+
+    def _has_folds(self) -> bool:
+        return bool(self.certificate_.inputs["route"] == holdout.ROUTE)
 
     def predict(self, X: Any) -> Array:
         """Return a label for each row. Columns are matched by name where both have names."""

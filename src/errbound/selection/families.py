@@ -1,18 +1,32 @@
-"""The table of model families."""
+"""The tables of model families."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
-from errbound.errors import InputError
 from errbound.learners import bayes, boosting, forest, kernel
+from errbound.learners.classical.additive_ladder import AdditivePlan
+from errbound.learners.classical.kernel_ladder import polynomial_plan, rbf_plan
+from errbound.learners.classical.rows import Plan, Rows
+from errbound.learners.classical.tree_ladder import TreePlan
 from errbound.learners.ladder import Candidate, Ladder
 from errbound.learners.study import Study
-from errbound.wording import listed, quoted, suggestion
 
 
 class Family(NamedTuple):
+    """A family of the default learner, which scores its own rungs out of sample."""
+
     title: str
     climb: Callable[[Study, Ladder], list[Candidate]]
+
+
+class ClassicalFamily(NamedTuple):
+    """A family whose rungs a criterion scores."""
+
+    title: str
+    plan: Callable[
+        [Rows, int], Plan
+    ]  # from the prior rows, and how many units it will be fitted to
 
 
 FAMILIES = {
@@ -22,23 +36,12 @@ FAMILIES = {
     "bayes": Family("naive Bayes", bayes.climb),
 }
 
-Names = str | Iterable[str] | None
+CLASSICAL = {
+    "polynomial": ClassicalFamily("polynomial kernel", polynomial_plan),
+    "rbf": ClassicalFamily("RBF kernel", rbf_plan),
+    "linear": ClassicalFamily("sparse linear model", partial(AdditivePlan, stumps=False)),
+    "stumps": ClassicalFamily("boosted stumps", partial(AdditivePlan, stumps=True)),
+    "tree": ClassicalFamily("decision tree", TreePlan),
+}
 
-
-def as_names(names: Names) -> list[str] | None:
-    if names is None:
-        return None
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    return [str(name) for name in names] if several else [str(names)]
-
-
-def choose_families(family: Names, exclude: Names) -> list[str]:
-    """Return the families to try, always in the table's order."""
-    wanted, unwanted = as_names(family), as_names(exclude) or []
-    for name in (wanted or []) + unwanted:
-        if name not in FAMILIES:
-            raise InputError(f"there is no family {quoted(name)}; {suggestion(name, [*FAMILIES])}")
-    chosen = [n for n in FAMILIES if (wanted is None or n in wanted) and n not in unwanted]
-    if not chosen:
-        raise InputError(f"no family is left to try; keep at least one of {listed(FAMILIES)}")
-    return chosen
+TITLES = {name: family.title for table in (FAMILIES, CLASSICAL) for name, family in table.items()}

@@ -23,6 +23,7 @@ class Fitted(State, frozen=True):
     dtype: str  # of the labels
     features: int | None  # columns of X, if it was a table
     names: tuple[str, ...] | None  # of those columns, if they had names
+    criterion: str  # that chose the model
     ladder: tuple[Rung, ...]
     source: Source
 

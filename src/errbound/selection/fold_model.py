@@ -7,11 +7,14 @@ import numpy as np
 
 from errbound import frames
 from errbound.arrays import Bools, Floats, Ints
+from errbound.learners.classical.feature_maps import Landmarks
+from errbound.learners.classical.single import Single
 from errbound.learners.encoding import Encoder
+from errbound.learners.kernel_machine import Kernel
 from errbound.learners.mixture import Mixture
 from errbound.selection.preprocessing import transform
 from errbound.state import State, require
-from errbound.table import Categories, Kind
+from errbound.table import Categories, Kind, Schema
 
 _BLOCK = 50_000  # rows predicted at once
 
@@ -22,12 +25,21 @@ class Core(State, frozen=True):
     columns: tuple[tuple[str, Kind], ...]  # of the table it reads, after any preprocessor
     labels: tuple[str, ...]  # the classes in its training rows, sorted as text
     encoder: Encoder
-    mixture: Mixture
+    rule: Mixture | Single
 
     def __post_init__(self) -> None:
         require(self.labels and len(set(self.labels)) == len(self.labels), "list of classes")
         require(self.columns and self.encoder.reads(dict(self.columns)), "list of columns")
-        self.mixture.check(self.encoder.layout, len(self.labels))
+        self.rule.check(self.encoder.layout, len(self.labels))
+
+    @property
+    def rows_held(self) -> int:
+        """How many rows of the data can be read back from it, at least."""
+        if isinstance(self.rule, Single):
+            basis = self.rule.predictor.basis
+            return len(basis.rows) if isinstance(basis, Landmarks) else 0
+        members = [member.predictor for member in self.rule.members]
+        return max((len(m.centres) for m in members if isinstance(m, Kernel)), default=0)
 
 
 @dataclass(frozen=True)
@@ -37,22 +49,30 @@ class FoldModel:
 
     def probabilities(self, X: Any, by_name: bool = True) -> Floats:
         """Return an array of shape (rows, len(core.labels))."""
-        if self.preprocessor is not None:
-            X = transform(self.preprocessor, X)
-        table = frames.require_finite(frames.to_table(X, dict(self.core.columns), by_name))
-        x = self.core.encoder(table)
-        blocks = np.split(x, range(_BLOCK, len(x), _BLOCK))
-        return np.vstack([self.core.mixture.probabilities(block) for block in blocks])
+        return np.vstack([self.core.rule.probabilities(x) for x in self._blocks(X, by_name)])
 
     def predict(self, X: Any, by_name: bool = True) -> Categories:
         """Return the likeliest labels. A tie goes to the first as text."""
-        return Categories(self.probabilities(X, by_name).argmax(axis=1), self.core.labels)
+        codes = [self.core.rule.decide(x) for x in self._blocks(X, by_name)]
+        return Categories(np.concatenate(codes), self.core.labels)
+
+    def _blocks(self, X: Any, by_name: bool) -> list[Floats]:
+        x = encode(X, self.preprocessor, dict(self.core.columns), self.core.encoder, by_name)
+        return np.split(x, range(_BLOCK, len(x), _BLOCK))
 
     def wrong(self, X: Any, labels: Categories) -> Bools:
         """Tell which rows it gets wrong, among them all whose label it never saw."""
         guess = self.predict(X)
         wrong: Bools = codes_in(labels.levels, guess.levels)[guess.codes] != labels.codes
         return wrong
+
+
+def encode(
+    X: Any, preprocessor: Any, schema: Schema, encoder: Encoder, by_name: bool = True
+) -> Floats:
+    if preprocessor is not None:
+        X = transform(preprocessor, X)
+    return encoder(frames.require_finite(frames.to_table(X, schema, by_name)))
 
 
 def codes_in(levels: tuple[str, ...], texts: tuple[str, ...]) -> Ints:

@@ -1,33 +1,24 @@
-"""Running the whole learner once for each fold, and counting each model's errors on its fold.
+"""Running the whole learner once for each fold, and counting each model's errors on its fold."""
 
-`_prepare` is the only step that takes training rows from the sample, and all that follows
-is handed a `Study` of those rows. That is what keeps a fold's own rows from its model.
-"""
-
-import dataclasses
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from errbound import frames
-from errbound.certify.folds import Fold, Part
-from errbound.certify.holdout import total_loss
-from errbound.learners.encoding import Encoder, fit_encoder
-from errbound.learners.ladder import Candidate, Ladder, Rung
-from errbound.learners.mixture import mix
+from errbound.certify.folds import PLAN, Fold, Part, make_folds
+from errbound.certify.holdout import HoldOut, certify_best_fold, total_loss
+from errbound.learners.classical.single import Single
+from errbound.learners.ladder import Rung
+from errbound.learners.mixture import Mixture
 from errbound.learners.study import Study
-from errbound.selection.families import FAMILIES
-from errbound.selection.fold_model import Core, FoldModel, codes_in
-from errbound.selection.preprocessing import fit_preprocessor
+from errbound.selection import mixing, picking
+from errbound.selection.fold_model import Core, FoldModel
+from errbound.selection.method import Method
+from errbound.selection.preparation import Choice, Prepared, Progress, one_thread, prepare
 from errbound.selection.sample import Sample
-from errbound.table import Schema
-
-Progress = Callable[[int, int], None]  # steps done, and steps in all
 
 
 class Outcome(NamedTuple):
@@ -36,23 +27,30 @@ class Outcome(NamedTuple):
     loss: float
 
 
-class _Prepared(NamedTuple):
-    preprocessor: Any
-    schema: Schema
-    labels: tuple[str, ...]
-    encoder: Encoder
-    study: Study
-
-
-class _Climb(NamedTuple):
-    rungs: list[Rung]
-    candidates: list[Candidate]
+def certify_by_folds(
+    sample: Sample,
+    method: Method,
+    preprocessor: Any,
+    seed: int,
+    n_jobs: int | None,
+    progress: Progress,
+) -> Choice:
+    """Keep the fold model with the lowest bound."""
+    folds = make_folds(sample.unit_of_row, seed)
+    outcomes = search_folds(sample, folds, method, preprocessor, seed, n_jobs, progress)
+    losses = tuple(outcome.loss for outcome in outcomes)
+    counts = HoldOut(plan=PLAN, seed=seed, unit=sample.unit, units=sample.units, losses=losses)
+    return Choice(
+        outcomes[counts.winner(method.delta)].model,
+        [rung for outcome in outcomes for rung in outcome.rungs],
+        partial(certify_best_fold, counts, method.delta),
+    )
 
 
 def search_folds(
     sample: Sample,
     folds: Sequence[Fold],
-    families: Sequence[str],
+    method: Method,
     preprocessor: Any,
     seed: int,
     n_jobs: int | None = None,
@@ -60,17 +58,18 @@ def search_folds(
 ) -> list[Outcome]:
     """Return each fold's model, the rungs that it tried, and its loss on the fold."""
     report = progress or (lambda done, steps: None)
+    families = method.families
     steps, outcomes = len(folds) * len(families), list[Outcome]()
     report(0, steps)
-    with _one_thread():
+    with one_thread():
         seeds = np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(len(folds))
         prepared = [
-            _prepare(sample, fold.training, preprocessor, int(fold_seed))
+            prepare(sample, fold.training, preprocessor, int(fold_seed))
             for fold, fold_seed in zip(folds, seeds, strict=True)
         ]
-        climbs: list[_Climb] = []
+        climbs: list[Any] = []
         for climb in Parallel(n_jobs, prefer="threads", return_as="generator")(
-            delayed(_climb)(number, family, fold.study)
+            delayed(_climb)(number, family, fold.study, method)
             for number, fold in enumerate(prepared)
             for family in families
         ):
@@ -78,7 +77,7 @@ def search_folds(
             report(len(outcomes) * len(families) + len(climbs), steps)
             if len(climbs) == len(families):
                 number = len(outcomes)
-                model, rungs = _assemble(prepared[number], climbs)
+                model, rungs = _assemble(prepared[number], climbs, method)
                 loss = count_loss(model, sample, folds[number].certifying)
                 outcomes.append(Outcome(model, rungs, loss))
                 climbs = []
@@ -90,51 +89,21 @@ def count_loss(model: FoldModel, sample: Sample, part: Part) -> float:
     return total_loss(wrong, part.starts)
 
 
-def _prepare(sample: Sample, training: Part, preprocessor: Any, seed: int) -> _Prepared:
-    table, codes = frames.take_rows(sample.X, training.rows), sample.labels.codes[training.rows]
-    if preprocessor is not None:
-        preprocessor, table = fit_preprocessor(preprocessor, table, sample.classes[codes])
-    labels = tuple(sorted(sample.labels.levels[code] for code in np.unique(codes)))
-    y = codes_in(labels, sample.labels.levels)[codes]
-    encoder = fit_encoder(table)
-    study = Study(encoder(table), y, training.starts, encoder.layout, seed)
-    return _Prepared(preprocessor, table.schema, labels, encoder, study)
+def _climb(fold: int, family: str, study: Study, method: Method) -> mixing.Climb | picking.Scored:
+    with one_thread():
+        if method.criterion == "auto":
+            return mixing.climb_family(fold, family, study)
+        return picking.score_family(fold, family, method, picking.rows_of(study))
 
 
-def _climb(fold: int, family: str, study: Study) -> _Climb:
-    """Climb one family's ladder. If it fails, it is listed and puts nothing forward."""
-    if study.classes == 1 or study.layout.width == 0:
-        return _Climb([], [])
-    ladder = Ladder(fold, family, study)
-    try:
-        with _one_thread():
-            candidates = FAMILIES[family].climb(study, ladder)
-        for candidate in candidates:
-            candidate.predictor.check(study.layout, study.classes)
-    except Exception as error:
-        ladder.fail(FAMILIES[family].title, error)
-        candidates = []
-    return _Climb(ladder.rungs, candidates)
-
-
-def _assemble(fold: _Prepared, climbs: Sequence[_Climb]) -> tuple[FoldModel, list[Rung]]:
-    offered = [(climb.rungs, candidate) for climb in climbs for candidate in climb.candidates]
-    mixture, weights = mix([candidate for _, candidate in offered], fold.study)
-    for (rungs, candidate), weight in zip(offered, weights, strict=True):
-        if weight:
-            place, share = candidate.trial.place, float(weight / weights.sum())
-            rungs[place] = dataclasses.replace(rungs[place], weight=share)
-    core = Core(tuple(fold.schema.items()), fold.labels, fold.encoder, mixture)
-    return FoldModel(fold.preprocessor, core), [rung for climb in climbs for rung in climb.rungs]
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Hold BLAS to one thread: its rounding, and so the model, would vary with their number."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
+def _assemble(
+    fold: Prepared, climbs: Sequence[Any], method: Method
+) -> tuple[FoldModel, list[Rung]]:
+    rule: Mixture | Single | None
+    if method.criterion == "auto":
+        rule, rungs = mixing.combine(climbs, fold.study)
+    else:
+        _, rule, rungs = picking.pick(climbs, picking.rows_of(fold.study))
+    rule = rule or Mixture(fold.study.log_prior, ())
+    core = Core(tuple(fold.schema.items()), fold.labels, fold.encoder, rule)
+    return FoldModel(fold.preprocessor, core), rungs

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from errbound.certificate import Certificate
-from errbound.certify import holdout
-from errbound.certify.folds import make_folds
 from errbound.certify.recheck import arithmetic_faults
 from errbound.errors import InputError
 
@@ -15,7 +13,7 @@ if TYPE_CHECKING:
 NOT_CHECKED = (
     "that the rows were drawn independently from the population of use",
     "that no other seeds, options or columns were tried",
-    "that the model was fitted without the certifying rows",
+    "that nothing unpaid for was taken from the certifying rows",
 )
 
 
@@ -57,41 +55,14 @@ def verify(
     recounted = False
     if not isinstance(subject, Certificate):
         from errbound.io.model_file import matches_its_certificate
+        from errbound.workflows.recount import recount, reprice
 
         if matches_its_certificate(subject):
             checked.append("the model's digest is the one in the record")
         else:
             faults.append("the model is not the one that the certificate is for")
+        if not faults:
+            reprice(subject, checked, faults)
         if X is not None and not faults:
-            recounted = _recount(subject, X, y, groups, checked, faults)
+            recounted = recount(subject, X, y, groups, checked, faults)
     return Verification(certificate, recounted, tuple(checked), tuple(faults))
-
-
-def _recount(
-    model: "CertifiedClassifier", X: Any, y: Any, groups: Any, checked: list[str], faults: list[str]
-) -> bool:
-    """Add to `checked` or `faults`, and tell whether the errors could be counted."""
-    from errbound import frames
-    from errbound.selection.sample import read_sample
-    from errbound.selection.search import count_loss
-
-    certificate, fitted = model.certificate_, model._fitted
-    counts, preprocessed = holdout.inputs_of(certificate), model.preprocessor_ is not None
-    if counts.unit == "group" and groups is None:
-        raise InputError("the certificate counts groups; give them too (--group, or groups=)")
-    if not preprocessed:
-        X = frames.to_table(X, dict(fitted.core.columns), by_name=fitted.names is not None)
-    sample = read_sample(X, y, groups, preprocessed)
-    if (sample.digest(), sample.units) != (certificate.data_digest, counts.units):
-        faults.append("the data differs, in its values or their order, from what was certified on")
-        return False
-    checked.append("the data's digest is the one in the record")
-    fold = make_folds(sample.unit_of_row, counts.seed, counts.plan)[model.fold_]
-    loss, stated = count_loss(model._model(), sample, fold.certifying), counts.losses[model.fold_]
-    what = "errors" if counts.unit == "row" else "as the sum of its error rates"
-    found = f"the model has {loss:,.10g} {what} on the {certificate.n:,} certifying {counts.unit}s"
-    if loss == stated:
-        checked.append(f"{found}, as recorded")
-    else:
-        faults.append(f"{found}, and the record says {stated:,.10g}")
-    return True

@@ -1,0 +1,92 @@
+"""Checking a certificate's inputs against the stored model and its data.
+
+Each function adds what it found to `checked` or to `faults`.
+"""
+
+import math
+from typing import Any
+
+from msgspec.structs import asdict
+
+from errbound import frames
+from errbound.certify import all_rows, holdout
+from errbound.certify.folds import make_folds
+from errbound.errors import InputError
+from errbound.learners.classical.rows import Rows
+from errbound.learners.classical.single import Single
+from errbound.selection.classifier import CertifiedClassifier
+from errbound.selection.complexity import terms_like
+from errbound.selection.sample import read_sample
+from errbound.selection.search import count_loss
+from errbound.selection.srm import counted_rows
+
+_NEED_ROWS = ("charge", "ties")
+
+
+def reprice(
+    model: CertifiedClassifier, checked: list[str], faults: list[str], rows: Rows | None = None
+) -> None:
+    """Recompute what an all-rows bound paid: the model's own terms or, given rows, theirs."""
+    if model._has_folds():
+        return
+    stated, rule = all_rows.inputs_of(model.certificate_).terms, model._fitted.core.rule
+    try:
+        if not isinstance(rule, Single):
+            raise ValueError("a mixture has no bound on all rows")
+        fresh = asdict(terms_like(stated, rule.predictor, rows))
+    except ValueError as error:
+        faults.append(str(error))
+        return
+    names = [name for name in fresh if (name in _NEED_ROWS) == (rows is not None)]
+    # Far inside the allowance that the terms were given for rounding.
+    wrong = [
+        n
+        for n in names
+        if not math.isclose(fresh[n], getattr(stated, n), rel_tol=1e-13, abs_tol=1e-16)
+    ]
+    faults += [
+        f"the model has {n} = {fresh[n]!r}, and the record says {getattr(stated, n)!r}"
+        for n in wrong
+    ]
+    if names and not wrong:
+        found = ", ".join(f"{name} = {fresh[name]:.6g}" for name in names)
+        checked.append(f"the stored model has {found}, as recorded")
+
+
+def recount(
+    model: CertifiedClassifier, X: Any, y: Any, groups: Any, checked: list[str], faults: list[str]
+) -> bool:
+    """Count the model's errors on the certifying rows, and tell whether that was possible."""
+    certificate, core, preprocessed = (
+        model.certificate_,
+        model._fitted.core,
+        model.preprocessor_ is not None,
+    )
+    counts = (holdout if model._has_folds() else all_rows).inputs_of(certificate)
+    if counts.unit == "group" and groups is None:
+        raise InputError("the certificate counts groups; give them too (--group, or groups=)")
+    if not preprocessed:
+        X = frames.to_table(X, dict(core.columns), by_name=model._fitted.names is not None)
+    sample = read_sample(X, y, groups, preprocessed)
+    if (sample.digest(), sample.units) != (certificate.data_digest, counts.units):
+        faults.append("the data differs, in its values or their order, from what was certified on")
+        return False
+    checked.append("the data's digest is the one in the record")
+    if isinstance(counts, holdout.HoldOut):
+        fold = make_folds(sample.unit_of_row, counts.seed, counts.plan)[model.fold_]
+        part, stated = fold.certifying, counts.losses[model.fold_]
+    else:
+        split = all_rows.split_pilot(sample.unit_of_row, counts.seed, counts.centred, counts.plan)
+        part, stated = split.certifying, counts.loss
+        rows = counted_rows(
+            sample, part, model.preprocessor_, dict(core.columns), core.encoder, core.labels
+        )
+        reprice(model, checked, faults, rows)
+    loss = count_loss(model._model(), sample, part)
+    what = "errors" if counts.unit == "row" else "as the sum of its error rates"
+    found = f"the model has {loss:,.10g} {what} on the {certificate.n:,} certifying {counts.unit}s"
+    if loss == stated:
+        checked.append(f"{found}, as recorded")
+    else:
+        faults.append(f"{found}, and the record says {stated:,.10g}")
+    return True
