@@ -1,5 +1,6 @@
 """From NumPy, pandas and Polars objects to tables. Neither frame library is imported here."""
 
+import hashlib
 import math
 from collections import Counter
 from numbers import Number
@@ -9,7 +10,7 @@ import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.errors import InputError
-from errbound.table import Categories, Column, Kind, Schema, Table
+from errbound.table import Categories, Column, Kind, Schema, Table, canonical
 from errbound.wording import listed, quoted
 
 _MOST_DENSE_CELLS = 100_000_000
@@ -61,7 +62,8 @@ def as_rows(X: Any) -> Any:
 def _unmasked(data: Any) -> Array:
     if np.ma.is_masked(data):
         return np.where(data.mask, np.array(None), data.data.astype(object))
-    return np.asarray(data)
+    array = np.asarray(data)
+    return array.astype(object) if array.dtype.kind == "T" else array
 
 
 def count_rows(X: Any) -> int:
@@ -81,15 +83,15 @@ def column_names(X: Any) -> list[str] | None:
 def to_table(X: Any, schema: Schema | None = None, by_name: bool = False) -> Table:
     """Convert `X`. Types follow its dtypes, unless a fitted model's `schema` gives them.
 
-    With `by_name`, the schema's columns are looked up in `X` if it has names, and others are
-    ignored. Otherwise they go by position, and those with no name are x0, x1 and so on.
+    The schema's columns are looked up by name if `X` has them all, and others are ignored. If
+    not, they go by position, unless `by_name` forbids it. Columns with no name are x0, x1...
     """
     X = as_rows(X)
     names, series = column_names(X), _split(X)
     if names and len(set(names)) < len(names):
         repeated = [name for name, times in Counter(names).items() if times > 1]
         raise InputError(f"X has several columns named {listed(repeated)}; rename or drop them")
-    if schema is not None and by_name and names:
+    if schema is not None and names and (by_name or set(schema) <= set(names)):
         found = dict(zip(names, series, strict=True))
         if absent := [name for name in schema if name not in found]:
             raise InputError(f"the data lacks {listed(absent)}, which the model was fitted with")
@@ -134,7 +136,7 @@ def to_array(series: Any) -> Array:
     """Return a vector as an array, keeping whole numbers and Booleans exact beside gaps."""
     library = _library(series)
     if library == "polars" and hasattr(series, "null_count") and len(series.shape) == 1:
-        exact = series.dtype.is_integer() and series.null_count()
+        exact = series.dtype.is_integer() and (series.null_count() or "128" in str(series.dtype))
         return np.array(series.to_list(), dtype=object) if exact else np.asarray(series.to_numpy())
     if library == "pandas" and not isinstance(getattr(series, "dtype", None), np.dtype):
         return np.asarray(series.astype(object))
@@ -150,12 +152,26 @@ def to_categories(values: Array) -> Categories:
     return Categories.of(map(text_of, distinct))[codes]
 
 
+def whole_rows(X: Any) -> Categories:
+    """Return one category for each distinct row of what is no table: texts, images, sparse rows."""
+    if is_sparse(X):
+        spans = map(slice, X.indptr[:-1], X.indptr[1:])
+        rows: Any = (X.indices[s].astype("<i8").tobytes() + X.data[s].tobytes() for s in spans)
+    elif (array := to_array(X)).ndim > 1 and array.dtype.kind != "O":
+        rows = (row.tobytes() for row in array)
+    else:
+        rows = (repr(row).encode() for row in array.tolist())
+    return Categories.of(hashlib.sha256(row).hexdigest() for row in rows)
+
+
 def _column(name: str, series: Any, kind: Kind | None) -> Column:
     if isinstance(series, Categories):
         if kind != "numeric":
-            return series
+            return series.renamed(canonical)
         series = np.array([*series.levels, None], dtype=object)[series.codes]
     dtype = str(series.dtype).lower()
+    if dtype.startswith(("array", "list", "struct")):
+        raise InputError(f"column {quoted(name)} is nested; give each of its parts a column")
     if kind is None and dtype.startswith(("categor", "enum", "str")):
         kind = "categorical"
     values = to_array(series)
@@ -172,7 +188,7 @@ def _column(name: str, series: Any, kind: Kind | None) -> Column:
                     f"column {quoted(name)} held numbers when the model was fitted, and now "
                     f"does not ({error}); correct the value or make it missing"
                 ) from None
-    return to_categories(values)
+    return to_categories(values).renamed(canonical)
 
 
 def _numbers(values: Array) -> Floats:

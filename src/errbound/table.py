@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
@@ -12,6 +14,23 @@ from errbound.arrays import Floats, Ints
 
 Kind = Literal["numeric", "categorical"]
 Schema = dict[str, Kind]
+
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+
+
+def canonical(text: str) -> str:
+    """Undo what a trip through a data frame does to a name: 7 to 7.0, and true to True."""
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1]
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def numbers_among(words: Iterable[str]) -> list[float]:
+    numbers = []
+    for word in words:
+        with suppress(ValueError):
+            numbers.append(float(word))
+    return numbers
 
 
 @dataclass(frozen=True)
@@ -35,6 +54,10 @@ class Categories:
 
     def __getitem__(self, rows: Ints) -> "Categories":
         return Categories(self.codes[rows], self.levels)
+
+    def renamed(self, name: Callable[[str], str | None]) -> "Categories":
+        """Rename the levels. Those that get the same name merge, and None makes one missing."""
+        return Categories.of([*map(name, self.levels), None])[self.codes]
 
     def renumbered(self) -> "Categories":
         """Return the column with only the levels that occur, in order of first appearance."""
@@ -64,6 +87,20 @@ class Table:
             name: "categorical" if isinstance(column, Categories) else "numeric"
             for name, column in self.columns.items()
         }
+
+    def with_gaps(self, words: Sequence[str]) -> "Table":
+        """Make missing each value that one of the `words` spells."""
+        if not words:
+            return self
+        texts, numbers = set(map(canonical, words)), numbers_among(words)
+        return Table(
+            {
+                name: column.renamed(lambda level: None if level in texts else level)
+                if isinstance(column, Categories)
+                else np.where(np.isin(column, numbers), np.nan, column)
+                for name, column in self.columns.items()
+            }
+        )
 
     def take(self, rows: Ints) -> "Table":
         return Table({name: column[rows] for name, column in self.columns.items()})

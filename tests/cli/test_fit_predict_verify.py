@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errbound import save
+from errbound import CertifiedClassifier, load, save, verify
 from errbound.cli import run
 
 FIT = "fit data.csv --target outcome"
@@ -158,7 +158,13 @@ def test_bad_input_gets_one_line_and_spares_the_output(call, data, change, comma
 
 
 @pytest.mark.parametrize(
-    ("out", "cause"), [("data.csv", "is an input"), ("no/m", "cannot write"), (".", "folder")]
+    ("out", "cause"),
+    [
+        ("data.csv", "is an input"),
+        ("no/m", "cannot write"),
+        (".", "folder"),
+        ("m" * 300, "too long"),
+    ],
 )
 def test_a_bad_output_is_refused(call, out, cause):
     assert cause in call(f"{FIT} --out {out}", 2).err
@@ -173,3 +179,38 @@ def test_progress_is_drawn_on_a_terminal(data):
     assert b"Fitting" in os.read(ours, 4096)
     os.close(ours)
     assert "certificate" in json.loads(out)
+
+
+def test_python_reads_a_frame_as_the_command_read_the_file(call, data):
+    sick = data["outcome"] == "sick"
+    data = data.assign(
+        flag=sick.map({True: "true", False: "false"}), dose=data["dose"].mask(sick, -999)
+    )
+    data.to_csv("data.csv", index=False)
+    call(f"{FIT} --out m --na=-999")
+    written = pd.read_csv(io.StringIO(call("predict m data.csv --probabilities").out))
+    frame, model = pd.read_csv("data.csv"), load("m")
+    assert frame["flag"].dtype == bool
+    assert np.allclose(model.predict_proba(frame)[:, 0], written["probability_sick"], atol=1e-12)
+    assert verify(model, frame, frame["outcome"])
+
+
+def test_two_spellings_of_a_group_or_label_are_one(call, data):
+    tail = np.where(data.index < 120, "", ".0")
+    bed, label = (
+        (data.index % 30).astype(str) + tail,
+        np.where(data["outcome"] == "sick", "1", "0") + tail,
+    )
+    data.assign(bed=bed, outcome=label).to_csv("data.csv", index=False)
+    out, err = call(f"{QUICK} --group bed --json")
+    assert (json.loads(out)["certificate"]["n"], json.loads(out)["classes"]) == (10, ["0", "1"])
+    assert "merged" in err
+
+
+def test_a_model_without_names_refuses_a_file_without_a_header(call):
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    save(CertifiedClassifier(family="bayes").fit(X, (X[:, 0] > 0) * 1.0), "m")
+    np.savetxt("new.csv", X, delimiter=",")
+    assert "add a header" in call("predict m new.csv", 2).err
+    np.savetxt("new.csv", np.c_[X, X[:, 0] > 0], "%s", ",", header="a,b,y", comments="")
+    assert "as recorded" in call("verify m new.csv --target y").out

@@ -62,6 +62,13 @@ def test_text_stays_text(read):
     assert labelled.labels.levels == ("01", "1")  # among numbers, NA is a gap
 
 
+def test_guesses_are_said(read):
+    assert "'NA' in 'y' is a name" in read(CLEAN + "1,a,NA\n").guesses[0]
+    assert "first on line 5" in read(CLEAN + '1,"a,b\n2,c",a\n').guesses[0]
+    assert read("x,y\n1,None\n2,1\n").labels.levels == ("None", "1")
+    assert read(NUMBERS + "05,a\n").table.schema == {"x": "numeric"}
+
+
 def test_a_stray_word_is_named_and_both_cures_work(read):
     with pytest.raises(InputError, match="line 32, column 'x': 'broken' is not a number"):
         read(NUMBERS + "broken,b\n")
@@ -76,6 +83,8 @@ def test_a_stray_word_is_named_and_both_cures_work(read):
         (CLEAN + "1,a\n", "line 5 has 2 cells"),
         (CLEAN + "1,a,b,c\n", "line 5 has 4 cells"),
         (CLEAN + "1,a\n1,a,b,c\n", "line 5 has 2 cells"),
+        (CLEAN + "1,a\n1,a,b,", "line 5 has 2 cells"),
+        (NUMBERS.replace("\n1", "\n\u22121").replace("\n2", "\n\u22122"), "not a plain number"),
         (CLEAN + '1,"a,b\n', "line 5.*unclosed quote"),
         (CLEAN + "\n-inf,a,b\n", "line 6, column 'size': '-inf' is infinite"),
         (CLEAN.replace("town", "size"), "several columns named 'size'"),

@@ -120,6 +120,13 @@ def test_a_preprocessor_may_take_raw_text():
     assert verify(model, texts, Y).recounted
 
 
+def test_a_preprocessors_output_is_matched_by_name():
+    records = [{"a": a, "b": b} for a, b, _ in X]
+    step = FunctionTransformer(lambda rows: pd.DataFrame(list(rows)))
+    model = CertifiedClassifier(preprocessor=step, family="boosting").fit(records, Y)
+    assert model.score([dict(reversed(record.items())) for record in records], Y) > 0.9
+
+
 @pytest.mark.parametrize(
     ("options", "arguments", "cause"),
     [
@@ -139,6 +146,9 @@ def test_a_preprocessor_may_take_raw_text():
         ({}, (X, X[:, 0]), "continuous"),
         ({}, (X, np.arange(60) % 40), "continuous"),
         ({}, (X, [f"id{i}" for i in range(60)]), "too many"),
+        ({"preprocessor": StandardScaler}, (X, Y), "transformer"),
+        ({}, (X, [True, 2] * 30), "mixes text"),
+        ({}, (pl.DataFrame({"v": X.tolist()}), Y), "nested"),
         ({}, (X, [1, "a"] * 30), "mixes text"),
         ({}, (X, [1, "1", 2] * 20), "mixes text"),
         ({}, (np.where(X > 2, np.inf, X), Y), "infinite"),

@@ -44,3 +44,10 @@ def test_drift_in_the_label_or_a_column(patients):
 def test_numbers_held_as_text(patients):
     X, y = patients(400)
     assert "mostly numbers" in notices(X.assign(age=X["age"].round().astype(str)), y)
+
+
+def test_repeats_behind_an_identifier_or_in_raw_text(patients):
+    X, y = (pd.concat([part, part]) for part in patients(100))
+    assert "100 rows (50.0%) repeat" in notices(X.assign(id=range(200)), y)
+    texts = read_sample([f"text {i % 100}" for i in range(200)], y, None, preprocessed=True)
+    assert "100 rows (50.0%) repeat" in find_notices(texts)[0]

@@ -3,6 +3,7 @@ import dataclasses
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from errbound import CertifiedClassifier, InputError, verify
 from errbound.certify import holdout
@@ -44,6 +45,7 @@ def test_a_false_count_passes_the_arithmetic_and_fails_the_recount(fitted, patie
         holdout.HoldOut(plan=1, seed=0, unit="row", units=240, losses=(0, 9, 9)),
         0.05,
         vouched=true.assumptions,
+        guessing=true.guessing,
         model_digest=true.model_digest,
         data_digest=true.data_digest,
     )
@@ -66,3 +68,14 @@ def test_groups_are_needed_and_checked(patients):
     assert not verify(model, X, y, np.sort(groups))
     with pytest.raises(InputError, match="groups"):
         verify(model, X, y)
+
+
+def test_groups_cannot_be_passed_off_as_rows(patients):
+    (X, y), rows = patients(60), np.repeat(np.arange(60), 2)
+    X, y = X.iloc[rows], y.iloc[rows]
+    model = CertifiedClassifier(family="bayes").fit(X, y, rows)
+    true = model.certificate_
+    kept = {name: getattr(true, name) for name in ("guessing", "model_digest", "data_digest")}
+    counts = replace(holdout.inputs_of(true), unit="row")
+    model.certificate_ = holdout.certify_best_fold(counts, 0.05, vouched=(), **kept)
+    assert "come in groups" in verify(model, X, y, rows).faults[0]

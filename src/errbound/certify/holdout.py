@@ -66,6 +66,7 @@ def assumptions(unit: str, unlabelled: bool, preprocessed: bool) -> tuple[str, .
     """Return what the user vouches for."""
     vouched = [
         f"The {unit}s were drawn independently from the population where the model will be used.",
+        "They stand as drawn, or shuffled; or, if sorted, the seed was picked at random.",
         "Nothing was fitted to these rows upstream: no scaling, imputing, resampling or "
         "feature selection.",
         "The columns, their types, the options and the seed were not chosen by looking at these "

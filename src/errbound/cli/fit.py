@@ -93,7 +93,14 @@ def fit(
     source = Source(target, group, tuple(na or ()))
     table, labels, groups, guesses = read_to_fit(data, source, ignore or (), categorical or ())
     model = CertifiedClassifier(
-        delta, seed, jobs, family=family, exclude=exclude, criterion=criterion, all_rows=all_rows
+        delta,
+        seed,
+        jobs,
+        family=family,
+        exclude=exclude,
+        criterion=criterion,
+        all_rows=all_rows,
+        na_values=na,
     )
     with output.progress_bar("Fitting") as progress:
         model.fit(table, labels, groups, progress=progress)

@@ -31,6 +31,8 @@ def predict(
     raw
         Write labels such as =1+1 as they are, though a spreadsheet would run them.
     """
+    import numpy as np
+
     from errbound.cli.stored import features_for
     from errbound.io.delimited import read_cells
     from errbound.io.files import replacing, require_writable
@@ -43,19 +45,17 @@ def predict(
     classifier, cells = load(model), read_cells(data)
     table = features_for(classifier, cells, classifier._fitted.source)
     for guess in cells.guesses:
-        output.say(f"Notice: {data} is {guess}.")
-    if unknown := classifier._fitted.core.encoder.unknown_levels(table):
-        columns = ", ".join(f"{listed([n])} ({counted(k, 'row')})" for n, k in unknown.items())
-        output.say(f"Notice: Unseen or rare categories, all treated alike, in {columns}.")
+        output.say(f"Notice: {data}: {guess}.")
 
-    texts = classifier._fitted.texts
-    guesses = classifier._model().predict(table)
+    fold_model, x = classifier._model(), classifier._encode(table)
+    guesses = fold_model.predict(x)
     shown = guesses.levels if raw else tuple(map(as_formula_safe, guesses.levels))
     if changed := [a for a, b in zip(guesses.levels, shown, strict=True) if a != b]:
         output.say(f"Notice: {listed(changed)} get a leading apostrophe to stay text; see --raw.")
-    shares = (
-        dict(zip(texts, classifier.predict_proba(table).T, strict=True)) if probabilities else {}
-    )
+    shares = {}
+    if probabilities:
+        shares = {label: np.zeros(len(x)) for label in classifier._fitted.texts}
+        shares |= zip(guesses.levels, fold_model.probabilities(x).T, strict=True)
     content = to_csv(Categories(guesses.codes, shown), shares)
     if out is None:
         sys.stdout.buffer.write(content)

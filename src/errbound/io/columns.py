@@ -9,14 +9,14 @@ import polars as pl
 from errbound.arrays import Floats
 from errbound.errors import InputError
 from errbound.io.delimited import Cells
-from errbound.table import Categories, Column, Kind
-from errbound.wording import quoted
+from errbound.table import Categories, Column, Kind, canonical, numbers_among
+from errbound.wording import listed, quoted
 
 # Missing among numbers. Among words, "NA" and "None" are as good a category as any.
 _USUAL_GAPS = ["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?"]
 _BOOLEANS = {"true": "1", "false": "0"}
 _LEADING_ZERO = r"^0\d+$"
-_DRESSED_NUMBER = re.compile(r"[-+]?[$€£]? ?-?\d+([., ]\d{3})*([.,]\d+)? ?[%$€£]?")
+_DRESSED_NUMBER = re.compile(r"[-+(\u2212$€£\s]*\d[\d.,'\s]*[-)%$€£\s]*")
 _FEW_VALUES = 10
 
 
@@ -26,7 +26,11 @@ def read_column(cells: Cells, name: str, kind: Kind | None, na: Sequence[str] = 
     if kind == "categorical":
         return _categories(texts)
     numbers, words = _parse(texts, booleans=kind == "numeric")
-    if kind is None and texts.str.contains(_LEADING_ZERO).any():
+    if (
+        kind is None
+        and texts.str.contains(_LEADING_ZERO).any()
+        and not texts.str.contains(r"[-.]").any()
+    ):
         return _categories(texts)
     if not words.any():
         return _finite(cells, name, texts, numbers)
@@ -52,13 +56,34 @@ def read_names(cells: Cells, name: str, purpose: str, na: Sequence[str] = ()) ->
     """Read labels or groups, which stay text even when they look like numbers."""
     texts = _without(cells.column(name, purpose), na)
     numbers, words = _parse(texts, booleans=False)
-    if not words.any() and numbers.count():
-        texts = texts.set(numbers.is_null(), None)
-    return _categories(texts)
+    gaps = numbers.is_null() & ~words & (texts.str.to_lowercase() != "none").fill_null(False)
+    if gaps.any():
+        among_numbers, found = (
+            not words.any() and numbers.count(),
+            listed(texts.filter(gaps).unique().sort()),
+        )
+        meaning = "missing" if among_numbers else "a name like any other, unless --na says so"
+        cells.guesses.append(f"{found} in {quoted(name)} is {meaning}")
+        texts = texts.set(gaps, None) if among_numbers else texts
+    names = _categories(texts)
+    shortest = {
+        canonical(text): text for text in sorted(names.levels, key=lambda t: (len(t), t))[::-1]
+    }
+    if len(shortest) < len(names.levels):
+        cells.guesses.append(
+            f"spellings like 7 and 7.0, or true and True, are merged in {quoted(name)}"
+        )
+    return names.renamed(lambda text: shortest[canonical(text)])
 
 
 def _without(texts: pl.Series, na: Sequence[str]) -> pl.Series:
-    return texts.replace(list(set(na)), None) if na else texts
+    """Make the `na` words missing, and any other spelling of those that are numbers."""
+    if not na:
+        return texts
+    same_number = texts.cast(pl.Float64, strict=False).is_in(
+        pl.Series(numbers_among(na), dtype=pl.Float64).implode()
+    )
+    return texts.set((texts.is_in(list(na)) | same_number).fill_null(False), None)
 
 
 def _parse(texts: pl.Series, booleans: bool) -> tuple[pl.Series, pl.Series]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from errbound.errors import InputError
@@ -44,6 +45,9 @@ def read_cells(path: Path) -> Cells:
     if delimiter == ";":
         guesses.append("separated by semicolons")
     header, series, lines = _plain(text, delimiter) or _careful(path, text, delimiter)
+    broken = [column.str.contains("\n", literal=True) for column in series] if '"' in text else []
+    if rows := [int(mask.arg_true()[0]) for mask in broken if mask.any()]:
+        guesses.append(f"a quoted cell runs over several lines, first on line {lines[min(rows)]:,}")
     names = [name.strip() or f"column {place + 1}" for place, name in enumerate(header)]
     if repeated := [name for name, times in Counter(names).items() if times > 1]:
         raise InputError(
@@ -68,16 +72,19 @@ _Parsed = tuple[list[str], list[pl.Series], Sequence[int]]
 def _plain(text: str, delimiter: str) -> _Parsed | None:
     """Parse quickly if there are no quotes and every line has the header's number of cells.
 
-    Polars refuses a long row but pads a short one, so the delimiters are counted.
+    Polars pads a short row and passes over a last empty cell, so the delimiters are counted.
     """
     header = text.partition("\n")[0].split(delimiter)
-    lines = text.count("\n") + (not text.endswith("\n"))
-    if '"' in text or len(header) == 1 or text.count(delimiter) != lines * (len(header) - 1):
+    if '"' in text or len(header) == 1:
+        return None
+    data = (text if text.endswith("\n") else text + "\n").encode()
+    octets = np.frombuffer(data, np.uint8)
+    is_end = octets[(octets == ord(delimiter)) | (octets == ord("\n"))] == ord("\n")
+    lines = int(is_end.sum())
+    if len(is_end) != lines * len(header) or not is_end[len(header) - 1 :: len(header)].all():
         return None
     try:
-        frame = pl.read_csv(
-            text.encode(), separator=delimiter, has_header=False, infer_schema=False
-        )
+        frame = pl.read_csv(data, separator=delimiter, has_header=False, infer_schema=False)
     except pl.exceptions.PolarsError:
         return None
     return header, frame[1:].get_columns(), range(2, lines + 1)

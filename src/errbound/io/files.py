@@ -23,13 +23,13 @@ def read_bytes(path: Path) -> bytes:
 
 def require_writable(path: Path, inputs: Iterable[Path]) -> None:
     """Find out before the work starts whether its result can be kept."""
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder; name a file")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path} is an input of this command; choose another name for the output")
-    if not _is_stream(path):
-        with _explained(path):
-            tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    with _explained(path):
+        if path.is_dir():
+            raise InputError(f"cannot write {path}: it is a folder; name a file")
+        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+            raise InputError(f"{path} is an input of this command; name another output")
+        if not _is_stream(path):
+            tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
 
 
 @contextmanager
@@ -40,7 +40,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             with path.open("wb") as file:
                 yield file
             return
-        target = path.resolve()  # through a link, so that the link survives
+        target = Path(os.path.realpath(path))  # so that a link survives
         draft = target.with_name(f".errbound-{secrets.token_hex(6)}.tmp")
         try:
             with draft.open("xb") as file:

@@ -95,6 +95,7 @@ def _parameters(model: CertifiedClassifier) -> dict[str, Any]:
         "random_state": int(seed) if isinstance(seed, Integral) else None,
         "n_jobs": None if jobs is None else int(jobs),
         "criterion": str(model.criterion),
+        "na_values": as_names(model.na_values),
         "all_rows": bool(model.all_rows),
         "family": model.family if isinstance(model.family, str) else as_names(model.family),
         "exclude": model.exclude if isinstance(model.exclude, str) else as_names(model.exclude),

@@ -8,6 +8,7 @@ from errbound.errors import InputError
 # Common parts of a pipeline that skops does not trust by itself. They only compute.
 _HARMLESS = (
     "numpy.dtype",
+    "scipy.interpolate._bsplines.BSpline",
     "sklearn.compose._column_transformer.make_column_selector",
     "sklearn.feature_selection._mutual_info.mutual_info_classif",
     "sklearn.feature_selection._univariate_selection.chi2",
@@ -33,7 +34,10 @@ def dumps(value: Any) -> bytes:
 def loads(data: bytes, trusted: Sequence[str]) -> Any:
     import skops.io
 
-    needed = skops.io.get_untrusted_types(data=data)
+    try:
+        needed = skops.io.get_untrusted_types(data=data)
+    except Exception as error:
+        raise ValueError(f"its preprocessor cannot be read: {error}") from error
     if unknown := sorted(set(needed) - {*_HARMLESS, *trusted}):
         raise InputError(
             "the model's preprocessor would run code from outside scikit-learn; if you trust "

@@ -8,7 +8,7 @@ from errbound.errors import InputError
 from errbound.io.columns import read_column, read_names
 from errbound.io.delimited import Cells, read_cells
 from errbound.selection.fitted import Source
-from errbound.table import Categories, Schema, Table
+from errbound.table import Categories, Schema, Table, numbers_among
 from errbound.wording import listed, quoted
 
 
@@ -56,13 +56,16 @@ def read_features(cells: Cells, schema: Schema, by_name: bool, source: Source) -
     A model that was fitted to a bare array takes the columns in their order.
     """
     names = list(schema)
-    if not by_name:
+    if not by_name and not set(schema) <= set(cells.columns):
         names = [name for name in cells.columns if name not in (source.target, source.group)]
         if len(names) != len(schema):
             raise InputError(
                 f"the model was fitted to {len(schema)} columns without names, and {cells.path} "
                 f"has {len(names)}; give just those, in the same order"
             )
+        numbers = numbers_among(names)
+        if len(numbers) == len(names) and numbers != list(range(len(names))):
+            raise InputError(f"the first line of {cells.path} looks like data; add a header")
     if len(absent := [name for name in names if name not in cells.columns]) > 1:
         raise InputError(f"{cells.path} lacks the columns {listed(absent)}; the model needs them")
     return Table(

@@ -74,6 +74,7 @@ class Layout(NamedTuple):
 class Encoder(State, frozen=True):
     numbers: tuple[Number, ...]
     categories: tuple[Category | Gap, ...]
+    na: tuple[str, ...] = ()  # further spellings of a missing value
 
     @property
     def layout(self) -> Layout:
@@ -86,28 +87,28 @@ class Encoder(State, frozen=True):
             for part in self.numbers + self.categories
         )
 
-    def unknown_levels(self, table: Table) -> dict[str, int]:
+    def unknown_levels(self, x: Floats) -> dict[str, int]:
         """Count each column's rows whose category has no code of its own, where there are any."""
-        counts = {
-            part.column: int(np.sum(part(table.columns[part.column]) == 0))
-            for part in self.categories
-            if isinstance(part, Category)
+        counts = np.sum(x[:, len(self.numbers) :] == 0, axis=0)
+        return {
+            part.column: int(count)
+            for part, count in zip(self.categories, counts, strict=True)
+            if count and isinstance(part, Category)
         }
-        return {name: count for name, count in counts.items() if count}
 
     def __call__(self, table: Table) -> Floats:
-        parts = self.numbers + self.categories
+        parts, table = self.numbers + self.categories, table.with_gaps(self.na)
         x = np.empty((len(table), len(parts)), dtype=np.float32)
         for place, part in enumerate(parts):
             x[:, place] = part(table.columns[part.column])
         return x
 
 
-def fit_encoder(table: Table) -> Encoder:
+def fit_encoder(table: Table, na: tuple[str, ...] = ()) -> Encoder:
     """Learn scales and levels from these rows alone, leaving out columns that never vary."""
     numbers: list[Number] = []
     categories: list[Category | Gap] = []
-    for name, column in table.columns.items():
+    for name, column in table.with_gaps(na).columns.items():
         if isinstance(column, Categories):
             levels, counts = _common_levels(column)
             if levels and counts[0] < len(column):
@@ -118,7 +119,7 @@ def fit_encoder(table: Table) -> Encoder:
             categories.append(Gap(name))
         if len(present) and present[0] < present[-1]:
             numbers.append(_number(name, present))
-    return Encoder(tuple(numbers), tuple(categories))
+    return Encoder(tuple(numbers), tuple(categories), na)
 
 
 def _number(name: str, ordered: Floats) -> Number:

@@ -33,7 +33,7 @@ def describe_fit(model: CertifiedClassifier) -> str:
     certificate, criterion = model.certificate_, CRITERIA.get(model.criterion_)
     rungs = counted(sum(rung.fold == model.fold_ for rung in model.ladder_), "rung")
     members = [
-        f"{'' if criterion else format(rung.weight, '4.0%') + ' '}{TITLES[rung.family]}: {rung.name}"
+        ("" if criterion else f"{rung.weight:4.0%} ") + f"{TITLES[rung.family]}: {rung.name}"
         for rung in chosen(model.ladder_, model.fold_)
     ]
     n, unit, units = certificate.n, certificate.unit, certificate.inputs["units"]

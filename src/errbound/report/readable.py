@@ -97,7 +97,8 @@ def _sum(model: Additive, core: Core) -> list[str]:
                 number = core.encoder.numbers[term.feature]
                 mean = _rounded(number.median, number.spread * grid.means[term.feature])
                 shift = f"+ {mean[1:]}" if mean[0] == "-" else f"- {mean}"
-                value = f"* ({number.column} {shift}) / {number.spread * grid.spreads[term.feature]:.4g}"
+                spread = number.spread * grid.spreads[term.feature]
+                value = f"* ({number.column} {shift}) / {spread:.4g}"
             lines.append(f"  {term.weight:+5} {value}")
     return lines
 
@@ -105,9 +106,7 @@ def _sum(model: Additive, core: Core) -> list[str]:
 def _hyperplanes(model: Hyperplanes, core: Core) -> list[str]:
     basis, encoder = model.basis, core.encoder
     if not isinstance(basis, Monomials) or basis.size > _MOST_MONOMIALS or len(core.labels) != 2:
-        return [
-            f"{counted(basis.size, 'weight')} for each class, on a kernel's features: too many to read"
-        ]
+        return [f"{counted(basis.size, 'weight')} a class on a kernel's features: too many to read"]
     names = ["", *(f"z({number.column})" for number in encoder.numbers)]
     for category, part in enumerate(encoder.categories):
         names += [
@@ -120,7 +119,7 @@ def _hyperplanes(model: Hyperplanes, core: Core) -> list[str]:
     ]
     largest = max(abs(weight) for weight, _ in terms) or 1
     return [
-        f"{core.labels[1]!r} if the sum is above 0, else {core.labels[0]!r} (z is the standard score):",
+        f"{core.labels[1]!r} if the sum is above 0, else {core.labels[0]!r}; z standardises:",
         *(
             f"  {w / largest:+.4f} {' '.join(names[f] for f in factors if f)}".rstrip()
             for w, factors in terms

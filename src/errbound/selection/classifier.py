@@ -17,13 +17,14 @@ from errbound.certify import holdout
 from errbound.errors import InputError, Notice
 from errbound.selection.fitted import Fitted, Source
 from errbound.selection.fold_model import FoldModel, codes_in
-from errbound.selection.method import Names, choose_method, require_applicable
+from errbound.selection.method import Names, as_names, choose_method, require_applicable
 from errbound.selection.notices import find_notices
 from errbound.selection.preparation import Progress
 from errbound.selection.preprocessing import require_refittable
 from errbound.selection.sample import read_sample, require_learnable
 from errbound.selection.search import certify_by_folds
 from errbound.selection.srm import certify_on_all_rows
+from errbound.wording import counted, quoted
 
 
 class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -59,6 +60,8 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     all_rows : bool, default=False
         Hold out no fold: the rung with the lowest bound wins, and that is the certificate.
         The model is small and the bound is looser.
+    na_values : value, list of values or None, default=None
+        Further values that mean missing in X, such as -999. They are kept in the model.
 
     Attributes
     ----------
@@ -98,6 +101,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         exclude: Names = None,
         criterion: str = "auto",
         all_rows: bool = False,
+        na_values: Any = None,
     ) -> None:
         self.delta = delta
         self.random_state = random_state
@@ -107,6 +111,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.exclude = exclude
         self.criterion = criterion
         self.all_rows = all_rows
+        self.na_values = na_values
 
     def fit(self, X: Any, y: Any, groups: Any = None, *, progress: Progress | None = None) -> Self:
         """Choose a model and certify it.
@@ -128,7 +133,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"jobs must be a whole number other than 0, not {self.n_jobs}")
         if preprocessed := self.preprocessor is not None:
             require_refittable(self.preprocessor)
-        sample = read_sample(X, y, groups, preprocessed)
+        sample = read_sample(X, y, groups, preprocessed, tuple(as_names(self.na_values) or ()))
         require_learnable(sample)
 
         method = method._replace(delta=delta, grouped=sample.unit == "group")
@@ -156,7 +161,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             names=tuple(names) if names else None,
             criterion=method.criterion,
             ladder=ladder,
-            source=Source(_name(y), _name(groups)),
+            source=Source(_name(y), _name(groups), sample.na),
         )
         self._adopt(fitted, certificate, model.preprocessor)
         for notice in certificate.notices:
@@ -189,7 +194,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """Return a label for each row. Columns are matched by name where both have names."""
-        guess = self._model().predict(X, by_name=self._fitted.names is not None)
+        guess = self._model().predict(self._encode(X))
         return self.classes_[codes_in(self._fitted.texts, guess.levels)[guess.codes]]
 
     def predict_proba(self, X: Any) -> Floats:
@@ -197,10 +202,21 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         A class that the kept model never saw has probability 0.
         """
-        known = self._model().probabilities(X, by_name=self._fitted.names is not None)
+        known = self._model().probabilities(self._encode(X))
         shares = np.zeros((len(known), len(self.classes_)))
         shares[:, codes_in(self._fitted.texts, self._fitted.core.labels)] = known
         return shares
+
+    def _encode(self, X: Any) -> Floats:
+        x = self._model().encode(X, by_name=self._fitted.names is not None)
+        if unknown := self._fitted.core.encoder.unknown_levels(x):
+            where = [f"{quoted(name)} ({counted(rows, 'row')})" for name, rows in unknown.items()]
+            more = " and others" if len(where) > 6 else ""
+            message = (
+                f"Unseen or rare categories, all treated alike, in {', '.join(where[:6])}{more}."
+            )
+            warnings.warn(message, Notice, stacklevel=3)
+        return x
 
     def _model(self) -> FoldModel:
         check_is_fitted(self)

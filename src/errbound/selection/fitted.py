@@ -1,5 +1,7 @@
 """What a fit leaves behind, beside its certificate and any preprocessor."""
 
+import re
+
 import numpy as np
 
 from errbound.arrays import Array
@@ -28,7 +30,8 @@ class Fitted(State, frozen=True):
     source: Source
 
     def __post_init__(self) -> None:
-        require(np.dtype(self.dtype).kind in "biufUO", "type of label")
+        require(re.fullmatch(r"[<>|][biufUO]\d*", self.dtype), "type of label")
+        require(self.source.na == self.core.encoder.na, "spellings of a missing value")
         require(set(self.core.labels) <= set(self.texts), "list of classes")
 
     @property

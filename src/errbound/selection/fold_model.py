@@ -47,31 +47,34 @@ class FoldModel:
     preprocessor: Any  # fitted, or None
     core: Core
 
-    def probabilities(self, X: Any, by_name: bool = True) -> Floats:
-        """Return an array of shape (rows, len(core.labels))."""
-        return np.vstack([self.core.rule.probabilities(x) for x in self._blocks(X, by_name)])
+    def encode(self, X: Any, by_name: bool = True) -> Floats:
+        return encode(X, self.preprocessor, dict(self.core.columns), self.core.encoder, by_name)
 
-    def predict(self, X: Any, by_name: bool = True) -> Categories:
-        """Return the likeliest labels. A tie goes to the first as text."""
-        codes = [self.core.rule.decide(x) for x in self._blocks(X, by_name)]
+    def probabilities(self, x: Floats) -> Floats:
+        """Return an array of shape (rows, len(core.labels)), for encoded rows."""
+        return np.vstack([self.core.rule.probabilities(block) for block in _blocks(x)])
+
+    def predict(self, x: Floats) -> Categories:
+        """Return the likeliest labels of encoded rows. A tie goes to the first as text."""
+        codes = [self.core.rule.decide(block) for block in _blocks(x)]
         return Categories(np.concatenate(codes), self.core.labels)
-
-    def _blocks(self, X: Any, by_name: bool) -> list[Floats]:
-        x = encode(X, self.preprocessor, dict(self.core.columns), self.core.encoder, by_name)
-        return np.split(x, range(_BLOCK, len(x), _BLOCK))
 
     def wrong(self, X: Any, labels: Categories) -> Bools:
         """Tell which rows it gets wrong, among them all whose label it never saw."""
-        guess = self.predict(X)
+        guess = self.predict(self.encode(X))
         wrong: Bools = codes_in(labels.levels, guess.levels)[guess.codes] != labels.codes
         return wrong
+
+
+def _blocks(x: Floats) -> list[Floats]:
+    return np.split(x, range(_BLOCK, len(x), _BLOCK))
 
 
 def encode(
     X: Any, preprocessor: Any, schema: Schema, encoder: Encoder, by_name: bool = True
 ) -> Floats:
     if preprocessor is not None:
-        X = transform(preprocessor, X)
+        X, by_name = transform(preprocessor, X), True
     return encoder(frames.require_finite(frames.to_table(X, schema, by_name)))
 
 

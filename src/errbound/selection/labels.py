@@ -48,10 +48,12 @@ def read_labels(y: Any, rows: int) -> Labels:
     codes, first = np.unique(column.codes, return_index=True)
     codes, classes = codes[codes >= 0], array[first[codes >= 0]]
     if classes.dtype.kind == "O":
-        is_text = {isinstance(value, str) for value in array[column.codes >= 0]}
-        if len(is_text) > 1:
-            raise InputError("y mixes text with other values; convert every label to text")
-        classes = classes if True in is_text else np.array(classes.tolist())
+        kinds = {
+            (isinstance(v, str), isinstance(v, bool | np.bool_)) for v in array[column.codes >= 0]
+        }
+        if len(kinds) > 1:
+            raise InputError("y mixes text, numbers or Booleans; convert every label to text")
+        classes = classes if (True, False) in kinds else np.array(classes.tolist())
     if classes.dtype.kind not in "biufU" and not all(isinstance(v, str) for v in classes):
         raise InputError(
             f"Unknown label type: {type(classes[0]).__name__}; use text, whole numbers or Booleans"

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
+from errbound import frames
 from errbound.arrays import Ints
 from errbound.selection.sample import Sample
 from errbound.table import Categories, Column, Table
@@ -29,10 +30,12 @@ def find_notices(sample: Sample) -> list[str]:
     table = sample.table or Table({})
     rows = _spaced(np.arange(len(sample.labels)))
     few, y = table.take(rows), sample.labels.codes[rows]
+    keys = [name for name, column in few.columns.items() if _is_identifier(name, column)]
+    compared = [column for name, column in table.columns.items() if name not in keys]
     return [
         *notices,
-        *_repeats(table, sample),
-        *_identifiers(few),
+        *_repeats(compared if sample.table else [frames.whole_rows(sample.X)], sample),
+        *_identifiers(few, keys),
         *_giveaways(few, y),
         *_drift(table, sample),
     ]
@@ -68,27 +71,27 @@ def _rare_classes(labels: Categories) -> Iterator[str]:
         )
 
 
-def _repeats(table: Table, sample: Sample) -> Iterator[str]:
-    """Count the rows that equal a row of another unit, by a 64-bit hash."""
-    if not table.columns:
+def _repeats(columns: list[Column], sample: Sample) -> Iterator[str]:
+    """Count the rows that equal a row of another unit, identifiers apart, by a 64-bit hash."""
+    if not columns:
         return
-    hashes = np.zeros(len(table), dtype=np.uint64)
-    for column in (*table.columns.values(), sample.labels):
+    rows = len(sample.labels)
+    hashes = np.zeros(rows, dtype=np.uint64)
+    for column in (*columns, sample.labels):
         values = column.codes if isinstance(column, Categories) else column
         hashes ^= np.nan_to_num(values + 0.0, nan=np.pi).view(np.uint64)
         hashes ^= hashes >> np.uint64(32)
         hashes *= np.uint64(0x9E3779B97F4A7C15)
     _, first, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
     repeats = int(np.sum(sample.unit_of_row != sample.unit_of_row[first[copy_of]]))
-    if repeats >= _MANY_REPEATS * len(table):
+    if repeats >= _MANY_REPEATS * rows:
         yield (
-            f"{repeats:,} rows ({percent(repeats / len(table))}) repeat an earlier row. If they "
+            f"{repeats:,} rows ({percent(repeats / rows)}) repeat an earlier row. If they "
             "are copies and not chance matches, the certificate is void: remove or group them."
         )
 
 
-def _identifiers(table: Table) -> Iterator[str]:
-    keys = [name for name, column in table.columns.items() if _is_identifier(name, column)]
+def _identifiers(table: Table, keys: list[str]) -> Iterator[str]:
     if keys:
         yield (
             f"Identifier column: {listed(keys)}. It says nothing about new rows, and may carry "
@@ -156,9 +159,9 @@ def _drift(table: Table, sample: Sample) -> Iterator[str]:
     moving = ["the label"] if _position_p(sample.labels[rows]) < level else []
     if moving := moving + ([listed(columns, 3)] if columns else []):
         yield (
-            f"The rows drift with their order: see {' and '.join(moving)}. A file that was "
-            "merely sorted is fine. If the order is time, future rows may differ from these, "
-            "and the certificate does not cover that."
+            f"The rows drift with their order: see {' and '.join(moving)}. If the file was "
+            "sorted, shuffle it once or pick the seed at random, since a fixed seed takes fixed "
+            "positions. If the order is time, future rows may differ, and that is not covered."
         )
 
 

@@ -48,7 +48,7 @@ def prepare(sample: Sample, training: Part, preprocessor: Any, seed: int) -> Pre
         preprocessor, table = fit_preprocessor(preprocessor, table, sample.classes[codes])
     labels = tuple(sorted(sample.labels.levels[code] for code in np.unique(codes)))
     y = codes_in(labels, sample.labels.levels)[codes]
-    encoder = fit_encoder(table)
+    encoder = fit_encoder(table, sample.na)
     study = Study(encoder(table), y, training.starts, encoder.layout, seed)
     return Prepared(preprocessor, table.schema, labels, encoder, study)
 

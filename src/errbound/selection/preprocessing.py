@@ -16,8 +16,10 @@ _PROBED = 64  # rows
 
 
 def require_refittable(preprocessor: Any) -> None:
-    if not all(hasattr(preprocessor, method) for method in ("fit", "transform", "get_params")):
-        raise InputError("preprocessor must be a scikit-learn transformer, such as a Pipeline")
+    if isinstance(preprocessor, type) or not all(
+        hasattr(preprocessor, method) for method in ("fit", "transform", "get_params")
+    ):
+        raise InputError("preprocessor must be a scikit-learn transformer, like StandardScaler()")
     parts = (preprocessor, *preprocessor.get_params().values())
     if any(isinstance(part, FrozenEstimator) for part in parts):
         raise InputError(

@@ -10,7 +10,7 @@ from errbound.arrays import Array, Ints
 from errbound.certify.folds import LEAST_UNITS
 from errbound.errors import InputError
 from errbound.selection.labels import read_labels, read_vector, require_classes
-from errbound.table import Categories, Column, Table, digest
+from errbound.table import Categories, Table, canonical, digest
 from errbound.wording import counted
 
 
@@ -23,6 +23,7 @@ class Sample:
     unit: Literal["row", "group"]
     unit_of_row: Ints
     unlabelled: int  # rows that were left out
+    na: tuple[str, ...]  # further spellings of a missing value in X
 
     @property
     def units(self) -> int:
@@ -34,22 +35,18 @@ class Sample:
         return float(1 - np.bincount(self.labels.codes, weights).max() / self.units)
 
     def digest(self) -> str:
-        columns: list[Column]
-        if self.table is not None:
-            columns = list(self.table.columns.values())
-        elif frames.is_sparse(self.X):
-            columns = [a.astype(float) for a in (self.X.indptr, self.X.indices, self.X.data)]
-        else:
-            columns = [frames.to_categories(frames.to_array(self.X).ravel())]
-        return digest([*columns, self.labels, self.unit_of_row.astype(float)])
+        columns = self.table.columns.values() if self.table else [frames.whole_rows(self.X)]
+        return digest([*columns, self.labels.renamed(canonical), self.unit_of_row.astype(float)])
 
 
-def read_sample(X: Any, y: Any, groups: Any, preprocessed: bool) -> Sample:
+def read_sample(
+    X: Any, y: Any, groups: Any, preprocessed: bool, na: tuple[str, ...] = ()
+) -> Sample:
     """Leave out the rows that have no label, and number the independent units."""
     X = frames.as_rows(X)
     table: Table | None = None
     if not preprocessed:
-        X = table = frames.require_finite(frames.to_table(X))
+        X = table = frames.require_finite(frames.to_table(X).with_gaps(na))
     elif len(X.shape) == 2 and not frames.is_sparse(X):
         table = frames.to_table(X)
     rows = frames.count_rows(X)
@@ -57,7 +54,7 @@ def read_sample(X: Any, y: Any, groups: Any, preprocessed: bool) -> Sample:
     kept = np.flatnonzero(labels.codes >= 0)
     unit_of_row: Ints = np.arange(len(kept))
     if groups is not None:
-        named = read_vector(groups, "groups", rows)[0][kept]
+        named = read_vector(groups, "groups", rows)[0][kept].renamed(canonical)
         if gaps := int(np.sum(named.codes < 0)):
             raise InputError(
                 f"the group is missing for {counted(gaps, 'labelled row')}; fill it in, since "
@@ -67,7 +64,7 @@ def read_sample(X: Any, y: Any, groups: Any, preprocessed: bool) -> Sample:
     if len(kept) < rows:
         X, table = frames.take_rows(X, kept), table.take(kept) if table else None
     unit: Literal["row", "group"] = "row" if groups is None else "group"
-    return Sample(X, table, labels[kept], classes, unit, unit_of_row, rows - len(kept))
+    return Sample(X, table, labels[kept], classes, unit, unit_of_row, rows - len(kept), na)
 
 
 def require_learnable(sample: Sample) -> None:

@@ -3,6 +3,7 @@
 Each function adds what it found to `checked` or to `faults`.
 """
 
+import dataclasses
 import math
 from typing import Any
 
@@ -19,6 +20,7 @@ from errbound.selection.complexity import terms_like
 from errbound.selection.sample import read_sample
 from errbound.selection.search import count_loss
 from errbound.selection.srm import counted_rows
+from errbound.table import canonical
 
 _NEED_ROWS = ("charge", "ties")
 
@@ -67,10 +69,18 @@ def recount(
         raise InputError("the certificate counts groups; give them too (--group, or groups=)")
     if not preprocessed:
         X = frames.to_table(X, dict(core.columns), by_name=model._fitted.names is not None)
-    sample = read_sample(X, y, groups, preprocessed)
+    sample = read_sample(X, y, groups, preprocessed, core.encoder.na)
+    spelling = {canonical(text): text for text in model._fitted.texts}
+    if len(spelling) == len(model.classes_):  # a file may spell the label 1 as 1.0
+        labels = sample.labels.renamed(lambda text: spelling.get(canonical(text), text))
+        sample = dataclasses.replace(sample, labels=labels)
     if (sample.digest(), sample.units) != (certificate.data_digest, counts.units):
         faults.append("the data differs, in its values or their order, from what was certified on")
         return False
+    if counts.unit == "row" and sample.units < len(sample.labels):
+        faults.append("the rows come in groups, and the record counts them as independent")
+    if not math.isclose(sample.guessing(), certificate.guessing or 0):
+        faults.append(f"always guessing has an error of {sample.guessing():.4g}, unlike the record")
     checked.append("the data's digest is the one in the record")
     if isinstance(counts, holdout.HoldOut):
         fold = make_folds(sample.unit_of_row, counts.seed, counts.plan)[model.fold_]

@@ -14,6 +14,7 @@ NOT_CHECKED = (
     "that the rows were drawn independently from the population of use",
     "that no other seeds, options or columns were tried",
     "that nothing unpaid for was taken from the certifying rows",
+    "the record's assumptions and notices, and its account of the other models that were tried",
 )
 
 
@@ -58,7 +59,10 @@ def verify(
         from errbound.workflows.recount import recount, reprice
 
         if matches_its_certificate(subject):
-            checked.append("the model's digest is the one in the record")
+            but = (
+                "" if subject.preprocessor_ is None else "; only a recount checks its preprocessor"
+            )
+            checked.append(f"the model's digest is the one in the record{but}")
         else:
             faults.append("the model is not the one that the certificate is for")
         if not faults:

@@ -101,7 +101,7 @@ class _Fit:
         gains *= usable[:, None] / (np.maximum(square - curve**2 / whole_curve, 0) + _RIDGE)
         for cell, output in self.chosen:
             gains[cell, output - heads.start] = 0
-        new = []
+        new: list[tuple[int, int]] = []
         while len(new) < room and gains.max() > 1e-3:
             cell, head = np.unravel_index(gains.argmax(), gains.shape)
             new.append((int(cell), heads[head]))

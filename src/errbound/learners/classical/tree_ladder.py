@@ -85,7 +85,7 @@ class _Splitter:
             gains = np.where(before < last - first, gains - price / 2, -np.inf)
             at = int(gains.argmax())
             if gains[at] > best[0]:
-                places = self.place[used[order]]
+                places = self.place[used[order]].tolist()
                 if is_number[at]:  # midway across any bins that are empty here
                     picked = [(places[at] + places[at + 1] - 1) // 2]
                 else:
