@@ -214,3 +214,13 @@ def test_a_model_without_names_refuses_a_file_without_a_header(call):
     assert "add a header" in call("predict m new.csv", 2).err
     np.savetxt("new.csv", np.c_[X, X[:, 0] > 0], "%s", ",", header="a,b,y", comments="")
     assert "as recorded" in call("verify m new.csv --target y").out
+
+
+def test_all_rows_prints_the_model_and_both_terms_and_verifies(call):
+    out = call(f"{FIT} --all-rows --family tree --out m").out
+    for part in ("Occam bound", "pilot slice of 30", "if age >", "penalty", "* tree"):
+        assert part in out
+    assert "the stored model has bits =" in call("verify m").out
+    assert "as recorded" in call("verify m data.csv").out
+    assert "no certificates" in call(f"{FIT} --criterion occam --family tree").out
+    assert json.loads(call(f"{FIT} --all-rows --json").out)["readable"]
