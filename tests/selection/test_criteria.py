@@ -179,3 +179,21 @@ def test_a_pair_that_makes_no_sense_is_refused_with_those_that_do(patients, opti
 def test_vc_refuses_groups(patients):
     with pytest.raises(InputError, match="cannot take groups"):
         on_all_rows("vc").fit(*patients(60), np.arange(60) % 20)
+
+
+def test_verify_counts_the_choices(patients):
+    model = on_all_rows("margin", "polynomial").fit(*patients(100))
+    true, counts = model.certificate_, all_rows.inputs_of(model.certificate_)
+    assert counts.choices == 6 * 7 * 8  # stored certificates of this plan rely on it
+    model.certificate_ = all_rows.certify_all_rows(
+        replace(counts, choices=6), 0.05, vouched=(), model_digest=true.model_digest
+    )
+    assert "pays for 6 choices" in verify(model).faults[0]
+
+
+def test_a_class_that_the_pilot_lacks_is_named_and_counted():
+    y = np.array(["a"] * 300)
+    y[all_rows.split_pilot(np.arange(300), 0, False).certifying.rows[:27]] = "b"
+    certificate = on_all_rows("occam").fit((y == "b")[:, None], y).certificate_
+    assert certificate.observed == 0.1
+    assert any("never predicts 'b'" in notice for notice in certificate.notices)

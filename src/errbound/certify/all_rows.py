@@ -2,9 +2,10 @@
 
 A pilot slice, drawn by the seed and sized from the number of units, fixes the classes, the
 encoding, the thresholds, the kernels' landmarks and any prior. Given it, the other units are
-independent draws, and each theorem here holds for every model of its class at once. The class
-is one of `choices` that were listed beforehand, and each gets delta / choices. So the search
-may use the counted rows freely, and the lowest bound holds for the model that has it.
+independent draws, and each theorem here holds for every model of its class at once. Delta is
+split equally among the families, and then among each family's listed classes, which leaves
+the winner's class delta / choices. So the search may use the counted rows freely, and the
+lowest bound holds for the model that has it.
 """
 
 import math
@@ -23,7 +24,7 @@ from errbound.certify.folds import LEAST_UNITS, Fold, deal
 from errbound.errors import InputError
 
 ROUTE = "all rows"
-PLAN = 1
+PLAN = 1  # names the pilot's size and the lists of degrees, widths, thetas and prior lengths
 
 _Amount = Annotated[float, msgspec.Meta(ge=0)]
 _Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -164,6 +165,8 @@ def certify_all_rows(
     """Return the certificate. `context` is passed on to it."""
     grouped, nats = counts.unit == "group", bounds.union_nats(counts.choices)
     upper = counts.terms.upper(counts.loss, counts.n, grouped, delta, nats)
+    own, others = bounds.split_delta(delta, [1, counts.choices - 1])
+    shares = Share("the chosen class of models", own), Share("the other classes", others)
     return Certificate(
         quantity="error",
         lower=0.0,
@@ -174,9 +177,7 @@ def certify_all_rows(
         observed=counts.loss / counts.n,
         theorem=counts.terms.theorem + (", in its kl form over groups" if grouped else ""),
         predictor="deterministic",
-        delta_split=(
-            Share(f"shared equally by {counts.choices:,} classes of model", float(delta)),
-        ),
+        delta_split=shares if others else shares[:1],
         assumptions=tuple(vouched),
         inputs=msgspec.to_builtins(counts),
         **context,

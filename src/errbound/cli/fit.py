@@ -59,7 +59,8 @@ def fit(
         auto mixes by code length. vc, occam, margin, mdl, evidence and prequential each pick
         one rung of a classical family.
     all_rows
-        Hold out no fold. A small readable model is chosen by its bound, which is looser.
+        Hold out no fold. A small readable model is chosen by its bound, which is looser. With
+        mdl it is chosen by its total code length, and certified by its own bits.
     delta
         The chance of a false certificate.
     require

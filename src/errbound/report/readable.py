@@ -1,6 +1,9 @@
 """A classical model written out for a person, in the columns' own units."""
 
 import math
+from collections.abc import Iterable
+
+import numpy as np
 
 from errbound.learners.classical.additive import Additive
 from errbound.learners.classical.feature_maps import Monomials
@@ -8,7 +11,7 @@ from errbound.learners.classical.grid import Grid
 from errbound.learners.classical.hyperplanes import Hyperplanes
 from errbound.learners.classical.single import Single
 from errbound.learners.classical.tree import DecisionTree, Leaf
-from errbound.learners.encoding import Encoder, Gap
+from errbound.learners.encoding import Encoder, Gap, Number
 from errbound.report.text import printable
 from errbound.selection.fold_model import Core
 from errbound.wording import counted
@@ -35,24 +38,43 @@ def _level(encoder: Encoder, category: int, code: int) -> str:
     if isinstance(part, Gap):
         return "missing" if code else "present"
     if code == 0:
-        return "rare or unseen"
+        return "any other"
     return "missing" if part.levels[code - 1] is None else repr(part.levels[code - 1])
 
 
 def _question(encoder: Encoder, grid: Grid, feature: int, places: tuple[int, ...]) -> str:
-    if feature >= grid.numeric:
-        category = feature - grid.numeric
-        levels = " or ".join(_level(encoder, category, code) for code in places)
-        return f"{encoder.categories[category].column} is {levels}"
-    number, edge = encoder.numbers[feature], float(grid.edges[feature][places[0]])
-    gap = " or missing" if edge < 0 and Gap(number.column) in encoder.categories else ""
-    return f"{number.column} > {_rounded(number.median, number.spread * edge)}{gap}"
+    if feature < grid.numeric:
+        number, edge = encoder.numbers[feature], grid.edges[feature][places[0]]
+        return f"{number.column} > {_threshold(number, edge)}"
+    category = feature - grid.numeric
+    part = encoder.categories[category]
+    if isinstance(part, Gap) or 0 not in places:
+        return f"{part.column} is {' or '.join(_level(encoder, category, c) for c in places)}"
+    others = [_level(encoder, category, code) for code in range(part.size) if code not in places]
+    return f"{part.column} is none of {', '.join(others)}"
 
 
-def _rounded(base: float, offset: float) -> str:
-    """Write base + offset with the digits that single precision gives the offset."""
-    extra = math.log10(abs(base)) - math.log10(abs(offset)) if base and offset else 0
-    return f"{base + offset:.{min(17, 6 + max(0, int(extra)))}g}"
+def _threshold(number: Number, edge: np.float32) -> str:
+    """Return the shortest number that the model cannot tell from its own threshold."""
+    exact = number.median + number.spread * float(edge)
+    for digits in range(1, 17):
+        short = float(f"{exact:.{digits}g}")
+        if abs((short - number.median) / number.spread - float(edge)) <= 2 * np.spacing(abs(edge)):
+            return f"{short:.16g}"
+    return repr(exact)
+
+
+def _gaps(encoder: Encoder, features: Iterable[int]) -> list[str]:
+    numbers = [encoder.numbers[f] for f in sorted(set(features)) if f < len(encoder.numbers)]
+    return [f"a missing {number.column} counts as {number.median:.16g}" for number in numbers]
+
+
+def _score(number: Number, mean: float, spread: float, note: str) -> str:
+    """Define a column's standard score, given in the encoder's units."""
+    centre, scale = number.median + number.spread * mean, number.spread * spread
+    digits = 6 + int(max(0, math.log10(abs(centre) / scale)) if centre and scale else 0)
+    shift = f"{'-' if centre >= 0 else '+'} {abs(centre):.{min(digits, 17)}g}"
+    return f"z({number.column}) = ({number.column} {shift}) / {scale:.6g}, {note}"
 
 
 def _tree(tree: DecisionTree, core: Core) -> list[str]:
@@ -74,7 +96,7 @@ def _tree(tree: DecisionTree, core: Core) -> list[str]:
             question = _question(core.encoder, tree.basis, node.feature, node.places)
             lines.append(f"{'  ' * depth}{'elif' if otherwise else 'if'} {question}:")
             waiting += [(depth, True), (depth, False)]
-    return lines
+    return lines + _gaps(core.encoder, (n.feature for n in tree.nodes if not isinstance(n, Leaf)))
 
 
 def _sum(model: Additive, core: Core) -> list[str]:
@@ -94,13 +116,13 @@ def _sum(model: Additive, core: Core) -> list[str]:
             if model.stumps or term.feature >= grid.numeric:
                 value = f"if {_question(core.encoder, grid, term.feature, (term.place,))}"
             else:
-                number = core.encoder.numbers[term.feature]
-                mean = _rounded(number.median, number.spread * grid.means[term.feature])
-                shift = f"+ {mean[1:]}" if mean[0] == "-" else f"- {mean}"
-                spread = number.spread * grid.spreads[term.feature]
-                value = f"* ({number.column} {shift}) / {spread:.4g}"
+                value = f"* z({core.encoder.numbers[term.feature].column})"
             lines.append(f"  {term.weight:+5} {value}")
-    return lines
+    used = sorted({term.feature for term in model.terms if term.feature < grid.numeric})
+    for f in () if model.stumps else used:
+        note = "within -6 and 6, to the nearest 1/64"
+        lines.append(_score(core.encoder.numbers[f], grid.means[f], grid.spreads[f], note))
+    return lines + _gaps(core.encoder, used)
 
 
 def _hyperplanes(model: Hyperplanes, core: Core) -> list[str]:
@@ -119,9 +141,14 @@ def _hyperplanes(model: Hyperplanes, core: Core) -> list[str]:
     ]
     largest = max(abs(weight) for weight, _ in terms) or 1
     return [
-        f"{core.labels[1]!r} if the sum is above 0, else {core.labels[0]!r}; z standardises:",
+        f"{core.labels[1]!r} if the sum is above 0, else {core.labels[0]!r}:",
         *(
             f"  {w / largest:+.4f} {' '.join(names[f] for f in factors if f)}".rstrip()
             for w, factors in terms
         ),
+        *(
+            _score(number, knots[0].mean(), np.ptp(knots[0]) / np.ptp(knots[1]), "within -6 and 6")
+            for number, knots in zip(encoder.numbers, basis.inputs.knots, strict=True)
+        ),
+        *_gaps(encoder, range(len(encoder.numbers))),
     ]

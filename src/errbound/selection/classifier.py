@@ -24,7 +24,7 @@ from errbound.selection.preprocessing import require_refittable
 from errbound.selection.sample import read_sample, require_learnable
 from errbound.selection.search import certify_by_folds
 from errbound.selection.srm import certify_on_all_rows
-from errbound.wording import counted, quoted
+from errbound.wording import counted, listed, quoted
 
 
 class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -59,7 +59,8 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         classical family, by fit plus penalty.
     all_rows : bool, default=False
         Hold out no fold: the rung with the lowest bound wins, and that is the certificate.
-        The model is small and the bound is looser.
+        The model is small and the bound is looser. "mdl" picks by total code length, and
+        certifies by the model's bits.
     na_values : value, list of values or None, default=None
         Further values that mean missing in X, such as -999. They are kept in the model.
 
@@ -144,11 +145,17 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             sample, method, self.preprocessor, seed, self.n_jobs, progress or (lambda *_: None)
         )
         ladder = tuple(rungs)
-        failures = [f"Skipped {r.name}, which failed: {r.failure}" for r in ladder if r.failure]
+        remarks = [f"Skipped {r.name}, which failed: {r.failure}" for r in ladder if r.failure]
+        if unseen := [text for text in sample.labels.levels if text not in model.core.labels]:
+            where = "pilot slice" if self.all_rows else "training rows"
+            remarks.append(
+                f"The model never predicts {listed(unseen)}, which its {where} lacked. The "
+                "certificate counts such rows as errors; the model's own tallies leave them out."
+            )
         certificate = issue(
             vouched=holdout.assumptions(sample.unit, sample.unlabelled > 0, preprocessed),
             guessing=sample.guessing(),
-            notices=(*find_notices(sample), *dict.fromkeys(failures)),
+            notices=(*find_notices(sample), *dict.fromkeys(remarks)),
             model_digest=state.digest(model.core),
             data_digest=sample.digest(),
         )

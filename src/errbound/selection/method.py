@@ -45,7 +45,13 @@ def choose_method(criterion: str, family: Names, exclude: Names, all_rows: bool)
     if criterion == "auto":
         pairs |= {} if all_rows else {"auto": tuple(FAMILIES)}
         order = ("occam", "margin", "vc") if all_rows else ("auto", "prequential")
-        criterion = next((c for c in order if set(wanted or ()) <= set(pairs[c])), order[0])
+        if not (fitting := [c for c in order if set(wanted or ()) <= set(pairs[c])]):
+            groups = "; or ".join(listed(pairs[c]) for c in order)
+            where = " on all rows" if all_rows else ""
+            raise InputError(
+                f"no criterion takes {listed(wanted or ())}{where}; choose among {groups}"
+            )
+        criterion = fitting[0]
     for name in wanted or ():
         if name not in pairs[criterion]:
             others = [c for c in pairs if name in pairs[c]] or ["auto"] * (not all_rows)

@@ -7,22 +7,26 @@ import dataclasses
 import math
 from typing import Any
 
+import numpy as np
 from msgspec.structs import asdict
 
 from errbound import frames
 from errbound.certify import all_rows, holdout
 from errbound.certify.folds import make_folds
 from errbound.errors import InputError
+from errbound.learners.classical.hyperplanes import Hyperplanes
+from errbound.learners.classical.kernel_ladder import family_size
 from errbound.learners.classical.rows import Rows
-from errbound.learners.classical.single import Single
+from errbound.learners.classical.single import Classical, Single
 from errbound.selection.classifier import CertifiedClassifier
 from errbound.selection.complexity import terms_like
+from errbound.selection.margin_search import PRIOR_LENGTHS, THETAS
 from errbound.selection.sample import read_sample
 from errbound.selection.search import count_loss
 from errbound.selection.srm import counted_rows
 from errbound.table import canonical
 
-_NEED_ROWS = ("charge", "ties")
+_NEED_ROWS, _CHOSEN = ("charge", "ties"), ("voters", "threshold")
 
 
 def reprice(
@@ -31,15 +35,23 @@ def reprice(
     """Recompute what an all-rows bound paid: the model's own terms or, given rows, theirs."""
     if model._has_folds():
         return
-    stated, rule = all_rows.inputs_of(model.certificate_).terms, model._fitted.core.rule
+    counts, rule = all_rows.inputs_of(model.certificate_), model._fitted.core.rule
+    stated = counts.terms
     try:
         if not isinstance(rule, Single):
             raise ValueError("a mixture has no bound on all rows")
         fresh = asdict(terms_like(stated, rule.predictor, rows))
+        families = len({rung.family for rung in model.ladder_})
+        if counts.choices < (least := families * _choices_within(rule.predictor, stated)):
+            raise ValueError(
+                f"the record pays for {counts.choices} choices, and there were {least}"
+            )
     except ValueError as error:
         faults.append(str(error))
         return
-    names = [name for name in fresh if (name in _NEED_ROWS) == (rows is not None)]
+    names = [
+        name for name in fresh if (name in _NEED_ROWS) == (rows is not None) and name not in _CHOSEN
+    ]
     # Far inside the allowance that the terms were given for rounding.
     wrong = [
         n
@@ -53,6 +65,17 @@ def reprice(
     if names and not wrong:
         found = ", ".join(f"{name} = {fresh[name]:.6g}" for name in names)
         checked.append(f"the stored model has {found}, as recorded")
+
+
+def _choices_within(predictor: Classical, terms: all_rows.AnyTerms) -> int:
+    if not isinstance(predictor, Hyperplanes):
+        return 1
+    if not isinstance(terms, all_rows.Margin):
+        return family_size(predictor.basis)
+    length = float(np.linalg.norm(predictor.centre))
+    if predictor.theta not in THETAS or not np.isclose(length, PRIOR_LENGTHS).any():
+        raise ValueError("the model's theta or prior is not among those that were paid for")
+    return family_size(predictor.basis) * len(THETAS) * len(PRIOR_LENGTHS)
 
 
 def recount(

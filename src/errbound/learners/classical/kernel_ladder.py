@@ -44,6 +44,11 @@ class KernelPlan:
                 yield Step(title, from_real(basis, vectors @ turned), (misfit, factor))
 
 
+def family_size(basis: Landmarks | Monomials) -> int:
+    """Return how many rungs the family of this basis has."""
+    return len(_DEGREES) if basis.degree else len(_GAMMAS) * len(_PENALTIES)
+
+
 def _inputs(prior: Rows) -> Inputs:
     return Inputs(standard_knots(prior.x, prior.layout.numeric), prior.layout.sizes)
 
