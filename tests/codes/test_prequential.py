@@ -1,10 +1,11 @@
+import math
 from itertools import product
 
 import numpy as np
 import pytest
 
 from errbound import InputError, codes
-from errbound.codes.calibrated import calibration_nats, mixture_bits
+from errbound.codes.calibrated import calibration_nats, guess_nats, mixture_bits
 
 
 def add_one(_, labels, block):
@@ -42,6 +43,12 @@ def test_calibrating_is_paid_for(shares):
 
     total = codes.kraft_sum(bits(y).sum() for y in product(range(3), repeat=4))
     assert total == pytest.approx(1)
+
+
+def test_guesses_form_a_code_in_which_errors_never_pay():
+    lengths = [mixture_bits([guess_nats(np.arange(9) < k, 3)])[0] for k in range(10)]
+    assert (np.diff(lengths) > 0).all()
+    assert sum(math.comb(9, k) * 2 ** (k - lengths[k]) for k in range(10)) == pytest.approx(1)
 
 
 def test_true_probabilities_lose_only_a_few_bits_and_scores_need_no_scale():

@@ -8,11 +8,12 @@ the best of them in hindsight.
 
 import numpy as np
 
-from errbound.arrays import Floats, Ints
+from errbound.arrays import Bools, Floats, Ints
 from errbound.codes.lengths import LN2
 
-_SHARPNESS = 2.0 ** np.arange(-2, 7.1, 0.5)  # for scores of unit spread
-_NOISE = np.array([1e-4, 0.004, 0.015, 0.04, 0.1, 0.2, 0.4, 0.7])
+_SHARPNESS = 2.0 ** np.arange(-2, 6.1, 0.5)  # for scores of unit spread
+_NOISE = np.array([1e-4, 0.01, 0.05, 0.2, 0.6])
+_GUESS_NOISE = np.sin(np.pi * np.arange(1, 65) / 128) ** 2  # dense near 0, and at most 1
 _CHUNK = 4096  # rows
 
 
@@ -43,12 +44,23 @@ def calibration_nats(
     return np.asarray(np.sum(totals, axis=0)).ravel()
 
 
+def guess_nats(wrong: Bools, classes: int, weights: Floats | None = None) -> Floats:
+    """Return the nats for one block of labels, given only a guess at each, at each noise level.
+
+    No level makes the guess less likely than another class, so errors never shorten the code.
+    """
+    weights = np.ones(len(wrong)) if weights is None else weights
+    other = _GUESS_NOISE / classes
+    right = -weights[~wrong].sum() * np.log1p(-(classes - 1) * other)
+    return np.asarray(right - weights[wrong].sum() * np.log(other))
+
+
 def mixture_bits(blocks: list[Floats]) -> Floats:
-    """Return the bits for each block in turn, from its `calibration_nats`."""
+    """Return the bits for each block in turn, from its `calibration_nats` or its `guess_nats`."""
     running = np.cumsum(blocks, axis=0)
     least = running.min(axis=1)
     so_far = least - np.log(np.exp(least[:, None] - running).mean(axis=1))
-    return np.diff(so_far, prepend=0) / LN2
+    return np.asarray(np.diff(so_far, prepend=0) / LN2)
 
 
 def _standardised(scores: Floats) -> Floats:
