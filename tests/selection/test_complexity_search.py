@@ -62,7 +62,7 @@ class Faulty(ClassifierMixin, BaseEstimator):
 
 @parametrize_with_checks(
     [
-        ComplexitySearch(LogisticRegression(), {"C": [0.1, 1]}, error_score="raise"),
+        ComplexitySearch(TREE, {"max_depth": [1, 3]}),
         ComplexitySearch(RidgeClassifier(), {}, "occam", model_bits=3, error_score="raise"),
     ]
 )

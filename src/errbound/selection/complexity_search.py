@@ -11,6 +11,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, ParameterGrid
+from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from errbound.bounds import checks
@@ -21,6 +22,10 @@ from errbound.selection.complexity_search_criteria import CRITERIA, Contest, Tri
 from errbound.selection.complexity_search_rows import RESPONSES, Rows
 from errbound.selection.complexity_search_table import results_table
 from errbound.wording import listed, quoted, suggestion
+
+
+class _WrongType(InputError, TypeError):
+    """Input of a type that the estimator refuses, for which scikit-learn promises a TypeError."""
 
 
 class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
@@ -160,6 +165,7 @@ class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = get_tags(self.estimator).input_tags.allow_nan
         if tags.classifier_tags:
             tags.classifier_tags.multi_label = False
         return tags
@@ -272,7 +278,8 @@ class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
             else:
                 seconds = time.perf_counter() - start
                 return learned | {"best_estimator_": model, "refit_time_": seconds}
-        raise InputError(f"every candidate failed; the first with {trials[0].failure}")
+        kind = _WrongType if str(trials[0].failure).startswith("TypeError") else InputError
+        raise kind(f"every candidate failed; the first with {trials[0].failure}")
 
     def _pick(self, table: dict[str, Any]) -> int:
         if not callable(self.refit):
