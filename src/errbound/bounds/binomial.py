@@ -23,7 +23,11 @@ def binomial_lower(errors: int, n: int, delta: float) -> float:
 
     For a two-sided interval, give each side half of delta.
     """
-    nats = surprise(delta)
+    return lower_at(errors, n, surprise(delta))
+
+
+def lower_at(errors: int, n: int, nats: float) -> float:
+    """Return the lower bound at the level exp(-nats)."""
     errors, n = checks.errors_of(errors, n)
     if errors == 0:
         return 0.0

@@ -1,0 +1,139 @@
+"""How many units a study needs. These are forecasts from guessed rates, not certificates."""
+
+import math
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from errbound.arrays import Floats, Ints
+from errbound.bounds import checks
+from errbound.bounds.budget import require_room
+from errbound.bounds.divergence import divergence
+from errbound.bounds.paired import rivals
+from errbound.errors import InputError
+
+_MOST = 10**9
+_LEAST_LEVEL = 1e-250  # SciPy's tails are unreliable below this
+
+
+class Labels(NamedTuple):
+    """Power is a sawtooth in n. It is `first` reached, and is met for every n from `labels`."""
+
+    labels: int
+    first: int
+    errors_allowed: int  # among that many labels
+    power: float  # with that many labels
+
+
+def labels_needed(
+    target: float, expected: float, delta: float = 0.05, power: float = 0.8, candidates: int = 1
+) -> Labels:
+    """Return how many labels certify an error of `target` when the truth is `expected`.
+
+    >>> labels_needed(0.07, 0.05)[:2]
+    (961, 882)
+    """
+    require_room(target, expected)
+    level, power = _level(delta, checks.count("candidates", candidates, low=1)), _power(power)
+    horizon = _horizon(target, expected, level, power)
+
+    def start(errors: Ints) -> Ints:
+        """Return the least n at which so many errors pass. Each starts a tooth of the saw."""
+        low, high = errors, np.full_like(errors, 4 * _MOST)
+        while np.any(high - low > 1):
+            middle = (low + high + 1) // 2
+            passes = _tail(errors, middle, target) <= level
+            low, high = np.where(passes, low, middle), np.where(passes, middle, high)
+        return high
+
+    # Power falls along a tooth. Runs of teeth are halved until each is wholly met or missed.
+    low, high = np.array([0]), np.array([int(horizon * target) + 1])
+    first, missed = horizon, int(start(low)[0]) - 1
+    while len(low):
+        begin, end = start(low), start(high + 1) - 1
+        always, never = _tail(low, end, expected) >= power, _tail(high, begin, expected) < power
+        single = low == high
+        first = int(begin[always | (single & ~never)].min(initial=first))
+        missed = int(end[never | (single & ~always)].max(initial=missed))
+        low, high = (side[~(always | never | single)] for side in (low, high))
+        middle = (low + high) // 2
+        low, high = np.concatenate([low, middle + 1]), np.concatenate([middle, high])
+    n = np.array([missed + 1])
+    allowed = _allowed(n, target, level)
+    return Labels(missed + 1, first, int(allowed[0]), float(_tail(allowed, n, expected)[0]))
+
+
+def items_needed(
+    difference: float, disagreement: float, delta: float = 0.05, power: float = 0.8, models: int = 2
+) -> int:
+    """Return a number of shared items from which `compare` separates two 0-1 models.
+
+    Their true errors differ by `difference`, and on a share `disagreement` of items exactly one
+    errs. The sign test's sawtooth is replaced by its lower envelope, so the power stays met.
+    """
+    disagreement = checks.real("the disagreement", disagreement, 0, 1)
+    if not 0 < checks.real("the difference", difference, 0, 1) <= disagreement:
+        raise InputError(
+            f"the difference must be above 0 and at most the disagreement ({disagreement:g}), "
+            f"not {difference:g}; models differ only where exactly one of them errs"
+        )
+    level, power = _level(delta, rivals(models)), _power(power)
+    share = (1 - difference / disagreement) / 2
+
+    def enough(n: int) -> bool:
+        mean = n * disagreement
+        reach = 7 * math.sqrt(mean) + 20
+        differ = np.arange(max(0, int(mean - reach)), int(mean + reach))
+        wins = _tail(_allowed(differ, 0.5, level), differ, share)
+        chances = _tail(differ, n, disagreement) - _tail(differ - 1, n, disagreement)
+        return bool(chances @ np.minimum.accumulate(wins[::-1])[::-1] >= power)
+
+    n = 1
+    while not enough(n):
+        n *= 2
+        if n > _MOST or n * disagreement > 4e6:
+            raise InputError("that takes millions of items; plan for a larger difference")
+    return bisect_left(range(n), True, lo=n // 2, key=enough)
+
+
+def _tail(k: Ints, n: Ints | int, p: float) -> Floats:
+    """Return P(at most k successes in n)."""
+    inside = special.betaincc(np.maximum(k, 0) + 1, np.maximum(n - k, 1), p)
+    return np.where(k < 0, 0.0, np.where(k >= n, 1.0, inside))
+
+
+def _allowed(n: Ints, p: float, level: float) -> Ints:
+    """Return the largest counts whose tails are within `level`, or -1."""
+    reach = np.sqrt(-n * math.log(level) / 2) + 1  # by Hoeffding's inequality
+    low, high = np.maximum(np.floor(n * p - reach), -1).astype(np.int64), n
+    if level < 0.5:
+        high = np.minimum(n, np.ceil(n * p).astype(np.int64))
+    while np.any(high - low > 1):
+        middle = (low + high) // 2
+        passes = _tail(middle, n, p) <= level
+        low, high = np.where(passes, middle, low), np.where(passes, high, middle)
+    return low
+
+
+def _horizon(target: float, expected: float, level: float, power: float) -> int:
+    """Return an n beyond which Chernoff's bound shows that the power is always met."""
+    cut = ((target + expected) / 2).as_integer_ratio()
+    rates = [divergence(cut, max(p, 1e-300).as_integer_ratio()) for p in (target, expected)]
+    needs = (-math.log(level), -math.log1p(-power))
+    if any(nats > _MOST * rate for nats, rate in zip(needs, rates, strict=True)):
+        raise InputError("that takes hundreds of millions of labels; plan for a looser target")
+    return math.ceil(max(nats / rate for nats, rate in zip(needs, rates, strict=True))) + 1
+
+
+def _level(delta: float, options: int) -> float:
+    if (level := checks.delta(delta) / options) < _LEAST_LEVEL:
+        raise InputError(f"delta = {delta:g} is too small to plan for; use one above 1e-200")
+    return level
+
+
+def _power(power: float) -> float:
+    if not 0 < checks.real("the power", power, 0, 1) < 1:
+        raise InputError(f"the power must lie strictly between 0 and 1, not {power}; try 0.8")
+    return float(power)

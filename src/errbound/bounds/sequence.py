@@ -1,0 +1,38 @@
+"""Fixed-sequence testing: many models against one target, with no division of delta.
+
+Go through the models in an order fixed beforehand and stop at the first whose bound misses the
+target. A bad model passes only if the first bad one did, which has probability at most delta.
+What is proven is that each meets the target. Their own bounds do not hold together.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from itertools import takewhile
+
+from errbound.bounds import checks
+from errbound.bounds.binomial_tail import log_tail_upper
+from errbound.bounds.rounding import surprise
+
+
+def fixed_sequence(uppers: Iterable[float], target: float) -> int:
+    """Return how many models pass, given their upper bounds at the full delta, in order.
+
+    >>> fixed_sequence([0.02, 0.04, 0.07, 0.03], 0.05)
+    2
+    """
+    target = checks.real("the target", target, 0, 1)
+    return sum(1 for _ in takewhile(lambda upper: upper <= target, uppers))
+
+
+def errors_allowed(n: int, target: float, delta: float, *, nats: float = 0.0) -> int:
+    """Return the most errors in `n` rows that prove an error below `target`, or -1 if none do.
+
+    >>> errors_allowed(100, 0.11, 0.05)
+    5
+    """
+    n, needed = checks.count("n", n), surprise(delta, nats)
+    target = checks.real("the target", target, 0, 1)
+    if target in (0, 1):
+        return n if target else -1
+    rate = target.as_integer_ratio()
+    return bisect_left(range(n), True, key=lambda k: log_tail_upper(k, n, rate) > -needed) - 1
