@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any, Literal, NoReturn, Self
 
 import msgspec
@@ -10,6 +11,9 @@ from errbound.errors import InputError
 from errbound.wording import confidence, percent
 
 FORMAT, VERSION = "errbound certificate", 1
+
+Direction = Literal["up", "down", "nearest"]
+_ROUNDING = {"up": ROUND_CEILING, "down": ROUND_FLOOR, "nearest": ROUND_HALF_EVEN}
 
 
 class _Frozen(dict[str, Any]):
@@ -63,6 +67,10 @@ class Certificate:
     guessing : the sample error of always guessing the commonest class, where there is one.
     notices : signs in the data that an assumption may fail.
     model_digest, data_digest : hashes that tie the claim to a model and a sample.
+    sides : which of the bounds are claimed.
+    range : the least and the greatest value that the quantity could have.
+    higher_is_better : true of a score or a recall, false of an error or a loss.
+    subject : words that narrow the quantity, such as "of class 'sick'".
     """
 
     quantity: str
@@ -81,23 +89,50 @@ class Certificate:
     notices: tuple[str, ...] = ()
     model_digest: str | None = None
     data_digest: str | None = None
+    sides: Literal["upper", "lower", "both"] = "upper"
+    range: tuple[float, float] = (0.0, 1.0)
+    higher_is_better: bool = False
+    subject: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", _freeze(self.inputs))
 
     @property
+    def worst(self) -> float:
+        """The bound on the bad side: the upper one for a loss, the lower one for a score."""
+        return self.lower if self.higher_is_better else self.upper
+
+    @property
     def no_better_than_guessing(self) -> bool:
-        return self.upper >= (1 if self.guessing is None else self.guessing)
+        if self.higher_is_better:
+            return self.lower <= (self.range[0] if self.guessing is None else self.guessing)
+        return self.upper >= (self.range[1] if self.guessing is None else self.guessing)
+
+    def figure(self, value: float, direction: Direction = "nearest") -> str:
+        """Write a value of the quantity: as a percentage if it is a share, or else in full."""
+        if self.range in ((0, 1), (-1, 1)):
+            return percent(value, direction)
+        low, high = self.range
+        offset = Decimal(max(abs(low), abs(high))).adjusted() - Decimal(high - low).adjusted()
+        rounded = Context(4 + max(offset, 0), _ROUNDING[direction]).plus(Decimal(value))
+        return f"{rounded:f}" if abs(rounded.adjusted()) < 12 else f"{rounded:g}"
+
+    @property
+    def bounds_in_words(self) -> str:
+        lower, upper = self.figure(self.lower, "down"), self.figure(self.upper, "up")
+        if self.sides == "both":
+            return f"between {lower} and {upper}"
+        return f"at most {upper}" if self.sides == "upper" else f"at least {lower}"
 
     def __str__(self) -> str:
-        scope = " on a new group" if self.unit == "group" else ""
-        claim = (
-            f"True {self.quantity}{scope} is at most {percent(self.upper, 'up')}, "
-            f"with {confidence(self.delta)} confidence."
-        )
+        scope = "on a new group" if self.unit == "group" else ""
+        what = " ".join(filter(None, (self.quantity, self.subject, scope)))
+        claim = f"True {what} is {self.bounds_in_words}, with {confidence(self.delta)} confidence."
         if self.no_better_than_guessing:
             claim += " That is no better than guessing"
-            claim += "." if self.guessing is None else f" ({percent(self.guessing)} error)."
+            if self.guessing is not None:
+                claim += f" ({self.figure(self.guessing)} {self.quantity})"
+            claim += "."
         return claim
 
     def to_dict(self) -> dict[str, Any]:
@@ -112,7 +147,7 @@ class Certificate:
     def from_dict(cls, record: object) -> Self:
         """Read the JSON form. This checks its shape; `errbound.verify` checks its claim."""
         if not isinstance(record, dict) or record.get("format") != FORMAT:
-            raise InputError("this is not an errbound certificate; `errbound fit --json` makes one")
+            raise InputError("this is not an errbound certificate; a command's --json gives one")
         if record.get("version") != VERSION:
             raise InputError(
                 f"this certificate has format version {record.get('version')!r}, and this "
@@ -133,3 +168,15 @@ class Certificate:
         return cls.from_dict(
             record.get("certificate", record) if isinstance(record, dict) else None
         )
+
+
+def certificates_in(text: str | bytes) -> list[Certificate]:
+    """Read every distinct certificate in a command's output, with the main one first."""
+    found = {Certificate.from_json(text): None}
+    pending = [msgspec.json.decode(text)]
+    for item in pending:
+        if isinstance(item, dict) and item.get("format") == FORMAT:
+            found[Certificate.from_dict(item)] = None
+        elif isinstance(item, dict | list):
+            pending.extend(item.values() if isinstance(item, dict) else item)
+    return list(found)
