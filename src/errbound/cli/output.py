@@ -2,13 +2,13 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from errbound.certificate import Certificate
 from errbound.errors import InputError
 from errbound.report.text import printable
-from errbound.wording import percent
 
 DONE, BAD_INPUT, NOT_MET = 0, 2, 3
 
@@ -48,14 +48,59 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None] | None]:
         bar.stop()
 
 
-def check_requirement(require: float | None) -> None:
-    if require is not None and not 0 <= require <= 1:
+def check_requirement(require: float | None, span: tuple[float, float] = (0, 1)) -> None:
+    if require is None or span[0] <= require <= span[1]:
+        return
+    if span == (0, 1):
         raise InputError(f"--require is a share from 0 to 1, not {require:g}; for 5% use 0.05")
+    raise InputError(f"--require must lie in the range {span[0]:g} to {span[1]:g}, not {require:g}")
 
 
 def meets(certificate: Certificate, require: float | None) -> bool:
-    """Tell whether the gate is passed, and say so if it is not."""
-    if require is None or certificate.upper <= require:
+    """Tell whether the gate is passed, and say so if it is not. A score must be high enough."""
+    bound, higher = certificate.worst, certificate.higher_is_better
+    if require is None or (bound >= require if higher else bound <= require):
         return True
-    say(f"Not met: the bound is {percent(certificate.upper, 'up')}, above {percent(require)}.")
+    which = f" on {certificate.quantity} {certificate.subject}" if certificate.subject else ""
+    found = certificate.figure(bound, "down" if higher else "up")
+    side = "below" if higher else "above"
+    say(f"Not met: the bound{which} is {found}, {side} {certificate.figure(require)}.")
     return False
+
+
+def gate(certificates: Sequence[Certificate], require: float | None) -> int:
+    """Return the exit status: every certificate must meet the requirement."""
+    passed = [meets(certificate, require) for certificate in certificates]
+    return DONE if all(passed) else NOT_MET
+
+
+def check_gate(certificates: Sequence[Certificate], require: float | None) -> None:
+    """Refuse a requirement that has no single meaning for these certificates."""
+    if require is not None and len({(c.higher_is_better, c.range) for c in certificates}) > 1:
+        raise InputError("one --require cannot serve both scores and losses; gate each on its own")
+    check_requirement(require, certificates[0].range)
+
+
+def notify(notices: Iterable[str]) -> None:
+    for notice in dict.fromkeys(notices):
+        say(f"Notice: {notice}")
+
+
+def check_output(out: Path | None, inputs: Iterable[Path | None]) -> None:
+    if out is not None:
+        from errbound.io.files import require_writable
+
+        require_writable(out, filter(None, inputs))
+
+
+def deliver(record: Mapping[str, object], text: str, as_json: bool, out: Path | None) -> None:
+    """Print the answer, and store its JSON form in `out`."""
+    if out is not None:
+        from errbound.io.files import replacing
+
+        with replacing(out) as file:
+            file.write(json.dumps(record, indent=2, allow_nan=False).encode() + b"\n")
+    if as_json:
+        print_json(record)
+    else:
+        print(text, flush=True)

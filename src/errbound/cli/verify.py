@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from errbound.certificate import Certificate
+from errbound.certificate import Certificate, certificates_in
 from errbound.cli import output
 from errbound.errors import InputError
-from errbound.report.text import bullets
+from errbound.report.text import bullets, printable
 
 if TYPE_CHECKING:
     from errbound.workflows.verification import Verification
@@ -27,22 +27,23 @@ def verify(
     Parameters
     ----------
     file
-        A model file, or a certificate as JSON.
+        A model file, or a command's JSON. Every certificate in it is checked.
     data
-        The table that the model was fitted to. Without it the check is arithmetic only.
+        The table that the model was fitted to, or the results that were certified. Without it
+        the check is arithmetic only.
     target
         The column of labels, if the model does not know its name.
     group
         The column of groups, if the model does not know its name.
     require
-        Also exit with status 3 if the bound is above this share.
+        Also exit with status 3 if the bound is worse than this.
     json
         Print one JSON object.
     """
     from errbound.workflows.verification import NOT_CHECKED
 
-    output.check_requirement(require)
-    result = _check(file, data, target, group)
+    result, gated = _check(file, data, target, group)
+    output.check_gate(gated, require)
     scope = "recounted" if result.recounted else "arithmetic only"
     unchecked = NOT_CHECKED if result.recounted else ("that the counts are true", *NOT_CHECKED)
     if json:
@@ -62,29 +63,42 @@ def verify(
             *bullets("Wrong:", result.faults),
             *bullets("Checked:", result.checked),
             *bullets("Not checked:", unchecked),
-            *bullets("Notices from the fit:", result.certificate.notices),
+            *bullets("Notices in the record:", result.certificate.notices),
         ]
-        print(headline, *lines, sep="\n")
-    return output.DONE if result and output.meets(result.certificate, require) else output.NOT_MET
+        print(printable(headline), *lines, sep="\n")
+    return output.gate(gated, require) if result else output.NOT_MET
 
 
-def _check(file: Path, data: Path | None, target: str | None, group: str | None) -> "Verification":
+def _check(
+    file: Path, data: Path | None, target: str | None, group: str | None
+) -> tuple["Verification", list[Certificate]]:
+    """Return the result, and the certificates that --require applies to."""
     from errbound.io.archive import looks_like_archive
     from errbound.io.files import read_bytes
-    from errbound.workflows import verification
+    from errbound.workflows.records import verify_records
 
-    if not looks_like_archive(content := read_bytes(file)):
-        if not content.lstrip().startswith(b"{"):
-            raise InputError(
-                f"{file} is not an errbound model file or certificate; `errbound fit` makes them"
-            )
-        return verification.verify(Certificate.from_json(content), data)
+    if looks_like_archive(content := read_bytes(file)):
+        result = _check_model(file, data, target, group)
+        return result, [result.certificate]
+    if not content.lstrip().startswith(b"{"):
+        raise InputError(
+            f"{file} is not an errbound model file or certificate; `errbound fit` makes them"
+        )
+    certificates = certificates_in(content)
+    # Each figure of `certify` must meet a gate. Of a comparison, only the leader must.
+    gated = [c for c in certificates if "source" in c.inputs] or certificates[:1]
+    return verify_records(certificates, data), gated
 
+
+def _check_model(
+    file: Path, data: Path | None, target: str | None, group: str | None
+) -> "Verification":
     from errbound.cli.stored import features_for
     from errbound.io.delimited import read_cells
     from errbound.io.model_file import load_unchecked
     from errbound.io.tables import read_roles
     from errbound.selection.fitted import Source
+    from errbound.workflows import verification
 
     model = load_unchecked(file)
     if data is None:

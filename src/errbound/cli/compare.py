@@ -1,0 +1,105 @@
+"""`errbound compare`."""
+
+from pathlib import Path
+from typing import Literal
+
+from errbound.cli import output
+from errbound.cli.fit import Several
+from errbound.errors import InputError
+
+
+def compare(
+    *files: Path,
+    losses: bool = False,
+    scores: bool = False,
+    binary: bool = False,
+    range: tuple[float, float] = (0.0, 1.0),
+    missing: Literal["worst", "common"] | None = None,
+    item: str | None = None,
+    model: str | None = None,
+    value: str | None = None,
+    group: str | None = None,
+    ignore: Several = None,
+    where: Several = None,
+    filter: str | None = None,
+    seed: int = 0,
+    delta: float = 0.05,
+    require: float | None = None,
+    all: bool = False,
+    out: Path | None = None,
+    json: bool = False,
+) -> int:
+    """Compare models on the same items, and say which of them may be the best.
+
+    Parameters
+    ----------
+    files
+        A table of items by models, wide or long, or one table or evaluation log for each model.
+    losses
+        Lower values are better.
+    scores
+        Higher values are better.
+    binary
+        Declare that the values can only be 0 or 1, for exact bounds and the sign test.
+    range
+        The least and greatest value that could occur.
+    missing
+        Count a gap as the worst value, or keep only the items common to all models.
+    item
+        The column that names the items.
+    model
+        In a long table, the column that names the models.
+    value
+        In a long table, a log or a file for one model, the column of results.
+    group
+        A column that ties items together. Each group counts once.
+    ignore
+        A column that is not a model. May be repeated.
+    where
+        Keep only the rows with COLUMN=VALUE. May be repeated.
+    filter
+        The filter to read from lm-evaluation-harness logs.
+    seed
+        Seeds the shuffle before betting. Keeping the best of several voids the claims.
+    delta
+        The chance that any one of the three statements is false.
+    require
+        Exit with status 3 unless the leader's loss is proven at most this, or its score at least.
+    all
+        List every model, and not just the first twenty.
+    out
+        Where to store the JSON, which `errbound verify` rechecks.
+    json
+        Print one JSON object.
+    """
+    if not files:
+        raise InputError("there is nothing to compare; give one or more files of results")
+    if losses == scores:
+        raise InputError("say which way is better: --losses if lower is, or --scores if higher is")
+
+    from dataclasses import replace
+
+    from errbound.certify import comparison, vectors
+    from errbound.io.leaderboard import Layout, read_leaderboard
+    from errbound.report.results import describe_comparison
+
+    span = vectors.read_span(range, binary)
+    output.check_requirement(require, span)
+    output.check_output(out, files)
+    roles = (item, model, value, group, ignore or (), where or (), filter)
+    board = read_leaderboard(files, Layout(*roles, scores, span, binary, missing is not None))
+    output.notify(board.notices)
+    result = comparison.compare(
+        board.values if losses else None,
+        delta,
+        board.groups,
+        scores=board.values if scores else None,
+        binary=binary,
+        range=span,
+        missing=missing,
+        seed=seed,
+    )
+    output.notify(result.notices)
+    result = replace(result, notices=(*board.notices, *result.notices))
+    output.deliver(result.to_dict(), describe_comparison(result, all), json, out)
+    return output.gate([result.certificate], require)

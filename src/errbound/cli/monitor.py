@@ -1,0 +1,118 @@
+"""`errbound monitor`."""
+
+import io
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+from cyclopts import Parameter
+
+from errbound.cli import output
+from errbound.cli.fit import Several
+from errbound.errors import InputError
+
+if TYPE_CHECKING:
+    from errbound.io.results import Results
+
+
+def monitor(
+    file: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
+    /,
+    *,
+    loss: str | None = None,
+    score: str | None = None,
+    binary: bool = False,
+    range: tuple[float, float] = (0.0, 1.0),
+    item: str | None = None,
+    where: Several = None,
+    filter: str | None = None,
+    state: Path | None = None,
+    every: int | None = None,
+    delta: float = 0.05,
+    require: float | None = None,
+    json: bool = False,
+) -> int:
+    """Bound a model's loss as its results arrive. The bound may be looked at after every row.
+
+    Parameters
+    ----------
+    file
+        The results, in the order of arrival. Without it, or with -, they are read from stdin.
+    loss
+        A column in which lower is better. With no column, stdin holds one loss a line.
+    score
+        A column in which higher is better.
+    binary
+        Declare that the values can only be 0 or 1.
+    range
+        The least and greatest value that could occur.
+    item
+        The column that names the items, none of which may be listed twice. "" for none.
+    where
+        Keep only the rows with COLUMN=VALUE. May be repeated.
+    filter
+        The filter to read from an lm-evaluation-harness log.
+    state
+        A file to resume from and save to. The input must start with the rows already consumed.
+    every
+        Write the bounds to stderr after every so many rows.
+    delta
+        The chance that the bounds are ever false.
+    require
+        Stop with status 3 once the loss is proven above this, or the score below it.
+    json
+        Print one JSON object at the end.
+    """
+    from errbound.bounds import checks
+    from errbound.certify.monitor import Monitor
+    from errbound.io.live import BARE
+    from errbound.report import results as report
+    from errbound.workflows.monitoring import Watch
+
+    if loss and score:
+        raise InputError("give --loss or --score, not both")
+    if every is not None:
+        checks.count("--every", every, low=1)
+    file = None if str(file) == "-" else file
+    output.check_requirement(require, range)
+    output.check_output(state, [file])
+    fresh = Monitor(delta, scores=bool(score), binary=binary, range=range, require=require)
+    with ExitStack() as stack:
+        results = _open(file, stack, not (loss or score), where or [], filter)
+        results.check_direction(loss or score or BARE, fresh.scores)
+        watch = Watch(results, loss or score or BARE, fresh, item, state)
+        watch.run(every, lambda certificate: output.say(report.describe_look(certificate)))
+
+    certificate, alarm = watch.certificate, watch.monitor.alarm
+    output.notify([*results.notices, *certificate.notices])
+    new = certificate.n - watch.resumed
+    more = [("New rows", f"{new:,}, after {watch.resumed:,} in {state}")] if watch.resumed else []
+    record = {
+        "certificate": certificate.to_dict(),
+        "alarm": alarm,
+        "rows": certificate.n,
+        "new_rows": new,
+    }
+    output.deliver(record, report.describe_one(certificate, more), json, None)
+    if alarm and require is not None:
+        side = "below" if score else "above"
+        limit = f"{certificate.figure(require)} at row {certificate.n:,}"
+        output.say(f"Not met: the {certificate.quantity} is proven {side} {limit}.")
+    return output.NOT_MET if alarm else output.DONE
+
+
+def _open(
+    file: Path | None, stack: ExitStack, bare: bool, where: list[str], filter: str | None
+) -> "Results":
+    from errbound.io.batches import opened
+    from errbound.io.live import open_live
+    from errbound.io.results import open_results, select
+
+    if file is not None and (file.is_file() or not file.exists()):
+        if bare:
+            raise InputError(f"say which column of {file} to watch, with --loss or --score")
+        return open_results(file, where, filter)
+    stream = sys.stdin.buffer if file is None else stack.enter_context(opened(file))
+    results = open_live(file or Path("stdin"), cast(io.BufferedIOBase, stream), bare)
+    return select(results, [*where, *([] if filter is None else [f"filter={filter}"])])

@@ -1,0 +1,31 @@
+"""Verifying the certificates in a command's JSON, and recounting them from their results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from errbound.certificate import Certificate
+from errbound.certify import holdout
+from errbound.certify.recheck import arithmetic_faults
+from errbound.workflows.verification import Verification, verify
+
+
+def verify_records(certificates: Sequence[Certificate], data: Path | None = None) -> Verification:
+    """Check every certificate. The result carries the first."""
+    main, *others = certificates
+    result = verify(main, data if main.inputs.get("route") == holdout.ROUTE else None)
+    faults = [
+        *result.faults,
+        *(f"{c.quantity} {c.subject}: {fault}" for c in others for fault in arithmetic_faults(c)),
+    ]
+    if faults:
+        return Verification(main, False, (), tuple(faults))
+    checked = list(result.checked)
+    if others:
+        checked.append(f"so do the bounds of the {len(others):,} other certificates in the file")
+    if data is not None:
+        from errbound.workflows.results import recount
+
+        if faults := recount(certificates, data):
+            return Verification(main, False, tuple(checked), tuple(faults))
+        checked.append("the data's digest is the one in the record, and it gives the same counts")
+    return Verification(main, data is not None, tuple(checked), ())
