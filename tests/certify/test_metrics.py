@@ -103,3 +103,12 @@ def test_a_threshold_is_the_last_to_pass_and_claims_only_the_target():
     assert "at least 89.0%" in str(found.certificate)
     with pytest.raises(InputError, match="at least 59"):
         errbound.certify_threshold([1] * 58, np.arange(58), positive=1, recall=0.95)
+
+
+def test_a_slice_that_lacks_a_class_claims_nothing_for_it():
+    found = errbound.certify_predictions(TRUTH, TRUTH, metric="balanced-error", by=TRUTH)
+    assert [certificate.upper > 0.5 for certificate in found] == [True, True]
+
+
+def test_a_label_that_is_only_predicted_is_no_class():
+    assert len(errbound.certify_predictions(TRUTH, [*SAID[1:], "unsure"], metric="recall")) == 2

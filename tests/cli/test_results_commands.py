@@ -256,7 +256,7 @@ def test_monitor_stops_only_on_proof_and_stays_stopped(command):
     assert command("monitor --require 0.1", stdin="0\n1\n").status == 0
     for _ in range(2):
         ran = command("monitor --loss x --require 0.1 --state s --every 1", stdin='{"x": 1}\n' * 50)
-        assert (ran.status, "at row 3" in ran.err, "sorted" in ran.out) == (3, True, True)
+        assert (ran.status, "at row 2" in ran.err, "sorted" in ran.out) == (3, True, True)
 
 
 def test_monitor_does_not_wait_for_the_pipe_to_close():
@@ -265,3 +265,25 @@ def test_monitor_does_not_wait_for_the_pipe_to_close():
         process.stdin.write(b"1\n" * 5)
         process.stdin.flush()
         assert process.wait(timeout=60) == 3
+
+
+def test_predicted_labels_are_compared_by_their_errors(command):
+    text = table("id,y,old,new", [(n, "a", "ab"[n % 4 == 0], "a") for n in range(80)])
+    record = command("compare f --truth y --json", f=text).json
+    assert (record["best"], record["models"][1]["difference"]["observed"]) == ("new", 0.25)
+    assert command("compare f --truth y --scores --json").json["certificate"]["observed"] == 1
+
+
+def test_negative_numbers_are_values_and_not_options(command):
+    line = "certify f --loss x --range -5 -1 --require -2 --out c"
+    assert command(line, f="x\n" + "-4\n-3\n" * 50).status == 0
+    assert command("verify c f --require -3.5").status == 3
+    line = "certify g --truth y --prediction p --metric recall --positive -1"
+    assert "class '-1'" in command(line, g="y,p\n-1,-1\n1,-1\n").out
+
+
+def test_a_threshold_on_singles_keeps_its_ties(command):
+    scores = pl.Series([0.7] * 100, dtype=pl.Float32)
+    pl.DataFrame({"y": [1] * 100, "s": scores}).write_parquet("p")
+    line = "certify p --truth y --score s --positive 1 --target-recall 0.9 --json"
+    assert command(line).json["threshold"] == scores[0] < 0.7

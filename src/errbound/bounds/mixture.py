@@ -63,4 +63,4 @@ def log_gains(values: Floats, mean: float, bets: int = BETS) -> Floats:
     change = np.outer((mean - values) / (1 - mean), staked)
     # Where most of the wealth is lost, add up what is left: 1 + change would cancel.
     left = staked[::-1] + np.outer((1 - values) / (1 - mean), staked)
-    return np.where(change > -0.5, np.log1p(change), np.log(left))
+    return np.asarray(np.where(change > -0.5, np.log1p(change), np.log(left)))

@@ -101,7 +101,7 @@ def items_needed(
 def _tail(k: Ints, n: Ints | int, p: float) -> Floats:
     """Return P(at most k successes in n)."""
     inside = special.betaincc(np.maximum(k, 0) + 1, np.maximum(n - k, 1), p)
-    return np.where(k < 0, 0.0, np.where(k >= n, 1.0, inside))
+    return np.asarray(np.where(k < 0, 0.0, np.where(k >= n, 1.0, inside)))
 
 
 def _allowed(n: Ints, p: float, level: float) -> Ints:
@@ -114,7 +114,7 @@ def _allowed(n: Ints, p: float, level: float) -> Ints:
         middle = (low + high) // 2
         passes = _tail(middle, n, p) <= level
         low, high = np.where(passes, middle, low), np.where(passes, high, middle)
-    return low
+    return np.asarray(low)
 
 
 def _horizon(target: float, expected: float, level: float, power: float) -> int:

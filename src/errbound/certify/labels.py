@@ -20,11 +20,12 @@ _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
 class Labels(NamedTuple):
-    """`truth` and `prediction` index `names`."""
+    """`truth` and `prediction` index `names`. `classes` are those declared, or else those true."""
 
     truth: Ints
     prediction: Ints
     names: tuple[str, ...]
+    classes: Sequence[int]
     declared: bool
     notices: tuple[str, ...]
 
@@ -54,6 +55,7 @@ def read_labels(truth: Any, prediction: Any, classes: Sequence[Any] | None = Non
         np.array([code[name] for name in true_names], kind)[true.codes],
         np.array([code[name] for name in said_names], kind)[said.codes],
         tuple(names),
+        sorted(code[name] for name in (true_names if classes is None else names)),
         classes is not None,
         tuple(notices),
     )

@@ -4,7 +4,9 @@ A metric is a value for each row and a mask of the rows that it is about. Given 
 fall inside the mask, they are independent draws from that part of the population, so their mean
 is bounded like any other. Recall is about the rows of a class, precision those predicted as it,
 the false-positive rate those of other classes, and F1 those that are or are predicted as it.
-Balanced error averages the classes' miss rates. Delta is shared equally over all figures.
+Balanced error averages the classes' miss rates. Delta is shared equally over all figures. That
+needs the list of classes to be fixed: it is declared, or the user vouches that none is absent.
+A class that a slice lacks gets the worst bound there.
 
 With groups, a unit is a group that has a row inside the mask, and its value is the mean over
 those rows. Such groups are again independent draws. That bounds the average of the groups'
@@ -102,7 +104,7 @@ def certify_predictions(
     per_class = any(m.rows for m in metrics)
     if positive is not None and not per_class:
         raise InputError("a positive class needs the metric recall, precision, f1 or fpr; name one")
-    chosen = range(len(labels.names)) if positive is None else [find_class(positive, labels.names)]
+    chosen = labels.classes if positive is None else [find_class(positive, labels.names)]
     matrix = None if costs is None else cost_matrix(costs, labels)
 
     parts = []
@@ -115,7 +117,7 @@ def certify_predictions(
     assumptions = [*means.vouched(grouped, terms.candidates), *slice_assumptions(by, groups)]
     balanced = METRICS["balanced-error"] in metrics
     if (balanced or (per_class and positive is None)) and not labels.declared:
-        assumptions.append("The classes that occur in these rows are all there are.")
+        assumptions.append("The classes that occur among the true labels are all there are.")
     if any(m.quantity not in ("recall", "balanced error") for m in metrics):
         assumptions.append("The rows were not sampled by label: classes have their natural shares.")
     if grouped and (per_class or balanced):
@@ -161,8 +163,7 @@ class _Counter(NamedTuple):
                 yield _Part(metric, f"of class {quoted(names[code])}", [tally])
         elif metric.quantity == "balanced error":
             wrong = truth != prediction
-            present = range(len(names)) if self.labels.declared else np.unique(truth)
-            tallies = [self._tally(wrong, truth == code) for code in present]
+            tallies = [self._tally(wrong, truth == code) for code in self.labels.classes]
             guessing = 1 - 1 / len(tallies) if len(tallies) > 1 else None
             yield _Part(metric, "", tallies, guessing)
         elif metric.quantity == "cost" and costs is not None:

@@ -59,8 +59,9 @@ class Seen(msgspec.Struct, frozen=True, kw_only=True):
 class Monitor:
     """An anytime-valid interval for a model's mean loss, or with `scores=True` its mean score.
 
-    `binary` and `range` are as in `certify`. With `require`, `alarm` turns true once the loss is
-    proven above it (or the score below it), and no further rows are taken.
+    `binary` and `range` are as in `certify`, but the theorem is settled before any row arrives,
+    so Booleans alone do not declare it. With `require`, `alarm` turns true once the loss is proven
+    above it (or the score below it), and no further rows are taken.
 
     >>> monitor = Monitor(binary=True, require=0.1)
     >>> monitor.update([1] * 100), monitor.alarm
@@ -170,10 +171,10 @@ class Monitor:
         weights, nats = self._weights[points] / _PARTS, bounds.union_nats(2)
         tick = Fraction(2, _STEPS * _PARTS)  # more than scaling and truncating can move a value
         gain, loss = (
-            min(Fraction(bounds.mixture_upper(v, self.delta, counts=weights, nats=nats)) + tick, 1)
-            for v in (1 - _GRID[points], _GRID[points])
+            Fraction(bounds.mixture_upper(values, self.delta, counts=weights, nats=nats)) + tick
+            for values in (1 - _GRID[points], _GRID[points])
         )
-        return 1 - Fraction(gain), Fraction(loss)
+        return max(1 - gain, Fraction(0)), min(loss, Fraction(1))
 
     def _unscaled(self, loss: Fraction) -> Fraction:
         low, high = map(Fraction, self.range)

@@ -6,9 +6,10 @@ named. No theorem is ever picked for giving the better number.
 
 Betting needs the units in an order of independent draws. They are shuffled once, by a
 permutation that depends on the seed and their number alone. If they came in such an order, they
-still are in one. If they were sorted, the guarantee is over the draw of the seed as well. So
-for plainly sorted values the order-free mixture bound is also computed, and the *wider* of the
-two is kept, which cannot make a claim false.
+still are in one. If their order depends on their values, as in a sorted file or where large
+groups tend to appear first, the guarantee is over the draw of the seed as well, and one fixed
+seed can be unlucky. So for plainly sorted values the order-free mixture bound is also computed,
+and the *wider* of the two is kept, which cannot make a claim false.
 """
 
 import base64

@@ -42,7 +42,8 @@ def certify_refit(
         raise InputError(
             "certify_refit takes the Certificate first, then its model and the new one"
         )
-    if getattr(certified, "certificate_", certificate) != certificate:
+    own = getattr(certified, "certificate_", certificate).model_digest
+    if certificate.model_digest not in (None, own):
         raise InputError("that certificate is not this model's; pass its own certificate_")
     labels = read_labels(predictions(certified, X), predictions(refitted, X))
     transfer = Transfer(

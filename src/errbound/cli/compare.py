@@ -18,6 +18,7 @@ def compare(
     item: str | None = None,
     model: str | None = None,
     value: str | None = None,
+    truth: str | None = None,
     group: str | None = None,
     ignore: Several = None,
     where: Several = None,
@@ -51,6 +52,8 @@ def compare(
         In a long table, the column that names the models.
     value
         In a long table, a log or a file for one model, the column of results.
+    truth
+        A column of true labels. The results are then predicted labels, and errors are compared.
     group
         A column that ties items together. Each group counts once.
     ignore
@@ -74,19 +77,22 @@ def compare(
     """
     if not files:
         raise InputError("there is nothing to compare; give one or more files of results")
+    if truth is not None:
+        losses, binary = losses or not scores, True
     if losses == scores:
         raise InputError("say which way is better: --losses if lower is, or --scores if higher is")
 
     from dataclasses import replace
 
     from errbound.certify import comparison, vectors
-    from errbound.io.leaderboard import Layout, read_leaderboard
+    from errbound.io.layout import Layout
+    from errbound.io.leaderboard import read_leaderboard
     from errbound.report.results import describe_comparison
 
     span = vectors.read_span(range, binary)
     output.check_requirement(require, span)
     output.check_output(out, files)
-    roles = (item, model, value, group, ignore or (), where or (), filter)
+    roles = (item, model, value, truth, group, ignore or (), where or (), filter)
     board = read_leaderboard(files, Layout(*roles, scores, span, binary, missing is not None))
     output.notify(board.notices)
     result = comparison.compare(

@@ -42,10 +42,14 @@ def verify(
     """
     from errbound.workflows.verification import NOT_CHECKED
 
-    result, gated = _check(file, data, target, group)
+    result, certificates = _check(file, data, target, group)
+    # Each figure of `certify` must meet a gate. Of a comparison, only the leader must.
+    gated = [c for c in certificates if "source" in c.inputs] or certificates[:1]
     output.check_gate(gated, require)
     scope = "recounted" if result.recounted else "arithmetic only"
     unchecked = NOT_CHECKED if result.recounted else ("that the counts are true", *NOT_CHECKED)
+    if len(certificates) > 1:
+        unchecked = (*unchecked, "any verdict or figure in the file that is not a certificate")
     if json:
         output.print_json(
             {
@@ -72,7 +76,7 @@ def verify(
 def _check(
     file: Path, data: Path | None, target: str | None, group: str | None
 ) -> tuple["Verification", list[Certificate]]:
-    """Return the result, and the certificates that --require applies to."""
+    """Return the result, and every certificate in the file."""
     from errbound.io.archive import looks_like_archive
     from errbound.io.files import read_bytes
     from errbound.workflows.records import verify_records
@@ -85,9 +89,7 @@ def _check(
             f"{file} is not an errbound model file or certificate; `errbound fit` makes them"
         )
     certificates = certificates_in(content)
-    # Each figure of `certify` must meet a gate. Of a comparison, only the leader must.
-    gated = [c for c in certificates if "source" in c.inputs] or certificates[:1]
-    return verify_records(certificates, data), gated
+    return verify_records(certificates, data), certificates
 
 
 def _check_model(

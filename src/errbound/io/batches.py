@@ -32,6 +32,8 @@ class Numbered(Cells):
 
 
 def tidy(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():  # the short text of a single is another number as a double
+        column = column.cast(pl.Float64)
     return column.cast(pl.String).str.strip_chars().replace("", None)
 
 

@@ -9,34 +9,16 @@ import numpy as np
 import polars as pl
 
 from errbound.arrays import Floats
-from errbound.certify.vectors import UNIT, Span
+from errbound.certify.labels import read_labels
 from errbound.errors import InputError
 from errbound.io.delimited import Cells
-from errbound.io.outcomes import Outcome, parse_numbers, read_numbers, read_texts, repeated
+from errbound.io.layout import Layout, find_roles
+from errbound.io.outcomes import Outcome, read_numbers, read_texts, repeated
 from errbound.io.results import Results, open_results
 from errbound.wording import listed, quoted
 
-_MODEL_NAMES = ("model", "model_name", "model_id", "system", "agent", "submission")
-_INDEX_NAMES = ("index", "idx", "row", "column 1", "unnamed: 0")
 _GAPS = "complete the results, or pass --missing worst or --missing common"
 Item = tuple[str, str]  # its name, and its epoch if it has several
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What the user says of the files. A role that is None is found by its name or its content."""
-
-    item: str | None = None
-    model: str | None = None
-    value: str | None = None
-    group: str | None = None
-    ignore: Sequence[str] = ()
-    where: Sequence[str] = ()
-    filter: str | None = None
-    higher_is_better: bool = False
-    span: Span = UNIT
-    binary: bool = False
-    gaps_allowed: bool = False
 
 
 class Leaderboard(NamedTuple):
@@ -95,57 +77,24 @@ def read_leaderboard(paths: Sequence[Path], layout: Layout) -> Leaderboard:
 
 
 def _add_file(reading: _Reading, results: Results, several: bool) -> None:
-    layout, log = reading.layout, results.log
-    for name in filter(None, (layout.item, layout.model, layout.value, layout.group)):
-        results.require(name)
-    cells = _whole(results)
-    if unknown := [name for name in layout.ignore if name not in results.names and not several]:
-        results.require(unknown[0])
-    free = [name for name in results.names if name not in (*layout.ignore, *results.where)]
-    model = layout.model or next(
-        (n for n in free if n.casefold() in _MODEL_NAMES and not log.item and _is_text(cells, n)),
-        None,
-    )
-    item = layout.item or (results.item if results.item in free else None)
-    item = item or next(
-        (n for n in free if n not in (model, layout.value) and _is_key(cells, n, model, layout)),
-        None,
-    )
-    if model and not item:
-        raise InputError(f"say which column of {results.path} names the items, with --item")
+    layout, log, cells = reading.layout, results.log, _whole(results)
+    item, model, columns = find_roles(results, cells, layout, several)
     reading.named.add(item is not None)
     reading.epochs |= log.epoch is not None
+    aside = [n for n in results.names if n not in (*columns, model, layout.group, layout.truth)]
+    if aside and not log.item:
+        role = f" Items are named by {quoted(item)}." if item else ""
+        where = f"{listed(aside, 20)} in {results.path}"
+        reading.notices.append(f"Set aside, as not models: {where}.{role}")
+    reading.notices += results.notices
 
     rows = range(len(cells.lines))
     names = _texts(cells, item) if item else [str(row + 1) for row in rows]
-    items = list(
-        zip(names, _texts(cells, log.epoch) if log.epoch else ["1"] * len(rows), strict=True)
-    )
+    epochs = _texts(cells, log.epoch) if log.epoch else ["1"] * len(rows)
+    items = list(zip(names, epochs, strict=True))
+    question = log.fingerprint or layout.truth
     _agree(cells, layout.group, names, reading.groups, "is in another group elsewhere")
-    _agree(cells, log.fingerprint, names, reading.fingerprints, "is another question elsewhere")
-
-    free = [name for name in free if name not in (item, model, layout.group)]
-    if layout.value or log.item:
-        columns = [layout.value or results.only_metric("--value")]
-        results.check_direction(columns[0], layout.higher_is_better)
-    else:
-        columns = [
-            name
-            for name in free
-            if not _is_text(cells, name) and not _is_index(cells, name, layout)
-        ]
-    if not columns or (model and len(columns) > 1):
-        choices = f"choose from {listed(columns or free, 20)}"
-        raise InputError(
-            f"say which column of {results.path} has the results with --value; {choices}"
-        )
-    aside = [name for name in results.names if name not in (*columns, model, layout.group)]
-    if not log.item and aside:
-        role = f" Items are named by {quoted(item)}." if item else ""
-        reading.notices.append(
-            f"Set aside, as not models: {listed(aside, 20)} in {results.path}.{role}"
-        )
-    reading.notices += results.notices
+    _agree(cells, question, names, reading.fingerprints, "is another question elsewhere")
 
     for name, column, own in _models(cells, model, columns, layout):
         if not model and (log.item or (several and len(columns) == 1)):
@@ -153,7 +102,7 @@ def _add_file(reading: _Reading, results: Results, several: bool) -> None:
         seen: dict[Item, int] = {}
         for row in own if item else ():
             if seen.setdefault(items[row], row) != row:
-                cure = "give each model one result for it; in a long table, pass --model COLUMN"
+                cure = "remove the repeat, or name the right columns with --item and --model"
                 raise repeated(cells, str(item), row, cells.lines[seen[items[row]]], cure)
         reading.entries.append(_Entry(name, results.path, [items[row] for row in own], column[own]))
 
@@ -163,16 +112,33 @@ def _models(
 ) -> Iterator[tuple[str, Floats, list[int]]]:
     """Yield each model's name, the column that holds its values, and its rows."""
     for name in columns:
-        values = read_numbers(cells, Outcome(name, layout.span, layout.binary), gaps_allowed=True)
-        if (gaps := np.isnan(values)).any() and not layout.gaps_allowed:
-            place = cells.place(name, int(gaps.argmax()))
-            raise InputError(f"{place}: the value is missing or NaN; {_GAPS}")
+        values = _values(cells, name, layout, alone=len(columns) == 1)
         if model is None:
             yield name, values, list(range(len(values)))
             continue
         models = read_texts(cells, model)
         for code, level in enumerate(models.levels):
             yield level, values, np.flatnonzero(models.codes == code).tolist()
+
+
+def _values(cells: Cells, name: str, layout: Layout, alone: bool) -> Floats:
+    if layout.truth is not None:
+        labels = read_labels(read_texts(cells, layout.truth), read_texts(cells, name))
+        if labels.notices and not alone:
+            raise InputError(
+                f"{cells.path}: column {quoted(name)} holds none of the true labels; mend it, or "
+                "pass --ignore for it"
+            )
+        right = labels.truth == labels.prediction
+        return np.asarray(right == layout.higher_is_better, dtype=np.float64)
+    try:
+        values = read_numbers(cells, Outcome(name, layout.span, layout.binary), gaps_allowed=True)
+    except InputError as error:
+        raise error if alone else InputError(f"{error} (--ignore it if it is no model)") from None
+    if (gaps := np.isnan(values)).any() and not layout.gaps_allowed:
+        place = cells.place(name, int(gaps.argmax()))
+        raise InputError(f"{place}: the value is missing or NaN; {_GAPS}")
+    return values
 
 
 def _whole(results: Results) -> Cells:
@@ -200,29 +166,6 @@ def _agree(
                 f"{cells.place(name, row)}: the items do not match, as {quoted(item)} {fault}; "
                 "compare results on the same items"
             )
-
-
-def _is_text(cells: Cells, name: str) -> bool:
-    """Tell whether most cells are words. A stray word in a model's column is an error instead."""
-    values, words = parse_numbers(cells.columns[name])
-    return bool(words.sum() > np.count_nonzero(~np.isnan(values)))
-
-
-def _is_index(cells: Cells, name: str, layout: Layout) -> bool:
-    """Tell row numbers, by their name or by counting up past the range."""
-    values, _ = parse_numbers(cells.columns[name])
-    if name.casefold() in _INDEX_NAMES:
-        return True
-    finite = len(values) > 3 and np.isfinite(values).all()
-    return bool(finite and np.all(np.diff(values) == 1) and values[-1] > layout.span[1])
-
-
-def _is_key(cells: Cells, name: str, model: str | None, layout: Layout) -> bool:
-    """Tell a column of items. Mostly distinct is enough, so that a repeat is caught."""
-    if name == layout.group or not (_is_text(cells, name) or _is_index(cells, name, layout)):
-        return False
-    each = len(cells.lines) / (cells.columns[model].n_unique() if model else 1)
-    return cells.columns[name].n_unique() > 0.6 * each
 
 
 def _stem(path: Path) -> str:

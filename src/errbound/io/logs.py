@@ -19,6 +19,7 @@ from errbound.wording import quoted
 
 Record = dict[str, str | None]
 _GRADES = {"c": "1", "i": "0", "p": "0.5", "n": "0", "yes": "1", "no": "0"}  # as Inspect has them
+_HARNESS = {"resps", "filtered_resps", "filter", "metrics"}
 _MARKS = ("exact_match", "acc", "acc_norm", "f1")
 
 
@@ -51,7 +52,7 @@ def read_json(path: Path, text: str) -> tuple[Cells, Log]:
         raise InputError(f"{path} holds only totals; give the file that --log_samples writes")
     entries = list(json_lines(path, text.split("\n"), 1))
     cells = line_cells(path, entries)
-    if not {"doc_id", "filtered_resps"} <= set(cells.columns):
+    if not entries or "doc_id" not in entries[0][1] or _HARNESS.isdisjoint(entries[0][1]):
         return cells, Log()
     named = entries[0][1].get("metrics")
     metrics = named if isinstance(named, list) else _MARKS

@@ -58,7 +58,7 @@ class Findings(NamedTuple):
 _ALWAYS = {"item", "where", "filter", "candidates"}
 _MEANS = {"group", "by", "two_sided", "bound", "seed"}
 _FOR_VALUES = _MEANS | {"loss", "score", "binary", "range", "missing"}
-_FOR_LABELS = _MEANS | {"truth", "prediction", "metric", "positive", "classes", "costs"}
+_FOR_LABELS = _MEANS | {"truth", "prediction", "metric", "positive", "classes", "costs", "binary"}
 _FOR_THRESHOLD = {"truth", "score", "positive", "target_recall", "target_fpr"}
 
 
@@ -97,8 +97,8 @@ def _values(results: Results, request: Request, terms: Terms) -> Findings:
     notices = [f"Filled {counted(columns.filled, 'gap')} with the worst value."] * bool(
         columns.filled
     )
-    given = (columns.values, None) if request.loss else (None, columns.values)
-    found = certify_values(*given, terms, groups, by, request.binary, span, notices)
+    losses, scores = (columns.values, None) if request.loss else (None, columns.values)
+    found = certify_values(losses, scores, terms, groups, by, request.binary, span, notices)
     return Findings(list(found.values()))
 
 
