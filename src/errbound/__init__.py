@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from errbound import bounds
+    from errbound.bounds.budget import bits_allowed, rows_needed, rows_needed_vc
+    from errbound.bounds.power import items_needed, labels_needed
     from errbound.certificate import Certificate
+    from errbound.certify.comparison import Comparison, compare
+    from errbound.certify.estimators import certify_estimator, certify_search
+    from errbound.certify.metrics import certify_predictions
+    from errbound.certify.monitor import Monitor
+    from errbound.certify.threshold import certify_threshold
+    from errbound.certify.transfer import certify_refit
+    from errbound.certify.values import certify, certify_counts, certify_slices
     from errbound.errors import InputError, Notice
     from errbound.io.model_file import load, save
     from errbound.selection.classifier import CertifiedClassifier
@@ -17,15 +26,46 @@ if TYPE_CHECKING:
 __all__ = [
     "Certificate",
     "CertifiedClassifier",
+    "Comparison",
     "InputError",
+    "Monitor",
     "Notice",
+    "bits_allowed",
     "bounds",
+    "certify",
+    "certify_counts",
+    "certify_estimator",
+    "certify_predictions",
+    "certify_refit",
+    "certify_search",
+    "certify_slices",
+    "certify_threshold",
+    "compare",
+    "items_needed",
+    "labels_needed",
     "load",
+    "rows_needed",
+    "rows_needed_vc",
     "save",
     "verify",
 ]
 
 _HOMES = {
+    "Comparison": "certify.comparison",
+    "compare": "certify.comparison",
+    "certify_estimator": "certify.estimators",
+    "certify_search": "certify.estimators",
+    "certify_predictions": "certify.metrics",
+    "Monitor": "certify.monitor",
+    "certify_threshold": "certify.threshold",
+    "certify_refit": "certify.transfer",
+    "certify_counts": "certify.values",
+    "certify_slices": "certify.values",
+    "items_needed": "bounds.power",
+    "labels_needed": "bounds.power",
+    "bits_allowed": "bounds.budget",
+    "rows_needed": "bounds.budget",
+    "rows_needed_vc": "bounds.budget",
     "Certificate": "certificate",
     "CertifiedClassifier": "selection.classifier",
     "InputError": "errors",

@@ -5,13 +5,33 @@ from collections.abc import Callable
 import msgspec
 
 from errbound.certificate import Certificate
-from errbound.certify import holdout
+from errbound.certify import holdout, means, monitor, paired, threshold, transfer
 from errbound.errors import InputError
 from errbound.wording import quoted
 
-ROUTES: dict[str, Callable[[Certificate], Certificate]] = {holdout.ROUTE: holdout.reissue}
+ROUTES: dict[str, Callable[[Certificate], Certificate]] = {
+    holdout.ROUTE: holdout.reissue,
+    means.ROUTE: means.reissue,
+    monitor.ROUTE: monitor.reissue,
+    paired.ROUTE: paired.reissue,
+    threshold.ROUTE: threshold.reissue,
+    transfer.ROUTE: transfer.reissue,
+}
 
-_MUST_MATCH = ("quantity", "delta_split", "n", "unit", "observed", "theorem", "predictor")
+_MUST_MATCH = (
+    "quantity",
+    "delta_split",
+    "n",
+    "unit",
+    "observed",
+    "theorem",
+    "predictor",
+    "delta",
+    "sides",
+    "range",
+    "higher_is_better",
+    "subject",
+)
 # Logarithms differ in the last place between machines, and so may the bounds.
 _TOLERANCE = 1e-14
 
@@ -26,9 +46,9 @@ def arithmetic_faults(certificate: Certificate) -> list[str]:
     except (ValueError, msgspec.ValidationError) as error:
         return [f"the bound cannot be recomputed from the record: {error}"]
     wrong = [name for name in _MUST_MATCH if getattr(certificate, name) != getattr(fresh, name)]
-    if not certificate.upper >= fresh.upper * (1 - _TOLERANCE):
+    if not certificate.upper >= fresh.upper - abs(fresh.upper) * _TOLERANCE:
         wrong.append("upper")
-    if not certificate.lower <= fresh.lower * (1 + _TOLERANCE):
+    if not certificate.lower <= fresh.lower + abs(fresh.lower) * _TOLERANCE:
         wrong.append("lower")
     stated, derived = certificate.to_dict(), fresh.to_dict()
     return [

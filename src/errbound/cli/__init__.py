@@ -7,8 +7,12 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from errbound.cli.certify import certify
+from errbound.cli.compare import compare
 from errbound.cli.fit import fit
+from errbound.cli.monitor import monitor
 from errbound.cli.output import BAD_INPUT, say
+from errbound.cli.plan import plan
 from errbound.cli.predict import predict
 from errbound.cli.verify import verify
 from errbound.errors import InputError, Notice
@@ -27,7 +31,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for _command in (fit, predict, verify):
+for _command in (fit, predict, verify, certify, compare, plan, monitor):
     app.command(_command)
 
 

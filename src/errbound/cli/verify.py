@@ -47,9 +47,9 @@ def verify(
     gated = [c for c in certificates if "source" in c.inputs] or certificates[:1]
     output.check_gate(gated, require)
     scope = "recounted" if result.recounted else "arithmetic only"
-    unchecked = NOT_CHECKED if result.recounted else ("that the counts are true", *NOT_CHECKED)
+    unchecked = [*([] if result.recounted else ["that the counts are true"]), *NOT_CHECKED]
     if len(certificates) > 1:
-        unchecked = (*unchecked, "any verdict or figure in the file that is not a certificate")
+        unchecked.append("any verdict or figure in the file that is not a certificate")
     if json:
         output.print_json(
             {
