@@ -8,8 +8,12 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from errbound.cli.bound import bound
+from errbound.cli.certify import certify
+from errbound.cli.compare import compare
 from errbound.cli.fit import fit
+from errbound.cli.monitor import monitor
 from errbound.cli.output import BAD_INPUT, say
+from errbound.cli.plan import plan
 from errbound.cli.predict import predict
 from errbound.cli.verify import verify
 from errbound.errors import InputError, Notice
@@ -28,7 +32,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for _command in (fit, predict, verify, bound):
+for _command in (fit, predict, verify, certify, compare, plan, monitor, bound):
     app.command(_command)
 
 
