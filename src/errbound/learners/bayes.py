@@ -3,8 +3,8 @@
 import numpy as np
 
 from errbound.arrays import Floats, Ints
+from errbound.compiled import compiled
 from errbound.learners.binning import bin_offsets, find_edges, to_bins
-from errbound.learners.compiled import compiled
 from errbound.learners.encoding import Layout
 from errbound.learners.ladder import Candidate, Ladder
 from errbound.learners.study import Study

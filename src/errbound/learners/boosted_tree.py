@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
-from errbound.learners.compiled import compiled, draw_to_front, uniform
+from errbound.compiled import compiled, draw_to_front, uniform
 from errbound.learners.trees import LEAF, goes_right
 
 _RATE = 0.2

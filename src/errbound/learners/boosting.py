@@ -10,9 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from errbound.arrays import Floats, Ints
+from errbound.compiled import stream
 from errbound.learners.binning import bin_offsets, find_edges, to_bins
 from errbound.learners.boosted_tree import add_tree, set_gradients
-from errbound.learners.compiled import stream
 from errbound.learners.encoding import Layout
 from errbound.learners.ladder import Candidate, Ladder, Trial
 from errbound.learners.study import Study

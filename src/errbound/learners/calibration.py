@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from errbound.arrays import Floats, Ints
-from errbound.learners.compiled import compiled
+from errbound.compiled import compiled
 
 
 class Calibration(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from errbound.arrays import Floats, Ints
-from errbound.learners.compiled import stream
+from errbound.compiled import stream
 from errbound.learners.encoding import Layout
 from errbound.learners.ladder import Candidate, Ladder
 from errbound.learners.random_tree import cut_short, grow, vote

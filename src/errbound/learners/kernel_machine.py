@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from errbound.arrays import Floats
-from errbound.learners.compiled import product
+from errbound.compiled import product
 from errbound.learners.encoding import Layout
 from errbound.learners.ladder import Candidate, Ladder, Trial
 from errbound.learners.metric import Metric

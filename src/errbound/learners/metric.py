@@ -3,7 +3,7 @@
 import numpy as np
 
 from errbound.arrays import Floats
-from errbound.learners.compiled import compiled, product
+from errbound.compiled import compiled, product
 from errbound.learners.encoding import Layout
 from errbound.state import State, require, require_array
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from errbound.arrays import Floats, Ints
-from errbound.learners.compiled import compiled, plain
+from errbound.compiled import compiled, plain
 from errbound.learners.encoding import Layout
 from errbound.state import State, require, require_array
 
