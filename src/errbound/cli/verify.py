@@ -1,7 +1,7 @@
 """`errbound verify`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from errbound.certificate import Certificate, certificates_in
 from errbound.cli import output
@@ -29,8 +29,8 @@ def verify(
     file
         A model file, or a command's JSON. Every certificate in it is checked.
     data
-        The table that the model was fitted to, or the results that were certified. Without it
-        the check is arithmetic only.
+        The table, lists or text that certified the model, or the results that were certified.
+        Without it the check is arithmetic only.
     target
         The column of labels, if the model does not know its name.
     group
@@ -95,17 +95,26 @@ def _check(
 def _check_model(
     file: Path, data: Path | None, target: str | None, group: str | None
 ) -> "Verification":
-    from errbound.cli.stored import features_for
-    from errbound.io.delimited import read_cells
-    from errbound.io.model_file import load_unchecked
-    from errbound.io.tables import read_roles
-    from errbound.selection.fitted import Source
+    from errbound.io.model_file import kind_of, load_unchecked
     from errbound.workflows import verification
 
     model = load_unchecked(file)
     if data is None:
         return verification.verify(model)
+    if (kind := kind_of(model)) == "classifier":
+        return verification.verify(model, *_read_table(model, data, target, group))
+    if target or group:
+        raise InputError(f"--target and --group are for a classifier, and {file} holds a {kind}")
+    return verification.verify(model, verification.checker_for(model).read_data(model, data))
+
+
+def _read_table(model: Any, data: Path, target: str | None, group: str | None) -> tuple[Any, ...]:
+    from errbound.cli.stored import features_for
+    from errbound.io.delimited import read_cells
+    from errbound.io.tables import read_roles
+    from errbound.selection.fitted import Source
+
     stored, cells = model._fitted.source, read_cells(data)
     source = Source(target or stored.target, group or stored.group, stored.na)
     labels, groups = read_roles(cells, source)
-    return verification.verify(model, features_for(model, cells, source), labels, groups)
+    return features_for(model, cells, source), labels, groups

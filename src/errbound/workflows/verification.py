@@ -1,14 +1,20 @@
 """Checking a certificate: its arithmetic always, and its error count where there is data."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol, cast
 
 from errbound.certificate import Certificate
 from errbound.certify.recheck import arithmetic_faults
 from errbound.errors import InputError
+from errbound.io.model_file import kind_of, matches_its_certificate
 
-if TYPE_CHECKING:
-    from errbound.selection.classifier import CertifiedClassifier
+# For each kind of model, a `Checker`, imported only when it is needed.
+CHECKERS = {
+    "classifier": "errbound.workflows.classifier_check",
+    "reranker": "errbound.workflows.reranker_check",
+}
 
 NOT_CHECKED = (
     "that the rows were drawn independently from the population of use",
@@ -34,10 +40,30 @@ class Verification:
         return not self.faults
 
 
-def verify(
-    subject: "Certificate | CertifiedClassifier", X: Any = None, y: Any = None, groups: Any = None
-) -> Verification:
-    """Recompute a bound and, given a model and the data it was fitted to, recount its errors."""
+class Checker(Protocol):
+    """A module that checks one kind of model against its certificate."""
+
+    def check(
+        self, model: Any, X: Any, y: Any, groups: Any, checked: list[str], faults: list[str]
+    ) -> bool:
+        """Add to `checked` and `faults`, and tell whether the losses were recounted.
+
+        The certificate's arithmetic and the model's digest have passed. `X` may be None.
+        """
+
+    def read_data(self, model: Any, path: Path) -> Any:
+        """Return `X` from a file. A classifier's table is read by the command instead."""
+
+
+def checker_for(model: object) -> Checker:
+    return cast(Checker, import_module(CHECKERS[str(kind_of(model))]))
+
+
+def verify(subject: Any, X: Any = None, y: Any = None, groups: Any = None) -> Verification:
+    """Recompute a bound and, given a model and the data that certified it, recount its losses.
+
+    `subject` is a Certificate or a fitted model. For a reranker, `X` is the candidate lists.
+    """
     if X is None and (y is not None or groups is not None):
         raise InputError("a recount needs X as well as y; pass both, or neither")
     if isinstance(subject, Certificate):
@@ -46,7 +72,7 @@ def verify(
                 "a recount needs the model; give the model file, or leave out the data"
             )
         certificate = subject
-    elif hasattr(subject, "certificate_"):
+    elif kind_of(subject) and hasattr(subject, "certificate_"):
         certificate = subject.certificate_
     else:
         raise InputError("verify takes a Certificate or a fitted model; open a file with `load`")
@@ -55,18 +81,12 @@ def verify(
         checked.append("the bound follows from the counts in the record")
     recounted = False
     if not isinstance(subject, Certificate):
-        from errbound.io.model_file import matches_its_certificate
-        from errbound.workflows.recount import recount, reprice
-
         if matches_its_certificate(subject):
-            but = (
-                "" if subject.preprocessor_ is None else "; only a recount checks its preprocessor"
-            )
+            preprocessed = getattr(subject, "preprocessor_", None) is not None
+            but = "; only a recount checks its preprocessor" if preprocessed else ""
             checked.append(f"the model's digest is the one in the record{but}")
         else:
             faults.append("the model is not the one that the certificate is for")
         if not faults:
-            reprice(subject, checked, faults)
-        if X is not None and not faults:
-            recounted = recount(subject, X, y, groups, checked, faults)
+            recounted = checker_for(subject).check(subject, X, y, groups, checked, faults)
     return Verification(certificate, recounted, tuple(checked), tuple(faults))
