@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from errbound.errors import InputError
+from errbound.errors import InputError, Notice
 from errbound.io import batches, logs
 from errbound.io.delimited import Cells, read_cells
 from errbound.io.files import read_bytes
@@ -34,7 +35,6 @@ class Results:
     source: Callable[[Sequence[str]], Iterator[Cells]]
     log: Log = field(default_factory=Log)
     where: dict[str, str] = field(default_factory=dict)
-    guesses: Sequence[str] = ()
     left_out: int = 0  # by `where`, on the last pass
 
     @property
@@ -45,7 +45,7 @@ class Results:
 
     @property
     def notices(self) -> list[str]:
-        found = [f"{self.path} is {guess}." for guess in self.guesses]
+        found = []
         if self.left_out:
             rule = " and ".join(f"{quoted(k)} is {quoted(v)}" for k, v in self.where.items())
             found.append(f"Kept the rows where {rule}, and not {counted(self.left_out, 'other')}.")
@@ -143,7 +143,9 @@ def _open(path: Path) -> Results:
 
 
 def _whole(cells: Cells, log: Log) -> Results:
-    return Results(cells.path, list(cells.columns), lambda _: iter([cells]), log, {}, cells.guesses)
+    if cells.guesses:
+        warnings.warn(f"{cells.path}: {'; '.join(cells.guesses)}.", Notice, stacklevel=2)
+    return Results(cells.path, list(cells.columns), lambda _: iter([cells]), log)
 
 
 def _keep(cells: Cells, kept: pl.Series) -> Cells:
