@@ -7,16 +7,24 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from errbound.cli.bound import bound
-from errbound.cli.certify import certify
-from errbound.cli.compare import compare
-from errbound.cli.fit import fit
-from errbound.cli.monitor import monitor
 from errbound.cli.output import BAD_INPUT, say
-from errbound.cli.plan import plan
-from errbound.cli.predict import predict
-from errbound.cli.verify import verify
 from errbound.errors import InputError, Notice
+
+# Each lives in the module of its name, which is imported only when it is called.
+_COMMANDS = {
+    "fit": "Choose a classifier for a labelled table and certify its true error.",
+    "predict": "Label new rows with a stored classifier.",
+    "verify": "Recheck a certificate or a stored model.",
+    "certify": "Bound any model's true error, loss or score from its results.",
+    "compare": "Tell which of several models may be the best.",
+    "plan": "Say how many labels a claim needs.",
+    "monitor": "Bound outcomes as they arrive, validly after every row.",
+    "rerank": "Train, certify and apply rerankers over candidate lists.",
+    "lm": "Train and score n-gram language models.",
+    "pcfg": "Train grammars, parse, and rerank parses.",
+    "bound": "Calculate a bound by its name.",
+    "audit": "Count false certificates on distributions where the truth is known.",
+}
 
 
 def _version() -> str:
@@ -32,8 +40,8 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for _command in (fit, predict, verify, certify, compare, plan, monitor, bound):
-    app.command(_command)
+for _place, (_name, _job) in enumerate(_COMMANDS.items()):
+    app.command(f"errbound.cli.{_name}:{_name}", name=_name, help=_job, sort_key=_place)
 
 
 def run(arguments: Sequence[str]) -> int:

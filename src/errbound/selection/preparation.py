@@ -4,13 +4,10 @@ Every learner is handed a `Study` made here, and no other rows. That is what kee
 certifying rows from the classes, the preprocessor and the encoding.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from errbound import frames
 from errbound.certificate import Certificate
@@ -51,15 +48,3 @@ def prepare(sample: Sample, training: Part, preprocessor: Any, seed: int) -> Pre
     encoder = fit_encoder(table, sample.na)
     study = Study(encoder(table), y, training.starts, encoder.layout, seed)
     return Prepared(preprocessor, table.schema, labels, encoder, study)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Hold BLAS to one thread: its rounding, and so the model, would vary with their number."""
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()

@@ -17,8 +17,9 @@ from errbound.learners.study import Study
 from errbound.selection import mixing, picking
 from errbound.selection.fold_model import Core, FoldModel
 from errbound.selection.method import Method
-from errbound.selection.preparation import Choice, Prepared, Progress, one_thread, prepare
+from errbound.selection.preparation import Choice, Prepared, Progress, prepare
 from errbound.selection.sample import Sample
+from errbound.workers import one_thread
 
 
 class Outcome(NamedTuple):

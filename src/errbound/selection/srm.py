@@ -14,9 +14,10 @@ from errbound.learners.encoding import Encoder
 from errbound.selection import picking
 from errbound.selection.fold_model import Core, FoldModel, codes_in, encode
 from errbound.selection.method import Method
-from errbound.selection.preparation import Choice, Progress, one_thread, prepare
+from errbound.selection.preparation import Choice, Progress, prepare
 from errbound.selection.sample import Sample
 from errbound.table import Schema
+from errbound.workers import one_thread
 
 
 def certify_on_all_rows(

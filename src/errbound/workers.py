@@ -1,0 +1,81 @@
+"""Where the work runs: the threads of this process, or a Dask cluster."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from errbound.errors import InputError
+from errbound.wording import quoted
+
+_CONNECT_SECONDS = 10
+
+
+class _Blas:
+    """BLAS has one setting for the process, so it is restored only when the last task ends."""
+
+    lock = threading.Lock()
+    holders = 0
+    pools: Any = None
+    limit: Any = None
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Hold BLAS to one thread: its rounding, and so the model, would vary with their number."""
+    with _Blas.lock:
+        if _Blas.pools is None:
+            import scipy.linalg  # noqa: F401  It has its own BLAS, which must be loaded to be found.
+            from threadpoolctl import ThreadpoolController
+
+            _Blas.pools = ThreadpoolController()
+        if not _Blas.holders:
+            _Blas.limit = _Blas.pools.limit(limits=1, user_api="blas")
+        _Blas.holders += 1
+    try:
+        yield
+    finally:
+        with _Blas.lock:
+            _Blas.holders -= 1
+            if not _Blas.holders:
+                _Blas.limit.restore_original_limits()
+
+
+@contextmanager
+def on_cluster(address: str | None, jobs: int) -> Iterator[int]:
+    """Send joblib's tasks to the Dask scheduler at `address`, if there is one.
+
+    It yields the number of jobs to ask for. On a cluster that is all of them, since joblib
+    keeps a single job in this process.
+    """
+    if address is None:
+        yield jobs
+        return
+    from joblib import parallel_config
+
+    with _connect(address) as client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except TimeoutError:
+            raise InputError(
+                f"the scheduler at {quoted(address)} has no workers; start one with "
+                "`dask worker ADDRESS`"
+            ) from None
+        with parallel_config(backend="dask"):
+            yield max(sum(client.nthreads().values()), 2)
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask; install errbound with the extra [dask]") from None
+    if not address.strip():  # Dask would start a cluster of its own
+        raise InputError("--scheduler needs an address, such as tcp://HOST:8786")
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {quoted(address)} ({error}); check the address that "
+            "`dask scheduler` printed"
+        ) from None
