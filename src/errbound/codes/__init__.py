@@ -6,6 +6,7 @@ were known to the decoder beforehand.
 """
 
 from errbound.codes.bernoulli import BernoulliCode, two_part_bernoulli, two_part_bernoulli_bits
+from errbound.codes.interpolation import interpolate
 from errbound.codes.lengths import (
     code_bits,
     gaussian_cell_bits,
@@ -47,6 +48,7 @@ __all__ = [
     "encode_labels",
     "encode_logistic",
     "gaussian_cell_bits",
+    "interpolate",
     "kraft_sum",
     "kt_bits",
     "label_bits",

@@ -1,4 +1,7 @@
-"""Saving and loading models of every kind."""
+"""Saving and loading models of every kind.
+
+A fitted model has `certificate_`. It is None for one that is certified only when it is scored.
+"""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -8,21 +11,39 @@ from typing import Any, NamedTuple, Protocol, cast
 
 import msgspec
 
+from errbound.certificate import Certificate
 from errbound.errors import InputError
 from errbound.io.archive import Archive, damaged, read_archive, write_archive
 from errbound.io.files import PathLike
-from errbound.wording import quoted
+from errbound.wording import quoted, suggestion
 
 
 class Kind(NamedTuple):
     model: str  # the name of its class
     module: str  # a `Format`, imported only when it is needed
-    command: str  # that uses such a file
+    noun: str
+    maker: str  # the command that writes such a file
+    command: str  # that uses it
 
 
 KINDS = {
-    "classifier": Kind("CertifiedClassifier", "errbound.io.classifier_file", "predict"),
-    "reranker": Kind("CertifiedReranker", "errbound.io.reranker_file", "rerank apply"),
+    "classifier": Kind(
+        "CertifiedClassifier", "errbound.io.classifier_file", "a classifier", "fit", "predict"
+    ),
+    "reranker": Kind(
+        "CertifiedReranker",
+        "errbound.io.reranker_file",
+        "a reranker",
+        "rerank train",
+        "rerank apply",
+    ),
+    "ngram": Kind(
+        "NgramModel", "errbound.io.ngram_file", "an n-gram model", "lm train", "lm score"
+    ),
+    "grammar": Kind("Grammar", "errbound.io.grammar_file", "a grammar", "pcfg train", "pcfg parse"),
+    "parser": Kind(
+        "RerankingParser", "errbound.io.parser_file", "a parser", "pcfg train", "pcfg parse"
+    ),
 }
 
 
@@ -36,7 +57,7 @@ class Format(Protocol):
         """Return the model. A KeyError, TypeError or ValueError means a damaged file."""
 
     def matches_its_certificate(self, model: Any) -> bool:
-        """Tell whether the model's digest is the one in its certificate."""
+        """Tell whether the model's digest is the one in its certificate, if it holds one."""
 
 
 def kind_of(model: object) -> str | None:
@@ -45,13 +66,15 @@ def kind_of(model: object) -> str | None:
 
 
 def save(model: Any, path: PathLike) -> None:
-    """Write a fitted model and its certificate to one file, completely or not at all.
+    """Write a fitted model and any certificate to one file, completely or not at all.
 
     Warns with a `Notice` if the file holds training rows, as a kernel member does.
     """
     if (kind := kind_of(model)) is None or not hasattr(model, "certificate_"):
-        classes = " or ".join(kind.model for kind in KINDS.values())
-        raise InputError(f"save takes a fitted {classes}, then a path; call fit first")
+        *others, last = (kind.model for kind in KINDS.values())
+        raise InputError(
+            f"save takes a fitted {', '.join(others)} or {last}, then a path; call fit first"
+        )
     manifest, arrays, parts = _format(kind).pack(model, Path(path))
     written_by = {"errbound": version("errbound"), **manifest.get("written_by", {})}
     manifest = {"kind": kind, **manifest, "written_by": written_by}
@@ -59,10 +82,10 @@ def save(model: Any, path: PathLike) -> None:
 
 
 def load(path: PathLike, *, trusted: Sequence[str] = (), kind: str | None = None) -> Any:
-    """Read a model that `save` or a command wrote. It predicts as it did when certified.
+    """Read a model that `save` or a command wrote. It predicts as it did when it was saved.
 
     `trusted` names any functions and classes of your own that its preprocessor uses. With
-    `kind`, such as "classifier" or "reranker", a model of any other kind is refused.
+    `kind`, such as "classifier" or "ngram", a model of any other kind is refused.
     """
     model = load_unchecked(Path(path), trusted, kind)
     if not matches_its_certificate(model):
@@ -72,12 +95,15 @@ def load(path: PathLike, *, trusted: Sequence[str] = (), kind: str | None = None
 
 def load_unchecked(path: Path, trusted: Sequence[str] = (), kind: str | None = None) -> Any:
     """Read a well-formed model, whether or not it is the one that was certified."""
+    if kind is not None and kind not in KINDS:
+        raise InputError(f"there is no kind {quoted(kind)}; {suggestion(str(kind), list(KINDS))}")
     archive = read_archive(path)
     if (found := str(archive.manifest.get("kind"))) not in KINDS:
         raise InputError(f"{path} holds a model of unknown kind {quoted(found)}; upgrade errbound")
-    if kind not in (None, found):
+    if kind is not None and kind != found:
+        held, wanted = KINDS[found], KINDS[kind]
         raise InputError(
-            f"{path} holds a {found}, not a {kind}; use `errbound {KINDS[found].command}`"
+            f"{path} holds {held.noun}, not {wanted.noun}; use `errbound {held.command}`"
         )
     try:
         return _format(found).unpack(archive, trusted)
@@ -88,7 +114,20 @@ def load_unchecked(path: Path, trusted: Sequence[str] = (), kind: str | None = N
 
 
 def matches_its_certificate(model: Any) -> bool:
+    if model.certificate_ is None:
+        return True
     return _format(str(kind_of(model))).matches_its_certificate(model)
+
+
+def certificate_of(model: Any) -> Certificate:
+    """Return a fitted model's certificate, or say how to get one if it holds none."""
+    if model.certificate_ is None:
+        kind = KINDS[str(kind_of(model))]
+        raise InputError(
+            f"{kind.noun} holds no certificate; `errbound {kind.command.split()[0]} score --json` "
+            "gives one on fresh data, which can be verified"
+        )
+    return cast(Certificate, model.certificate_)
 
 
 def _format(kind: str) -> Format:
