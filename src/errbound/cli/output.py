@@ -104,3 +104,11 @@ def deliver(record: Mapping[str, object], text: str, as_json: bool, out: Path | 
         print_json(record)
     else:
         print(text, flush=True)
+
+
+def tell_guesses(path: Path, guesses: Iterable[str]) -> None:
+    """Say in one line what was guessed about a file."""
+    from errbound.io.content import shown
+
+    if said := "; ".join(dict.fromkeys(guesses)):
+        say(f"Notice: {shown(path)}: {said}.")

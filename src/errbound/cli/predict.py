@@ -42,7 +42,7 @@ def predict(
 
     if out is not None:
         require_writable(out, inputs=[model, data])
-    classifier, cells = load(model), read_cells(data)
+    classifier, cells = load(model, kind="classifier"), read_cells(data)
     table = features_for(classifier, cells, classifier._fitted.source)
     for guess in cells.guesses:
         output.say(f"Notice: {data}: {guess}.")

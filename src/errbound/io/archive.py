@@ -49,9 +49,11 @@ def damaged(path: Path, cause: object) -> InputError:
     return InputError(f"{path} is a cut or damaged model file ({cause}); copy it again or refit")
 
 
-def read_archive(path: Path) -> Archive:
+def read_archive(path: Path, maker: str = "fit") -> Archive:
     data = read_bytes(path)
-    foreign = InputError(f"{path} is not an errbound model file; `errbound fit --out` makes one")
+    foreign = InputError(
+        f"{path} is not an errbound model file; `errbound {maker} --out` makes one"
+    )
     if not looks_like_archive(data):
         raise foreign
     try:

@@ -1,0 +1,22 @@
+"""How large an input may be. Each limit is far above real use, and is listed in docs/files.md."""
+
+LINE_BYTES = 2**26  # also of a row that a quoted cell spreads over several lines
+COLUMNS = 100_000  # of a table with a cell for every column
+SPARSE_COLUMNS = 2**24
+CLASSES = 1_000
+
+# Packed content is refused once it is past this size and this many times its packed size.
+UNPACKED_BYTES = 2**28
+PACKING_RATIO = 200
+
+
+def swells(unpacked: int, packed: int) -> bool:
+    return unpacked > max(UNPACKED_BYTES, PACKING_RATIO * packed)
+
+
+def size(count: int) -> str:
+    return f"{count / 2**20:,.0f} MiB"
+
+
+def swelling() -> str:
+    return f"unpacks to over {size(UNPACKED_BYTES)} and over {PACKING_RATIO} times its size"
