@@ -1,0 +1,195 @@
+"""Repeating a trial many times over, to see how often its claim is false.
+
+Trial i draws from a generator that depends on the seed and on i alone, and a finding is always
+of the first so many trials. So it does not depend on how they were dealt out to workers.
+"""
+
+import math
+import statistics
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+
+from errbound.bounds import checks
+from errbound.certificate import Certificate
+from errbound.errors import InputError, Notice
+from errbound.simulate.claims import Claim, Claims, Outcome, judge
+from errbound.simulate.distribution import DRAWS, Distribution, Loss
+from errbound.simulate.finding import Finding
+
+Trial = Callable[[np.random.Generator], Claims]
+Progress = Callable[[int, int], None]
+TRIALS = 2000
+_BATCH_SECONDS = 1.0
+
+
+def audit(
+    procedure: Callable[[Any, Any], Any],
+    distribution: Distribution,
+    rows: int,
+    *,
+    loss: Loss | None = None,
+    draws: int = DRAWS,
+    trials: int = TRIALS,
+    delta: float | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    seconds: float | None = None,
+    progress: Progress | None = None,
+) -> Finding:
+    """Run `procedure` on fresh samples, and set each bound beside its predictor's true loss.
+
+    Parameters
+    ----------
+    procedure : takes `X, y` and returns `predictor, bound`, or a model with a `certificate_`.
+        The bound is a Certificate, an upper bound, or a pair (lower, upper).
+    distribution, rows : what each sample is drawn from, and its size.
+    loss, draws : as in `Distribution.expected_loss`. The rest are those of `audit_claims`.
+
+    >>> from errbound.simulate import FiniteTable
+    >>> def hopeful(X, y):
+    ...     return (lambda X: np.zeros(len(X))), y.mean() + 0.01
+    >>> audit(hopeful, FiniteTable([[0.7, 0.3]]), rows=50, trials=100).caught
+    True
+    """
+    if not callable(procedure):
+        raise InputError(
+            "the procedure must be a function of X and y; for an estimator, pass "
+            "lambda X, y: clone(estimator).fit(X, y)"
+        )
+    if not isinstance(distribution, Distribution):
+        raise InputError("the distribution must be one of errbound.simulate, such as FiniteTable")
+    rows = checks.count("rows", rows, low=1)
+    trial = partial(_sample_and_certify, procedure, distribution, rows, loss, draws)
+    return audit_claims(
+        trial,
+        trials=trials,
+        delta=delta,
+        seed=seed,
+        n_jobs=n_jobs,
+        seconds=seconds,
+        progress=progress,
+    )
+
+
+def _sample_and_certify(
+    procedure: Callable[[Any, Any], Any],
+    distribution: Distribution,
+    rows: int,
+    loss: Loss | None,
+    draws: int,
+    rng: np.random.Generator,
+) -> Claim:
+    result = procedure(*distribution.sample(rows, rng))
+    if hasattr(result, "certificate_"):
+        result = result, result.certificate_
+    if not isinstance(result, tuple) or len(result) != 2:
+        raise InputError(
+            "the procedure must return (predictor, bound) or a model with a certificate_, not a "
+            f"{type(result).__name__}"
+        )
+    predictor, bound = result
+    if isinstance(bound, Certificate):
+        _require_a_mean(bound, loss)
+    return bound, distribution.expected_loss(predictor, loss, draws=draws, seed=rng)
+
+
+def _require_a_mean(certificate: Certificate, loss: Loss | None) -> None:
+    """Refuse to set a certificate beside the truth of some other quantity."""
+    what = f"{certificate.quantity} {certificate.subject}".strip()
+    if certificate.subject or certificate.quantity == "balanced error":
+        raise InputError(
+            f"the certificate is on {what}, which is no mean over all rows; use audit_claims and "
+            "supply its true value"
+        )
+    if loss is None and certificate.quantity not in ("error", "loss"):
+        raise InputError(f"the certificate is on {what}; pass loss= with its row values")
+
+
+def audit_claims(
+    trial: Trial,
+    *,
+    trials: int = TRIALS,
+    delta: float | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    seconds: float | None = None,
+    progress: Progress | None = None,
+) -> Finding:
+    """Audit any experiment whose truth is known, such as one with groups or with several looks.
+
+    Parameters
+    ----------
+    trial : takes a NumPy generator, its only source of chance, and returns `bound, truth`. It may
+        return a list of such pairs that must hold together, or whether a claim in words was true.
+    trials : how many to run.
+    delta : the failure rate promised. The default is that of the certificates, or else 0.05.
+    n_jobs : workers, as in joblib. The backend is that of `joblib.parallel_config`.
+    seconds : stop once the trials have taken about this much CPU time, summed over the workers.
+        Each worker's first trial is not counted.
+    progress : called with the trials done and the trials in all.
+    """
+    if not callable(trial):
+        raise InputError("the trial must be a function that takes a NumPy generator")
+    trials = checks.count("trials", trials, low=1)
+    seed = checks.count("the seed", seed, high=2**53)
+    delta = None if delta is None else checks.delta(delta)
+    budget = math.inf if seconds is None else checks.real("seconds", seconds, 0)
+    if n_jobs is not None and not (isinstance(n_jobs, int | np.integer) and n_jobs):
+        raise InputError(f"jobs must be a whole number other than 0, not {n_jobs}")
+
+    outcomes, times, spent = list[Outcome](), list[float](), 0.0
+    with _without_notices(), Parallel(n_jobs, batch_size=1) as parallel:
+        workers = max(effective_n_jobs(n_jobs), 1)
+        while len(outcomes) < trials and (spent < budget or not outcomes):
+            batches = _next_batches(times, trials, budget - spent, workers)
+            warm = bool(outcomes)  # a worker's first trial also pays for imports and compiling
+            for batch in parallel(delayed(_run)(trial, seed, numbers) for numbers in batches):
+                for outcome, took in batch:
+                    outcomes.append(outcome)
+                    times.append(took)
+                    spent += took * warm
+            if progress:
+                progress(len(outcomes), trials)
+    if delta is None:
+        delta = max((o.delta for o in outcomes if o.delta is not None), default=0.05)
+    return Finding.of(outcomes, delta, len(outcomes) < trials, spent)
+
+
+def _next_batches(times: list[float], trials: int, left: float, workers: int) -> list[range]:
+    """Deal each worker about a second of trials, so that progress shows and the cap is kept."""
+    done, size = len(times), 1
+    if times:
+        each = max(statistics.median(times[-100:]), 1e-5)
+        share = min(left / each, trials - done) / workers
+        size = math.ceil(min(_BATCH_SECONDS / each, share, 4 * done))
+    starts = range(done, min(done + size * workers, trials), size)
+    return [range(start, min(start + size, trials)) for start in starts]
+
+
+def _run(trial: Trial, seed: int, numbers: range) -> list[tuple[Outcome, float]]:
+    found = []
+    # The trials fill the workers already, so what a trial starts stays where it is.
+    with _without_notices(), parallel_config(backend="sequential"):
+        for number in numbers:
+            rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
+            start = time.thread_time()
+            try:
+                found.append((judge(trial(rng)), time.thread_time() - start))
+            except Exception as error:
+                error.add_note(f"It happened in trial {number} of the audit with seed {seed}.")
+                raise
+    return found
+
+
+@contextmanager
+def _without_notices() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", Notice)
+        yield

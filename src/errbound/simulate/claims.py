@@ -1,0 +1,64 @@
+"""Setting what one trial claimed beside the truth."""
+
+import math
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from errbound.certificate import Certificate
+from errbound.errors import InputError
+from errbound.simulate.distribution import Expectation
+
+# A Monte Carlo truth this many standard errors from a bound, or nearer, leaves the claim in doubt.
+DOUBT = 4.0
+_ROUNDING = 1e-12  # of a truth that is a sum of doubles
+
+Claim = tuple[Certificate | float | tuple[float, float], Expectation | float]
+Claims = Claim | list[Claim] | bool
+
+
+class Outcome(NamedTuple):
+    """`slack` is how far the nearest bound lies on the safe side of the truth."""
+
+    false: bool
+    doubtful: bool = False
+    slack: float | None = None
+    delta: float | None = None
+
+
+def judge(claims: Any) -> Outcome:
+    """Claims in a list must hold together. A Boolean says whether a claim in words was true."""
+    if isinstance(claims, bool | np.bool_):
+        return Outcome(not claims)
+    several = claims if isinstance(claims, list) else [claims]
+    if not several or not all(isinstance(claim, tuple) and len(claim) == 2 for claim in several):
+        raise InputError(
+            "a trial must return (bound, truth), a list of such pairs, or whether its claim was "
+            f"true; it returned a {type(claims).__name__}"
+        )
+    slacks, blur = np.transpose([_slack(*claim) for claim in several])
+    false = bool(np.any(slacks < -blur - _ROUNDING))
+    doubtful = not false and bool(np.any(slacks < blur - _ROUNDING))
+    deltas = [bound.delta for bound, _ in several if isinstance(bound, Certificate)]
+    return Outcome(false, doubtful, float(slacks.min()), max(deltas, default=None))
+
+
+def _slack(bound: Any, truth: Any) -> tuple[float, float]:
+    """Return the slack, and how far off it may be because the truth is an estimate."""
+    value, error = truth if isinstance(truth, Expectation) else (truth, 0.0)
+    if isinstance(bound, Certificate):
+        lower = -math.inf if bound.sides == "upper" else bound.lower
+        upper = math.inf if bound.sides == "lower" else bound.upper
+    else:
+        lower, upper = bound if isinstance(bound, tuple) and len(bound) == 2 else (-math.inf, bound)
+    if not all(isinstance(end, Real) for end in (lower, upper)):
+        raise InputError(
+            "a bound must be a Certificate, an upper bound or a pair (lower, upper), not a "
+            f"{type(bound).__name__}"
+        )
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"the truth must be a finite number, not {value!r}")
+    if math.isnan(lower) or math.isnan(upper):
+        raise InputError("a trial's bound is NaN; to claim nothing, return the end of the range")
+    return min(float(upper) - float(value), float(value) - float(lower)), DOUBT * error

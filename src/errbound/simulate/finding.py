@@ -1,0 +1,91 @@
+"""What an audit of one procedure found."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from errbound.bounds import binomial_lower, binomial_upper
+from errbound.simulate.claims import Outcome
+from errbound.wording import confidence, counted, percent
+
+# The interval misses the failure rate this often. It is small because an audit looks at many
+# routes, and some of them fail with a chance of exactly delta.
+MISS = 0.001
+
+
+@dataclass(frozen=True)
+class Finding:
+    """How often a procedure's claim was false, and how far its bound was from the truth.
+
+    Attributes
+    ----------
+    delta : the failure rate that the procedure promises.
+    trials, false : how many trials ran, and in how many a claim was false.
+    doubtful : further trials whose bound was too near a Monte Carlo truth to tell.
+    mean_slack, least_slack : by how much the bound exceeded the truth (or, for a lower bound, fell
+        short of it). A negative slack is a false claim. None if no bound was a finite number.
+    capped : whether the time ran out before all the trials that were asked for.
+    seconds : the CPU time of the trials.
+    """
+
+    delta: float
+    trials: int
+    false: int
+    doubtful: int
+    mean_slack: float | None
+    least_slack: float | None
+    capped: bool
+    seconds: float
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome], delta: float, capped: bool, seconds: float) -> Self:
+        slacks = [o.slack for o in outcomes if o.slack is not None and math.isfinite(o.slack)]
+        return cls(
+            delta=delta,
+            trials=len(outcomes),
+            false=sum(outcome.false for outcome in outcomes),
+            doubtful=sum(outcome.doubtful for outcome in outcomes),
+            mean_slack=math.fsum(slacks) / len(slacks) if slacks else None,
+            least_slack=min(slacks, default=None),
+            capped=capped,
+            seconds=seconds,
+        )
+
+    @property
+    def rate(self) -> float:
+        return self.false / self.trials
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The exact 99.9% interval for the failure rate. Doubtful trials widen it upward."""
+        return (
+            binomial_lower(self.false, self.trials, MISS / 2),
+            binomial_upper(self.false + self.doubtful, self.trials, MISS / 2),
+        )
+
+    @property
+    def caught(self) -> bool:
+        """Whether the claim is shown to fail more often than delta. If not, nothing is proven."""
+        return self.interval[0] > self.delta
+
+    @property
+    def interval_in_words(self) -> str:
+        lower, upper = self.interval
+        return f"{percent(lower, 'down')} to {percent(upper, 'up')}"
+
+    def __str__(self) -> str:
+        text = (
+            f"{'Caught' if self.caught else 'Not caught'}: false in {self.false:,} of "
+            f"{counted(self.trials, 'trial')} ({confidence(MISS)} interval "
+            f"{self.interval_in_words}), where {percent(self.delta)} is allowed."
+        )
+        if self.doubtful:
+            text += f" Another {self.doubtful:,} were too close to call; more draws would tell."
+        if self.mean_slack is not None:
+            text += f" The mean slack is {self.mean_slack:.3g}."
+        return text
+
+    def to_dict(self) -> dict[str, Any]:
+        derived = {"rate": self.rate, "interval": list(self.interval), "caught": self.caught}
+        return {**asdict(self), **derived}

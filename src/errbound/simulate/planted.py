@@ -1,0 +1,36 @@
+"""Candidate lists in which known weights decide which candidate is correct."""
+
+import numpy as np
+from scipy.special import softmax
+
+from errbound.bounds import checks
+from errbound.simulate.distribution import Seed, generator, numbers
+from errbound.simulate.tables import FiniteTable
+
+
+class PlantedLists(FiniteTable):
+    """A pool of equally likely lists, whose correct candidate follows a log-linear model.
+
+    An input is a list, of shape (candidates, features), and its label is the position of the
+    correct candidate. That is drawn with probability proportional to exp(weights . features), so
+    the Bayes rule ranks by the planted weights, and longer weights make it err less.
+
+    Parameters
+    ----------
+    weights : one for each feature. With all of them 0, every reranker is as good as any other.
+    candidates : in each list.
+    lists : in the pool, which is all that a true loss is summed over.
+    seed : draws the pool's features, which are standard normal.
+
+    >>> X, y = PlantedLists([2, -1, 0], candidates=4).sample(10)
+    >>> X.shape, y.shape
+    ((10, 4, 3), (10,))
+    """
+
+    def __init__(
+        self, weights: object, candidates: int = 4, lists: int = 1000, seed: Seed = 0
+    ) -> None:
+        self.weights = numbers("weights", weights, 1)
+        shape = checks.count("lists", lists, low=1), checks.count("candidates", candidates, low=2)
+        pool = generator(seed).standard_normal((*shape, len(self.weights)))
+        super().__init__(softmax(np.dot(pool, self.weights), axis=1), pool)
