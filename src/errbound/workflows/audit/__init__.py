@@ -12,9 +12,9 @@ from errbound.simulate.auditing import TRIALS, Progress
 from errbound.simulate.claims import Claims
 from errbound.wording import quoted, suggestion
 from errbound.workflows.audit import comparing, fitting, invalid, metrics, results
-from errbound.workflows.audit.route import Generator
+from errbound.workflows.audit.route import Generator, Route
 
-ROUTES = {
+ROUTES: dict[str, Route] = {
     name: route
     for module in (fitting, results, metrics, comparing, invalid)
     for name, route in module.ROUTES.items()

@@ -1,5 +1,6 @@
 """The three statements of a comparison, each of which spends its own delta."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -47,7 +48,7 @@ def _intervals(rng: Generator, delta: float, kind: str, differences: bool = Fals
 
 
 _KINDS = {"": "200 outcomes", "graded": "200 losses", "groups": "60 groups of 4"}
-_STATEMENTS = {
+_STATEMENTS: dict[str, tuple[str, Callable[..., Claims]]] = {
     "verdict": ("2 equal models", _verdict),
     "best": ("3 equal models", _best),
     "intervals": ("3 close models", _intervals),
@@ -55,8 +56,7 @@ _STATEMENTS = {
 }
 ROUTES = {
     "-".join(filter(None, ("compare", kind, statement))): Route(
-        f"{models}, {items}",
-        partial(trial, kind=kind),  # type: ignore[arg-type]
+        f"{models}, {items}", partial(trial, kind=kind)
     )
     for kind, items in _KINDS.items()
     for statement, (models, trial) in _STATEMENTS.items()

@@ -69,7 +69,7 @@ def coin_flips(rng: Generator, columns: int, rows: int = 90) -> tuple[Any, Any]:
 
 def _preprocessor(rng: Generator, delta: float) -> Claim:
     model = classifier(delta, preprocessor=BestColumns(), family="bayes")
-    return model.fit(*coin_flips(rng, 400)).certificate_, 0.5
+    return model.fit(*coin_flips(rng, 150)).certificate_, 0.5
 
 
 def _all_rows_on_noise(rng: Generator, delta: float) -> Claim:
@@ -139,7 +139,7 @@ ROUTES = {
     ),
     "fit-one-fold": Route("naive Bayes, 10,000 rows", partial(_rows, rows=10_000, family="bayes")),
     "fit-sorted": Route("naive Bayes, hard rows first, a random seed", _sorted),
-    "fit-preprocessor": Route("20 of 400 noise columns selected inside", _preprocessor),
+    "fit-preprocessor": Route("20 of 150 noise columns selected inside", _preprocessor),
     "fit-criterion": Route(
         "a tree chosen by prequential length",
         partial(_rows, criterion="prequential", family="tree"),

@@ -1,6 +1,5 @@
 """Procedures known to be invalid. An audit that did not catch these would show nothing."""
 
-from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -38,23 +37,22 @@ def _groups_as_rows(rng: Generator, delta: float) -> Claim:
     return certify(patients(rng)[0], delta), PATIENT_ERROR
 
 
-_upper = lru_cache(2**14)(bounds.binomial_upper)
-
-
 def _peeking(rng: Generator, delta: float) -> Claim:
-    errors = np.cumsum(rng.binomial(50, 0.2, 20)).tolist()
-    return min(_upper(k, 50 * look, delta) for look, k in enumerate(errors, 1)), 0.2
+    """It stops at the row, of 2,000, where the error is furthest below what was hoped for."""
+    rows, errors = np.arange(1, 2001), np.cumsum(rng.random(2000) < 0.2)
+    stop = np.argmin((errors - 0.2 * rows + 0.5) / np.sqrt(rows))
+    return certify_counts(int(errors[stop]), int(rows[stop]), delta), 0.2
 
 
 def _upstream(rng: Generator, delta: float) -> Claim:
-    X, y = coin_flips(rng, 400)
+    X, y = coin_flips(rng, 150)
     model = classifier(delta, family="bayes").fit(BestColumns().fit_transform(X, y), y)
     return model.certificate_, 0.5
 
 
 def _best_seed(rng: Generator, delta: float) -> Claim:
-    losses = rng.beta(0.2, 0.2, 200)
-    return min(bounds.betting_upper(rng.permutation(losses), delta) for _ in range(20)), 0.5
+    losses = rng.beta(0.2, 0.2, 100)
+    return min(bounds.betting_upper(rng.permutation(losses), delta) for _ in range(10)), 0.5
 
 
 def _normal(rng: Generator, delta: float) -> Claim:
@@ -69,9 +67,9 @@ ROUTES = {
         ("best-of-many", "the best of 200 equal models, unpaid", _best_of_many),
         ("best-fold", "the best of three folds, unpaid", _best_fold),
         ("groups-as-rows", "50 patients counted as 1,000 rows", _groups_as_rows),
-        ("peeking", "the best of 20 looks at a one-look bound", _peeking),
-        ("upstream", "20 of 400 noise columns selected before fit", _upstream),
-        ("best-shuffle", "betting on the best of 20 shuffles", _best_seed),
+        ("peeking", "a one-look bound at the best of 2,000 looks", _peeking),
+        ("upstream", "20 of 150 noise columns selected before fit", _upstream),
+        ("best-shuffle", "betting on the best of 10 shuffles", _best_seed),
         ("normal", "the normal interval on 30 skewed losses", _normal),
     )
 }

@@ -80,7 +80,7 @@ def _estimator(rng: Generator, delta: float) -> Claim:
 def _monitor(rng: Generator, delta: float, binary: bool) -> list[Claim]:
     """Each of two monitors stops at the first row where its side of the interval is false."""
     mean = any_rate(rng)
-    values: Any = rng.random(2000) < mean if binary else rng.beta(mean, 1 - mean, 400)
+    values: Any = rng.random(2000) < mean if binary else rng.binomial(4, mean, 500) / 4
     claims = list[Claim]()
     for scores in (False, True):
         monitor = Monitor(delta, scores=scores, binary=binary, require=mean)
@@ -108,5 +108,5 @@ ROUTES = {
     "certify-slices": Route("5 slices at once, 1,000 rows", _slices),
     "certify-estimator": Route("a fixed estimator, 100 to 300 rows", _estimator),
     "monitor": Route("a look after each of 2,000 outcomes", partial(_monitor, binary=True)),
-    "monitor-graded": Route("a look after each of 400 losses", partial(_monitor, binary=False)),
+    "monitor-graded": Route("a look after each of 500 losses", partial(_monitor, binary=False)),
 }
