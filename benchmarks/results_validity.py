@@ -118,6 +118,24 @@ def nearly_binary(rng) -> Failures:
     return false(errbound.certify(losses), 0.5), *peers(losses, 0.5)
 
 
+def in_order(rng, rows: int, graded: bool, rising: bool):
+    """Return losses of mean 0.5, in the order of a difficulty that they follow."""
+    difficulty = np.sort(rng.random(rows))[:: 1 if rising else -1]
+    return rng.binomial(4, difficulty) / 4 if graded else (rng.random(rows) < difficulty) * 1.0
+
+
+def ordered(rng, rows, graded, rising) -> Failures:
+    losses = in_order(rng, rows, graded, rising)
+    return false(errbound.certify(losses), 0.5), *peers(losses, 0.5)
+
+
+def ordered_pair(rng, rows) -> Failures:
+    """Two equal models, each of which does well where the other does badly."""
+    losses = in_order(rng, rows, graded=True, rising=True)
+    found = errbound.compare({"a": losses, "b": 1 - losses})
+    return found.best is not None, *peers(2 * losses - 1, 0, sides=2)
+
+
 def best_graded(rng) -> Failures:
     losses = min(rng.random((200, 200)), key=np.mean)
     return false(errbound.certify(losses, candidates=200), 0.5), *peers(losses, 0.5)
@@ -225,6 +243,16 @@ SIMULATED = {
         for b in ("betting", "mixture", "bentkus")
     },
     "graded, U-shaped, 500 rows": (nearly_binary, {}, 1),
+    **{
+        f"ordered by {'rising' if rising else 'falling'} difficulty, {rows} rows, {kind}": (
+            ordered,
+            {"rows": rows, "graded": kind == "graded", "rising": rising},
+            1,
+        )
+        for rows, kind in ((100, "undeclared 0-1"), (300, "graded"))
+        for rising in (True, False)
+    },
+    "ordered, compare 2, verdict": (ordered_pair, {"rows": 300}, 2),
     "graded, best of 200": (best_graded, {}, 1),
     "graded, peeking, 1,000 rows": (peeking_graded, {}, 4),
     "50 groups of 20, error": (grouped, {}, 1),

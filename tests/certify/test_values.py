@@ -9,7 +9,7 @@ import pytest
 
 import errbound
 from errbound import Certificate, InputError, bounds
-from errbound.certify.tally import shuffle
+from errbound.certify.shuffling import shuffled
 
 
 @pytest.mark.parametrize("first", ["errbound", "errbound.certify.holdout"])
@@ -50,7 +50,7 @@ def test_the_theorem_is_declared_and_not_picked():
     assert errbound.certify(wrong).upper == errbound.certify(wrong * 1, binary=True).upper == exact
     assert errbound.certify(wrong.tolist()).upper == exact
     graded = errbound.certify(wrong * 1)
-    assert graded.upper == bounds.betting_upper(wrong[shuffle(200, 0)], 0.05)
+    assert graded.upper == bounds.betting_upper(shuffled(wrong * 1.0, 0), 0.05)
     assert "--binary" in graded.notices[0]
     by_sum = errbound.certify(wrong * 1, bound="bentkus")
     assert by_sum.upper == bounds.hoeffding_bentkus_upper(10, 200, 0.05)

@@ -6,7 +6,7 @@ true mean the game is fair, so by Ville's inequality the wealth ever reaches 1 /
 probability at most delta. Wealth rises with m. So once it gets there for some m, every larger
 mean is ruled out too.
 
-The order matters: it must be the order of independent draws, or one shuffle settled beforehand.
+The order matters: it must be the order of independent draws, or one fresh shuffle of them.
 """
 
 from collections.abc import Callable

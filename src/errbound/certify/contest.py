@@ -19,14 +19,14 @@ from errbound.bounds import mixture_upper, sign_test_p, union_nats
 from errbound.bounds.betting import betting_test
 from errbound.bounds.paired import rivals
 from errbound.bounds.rounding import surprise
-from errbound.certify.tally import is_sorted, shuffle
+from errbound.certify.shuffling import is_sorted, shuffled
 
 _POWER = 0.8
 
 
 def survivors(losses: Array, delta: float, seed: int, error: float) -> list[bool]:
     """Tell which models stay. `losses` is (models, units), Boolean or within `error` of [0, 1]."""
-    nats, order = union_nats(rivals(len(losses))), shuffle(losses.shape[1], seed)
+    nats = union_nats(rivals(len(losses)))
     means = losses.mean(axis=1)
     edge = 0.5 - error
 
@@ -35,7 +35,7 @@ def survivors(losses: Array, delta: float, seed: int, error: float) -> list[bool
             counts = (int(np.count_nonzero(a & ~b)) for a, b in ((rival, own), (own, rival)))
             return math.log(sign_test_p(*counts)) <= -surprise(delta, nats)
         gaps = (1 + rival - own) / 2
-        if not betting_test(gaps[order], delta, nats=nats)(edge):
+        if not betting_test(shuffled(gaps, seed), delta, nats=nats)(edge):
             return False
         return not is_sorted(gaps) or mixture_upper(gaps, delta, nats=nats) <= edge
 

@@ -4,12 +4,9 @@ Booleans get the exact binomial bound. Any other values, and the means of groups
 [0, 1] by their declared range and get a bound for graded losses: betting, unless another is
 named. No theorem is ever picked for giving the better number.
 
-Betting needs the units in an order of independent draws. They are shuffled once, by a
-permutation that depends on the seed and their number alone. If they came in such an order, they
-still are in one. If their order depends on their values, as in a sorted file or where large
-groups tend to appear first, the guarantee is over the draw of the seed as well, and one fixed
-seed can be unlucky. So for plainly sorted values the order-free mixture bound is also computed,
-and the *wider* of the two is kept, which cannot make a claim false.
+Betting needs the units in an order of independent draws, and `shuffling` says how far its shuffle
+gives one. For plainly sorted values the order-free mixture bound is also computed, and the
+*wider* of the two is kept, which cannot make a claim false.
 """
 
 import base64
@@ -26,6 +23,7 @@ from errbound.arrays import Array, Floats, Ints
 from errbound.bounds import checks
 from errbound.bounds.binomial import lower_at
 from errbound.bounds.rounding import round_up, surprise
+from errbound.certify.shuffling import is_sorted, permutation, shuffled
 from errbound.certify.vectors import UNIT, Span, read_span
 from errbound.errors import InputError
 from errbound.wording import quoted
@@ -72,6 +70,7 @@ class Values(msgspec.Struct, frozen=True, tag="values", tag_field="kind"):
     seed: Annotated[int, msgspec.Meta(ge=0)]
     roundings: Count  # that a value may have suffered, as a group's mean or a difference
     packed: str
+    keyed: bool = False  # a record without it was shuffled by the seed alone
 
     @property
     def theorem(self) -> str:
@@ -94,11 +93,30 @@ class Values(msgspec.Struct, frozen=True, tag="values", tag_field="kind"):
     def bound(self, upper: bool, delta: float, nats: float) -> Fraction:
         values, (low, high) = self.unpack(), self.span
         losses = scaled(values, self.span, flip=not upper)
-        share = Fraction(graded_upper(losses, self.method, self.seed, delta, nats))
+        share = Fraction(self._upper(losses, delta, nats))
         if self.roundings or self.span != UNIT or not upper:
             share = min(share + Fraction(scaling_error(self.span, self.roundings)), Fraction(1))
         reach = share * (Fraction(high) - Fraction(low))
         return Fraction(low) + reach if upper else Fraction(high) - reach
+
+    def _upper(self, losses: Floats, delta: float, nats: float) -> float:
+        if self.n == 0:
+            return 1.0
+        total = math.fsum(losses)
+        if self.method == "bentkus":
+            if math.fsum(np.append(losses, -total)) > 0:
+                total = math.nextafter(total, math.inf)
+            return bounds.hoeffding_bentkus_upper(total, self.n, delta, nats=nats)
+        # A lucky start can win the bet below the sample's own mean, which is not worth claiming.
+        upper = round_up(Fraction(total) / self.n)
+        if self.method == "betting":
+            upper = max(upper, bounds.betting_upper(self._shuffled(losses), delta, nats=nats))
+        if self.method == "mixture" or is_sorted(losses):
+            upper = max(upper, _mixture(losses, delta, nats))
+        return upper
+
+    def _shuffled(self, losses: Floats) -> Floats:
+        return shuffled(losses, self.seed) if self.keyed else losses[permutation(self.n, self.seed)]
 
 
 Tally = Ones | Values
@@ -114,7 +132,7 @@ def tally(
         values, largest = group_means(values, groups, span)
         roundings += largest
     packed = base64.b64encode(zlib.compress(values.astype("<f8").tobytes(), 1)).decode()
-    return Values(len(values), span, method, seed, roundings, packed)
+    return Values(len(values), span, method, seed, roundings, packed, keyed=True)
 
 
 def group_means(values: Array, groups: Ints, span: Span) -> tuple[Floats, int]:
@@ -135,35 +153,6 @@ def scaling_error(span: Span, roundings: int) -> float:
     """Return how far rounding can have moved a scaled value."""
     low, high = span
     return (4 + roundings * max(abs(low), abs(high)) / (high - low)) * 2.0**-52
-
-
-def shuffle(units: int, seed: int) -> Ints:
-    # NumPy promises that a bit generator's stream never changes, but not `permutation`'s.
-    return np.argsort(np.random.PCG64(seed).random_raw(units))
-
-
-def is_sorted(values: Array) -> bool:
-    if len(values) < 2 or values[0] == values[-1]:
-        return False
-    return bool(np.all(values[1:] >= values[:-1]) or np.all(values[1:] <= values[:-1]))
-
-
-def graded_upper(losses: Floats, method: Graded, seed: int, delta: float, nats: float) -> float:
-    if len(losses) == 0:
-        return 1.0
-    total = math.fsum(losses)
-    if method == "bentkus":
-        if math.fsum(np.append(losses, -total)) > 0:
-            total = math.nextafter(total, math.inf)
-        return bounds.hoeffding_bentkus_upper(total, len(losses), delta, nats=nats)
-    # A lucky start can win the bet below the sample's own mean, which is not worth claiming.
-    upper = round_up(Fraction(total) / len(losses))
-    if method == "betting":
-        shuffled = losses[shuffle(len(losses), seed)]
-        upper = max(upper, bounds.betting_upper(shuffled, delta, nats=nats))
-    if method == "mixture" or is_sorted(losses):
-        upper = max(upper, _mixture(losses, delta, nats))
-    return upper
 
 
 def _mixture(losses: Floats, delta: float, nats: float) -> float:

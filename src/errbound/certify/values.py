@@ -10,8 +10,9 @@ from errbound.bounds import checks
 from errbound.certificate import Certificate
 from errbound.certify import means, provenance, vectors
 from errbound.certify.means import Terms
+from errbound.certify.shuffling import is_sorted
 from errbound.certify.slices import slice_assumptions, slice_words, slices_of
-from errbound.certify.tally import Ones, is_sorted
+from errbound.certify.tally import Ones
 from errbound.certify.vectors import UNIT, Span
 from errbound.errors import InputError
 
@@ -46,7 +47,8 @@ def certify(
     two_sided : bound both sides, with half of delta each.
     candidates : how many models this one was picked from, on these rows.
     bound : the theorem for graded values and groups: "betting", "mixture" or "bentkus".
-    seed : seeds the one shuffle before betting. Keeping the best of several voids the claim.
+    seed : with the values, keys the one shuffle before betting. Keeping the best of several
+        seeds, or of several orders of the rows, voids the claim.
 
     >>> print(certify([True] * 3 + [False] * 97))
     True error is at most 7.58%, with 95% confidence.
