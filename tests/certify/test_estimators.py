@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +7,7 @@ from sklearn import model_selection as selection
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 import errbound
 from errbound import InputError, bounds
@@ -68,3 +70,16 @@ def test_a_refit_pays_its_disagreement_and_its_delta():
     for base in (replace(first, upper=0.0), errbound.certify(y, groups=np.arange(300) // 2)):
         with pytest.raises(InputError):
             errbound.certify_refit(base, old, new, fresh)
+
+
+def test_a_model_refitted_in_place_is_caught():
+    y = X[:, 0] > 0
+    model = make_pipeline(KNeighborsClassifier()).fit(X[:150], y[:150])
+    first = errbound.certify_estimator(model, X[150:], y[150:])
+    sharing = copy.copy(model).fit(X, COINS)
+    with pytest.raises(InputError, match=r"one object.*clone"):
+        errbound.certify_refit(first, model, model, X)
+    with pytest.warns(errbound.Notice, match="agree on every"):
+        found = errbound.certify_refit(first, model, sharing, X)
+    assert "agree on every" in found.notices[-1]
+    assert errbound.verify(found)

@@ -6,7 +6,9 @@ That rate needs no labels. On rows that neither model has seen, the disagreement
 and get the exact bound. The claim fails only if one of the two bounds does, so the deltas add.
 """
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -17,9 +19,13 @@ from errbound.bounds import checks, transfer_upper
 from errbound.certificate import Certificate, Share
 from errbound.certify.labels import read_labels
 from errbound.certify.tally import Count, Positive
-from errbound.errors import InputError
+from errbound.errors import InputError, Notice
 
 ROUTE = "transfer by disagreement"
+NO_DISAGREEMENT = (
+    "The two models agree on every unlabelled row. If they share a fitted part, refitting has "
+    "changed the certified model too, and this certificate is void."
+)
 
 
 class Transfer(msgspec.Struct, frozen=True, kw_only=True):
@@ -36,11 +42,17 @@ def certify_refit(
     """Carry a `certificate` on the error of one model over to another, through unlabelled `X`.
 
     `refitted` may be any model, trained on any labelled rows. The result's delta is the
-    certificate's plus `extra_delta`.
+    certificate's plus `extra_delta`. `certified` must be as it was when certified, so refit a
+    clone of it.
     """
     if not isinstance(certificate, Certificate):
         raise InputError(
             "certify_refit takes the Certificate first, then its model and the new one"
+        )
+    if certified is refitted:
+        raise InputError(
+            "the certified and the refitted model are one object, so the certified one is lost; "
+            "keep it as it was, and refit sklearn.base.clone(model)"
         )
     own = getattr(certified, "certificate_", certificate).model_digest
     if certificate.model_digest not in (None, own):
@@ -58,7 +70,11 @@ def certify_refit(
         "The unlabelled rows were drawn independently from the same population, and neither "
         "model was fitted to them or chosen by them.",
     ]
-    return _issue(transfer, assumptions)
+    carried = _issue(transfer, assumptions)
+    if transfer.disagreements:
+        return carried
+    warnings.warn(NO_DISAGREEMENT, Notice, stacklevel=2)
+    return replace(carried, notices=(*carried.notices, NO_DISAGREEMENT))
 
 
 def predictions(model: Any, X: Any) -> Any:
