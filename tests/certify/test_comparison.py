@@ -6,6 +6,7 @@ from scipy import stats
 import errbound
 from errbound import InputError, bounds
 from errbound.certify import contest
+from errbound.report.results import describe_comparison
 
 A = np.arange(1000) < 110
 B = (np.arange(1000) >= 10) & (np.arange(1000) < 140)  # only A errs on 10, and only B on 30
@@ -80,3 +81,9 @@ def test_copies_in_a_group_decide_nothing():
 def test_results_that_do_not_match_are_refused(given):
     with pytest.raises(InputError):
         errbound.compare(given)
+
+
+def test_the_three_claims_are_not_said_to_hold_jointly():
+    text = describe_comparison(errbound.compare({"a": A, "b": B}), every=False)
+    assert "Three separate claims, each with 95% confidence on its own" in text
+    assert "a given best model is marked" in text

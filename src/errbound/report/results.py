@@ -78,8 +78,11 @@ def describe_comparison(comparison: "Comparison", every: bool) -> str:
     lines += [
         "",
         f"  {direction} is better. On {units}, by the {leader.theorem}.",
-        f"  Each of the last three columns holds as a whole, with {confidence(leader.delta)} "
-        "confidence of its own.",
+        f"  Three separate claims, each with {confidence(leader.delta)} confidence on its own:",
+        "  - all the models' intervals hold;",
+        "  - all the differences hold;",
+        "  - a given best model is marked as one that may be best.",
+        "  To rely on all three at once, pass a third of your delta.",
     ]
     return _page(str(comparison), lines, leader)
 
