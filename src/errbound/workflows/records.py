@@ -6,17 +6,22 @@ from pathlib import Path
 from errbound.certificate import Certificate
 from errbound.certify import holdout
 from errbound.certify.recheck import arithmetic_faults
+from errbound.workflows.record_summary import summary_faults
 from errbound.workflows.verification import Verification, verify
 
 
-def verify_records(certificates: Sequence[Certificate], data: Path | None = None) -> Verification:
-    """Check every certificate. The result carries the first."""
+def verify_records(
+    certificates: Sequence[Certificate], data: Path | None = None, text: bytes | None = None
+) -> Verification:
+    """Check every certificate, and the JSON `text` that held them. The result carries the first."""
     main, *others = certificates
     result = verify(main, data if main.inputs.get("route") == holdout.ROUTE else None)
     faults = [
         *result.faults,
         *(f"{c.quantity} {c.subject}: {fault}" for c in others for fault in arithmetic_faults(c)),
     ]
+    if not faults and text is not None:
+        faults = summary_faults(text, main)
     if faults:
         return Verification(main, False, (), tuple(faults))
     checked = list(result.checked)
