@@ -1,6 +1,6 @@
 import math
 import pickle
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from errbound import ComplexitySearch, InputError, bounds, codes
 from errbound.bounds.hypergeometric import vc_hypergeometric_upper
-from errbound.selection.complexity_search_blocks import shuffled_plan
+from errbound.selection.complexity_search.blocks import shuffled_plan
 
 X, Y = make_moons(600, noise=0.25, random_state=0)
 TREE, LEAVES = DecisionTreeClassifier(random_state=0), {"max_leaf_nodes": [2, 8, 200]}
@@ -48,10 +48,11 @@ class Faulty(ClassifierMixin, BaseEstimator):
             raise RuntimeError("it\nbroke")
         self.model_ = GaussianNB().fit(X, y)
         self.classes_ = self.model_.classes_
+        self.void_ = self.fault == "hidden nan" or (self.fault, len(y)) == ("nan at last", len(Y))
         return self
 
     def predict_proba(self, X):
-        shares = self.model_.predict_proba(X)
+        shares = self.model_.predict_proba(X) * (np.nan if self.void_ else 1)
         return {"nan": shares * np.nan, "ones": shares**0, "weak": shares**0 / 2}.get(
             self.fault, shares
         )
@@ -132,15 +133,41 @@ def test_selection_inside_a_pipeline_cannot_compress_coin_flips():
     assert search.fit(rng.normal(size=(200, 2000)), rng.integers(2, size=200)).best_score_ < -0.97
 
 
-@pytest.mark.parametrize("error_score", [np.nan, 99.0])
+@pytest.mark.parametrize(
+    ("error_score", "shown"), [(np.nan, np.nan), (0, -np.inf), (99.0, -np.inf), (-99.0, -99.0)]
+)
 @pytest.mark.parametrize("fault", ["fit", "nan", "ones", "refit"])
-def test_a_faulty_candidate_never_wins(fault, error_score):
+def test_a_faulty_candidate_never_wins(fault, error_score, shown):
     search = ComplexitySearch(Faulty(), {"fault": [fault, "weak"]}, error_score=error_score)
     with pytest.warns(FitFailedWarning, match="1 of 2"):
         search.fit(X, Y)
     assert search.best_params_ == {"fault": "weak"}
     assert search.cv_results_["rank_test_score"].tolist() == [2, 1]
-    np.testing.assert_equal(search.cv_results_["mean_test_score"][0], error_score)
+    np.testing.assert_equal(search.cv_results_["mean_test_score"][0], shown)
+    np.testing.assert_equal(search.cv_results_["split0_test_score"][0], shown)
+
+
+@pytest.mark.parametrize(
+    ("fault", "options"),
+    [
+        ("hidden nan", {"response_method": "predict", "refit": False}),
+        ("hidden nan", {"criterion": "occam", "model_bits": [1, 50]}),
+        ("hidden nan", {"criterion": "vc", "vc_dimension": [1, 5]}),
+        ("nan at last", {}),
+    ],
+)
+def test_nan_probabilities_behind_sound_predictions_never_win(fault, options):
+    with pytest.warns(FitFailedWarning, match="predict_proba returns NaN"):
+        search = ComplexitySearch(Faulty(), {"fault": [fault, "weak"]}, **options).fit(X, Y)
+    assert search.best_params_ == {"fault": "weak"}
+
+
+@pytest.mark.parametrize("options", [{}, {"criterion": "occam", "model_bits": 9}])
+def test_the_winner_of_a_tie_does_not_depend_on_its_place(options):
+    for depths in permutations([100, 90, None]):
+        search = ComplexitySearch(TREE, {"max_depth": depths}, **options).fit(X, Y)
+        assert search.cv_results_["rank_test_score"].tolist() == [1, 1, 1]
+        assert search.best_params_["max_depth"] == search.best_estimator_.max_depth == 90
 
 
 def test_nan_bits_and_nan_predictions_never_win():

@@ -109,6 +109,12 @@ class Rows:
         return scores, method
 
 
+def require_probabilities(model: Any, inputs: Any) -> None:
+    """Refuse probabilities that are no numbers. `predict` would hide them behind a class."""
+    if hasattr(model, "predict_proba") and not np.isfinite(model.predict_proba(inputs)).all():
+        raise ValueError("its predict_proba returns NaN or infinity")
+
+
 def _richest_response(model: Any) -> str:
     """Prefer probabilities, then scores, unless the top one is known not to be the prediction."""
     parts = (model, *model.get_params().values())

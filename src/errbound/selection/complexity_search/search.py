@@ -1,27 +1,22 @@
-"""A search over a grid of parameters that scores by fit plus complexity, not by folds."""
+"""The estimator that tries every candidate and keeps the best."""
 
 import math
 import time
-import warnings
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone, is_classifier
-from sklearn.exceptions import FitFailedWarning
-from sklearn.metrics import check_scoring
-from sklearn.model_selection import GridSearchCV, ParameterGrid
+from sklearn.model_selection import GridSearchCV
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from errbound.bounds import checks
 from errbound.errors import InputError
 from errbound.selection.classifier import _seed
-from errbound.selection.complexity_search_blocks import BLOCKS, plan_from, shuffled_plan
-from errbound.selection.complexity_search_criteria import CRITERIA, Contest, Trial
-from errbound.selection.complexity_search_rows import RESPONSES, Rows
-from errbound.selection.complexity_search_table import results_table
-from errbound.wording import listed, quoted, suggestion
+from errbound.selection.complexity_search import arguments
+from errbound.selection.complexity_search.blocks import BLOCKS, plan_from, shuffled_plan
+from errbound.selection.complexity_search.criteria import Contest, Trial, attempt, one_line
+from errbound.selection.complexity_search.rows import Rows, require_probabilities
+from errbound.selection.complexity_search.table import precedence, results_table
 
 
 class _WrongType(InputError, TypeError):
@@ -61,11 +56,13 @@ class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
     random_state : int, RandomState or None, default=0
         Seeds the shuffle.
     scoring : str, callable or collection, optional
-        Used by `score` alone. The criterion picks the winner.
+        Used by `score` alone. The criterion picks the winner. With several metrics, `refit`
+        names the one that `score` returns.
     cv : splitter or iterable of splits, optional
         Takes the place of `blocks` if it only moves forward, as `TimeSeriesSplit` does.
     n_jobs, refit, verbose, pre_dispatch, error_score, return_train_score
-        As in `GridSearchCV`. A candidate that fails never wins, whatever `error_score` is.
+        As in `GridSearchCV`. A candidate that fails never wins, and shows -inf if
+        `error_score` would not be the lowest score.
 
     Attributes
     ----------
@@ -138,9 +135,12 @@ class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
         **params
             Passed to the estimator's `fit`. `sample_weight` also weights the labels' bits.
         """
-        self._check_arguments(groups)
-        grid, candidates = self._candidates()
-        stated, scorer = self._complexities(grid), self._scorer(candidates[0])
+        arguments.check_arguments(self, groups)
+        grid, candidates = arguments.candidates_of(self)
+        stated, scorer = (
+            arguments.complexities(self, grid),
+            arguments.scorer_for(self, candidates[0]),
+        )
         rows, plan = Rows.read(X, y, groups, params), None
         if self.criterion == "prequential":
             plan = plan_from(self.cv, rows.X, rows.labels, groups) or shuffled_plan(
@@ -149,7 +149,7 @@ class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
         contest = Contest(
             rows, plan, self.response_method, self.delta, len(grid), self.return_train_score
         )
-        trials = self._try_all(contest, candidates, stated)
+        trials = self._try_all(contest, grid, candidates, stated)
         learned = self._settle(rows, grid, candidates, trials)
 
         for name in [name for name in vars(self) if name.endswith("_")]:
@@ -160,7 +160,7 @@ class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
         self.n_splits_ = len(plan.splits) if plan else 1
         if hasattr(learned.get("best_estimator_"), "feature_names_in_"):
             self.feature_names_in_ = self.best_estimator_.feature_names_in_
-        self._warn(trials)
+        arguments.warn(self, trials)
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -170,83 +170,23 @@ class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
             tags.classifier_tags.multi_label = False
         return tags
 
-    def _check_arguments(self, groups: Any) -> None:
-        choices = {"criterion": tuple(CRITERIA), "response_method": RESPONSES}
-        for name, known in choices.items():
-            if (value := getattr(self, name)) not in known:
-                raise InputError(
-                    f"there is no {name} {quoted(value)}; {suggestion(str(value), known)}"
-                )
-        needed = CRITERIA[self.criterion][1]
-        if needed and getattr(self, needed) is None:
-            raise InputError(
-                f"the criterion {quoted(self.criterion)} needs {needed}; pass a function, or a "
-                "value for each candidate"
-            )
-        for name in ("vc_dimension", "model_bits"):
-            if name != needed and getattr(self, name) is not None:
-                users = listed(key for key, (_, argument) in CRITERIA.items() if argument == name)
-                raise InputError(
-                    f"the criterion {quoted(self.criterion)} does not use {name}; leave it out, "
-                    f"or choose from {users}"
-                )
-        if self.criterion == "vc" and groups is not None:
-            raise InputError("the VC bound needs independent rows; with groups, choose 'occam'")
-        if not (isinstance(self.error_score, Real) or self.error_score == "raise"):
-            raise InputError(f"error_score must be a number or 'raise', not {self.error_score!r}")
-        checks.delta(self.delta)
-
-    def _candidates(self) -> tuple[list[dict[str, Any]], list[Any]]:
-        try:
-            grid = list(ParameterGrid(self.param_grid))
-            candidates = [clone(self.estimator).set_params(**clone(p, safe=False)) for p in grid]
-        except (TypeError, ValueError) as error:
-            raise InputError(f"the estimator and param_grid do not fit: {_line(error)}") from error
-        if not grid:
-            raise InputError("param_grid has no candidates; give at least one dictionary")
-        if not all(map(is_classifier, candidates)):
-            raise InputError("the estimator must be a classifier; for others use GridSearchCV")
-        return grid, candidates
-
-    def _complexities(self, grid: list[dict[str, Any]]) -> list[Any]:
-        """Return what the user states for each candidate. A dimension never sees the fit."""
-        name = CRITERIA[self.criterion][1]
-        stated = getattr(self, name) if name else None
-        if callable(stated) and name == "vc_dimension":
-            return [stated(dict(params)) for params in grid]
-        if not np.iterable(stated):
-            return [stated] * len(grid)
-        if len(values := list(stated)) != len(grid):
-            raise InputError(
-                f"{name} has {len(values)} values for {len(grid)} candidates; give one for "
-                "each, in the order of ParameterGrid(param_grid)"
-            )
-        return values
-
-    def _scorer(self, candidate: Any) -> Any:
-        scoring = self.scoring
-        if isinstance(scoring, list | tuple | set):
-            scoring = {name: name for name in scoring}
-        if not isinstance(scoring, dict):
-            return check_scoring(candidate, scoring)
-        if self.refit and self.refit not in scoring:
-            raise InputError("with several metrics in scoring, set refit to the name of one")
-        return {name: check_scoring(candidate, each) for name, each in scoring.items()}
-
-    def _try_all(self, contest: Contest, candidates: list[Any], stated: list[Any]) -> list[Trial]:
+    def _try_all(
+        self, contest: Contest, grid: list[dict[str, Any]], candidates: list[Any], stated: list[Any]
+    ) -> list[Trial]:
         """Score the candidates, holding on to no model that can no longer win."""
         run = Parallel(
             self.n_jobs, verbose=self.verbose, pre_dispatch=self.pre_dispatch, return_as="generator"
         )
-        trials, leader = [], Trial(failure="none yet")
+        trials, leader = list[Trial](), 0
         for trial in run(
-            delayed(_try)(self.criterion, contest, *pair, self.error_score == "raise")
+            delayed(attempt)(self.criterion, contest, *pair, self.error_score == "raise")
             for pair in zip(candidates, stated, strict=True)
         ):
             trials.append(trial)
-            leader, loser = sorted([leader, trial], key=lambda each: each.standing)
-            if not callable(self.refit):
-                loser.model = None
+            if latest := len(trials) - 1:
+                leader, loser = sorted([leader, latest], key=precedence(grid, trials))
+                if not callable(self.refit):
+                    trials[loser].model = None
         return trials
 
     def _settle(
@@ -256,7 +196,7 @@ class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
         shown = math.nan if self.error_score == "raise" else float(self.error_score)
         while not all(trial.failure for trial in trials):
             table = results_table(grid, trials, shown, self.return_train_score)
-            best = self._pick(table)
+            best = self._pick(table, min(range(len(grid)), key=precedence(grid, trials)))
             trial = trials[best]
             learned = {
                 "cv_results_": table,
@@ -271,56 +211,23 @@ class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
             start = time.perf_counter()
             try:
                 model = rows.fit(candidates[best])
+                seconds = time.perf_counter() - start
+                require_probabilities(model, rows.X)
             except Exception as error:
                 if self.error_score == "raise":
                     raise
-                trials[best] = Trial(failure=_line(error))
+                trials[best] = Trial(failure=one_line(error))
             else:
-                seconds = time.perf_counter() - start
                 return learned | {"best_estimator_": model, "refit_time_": seconds}
         kind = _WrongType if str(trials[0].failure).startswith("TypeError") else InputError
         raise kind(f"every candidate failed; the first with {trials[0].failure}")
 
-    def _pick(self, table: dict[str, Any]) -> int:
+    def _pick(self, table: dict[str, Any], first: int) -> int:
         if not callable(self.refit):
-            return int(table["rank_test_score"].argmin())
+            return first
         best = checks.count("the result of refit", self.refit(table), 0, len(table["params"]) - 1)
         if table["failure"][best]:
             raise InputError(
                 f"refit chose candidate {best}, which failed; skip those with a failure"
             )
         return best
-
-    def _warn(self, trials: list[Trial]) -> None:
-        if failures := [trial.failure for trial in trials if trial.failure]:
-            message = (
-                f"{len(failures)} of {len(trials)} candidates failed and cannot win; the first "
-                f"with {failures[0]}. See cv_results_['failure']"
-            )
-            warnings.warn(message, FitFailedWarning, stacklevel=3)
-        if self.scoring not in (None, "accuracy"):
-            message = (
-                "scoring is used by score() alone; criterion and response_method pick the winner"
-            )
-            warnings.warn(message, stacklevel=3)
-        if self.criterion != "prequential" and self.cv is not None:
-            warnings.warn("cv is not used, since this criterion fits to all rows", stacklevel=3)
-        if self.criterion in ("vc", "occam") and not any(trial.score > -1 for trial in trials):
-            message = "the bound is 1 for every candidate, so the simplest won; try 'prequential'"
-            warnings.warn(message, stacklevel=3)
-
-
-def _try(criterion: str, contest: Contest, candidate: Any, stated: Any, strict: bool) -> Trial:
-    try:
-        trial = CRITERIA[criterion][0](contest, candidate, stated)
-        if not math.isfinite(trial.score):
-            raise ValueError(f"its score is {trial.score}")
-    except Exception as error:
-        if strict:
-            raise
-        return Trial(failure=_line(error))
-    return trial
-
-
-def _line(error: Exception) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"

@@ -14,8 +14,8 @@ from errbound.bounds import checks
 from errbound.bounds.hypergeometric import vc_hypergeometric_upper
 from errbound.bounds.rounding import SLACK
 from errbound.codes.calibrated import calibration_nats, guess_nats, mixture_bits
-from errbound.selection.complexity_search_blocks import Plan
-from errbound.selection.complexity_search_rows import Rows
+from errbound.selection.complexity_search.blocks import Plan
+from errbound.selection.complexity_search.rows import Rows, require_probabilities
 
 # The outputs alone would favour models that know when they are wrong over those that err less.
 _GUESS_SHARE = 0.75
@@ -84,6 +84,8 @@ def prequential(contest: Contest, candidate: Any, _: object) -> Trial:
 def _code(contest: Contest, model: Any, inputs: Any, some: Ints) -> _Coded:
     rows = contest.rows
     outputs, method = rows.outputs(model, inputs, contest.response)
+    if method != "predict_proba":
+        require_probabilities(model, inputs)
     labels, weights = rows.labels[some], None if rows.weights is None else rows.weights[some]
     wrong = outputs.argmax(axis=1) != labels
     by_guesses = by_outputs = guess_nats(wrong, len(rows.classes), weights)
@@ -155,6 +157,7 @@ def _on_all_rows(
     rows, start = contest.rows, time.perf_counter()
     model = rows.fit(candidate)
     fitted = time.perf_counter()
+    require_probabilities(model, rows.X)
     wrong = rows.places(model.predict(rows.X)).reshape(len(rows.labels)) != rows.labels
     terms = total(model, wrong)
     terms |= {"penalty": terms["total"] - terms["fit"], "error": wrong.mean()}
@@ -169,3 +172,20 @@ CRITERIA: dict[str, tuple[Callable[[Contest, Any, Any], Trial], str | None]] = {
     "occam": (occam, "model_bits"),
     "mdl": (mdl, "model_bits"),
 }
+
+
+def attempt(criterion: str, contest: Contest, candidate: Any, stated: Any, strict: bool) -> Trial:
+    """Score a candidate. Unless `strict`, an error is recorded as its failure."""
+    try:
+        trial = CRITERIA[criterion][0](contest, candidate, stated)
+        if not math.isfinite(trial.score):
+            raise ValueError(f"its score is {trial.score}")
+    except Exception as error:
+        if strict:
+            raise
+        return Trial(failure=one_line(error))
+    return trial
+
+
+def one_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())}"

@@ -1,17 +1,37 @@
 """The trials of a search, as the table that `GridSearchCV` calls `cv_results_`."""
 
+import re
+from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from errbound.selection.complexity_search_criteria import Trial
+from errbound.selection.complexity_search.criteria import Trial
+
+
+def precedence(grid: list[dict[str, Any]], trials: list[Trial]) -> Callable[[int], Any]:
+    """Return a key that puts the winner's place first. Ties go by the parameters, not the place."""
+
+    def ordinal(value: Any) -> tuple[int, Any]:
+        if isinstance(value, Real) and value == value:
+            return 0, value
+        return 1, re.sub(r" at 0x\w+", "", repr(value))
+
+    def key(place: int) -> Any:
+        params = sorted((name, ordinal(value)) for name, value in grid[place].items())
+        return trials[place].standing, params
+
+    return key
 
 
 def results_table(
     grid: list[dict[str, Any]], trials: list[Trial], error_score: float, train_scores: bool
 ) -> dict[str, Any]:
-    """Return one column a key. A failed candidate shows `error_score`, and ranks last."""
+    """Return one column a key. A failed candidate ranks last, and never shows a better score."""
     sound = next(trial for trial in trials if not trial.failure)
+    if error_score >= min(min(t.scores + t.train_scores) for t in trials if not t.failure):
+        error_score = -np.inf  # scores are negative, so the usual 0 would look best
     splits, table = len(sound.scores), dict[str, Any]()
 
     def by_split(name: str, missing: float) -> Any:
