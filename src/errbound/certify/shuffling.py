@@ -48,7 +48,7 @@ def is_sorted(values: Array) -> bool:
 
 
 def _coarse(losses: Floats) -> Ints:
-    return (losses * _STEPS + _OFFSET).astype(np.int64)
+    return np.asarray(losses * _STEPS + _OFFSET, dtype=np.int64)
 
 
 def _key(seed: int, step: int, numbers: Ints) -> int:
