@@ -1,5 +1,7 @@
 """The exact binomial bounds (Clopper and Pearson), for losses that are 0 or 1."""
 
+from functools import lru_cache
+
 from errbound.bounds import checks
 from errbound.bounds.binomial_tail import log_tail_upper
 from errbound.bounds.divergence import complement
@@ -28,7 +30,16 @@ def binomial_lower(errors: int, n: int, delta: float) -> float:
 
 def lower_at(errors: int, n: int, nats: float) -> float:
     """Return the lower bound at the level exp(-nats)."""
-    errors, n = checks.errors_of(errors, n)
+    return _lower_at(*checks.errors_of(errors, n), float(nats))
+
+
+def upper_at(errors: int, n: int, nats: float) -> float:
+    """Return the upper bound at the level exp(-nats)."""
+    return _upper_at(*checks.errors_of(errors, n), float(nats))
+
+
+@lru_cache(2**14)
+def _lower_at(errors: int, n: int, nats: float) -> float:
     if errors == 0:
         return 0.0
     return last_proven(
@@ -38,9 +49,8 @@ def lower_at(errors: int, n: int, nats: float) -> float:
     )
 
 
-def upper_at(errors: int, n: int, nats: float) -> float:
-    """Return the upper bound at the level exp(-nats)."""
-    errors, n = checks.errors_of(errors, n)
+@lru_cache(2**14)
+def _upper_at(errors: int, n: int, nats: float) -> float:
     if errors == n:
         return 1.0
     return last_proven(
