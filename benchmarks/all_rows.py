@@ -1,4 +1,4 @@
-"""Certificates on whole tables with no fold held out, beside guessing and the default route."""
+"""Certificates on whole tables with no fold held out, beside guessing."""
 
 import argparse
 import time
@@ -11,12 +11,12 @@ from trials import describe_machine, read_tables
 from errbound import CertifiedClassifier
 
 
-def coin_flips(criterion: str, trials: int) -> int:
+def coin_flips(criterion: str, trials: int, seed: int) -> int:
     """Count the claims under 50% for coin-flip labels, with two columns that name each row."""
-    rng, claims = np.random.default_rng(0), 0
+    rng, claims = np.random.default_rng(seed), 0
     for _ in range(trials):
         columns = [[f"u{i}" for i in range(300)], rng.permutation(300), *rng.normal(size=(3, 300))]
-        model = CertifiedClassifier(criterion=criterion, all_rows=True)
+        model = CertifiedClassifier(criterion=criterion, all_rows=True, random_state=seed)
         model.fit(np.array(columns, dtype=object).T, rng.integers(2, size=300))
         claims += model.certificate_.upper < 0.5
     return claims
@@ -28,10 +28,11 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", help="names of the tables to use (default: all)")
     parser.add_argument("--criteria", nargs="+", default=["occam", "vc", "margin"])
     parser.add_argument("--trials", type=int, default=100, help="of coin flips, for each criterion")
+    parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     tables, criteria = read_tables(args.folder, args.tables), args.criteria
-    print(f"{describe_machine()}\n")
+    print(f"{describe_machine()}; seed {args.seed}\n")
     print(f"| table | rows | guessing | {' | '.join(criteria)} | {criteria[0]}'s model |")
     print("|---" * (len(criteria) + 4) + "|")
     wins, seconds = np.zeros(len(criteria), int), np.zeros(len(criteria))
@@ -39,7 +40,8 @@ def main() -> None:
         X, y, models = table.drop(columns="target"), table["target"], []
         for place, criterion in enumerate(criteria):
             start = time.process_time()
-            models.append(CertifiedClassifier(criterion=criterion, all_rows=True).fit(X, y))
+            model = CertifiedClassifier(criterion=criterion, all_rows=True, random_state=args.seed)
+            models.append(model.fit(X, y))
             seconds[place] += time.process_time() - start
         wins += [not model.certificate_.no_better_than_guessing for model in models]
         uppers = " | ".join(f"{np.ceil(m.certificate_.upper * 1000) / 10:.1f}%" for m in models)
@@ -56,7 +58,7 @@ def main() -> None:
             f"\n{criterion}: beats guessing on {won} of {len(tables)} tables; {spent:.0f} s of CPU."
         )
         if args.trials:
-            claims = coin_flips(criterion, args.trials)
+            claims = coin_flips(criterion, args.trials, args.seed)
             print(f"On coin flips, {claims} of {args.trials} claims were under 50%.")
 
 
