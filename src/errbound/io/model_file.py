@@ -42,7 +42,11 @@ KINDS = {
     ),
     "grammar": Kind("Grammar", "errbound.io.grammar_file", "a grammar", "pcfg train", "pcfg parse"),
     "parser": Kind(
-        "RerankingParser", "errbound.io.parser_file", "a parser", "pcfg train", "pcfg parse"
+        "RerankingParser",
+        "errbound.io.parser_file",
+        "a reranking parser",
+        "pcfg rerank",
+        "pcfg parse",
     ),
 }
 
@@ -97,7 +101,7 @@ def load_unchecked(path: Path, trusted: Sequence[str] = (), kind: str | None = N
     """Read a well-formed model, whether or not it is the one that was certified."""
     if kind is not None and kind not in KINDS:
         raise InputError(f"there is no kind {quoted(kind)}; {suggestion(str(kind), list(KINDS))}")
-    archive = read_archive(path)
+    archive = read_archive(path, KINDS[kind or "classifier"].maker)
     if (found := str(archive.manifest.get("kind"))) not in KINDS:
         raise InputError(f"{path} holds a model of unknown kind {quoted(found)}; upgrade errbound")
     if kind is not None and kind != found:

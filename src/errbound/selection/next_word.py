@@ -17,14 +17,15 @@ from errbound.certificate import Certificate
 from errbound.certify.means import Terms
 from errbound.certify.next_word import TextUnit, certify_tokens
 from errbound.errors import InputError, Notice
-from errbound.language.ngram.corpus import Corpus, Text, as_corpus
+from errbound.language.ngram.corpus import UNKNOWN, Corpus, Text, as_corpus
 from errbound.language.ngram.model import NgramModel
 from errbound.language.ngram.scores import Scores
-from errbound.wording import counted, quoted
+from errbound.wording import counted, percent, quoted
 
 _RUN = 20  # neighbouring sentences whose mean loss is compared with the others'
 _SIGMAS = 4
 _MOST_COPIES = 0.1
+_MORE_UNKNOWN = 0.1
 
 
 class Assessment(NamedTuple):
@@ -79,6 +80,7 @@ def assess(model: NgramModel, text: Corpus, terms: Terms, unit: TextUnit | None)
             f"The certificate counts {counted(stray, 'long sentence')} as wholly wrong, for being "
             "in the model's training or held-out text too."
         )
+    notices += _signs_of_mismatch(scores, fitted.levels[0].counts)
     units = scores.sentence if unit == "sentence" else text.documents[scores.sentence]
     certificate = certify_tokens(
         scores.wrong | telltale[scores.sentence],
@@ -134,6 +136,16 @@ def _signs_of_dependence(text: Corpus, scores: Scores, unit: TextUnit, long: int
             "text seldom does. Copies are no independent draws; remove them."
         )
     return found
+
+
+def _signs_of_mismatch(scores: Scores, unigrams: Ints) -> list[str]:
+    here, trained = float(scores.unknown.mean()), unigrams[UNKNOWN] / unigrams.sum(dtype=float)
+    if here <= 2 * trained + _MORE_UNKNOWN:
+        return []
+    return [
+        f"{percent(here)} of the tokens are unknown, against {percent(trained)} in training, which "
+        "can make perplexity look low. Match the training text's case and punctuation."
+    ]
 
 
 def _comes_in_runs(values: Floats) -> bool:

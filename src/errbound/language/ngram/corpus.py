@@ -100,8 +100,9 @@ def as_corpus(text: Text, name: str = "the text") -> Corpus:
     if not lengths:
         raise InputError(f"{name} is empty: it has no words; give one sentence a line")
     fingerprints = np.frombuffer(hashes, "<i8").astype(np.int64)
+    types = tuple(map(str, numbers))  # NumPy's strings could not be stored
     return Corpus(
-        tuple(numbers), np.asarray(codes), np.asarray(lengths), np.asarray(documents), fingerprints
+        types, np.asarray(codes), np.asarray(lengths), np.asarray(documents), fingerprints
     )
 
 

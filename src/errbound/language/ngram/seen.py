@@ -62,8 +62,8 @@ class Seen(State, frozen=True):
         if use := self.texts.get(_whole(text)):
             return f"this is the model's own {use} text"
         repeats = int(np.count_nonzero(self._has(text)))
-        given_away = telltale is not None and telltale.mean() > _MOST_TELLTALE
-        if given_away or self._too_many(repeats, len(text)):
+        given_away = 0 if telltale is None else len(np.unique(text.fingerprints[telltale]))
+        if given_away > _MOST_TELLTALE * len(text) or self._too_many(repeats, len(text)):
             return (
                 f"the model's training or held-out text has {repeats:,} of these {len(text):,} "
                 "sentences, more than chance explains"
@@ -81,8 +81,11 @@ class Seen(State, frozen=True):
             return False
         from scipy.stats import hypergeom
 
-        both, novel = sentences + self.sentences, sentences - repeats + self.singletons
-        return bool(hypergeom.cdf(sentences - repeats, both, novel, sentences) < _FALSE_ALARM)
+        # A longer text than the model's own makes the estimate no surer.
+        drawn = min(sentences, self.sentences)
+        novel = math.ceil(new * drawn)
+        chance = hypergeom.cdf(novel, drawn + self.sentences, novel + self.singletons, drawn)
+        return bool(chance < _FALSE_ALARM)
 
 
 def _whole(text: Corpus) -> str:
