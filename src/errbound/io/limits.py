@@ -1,9 +1,9 @@
 """How large an input may be. Each limit is far above real use, and is listed in docs/files.md."""
 
 LINE_BYTES = 2**26  # also of a row that a quoted cell spreads over several lines
+DOCUMENT_BYTES = 2**29  # of a line in one JSON document
 COLUMNS = 100_000  # of a table with a cell for every column
 SPARSE_COLUMNS = 2**24
-CLASSES = 1_000
 
 # Packed content is refused once it is past this size and this many times its packed size.
 UNPACKED_BYTES = 2**28

@@ -42,6 +42,12 @@ def read_text(source: Path | Content, encoding: str | None = None) -> tuple[str,
     return "".join(block.decode() for block in read_blocks(source, guesses, encoding)), guesses
 
 
+def read_document(source: Path | Content, encoding: str | None = None) -> bytes:
+    """Return a JSON document as UTF-8. Its line, which may be all of it, can be longer."""
+    content = source if isinstance(source, Content) else Content(source)
+    return b"".join(to_blocks(content.path, content.chunks(), [], encoding, limits.DOCUMENT_BYTES))
+
+
 def read_lines(
     source: Path | Content, guesses: list[str], encoding: str | None = None
 ) -> Iterator[tuple[int, str]]:
