@@ -78,7 +78,7 @@ class Finding:
         text = (
             f"{'Caught' if self.caught else 'Not caught'}: false in {self.false:,} of "
             f"{counted(self.trials, 'trial')} ({confidence(MISS)} interval "
-            f"{self.interval_in_words}), where {percent(self.delta)} is allowed."
+            f"{self.interval_in_words}), where {100 * self.delta:g}% is allowed."
         )
         if self.doubtful:
             text += f" Another {self.doubtful:,} were too close to call; more draws would tell."

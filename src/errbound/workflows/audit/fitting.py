@@ -11,7 +11,7 @@ from errbound.certify.values import certify
 from errbound.simulate import FiniteTable
 from errbound.simulate.claims import Claim
 from errbound.workflows.audit.route import Generator, Route
-from errbound.workflows.audit.sources import CLEAN, NOISY, RARE_CLASS
+from errbound.workflows.audit.sources import CLEAN, NOISY, ONE_IN_FIVE, RARE_CLASS
 
 
 def classifier(delta: float, **options: Any) -> Any:
@@ -42,6 +42,22 @@ def _sorted(rng: Generator, delta: float) -> Claim:
     order = np.argsort(y == NOISY.bayes_rule(X), kind="stable")
     model = classifier(delta, random_state=int(rng.integers(2**31)), family="bayes")
     return model.fit(X[order], y[order]).certificate_, NOISY.expected_loss(model)
+
+
+def _sorted_by_label(rng: Generator, delta: float) -> Claim:
+    """At 630 units, folds dealt by seed 0 alone give one fold too few of the last fifth."""
+    X, y = ONE_IN_FIVE.sample(630, rng)
+    order = np.argsort(y, kind="stable")
+    model = classifier(delta, family="bayes").fit(X[order], y[order])
+    return model.certificate_, ONE_IN_FIVE.expected_loss(model)
+
+
+def _uneven_groups(rng: Generator, delta: float) -> Claim:
+    """The rows are shuffled, but the large groups, which are easy, are the first to appear."""
+    X, y = ONE_IN_FIVE.sample(630, rng)
+    groups = rng.permutation(np.repeat(np.arange(630), np.where(y, 1, 20)))
+    model = classifier(delta, family="bayes").fit(X[groups], y[groups], groups)
+    return model.certificate_, ONE_IN_FIVE.expected_loss(model)
 
 
 class BestColumns:
@@ -139,6 +155,8 @@ ROUTES = {
     ),
     "fit-one-fold": Route("naive Bayes, 10,000 rows", partial(_rows, rows=10_000, family="bayes")),
     "fit-sorted": Route("naive Bayes, hard rows first, a random seed", _sorted),
+    "fit-sorted-by-label": Route("naive Bayes, 630 rows, the default seed", _sorted_by_label),
+    "fit-uneven-groups": Route("naive Bayes, 630 groups of 1 or 20 rows", _uneven_groups),
     "fit-preprocessor": Route("20 of 150 noise columns selected inside", _preprocessor),
     "fit-criterion": Route(
         "a tree chosen by prequential length",

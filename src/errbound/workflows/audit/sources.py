@@ -20,6 +20,8 @@ def _two_classes(chance: np.typing.ArrayLike) -> FiniteTable:
 NOISY = _two_classes(1 / (1 + np.exp(-2 * _HEIGHT)))
 # The bounds on training rows are loose, so only a clean problem keeps them below 1.
 CLEAN = _two_classes(np.where(_HEIGHT > 0, 0.97, 0.03))
+# The columns are useless, so a model errs on the rows of the smaller class.
+ONE_IN_FIVE = _two_classes(np.full(len(_GRID), 0.2))
 # The last class is so rare that training rows often lack it.
 RARE_CLASS = FiniteTable(np.exp(2 * _GRID @ [[1, -1, 0, 0], [0, 0, 1, 0]]) * [1, 1, 1, 0.06], _GRID)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from errbound.simulate import Finding
 from errbound.simulate.finding import MISS
-from errbound.wording import confidence, counted, listed, percent
+from errbound.wording import confidence, counted, listed
 from errbound.workflows.audit import ROUTES
 
 Findings = Mapping[str, Finding]
@@ -27,7 +27,7 @@ def passed(findings: Findings) -> bool:
 
 def verdict(findings: Findings, delta: float) -> str:
     own = sum(ROUTES[name].valid for name in findings)
-    invalid, often = len(findings) - own, f"false more than {percent(delta)} of the time"
+    invalid, often = len(findings) - own, f"false more than {100 * delta:g}% of the time"
     parts = []
     if names := failed(findings):
         parts.append(f"Failed: {listed(names)} {'is' if len(names) == 1 else 'are'} {often}.")
