@@ -1,0 +1,139 @@
+"""Choosing how much context a grammar's rules get, without parsing anything.
+
+A rung sorts the same events (a child with whether it is the last; a word) into finer or coarser
+contexts. Relative frequencies give an unseen event no probability, so for comparing rungs each
+context leans on a table that all rungs share: the event given only the plain label above it.
+Both criteria are heuristics, and neither is a certificate.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaln
+
+from errbound.arrays import Bools, Floats, Ints
+from errbound.errors import InputError
+from errbound.language.grammar.counts import Corpus, numbered
+from errbound.language.grammar.model import (
+    MAX_WORDS,
+    Grammar,
+    checked_length,
+    checked_orders,
+)
+from errbound.language.grammar.parser import Progress, fingerprints
+from errbound.language.grammar.tree import Tree, as_trees
+from errbound.wording import quoted
+
+CRITERIA = "description", "likelihood"
+VERTICAL, HORIZONTAL = (1, 2, 3), (0, 1, 2, None)
+_STRENGTHS = 4.0 ** np.arange(-1, 11)
+_HELD_OUT = 0.1
+
+
+@dataclass(frozen=True)
+class Rung:
+    """`bits` is per word: of all the trees, or of those held out."""
+
+    vertical: int
+    horizontal: int | None
+    rules: int
+    bits: float
+
+
+@dataclass(frozen=True)
+class Choice:
+    grammar: Grammar
+    criterion: str
+    ladder: tuple[Rung, ...]
+
+
+def choose_grammar(
+    trees: Sequence[Tree],
+    valid: Sequence[Tree] | None = None,
+    *,
+    criterion: str | None = None,
+    vertical: Sequence[int] = VERTICAL,
+    horizontal: Sequence[int | None] = HORIZONTAL,
+    max_words: int = MAX_WORDS,
+    progress: Progress = None,
+) -> Choice:
+    """Fit `trees` with the pair of orders that takes the fewest bits.
+
+    "description" is the length of a Bayesian mixture code for `trees`. "likelihood" is that of
+    `valid`, or else of the last tenth of `trees`, given the rest; it is the default with `valid`.
+    """
+    criterion = checked_criterion(criterion, valid is not None)
+    orders = [checked_orders(v, h) for v in vertical for h in horizontal]
+    if not orders:
+        raise InputError("the ladder is empty; give at least one order of each kind")
+    checked_length(max_words)
+    trees, extra = as_trees(trees), [] if valid is None else as_trees(valid)
+    corpus = whole = Corpus(trees)
+    fitted = len(trees)
+    if valid is not None:
+        whole = Corpus([*trees, *extra])
+    elif criterion == "likelihood":
+        fitted -= max(int(fitted * _HELD_OUT), 1)
+    held = np.arange(len(whole.is_tag)) >= whole.forest.starts[fitted]
+    if criterion == "likelihood" and (held.all() or not held.any()):
+        raise InputError("held-out likelihood needs trees to hold out; use the description length")
+
+    label, links, tags = whole.forest.label.astype(np.int64), whole.links, whole.is_tag
+    nodes = links.parent >= 0
+    child = (label * 2 + tags) * 2 + (links.after >= 0)
+    children = _Events(label[links.parent[nodes]], child[nodes], held[nodes])
+    words = _Events(label[tags], whole.tokens, held[tags])
+    tokens = int(np.count_nonzero(held[tags])) or len(whole.tokens)
+    rungs = []
+    for done, pair in enumerate(orders, 1):
+        symbols = whole.symbols(*pair)
+        rule_bits, rules = children.bits(symbols.source[nodes])
+        rungs.append(Rung(*pair, rules, (rule_bits + words.bits(symbols.own[tags])[0]) / tokens))
+        if progress:
+            progress(done, len(orders))
+    best = min(rungs, key=lambda rung: (round(rung.bits, 9), rung.rules))
+    pair = best.vertical, best.horizontal
+    seen = np.unique(fingerprints([*trees, *extra]))
+    return Choice(Grammar(corpus.counts(*pair), *pair, max_words, seen), criterion, tuple(rungs))
+
+
+def checked_criterion(criterion: str | None, has_valid: bool) -> str:
+    if criterion is None:
+        return CRITERIA[has_valid]
+    if criterion not in CRITERIA:
+        raise InputError(
+            f"there is no criterion {quoted(criterion)}; choose description or likelihood"
+        )
+    if has_valid and criterion == "description":
+        raise InputError("the description length uses no held-out trees; leave them out")
+    return criterion
+
+
+class _Events:
+    """Outcomes, each under a plain label, with the shared table's probability for each."""
+
+    def __init__(self, plain: Ints, outcomes: Ints, held: Bools) -> None:
+        outcomes = numbered(outcomes)
+        alphabet = int(outcomes.max()) + 1
+        self.pair, self.held = numbered(plain * alphabet + outcomes), held
+        seen = np.bincount(self.pair, ~held)[self.pair]
+        self.shared = (seen + 1 / alphabet) / (np.bincount(plain, ~held)[plain] + 1)
+
+    def bits(self, contexts: Ints) -> tuple[float, int]:
+        """Return the code length given these contexts, and the number of rules that were seen."""
+        cell = numbered(contexts * (int(self.pair.max()) + 1) + self.pair)
+        seen, later = np.bincount(cell, ~self.held), np.bincount(cell, self.held)
+        context, shared = np.empty(len(seen), np.int64), np.empty(len(seen))
+        context[cell], shared[cell] = contexts, self.shared
+        totals = np.bincount(context, seen)
+
+        def nats(strength: float) -> float:
+            prior: Floats = strength * shared
+            if later.any():
+                return float(-later @ np.log((seen + prior) / (totals[context] + strength)))
+            whole = np.sum(gammaln(totals + strength) - gammaln(strength))
+            return float(whole - np.sum(gammaln(seen + prior) - gammaln(prior)))
+
+        least = min(map(nats, _STRENGTHS)) + np.log(len(_STRENGTHS))
+        return float(least / np.log(2)), int(np.count_nonzero(seen))

@@ -1,0 +1,153 @@
+"""A probabilistic context-free grammar, and parsing with it."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+import numpy as np
+
+from errbound.arrays import Floats, Ints
+from errbound.bounds import checks
+from errbound.errors import InputError
+from errbound.language.grammar import chart, given
+from errbound.language.grammar.counts import Corpus, Counts
+from errbound.language.grammar.forest import Forest
+from errbound.language.grammar.k_best import k_best
+from errbound.language.grammar.lexicon import Lexicon
+from errbound.language.grammar.parser import Parser, Parses, Words, fingerprints
+from errbound.language.grammar.tables import log_scores, tables_of
+from errbound.language.grammar.tree import Tree, as_trees, as_words
+from errbound.wording import counted
+
+MAX_WORDS, MOST_WORDS, MOST_PARSES = 100, 400, 10_000
+
+
+class Grammar(Parser):
+    """A grammar estimated by relative frequency. Make one with `fit` or `from_rules`.
+
+    Attributes
+    ----------
+    vertical : how many labels a phrase's symbol holds: 1 is its own, 2 adds its parent's.
+    horizontal : how many earlier siblings a child depends on. None is all of them.
+    max_words : a longer sentence gets a flat tree. The time to parse is cubic in the length.
+
+    >>> grammar = Grammar.fit([Tree.from_text("(S (NP (NNS dogs)) (VP (VBP bark)))")])
+    >>> print(grammar.parse(["cats bark"])[0])
+    (ROOT (S (NP (NNS cats)) (VP (VBP bark))))
+    """
+
+    certificate_ = None  # a grammar is certified by scoring it on fresh trees
+
+    def __init__(
+        self,
+        counts: Counts,
+        vertical: int,
+        horizontal: int | None,
+        max_words: int,
+        seen: Ints,
+        smoothed: bool = True,
+    ) -> None:
+        self.vertical, self.horizontal = checked_orders(vertical, horizontal)
+        self.max_words = checked_length(max_words)
+        self.counts, self.seen, self.smoothed = counts, seen, smoothed
+        self.tables, self.lexicon = tables_of(counts), Lexicon(counts, smoothed)
+
+    @classmethod
+    def fit(
+        cls,
+        trees: Sequence[Tree],
+        vertical: int = 2,
+        horizontal: int | None = 2,
+        *,
+        max_words: int = MAX_WORDS,
+    ) -> Self:
+        """Count the rules and words of all the trees, however long."""
+        orders = checked_orders(vertical, horizontal)
+        trees = as_trees(trees)
+        return cls(
+            Corpus(trees).counts(*orders), *orders, max_words, np.unique(fingerprints(trees))
+        )
+
+    @classmethod
+    def from_rules(
+        cls,
+        rules: Mapping[tuple[str, Sequence[str]], float],
+        lexicon: Mapping[tuple[str, str], float],
+        start: str = "S",
+        *,
+        max_words: int = MAX_WORDS,
+    ) -> Self:
+        """Take the weights of (phrase, children) and (tag, word), normalised but not smoothed."""
+        counts = given.counts_of_rules(rules, lexicon, start)
+        return cls(counts, 1, None, max_words, np.zeros(0, np.int64), smoothed=False)
+
+    def __repr__(self) -> str:
+        sizes = counted(len(self.counts.rules), "rule"), counted(len(self.counts.words), "word")
+        orders = f"vertical={self.vertical}, horizontal={self.horizontal}"
+        return f"<Grammar: {orders}, {', '.join(sizes)}>"
+
+    def digest(self) -> str:
+        counts, hasher = self.counts, hashlib.sha256()
+        arrays = [part for part in counts if isinstance(part, np.ndarray)]
+        header = counts.labels, counts.words, counts.states, self.max_words, self.smoothed
+        hasher.update(json.dumps([*header, [part.shape for part in arrays]]).encode())
+        for part in arrays:
+            hasher.update(part.astype("<f8").tobytes())
+        return f"sha256:{hasher.hexdigest()}"
+
+    def pick(self, sentences: Sequence[Words]) -> tuple[Parses, Ints]:
+        found = self.candidates(sentences, 1)
+        return found, found.starts[:-1]
+
+    def k_best(self, sentence: Sequence[str], k: int) -> list[tuple[Tree, float]]:
+        """Return the k likeliest trees with their natural log probabilities, or all there are.
+
+        The list is empty for a sentence that is too long or has no parse.
+        """
+        words = as_words(sentence)
+        found = self.candidates([words], checks.count("k", k, 1, MOST_PARSES))
+        scores = [] if found.flat[0] else found.scores.tolist()
+        return [(found.forest.tree(place, words), score) for place, score in enumerate(scores)]
+
+    def candidates(self, sentences: Sequence[Words], k: int) -> Parses:
+        """Return the k best trees of each of a few sentences, as arrays."""
+        longest = max((len(s) for s in sentences if len(s) <= self.max_words), default=0)
+        try:
+            room = chart.workspace(self.tables, longest)
+        except MemoryError:
+            raise InputError(
+                f"the chart for {longest} words does not fit in memory; lower --max-words"
+            ) from None
+        terminals = [self.lexicon.terminals_of(words) for words in sentences]
+        short = [part for part in terminals if len(part) <= self.max_words]
+        distinct = np.unique(np.concatenate([[0], *short]))
+        tags = log_scores(self.lexicon.probabilities(distinct))
+        parts, flat = [], np.zeros(len(sentences), bool)
+        for place, words in enumerate(terminals):
+            found = None
+            if len(words) <= self.max_words:
+                own = np.ascontiguousarray(tags[np.searchsorted(distinct, words)])
+                found = k_best(self.tables, chart.fill(self.tables, own, room), k)
+            if found is None or not len(found[0]):
+                found, flat[place] = self._flat(words), True
+            parts.append(found)
+        scores, label, arity, sizes = map(np.concatenate, zip(*parts, strict=True))
+        forest = Forest(self.counts.labels, label, arity, np.concatenate([[0], np.cumsum(sizes)]))
+        return Parses(forest, np.cumsum([0, *(len(part[0]) for part in parts)]), scores, flat)
+
+    def _flat(self, terminals: Ints) -> tuple[Floats, Ints, Ints, Ints]:
+        """Put every word, with its commonest tag, right under the root."""
+        label = np.append(self.counts.phrase_labels[0], self.lexicon.likeliest_labels(terminals))
+        arity = np.zeros(len(label), np.int32)
+        arity[0] = len(terminals)
+        return np.zeros(1), label.astype(np.int32), arity, np.array([len(label)])
+
+
+def checked_orders(vertical: int, horizontal: int | None) -> tuple[int, int | None]:
+    memory = None if horizontal is None else checks.count("horizontal", horizontal, 0, 100)
+    return checks.count("vertical", vertical, 1, 5), memory
+
+
+def checked_length(max_words: int) -> int:
+    return checks.count("the most words to parse", max_words, 1, MOST_WORDS)

@@ -1,0 +1,169 @@
+"""Labelled brackets by the conventions of evalb, and head dependencies.
+
+The root and the tags are no brackets. Punctuation is left out of spans, and a bracket over
+nothing else is dropped. PRT counts as ADVP. A bracket that occurs twice must be found twice.
+What is punctuation is decided by the true tags, so a wrong tag never voids a sentence.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from errbound.arrays import Array, Floats, Ints
+from errbound.compiled import compiled
+from errbound.errors import InputError
+from errbound.language.grammar.forest import Forest, Links
+from errbound.language.grammar.heads import PUNCTUATION, find_heads
+from errbound.language.grammar.tree import Tree, as_trees
+from errbound.wording import counted, quoted
+
+LOSSES = {"f1": "1 - bracket F1", "dependencies": "share of wrong heads"}
+MATCHED, TRUE, PROPOSED, WRONG_HEADS, WORDS, WRONG_TAGS = range(6)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The figures pool all sentences' brackets or words, as evalb does. `losses` keeps them apart.
+
+    `counts` has a row for each sentence: brackets matched, true and proposed; then words with
+    the wrong head, words, and words with the wrong tag, none of which counts punctuation.
+    """
+
+    counts: Ints
+
+    def _share(self, part: int, whole: int, otherwise: float) -> float:
+        total = int(self.counts[:, whole].sum())
+        return int(self.counts[:, part].sum()) / total if total else otherwise
+
+    @property
+    def precision(self) -> float:
+        return self._share(MATCHED, PROPOSED, float(not self.counts[:, TRUE].any()))
+
+    @property
+    def recall(self) -> float:
+        return self._share(MATCHED, TRUE, float(not self.counts[:, PROPOSED].any()))
+
+    @property
+    def f1(self) -> float:
+        return 1 - float(Scores(self.counts.sum(axis=0, keepdims=True)).losses("f1")[0])
+
+    @property
+    def exact_match(self) -> float:
+        return float(np.mean(self.losses("f1") == 0))
+
+    @property
+    def dependency_error(self) -> float:
+        return self._share(WRONG_HEADS, WORDS, 0.0)
+
+    @property
+    def tag_error(self) -> float:
+        return self._share(WRONG_TAGS, WORDS, 0.0)
+
+    def losses(self, loss: str = "f1") -> Floats:
+        """Return each sentence's 1 - F1, or share of wrong heads. With nothing to find it is 0."""
+        if checked_loss(loss) == "f1":
+            whole = self.counts[:, TRUE] + self.counts[:, PROPOSED]
+            wrong = whole - 2 * self.counts[:, MATCHED]
+        else:
+            wrong, whole = self.counts[:, WRONG_HEADS], self.counts[:, WORDS]
+        return np.asarray(wrong / np.maximum(whole, 1))
+
+    def to_dict(self) -> dict[str, float]:
+        names = "precision", "recall", "f1", "exact_match", "dependency_error", "tag_error"
+        return {"sentences": len(self.counts)} | {name: getattr(self, name) for name in names}
+
+
+def checked_loss(loss: str) -> str:
+    if loss not in LOSSES:
+        raise InputError(f"there is no loss {quoted(loss)}; choose f1 or dependencies")
+    return loss
+
+
+def score_trees(truth: Sequence[Tree], parsed: Sequence[Tree]) -> Scores:
+    """Compare each parse with the true tree of the same words.
+
+    >>> truth = Tree.from_text("(S (NP (DT the) (NN dog)) (VP (VBZ barks)))")
+    >>> score_trees([truth], [Tree.from_text("(S (DT the) (NN dog) (VP (VBZ barks)))")]).f1
+    0.8
+    """
+    truth, parsed = as_trees(truth), as_trees(parsed)
+    if len(truth) != len(parsed) or not truth:
+        sizes = counted(len(truth), "true tree"), counted(len(parsed), "parse")
+        raise InputError(f"there are {sizes[0]} and {sizes[1]}; give one parse for each tree")
+    for place, (one, other) in enumerate(zip(truth, parsed, strict=True), 1):
+        if one.words != other.words:
+            raise InputError(f"parse {place:,} has other words than its true tree; align the two")
+    forest = Forest.of([tree.rooted() for tree in parsed])
+    return Scores(compare(truth, forest, np.arange(len(truth) + 1)))
+
+
+def compare(truth: Sequence[Tree], forest: Forest, starts: Ints) -> Ints:
+    """Return the counts of every tree. Those in `starts[s]:starts[s + 1]` are of `truth[s]`."""
+    true = Forest.of([tree.rooted() for tree in truth], forest.names)
+    names = true.names
+    same = np.arange(len(names))
+    if "PRT" in names and "ADVP" in names:
+        same[names.index("PRT")] = names.index("ADVP")
+    counts = np.array([name not in PUNCTUATION for name in names])
+    return _compare(_side(true), _side(forest), starts, same, counts)
+
+
+Side = tuple[Ints, Ints, Ints, Links, Ints]
+
+
+def _side(forest: Forest) -> Side:
+    links = forest.links()
+    return forest.label, forest.arity, forest.starts, links, find_heads(forest, links)[1]
+
+
+@compiled
+def _compare(truth: Side, parsed: Side, starts: Ints, same: Ints, counts: Array) -> Ints:
+    found = np.zeros((starts[-1], 6), np.int64)
+    for sentence in range(len(starts) - 1):
+        nodes = slice(truth[2][sentence], truth[2][sentence + 1])
+        tags = truth[0][nodes][truth[1][nodes] == 0]
+        before = np.zeros(len(tags) + 1, np.int64)  # how many words count, up to each
+        for word in range(len(tags)):
+            before[word + 1] = before[word] + counts[tags[word]]
+        wanted, governors, _ = _describe(truth, sentence, before, same)
+        for tree in range(starts[sentence], starts[sentence + 1]):
+            brackets, heads, labels = _describe(parsed, tree, before, same)
+            row = found[tree]
+            row[TRUE], row[PROPOSED], row[WORDS] = len(wanted), len(brackets), before[-1]
+            at = 0
+            for bracket in brackets:
+                while at < len(wanted) and wanted[at] < bracket:
+                    at += 1
+                if at < len(wanted) and wanted[at] == bracket:
+                    row[MATCHED] += 1
+                    at += 1
+            for word in range(len(tags)):
+                if counts[tags[word]]:
+                    row[WRONG_HEADS] += heads[word] != governors[word]
+                    row[WRONG_TAGS] += labels[word] != tags[word]
+    return found
+
+
+@compiled
+def _describe(side: Side, tree: int, before: Ints, same: Ints) -> tuple[Ints, Ints, Ints]:
+    """Return a tree's brackets as sorted numbers, and each word's governor (or -1) and tag."""
+    label, arity, starts, links, leaf = side
+    parent, first, stop = links.parent, links.first, links.stop
+    brackets, size = np.empty(starts[tree + 1] - starts[tree], np.int64), 0
+    governors, tags = np.full(len(before) - 1, -1), np.empty(len(before) - 1, np.int64)
+    for node in range(starts[tree] + 1, starts[tree + 1]):
+        start, end = before[first[node]], before[stop[node]]
+        if not arity[node]:
+            tags[first[node]] = label[node]
+        elif start < end:
+            bracket = ((start + 1) * len(before) - end) * len(same) + same[label[node]]
+            place = size  # preorder is almost sorted already
+            while place and brackets[place - 1] > bracket:
+                brackets[place] = brackets[place - 1]
+                place -= 1
+            brackets[place] = bracket
+            size += 1
+        if leaf[node] != leaf[parent[node]]:
+            governors[first[leaf[node]]] = first[leaf[parent[node]]]
+    return brackets[:size], governors, tags
