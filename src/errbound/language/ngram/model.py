@@ -88,12 +88,14 @@ class NgramModel:
         tokens = corpus.stream(numbers)
         if other is None:
             held = np.repeat(training.split_off(corpus, options.random_state), corpus.lengths + 2)
-            trained = training.train(tokens[~held], tokens[held], size, orders, bucketed)
-            levels = tuple(islice(count_grams(tokens, size), len(trained.buckets)))
+            levels, buckets, ladder = training.train(
+                tokens[~held], tokens[held], size, orders, bucketed
+            )
+            del levels  # before counting anew, to save memory
+            levels = tuple(islice(count_grams(tokens, size), len(buckets)))
         else:
-            trained = training.train(tokens, other.stream(numbers), size, orders, bucketed)
-            levels = tuple(trained.levels)
-        buckets, ladder = tuple(trained.buckets), tuple(trained.ladder)
+            held_out = other.stream(numbers)
+            levels, buckets, ladder = training.train(tokens, held_out, size, orders, bucketed)
         self._adopt(Fitted(options, vocabulary, levels, buckets, ladder, Seen.of(corpus, other)))
         for notice in _notices(corpus, other, levels[0]):
             warnings.warn(notice, Notice, stacklevel=2)

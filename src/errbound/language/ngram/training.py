@@ -45,9 +45,9 @@ class Rung(State, frozen=True):
 
 
 class Trained(NamedTuple):
-    levels: list[Grams]
-    buckets: list[Buckets]
-    ladder: list[Rung]
+    levels: tuple[Grams, ...]
+    buckets: tuple[Buckets, ...]
+    ladder: tuple[Rung, ...]
 
 
 def split_off(corpus: Corpus, seed: int) -> Bools:
@@ -88,7 +88,7 @@ def train(counted: Ints, held_out: Ints, size: int, orders: range, bucketed: boo
         if kept and ladder[-1].bits >= ladder[-2].bits:
             break
         kept = buckets
-    return Trained(levels[: len(kept)], kept, ladder)
+    return Trained(tuple(levels[: len(kept)]), tuple(kept), tuple(ladder))
 
 
 def _evidence(
