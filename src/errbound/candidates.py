@@ -138,6 +138,10 @@ class CandidateLists:
         return "list" if self.groups is None else "group"
 
     @property
+    def units(self) -> int:
+        return len(self if self.groups is None else set(self.groups))
+
+    @property
     def unit_of_list(self) -> Ints:
         """Number the independent units from 0, in order of first appearance."""
         if self.groups is None:
@@ -334,7 +338,8 @@ def _numbers(given: Any, name: str, rows: int, low: float, high: float) -> Float
         raise InputError(f"{name} has shape {values.shape}; give one for each of {rows:,} rows")
     if (place := _first_outside(values, low, high)) is not None:
         raise InputError(
-            f"{name}, row {place}: {values[place]} is not a number from {low:g} to {high:g}; mend it"
+            f"{name}, row {place}: {values[place]} is not a number from {low:g} to {high:g}; "
+            "mend it"
         )
     return values
 

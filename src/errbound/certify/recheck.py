@@ -5,15 +5,30 @@ from collections.abc import Callable
 import msgspec
 
 from errbound.certificate import Certificate
-from errbound.certify import all_rows, holdout, means, monitor, paired, threshold, transfer
+from errbound.certify import (
+    all_rows,
+    holdout,
+    list_bounds,
+    list_holdout,
+    means,
+    monitor,
+    next_word,
+    paired,
+    threshold,
+    transfer,
+)
 from errbound.errors import InputError
 from errbound.wording import quoted
 
 ROUTES: dict[str, Callable[[Certificate], Certificate]] = {
     holdout.ROUTE: holdout.reissue,
     all_rows.ROUTE: all_rows.reissue,
+    list_holdout.ROUTE: list_holdout.reissue,
+    list_holdout.GAIN_ROUTE: list_holdout.reissue_gain,
+    list_bounds.ROUTE: list_bounds.reissue,
     means.ROUTE: means.reissue,
     monitor.ROUTE: monitor.reissue,
+    next_word.ROUTE: next_word.reissue,
     paired.ROUTE: paired.reissue,
     threshold.ROUTE: threshold.reissue,
     transfer.ROUTE: transfer.reissue,

@@ -1,11 +1,13 @@
 """`errbound verify`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from errbound.certificate import Certificate, certificates_in
 from errbound.cli import output
+from errbound.cli.options import AS_FOUND, Input, Reading
 from errbound.errors import InputError
+from errbound.io.tabular.form import Form
 from errbound.report.text import bullets, printable
 
 if TYPE_CHECKING:
@@ -14,13 +16,17 @@ if TYPE_CHECKING:
 
 def verify(
     file: Path,
-    data: Path | None = None,
+    data: Input | None = None,
     /,
     *,
     target: str | None = None,
     group: str | None = None,
+    references: list[Path] | None = None,
+    query: Path | None = None,
+    groups: Path | None = None,
     require: float | None = None,
     json: bool = False,
+    form: Reading = AS_FOUND,
 ) -> int:
     """Recompute a certificate's bound and, given the data, recount the model's errors.
 
@@ -35,6 +41,12 @@ def verify(
         The column of labels, if the model does not know its name.
     group
         The column of groups, if the model does not know its name.
+    references
+        For a reranker, the n-best list's references, if they are not beside it. May be repeated.
+    query
+        For a reranker, the file of list sizes, if it is not beside the lists.
+    groups
+        For a reranker, the file of groups, if it is not beside the lists.
     require
         Also exit with status 3 if the bound is worse than this.
     json
@@ -42,7 +54,8 @@ def verify(
     """
     from errbound.workflows.verification import NOT_CHECKED
 
-    result, certificates = _check(file, data, target, group)
+    given = _Data(data, target, group, form, references or [], query, groups)
+    result, certificates = _check(file, given)
     # Each figure of `certify` must meet a gate. Of a comparison, only the leader must.
     gated = [c for c in certificates if "source" in c.inputs] or certificates[:1]
     output.check_gate(gated, require)
@@ -73,48 +86,60 @@ def verify(
     return output.gate(gated, require) if result else output.NOT_MET
 
 
-def _check(
-    file: Path, data: Path | None, target: str | None, group: str | None
-) -> tuple["Verification", list[Certificate]]:
+class _Data(NamedTuple):
+    """The data's file, and how to read it."""
+
+    path: Path | None
+    target: str | None
+    group: str | None
+    form: Form
+    references: list[Path]
+    query: Path | None
+    groups: Path | None
+
+
+def _check(file: Path, data: _Data) -> tuple["Verification", list[Certificate]]:
     """Return the result, and every certificate in the file."""
     from errbound.io.archive import looks_like_archive
-    from errbound.io.files import read_bytes
+    from errbound.io.content import Content
+    from errbound.io.text import read_document
     from errbound.workflows.records import verify_records
 
-    if looks_like_archive(content := read_bytes(file)):
-        result = _check_model(file, data, target, group)
+    if looks_like_archive((content := Content(file)).start(2)):
+        result = _check_model(file, data)
         return result, [result.certificate]
-    if not content.lstrip().startswith(b"{"):
+    try:
+        text = read_document(content)
+    except InputError:
+        text = b""
+    if not text.lstrip().startswith(b"{"):
         raise InputError(
             f"{file} is not an errbound model file or certificate; `errbound fit` makes them"
         )
-    certificates = certificates_in(content)
-    return verify_records(certificates, data), certificates
+    certificates = certificates_in(text)
+    return verify_records(certificates, data.path, text), certificates
 
 
-def _check_model(
-    file: Path, data: Path | None, target: str | None, group: str | None
-) -> "Verification":
-    from errbound.io.model_file import kind_of, load_unchecked
-    from errbound.workflows import verification
+def _check_model(file: Path, data: _Data) -> "Verification":
+    from errbound.io.model_file import KINDS, certificate_of, kind_of, load_unchecked
+    from errbound.workflows.verification import checker_for, verify
 
-    model = load_unchecked(file)
-    if data is None:
-        return verification.verify(model)
-    if (kind := kind_of(model)) == "classifier":
-        return verification.verify(model, *_read_table(model, data, target, group))
-    if target or group:
-        raise InputError(f"--target and --group are for a classifier, and {file} holds a {kind}")
-    return verification.verify(model, verification.checker_for(model).read_data(model, data))
+    certificate_of(model := load_unchecked(file))
+    if data.path is None:
+        return verify(model)
+    held = f"{file} holds {KINDS[kind := str(kind_of(model))].noun}"
+    if kind != "classifier" and (data.target or data.group):
+        raise InputError(f"--target and --group are for a classifier, and {held}")
+    if kind != "reranker" and (data.references or data.query or data.groups):
+        raise InputError(f"--references, --query and --groups are for a reranker, and {held}")
+    if kind == "classifier":
+        from errbound.cli.stored import read_certified
 
+        return verify(model, *read_certified(model, data.path, data.target, data.group, data.form))
+    if kind == "reranker":
+        from errbound.io.lists.reading import Sides
+        from errbound.workflows.reranker_check import read_data
 
-def _read_table(model: Any, data: Path, target: str | None, group: str | None) -> tuple[Any, ...]:
-    from errbound.cli.stored import features_for
-    from errbound.io.delimited import read_cells
-    from errbound.io.tables import read_roles
-    from errbound.selection.fitted import Source
-
-    stored, cells = model._fitted.source, read_cells(data)
-    source = Source(target or stored.target, group or stored.group, stored.na)
-    labels, groups = read_roles(cells, source)
-    return features_for(model, cells, source), labels, groups
+        sides = Sides(data.references, data.query, data.groups)
+        return verify(model, read_data(model, data.path, sides, data.form.encoding))
+    return verify(model, checker_for(model).read_data(model, data.path))

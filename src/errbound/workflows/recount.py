@@ -74,7 +74,11 @@ def _choices_within(predictor: Classical, terms: all_rows.AnyTerms) -> int:
         return family_size(predictor.basis)
     length = float(np.linalg.norm(predictor.centre))
     if predictor.theta not in THETAS or not np.isclose(length, PRIOR_LENGTHS).any():
-        raise ValueError("the model's theta or prior is not among those that were paid for")
+        thetas, lengths = (", ".join(f"{v:g}" for v in grid) for grid in (THETAS, PRIOR_LENGTHS))
+        raise ValueError(
+            f"the model's theta or prior is outside the grid that was paid for: theta in {thetas}, "
+            f"and the prior's length in {lengths}"
+        )
     return family_size(predictor.basis) * len(THETAS) * len(PRIOR_LENGTHS)
 
 

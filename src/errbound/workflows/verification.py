@@ -8,12 +8,13 @@ from typing import Any, Protocol, cast
 from errbound.certificate import Certificate
 from errbound.certify.recheck import arithmetic_faults
 from errbound.errors import InputError
-from errbound.io.model_file import kind_of, matches_its_certificate
+from errbound.io.model_file import certificate_of, kind_of, matches_its_certificate
 
 # For each kind of model, a `Checker`, imported only when it is needed.
 CHECKERS = {
     "classifier": "errbound.workflows.classifier_check",
     "reranker": "errbound.workflows.reranker_check",
+    "parser": "errbound.workflows.parser_check",
 }
 
 NOT_CHECKED = (
@@ -73,7 +74,7 @@ def verify(subject: Any, X: Any = None, y: Any = None, groups: Any = None) -> Ve
             )
         certificate = subject
     elif kind_of(subject) and hasattr(subject, "certificate_"):
-        certificate = subject.certificate_
+        certificate = certificate_of(subject)
     else:
         raise InputError("verify takes a Certificate or a fitted model; open a file with `load`")
     checked, faults = list[str](), arithmetic_faults(certificate)

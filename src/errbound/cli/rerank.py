@@ -1,0 +1,235 @@
+"""`errbound rerank`."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from cyclopts import App
+
+from errbound.cli import output
+from errbound.cli.options import Encoding, Input
+from errbound.errors import InputError
+from errbound.wording import counted
+
+if TYPE_CHECKING:
+    from errbound.io.lists.assembly import ListFile
+
+rerank = App(name="rerank", help="Train, certify and apply rerankers over candidate lists.")
+
+
+@rerank.command
+def train(
+    lists: Input,
+    /,
+    *,
+    out: Path | None = None,
+    method: str = "loglinear",
+    criterion: str = "auto",
+    setting: float | None = None,
+    all_rows: bool = False,
+    prior: str = "fitted",
+    format: str | None = None,
+    range: tuple[float, float] | None = None,
+    base: str | None = None,
+    query: Path | None = None,
+    groups: Path | None = None,
+    references: list[Path] | None = None,
+    metric: str = "bleu",
+    tokenize: str = "13a",
+    lowercase: bool = False,
+    certify_on: Path | None = None,
+    certify_groups: Path | None = None,
+    certify_references: list[Path] | None = None,
+    encoding: Encoding = None,
+    delta: float = 0.05,
+    require: float | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    ladder: bool = False,
+    json: bool = False,
+) -> int:
+    """Learn to pick from candidate lists, and certify the top candidate's true loss.
+
+    Parameters
+    ----------
+    lists
+        SVMlight or LETOR lines, JSON Lines, or a Moses n-best list; gzipped or not.
+    out
+        Where to store the model. Without it, nothing is stored.
+    method
+        loglinear, perceptron, boosting or maxmargin.
+    criterion
+        What chooses the rung: prequential, heldback, or one of the bounds occam, margin and
+        sampled. auto is prequential, or with --all-rows margin.
+    setting
+        Fix the rung: the epochs, the rounds, or the strength of the prior.
+    all_rows
+        Hold out no fold. The bound that chose the model is its certificate.
+    prior
+        Of the margin bounds: fitted on half the lists, or zero.
+    format
+        svmlight, jsonl or moses, if the first line misleads.
+    range
+        The lowest and highest grade that could occur, for a graded loss. Without it a candidate
+        of its list's top grade loses 0, and any other 1.
+    base
+        The feature that is the proposer's own score, higher being better.
+    query
+        The file of list sizes, for lines without qid. By default NAME.query.
+    groups
+        A file with each list's group, such as its document, on a line. Each group counts once.
+    references
+        The reference translations of an n-best list, one on a line. May be repeated.
+    metric
+        What scores a translation: bleu, chrf or ter.
+    tokenize
+        How bleu splits words: 13a, none, intl, zh or char.
+    lowercase
+        Ignore case when scoring translations.
+    certify_on
+        Other lists, to certify on. Then all of the first file trains.
+    certify_groups
+        The groups of those lists.
+    certify_references
+        The references of those lists. May be repeated.
+    delta
+        The chance of a false certificate.
+    require
+        Exit with status 3, and store nothing, if the bound is above this share.
+    seed
+        Seeds the folds. Keeping the best of several voids the certificate.
+    jobs
+        How many folds to fit at once; -1 is all. The model does not depend on it.
+    scheduler
+        The address of a Dask scheduler, to fit the folds on its workers.
+    ladder
+        Also list every rung that the kept model was chosen from, and its margins.
+    json
+        Print one JSON object.
+    """
+    from msgspec.structs import asdict as fields
+
+    from errbound.io.lists.assembly import read_list_file
+    from errbound.io.lists.reading import Reading, Sides
+    from errbound.io.model_file import save
+    from errbound.io.reranker_file import Origin
+    from errbound.report import reranking as said
+    from errbound.selection.reranker import CertifiedReranker
+    from errbound.selection.reranking.method import choose_method
+    from errbound.workers import on_cluster
+
+    choose_method(method, criterion, setting, all_rows=all_rows, prior=prior, delta=delta)
+    output.check_requirement(require)
+    reading = Reading(format, range, base, metric, tokenize, lowercase)
+    sources = [(lists, Sides(references or (), query, groups))]
+    if certify_on is not None:
+        sources.append((certify_on, Sides(certify_references or (), None, certify_groups)))
+    elif certify_groups or certify_references:
+        raise InputError("--certify-groups and --certify-references go with --certify-on; add it")
+    output.check_output(out, [p for path, sides in sources for p in (path, *sides.paths)])
+    files = [read_list_file(path, reading, sides, encoding=encoding) for path, sides in sources]
+    for file in files:
+        output.check_output(out, file.source.sides.paths)
+        _tell(file)
+    with on_cluster(scheduler, jobs) as workers, output.progress_bar("Fitting") as progress:
+        options = {"method": method, "criterion": criterion, "setting": setting, "prior": prior}
+        model = CertifiedReranker(delta, seed, workers, all_rows=all_rows, **options)  # type: ignore[arg-type]
+        model.fit(*(file.lists for file in files), progress=progress)
+    model.n_jobs, model._origin = jobs, Origin.of(reading, sources[-1][1])
+    for file in files:
+        output.say(said.describe_lists(file.lists, file.source.content.path, file.format))
+
+    met = output.meets(model.certificate_, require)
+    if stored := met and out is not None:
+        save(model, out)
+    record = {
+        "certificate": model.certificate_.to_dict(),
+        "gain": None if model.gain_ is None else model.gain_.to_dict(),
+        **{f"{name}_loss": loss for name, loss in fields(model.losses_).items()},
+        **said.census(files[-1].lists),
+        "method": method,
+        "criterion": model.criterion_,
+        "fold": model.fold_,
+        "margins": fields(model.margins_),
+        "ladder": [asdict(rung) for rung in model.ladder_],
+        "model": str(out) if stored else None,
+    }
+    more = [said.describe_ladder(model), *([] if all_rows else [said.describe_margins(model)])]
+    output.deliver(record, "\n\n".join([said.describe_fit(model), *more * ladder]), json, None)
+    hint = "; pass --out MODEL to keep the model." if out is None else "."
+    output.say(f"Stored the model in {out}." if stored else f"Nothing was stored{hint}")
+    return output.DONE if met else output.NOT_MET
+
+
+@rerank.command
+def apply(
+    model: Path,
+    lists: Input,
+    /,
+    *,
+    out: Path | None = None,
+    write: Literal["winners", "texts", "lists"] = "winners",
+    format: str | None = None,
+    query: Path | None = None,
+    raw: bool = False,
+    encoding: Encoding = None,
+) -> int:
+    """Pick the top candidate of each list, or reorder the lists.
+
+    Parameters
+    ----------
+    model
+        A file from `errbound rerank train --out`.
+    lists
+        Lists with the same features. Their losses are not needed, and SVMlight grades are ignored.
+    out
+        Where to write. Without it, the output goes to stdout.
+    write
+        winners is a CSV of each list's name and its winner's place (from 0), score and text. texts
+        is the winners' texts, one on a line. lists is the file's own lines, best first.
+    format
+        svmlight, jsonl or moses, if the first line misleads.
+    query
+        The file of list sizes, for lines without qid. By default NAME.query.
+    raw
+        In the CSV, write texts such as =1+1 as they are, though a spreadsheet would run them.
+    """
+    from errbound.io.files import replacing
+    from errbound.io.lists import writing
+    from errbound.io.lists.assembly import read_list_file
+    from errbound.io.lists.reading import Reading, Sides
+    from errbound.io.model_file import load
+    from errbound.io.reranker_file import origin_of
+
+    output.check_output(out, [model, lists, query])
+    reranker = load(model, kind="reranker")
+    reading = Reading(format, base=origin_of(reranker).reading.base)
+    file = read_list_file(lists, reading, Sides(query=query), judged=False, encoding=encoding)
+    output.check_output(out, file.source.sides.paths)
+    _tell(file)
+    if write == "winners":
+        winners, scores = (
+            reranker.predict(file.lists),
+            reranker._fitted.core.model.scores(file.lists),
+        )
+        content = writing.winners_csv(file.lists, winners, scores.values, raw)
+    else:
+        if write == "texts":
+            lines = writing.winning_texts(file.lists, reranker.predict(file.lists))
+        else:
+            lines = writing.reordered_lines(file, reranker.rank(file.lists))
+        content = "".join(f"{line}\n" for line in lines).encode()
+    if out is None:
+        sys.stdout.buffer.write(content)
+    else:
+        with replacing(out) as target:
+            target.write(content)
+        output.say(f"Reranked {counted(len(file.lists), 'list')} into {out}.")
+    return output.DONE
+
+
+def _tell(file: "ListFile") -> None:
+    output.tell_guesses(file.source.content.path, file.source.guesses)
+    output.notify(file.source.notices)

@@ -1,0 +1,98 @@
+"""The weights of a reranker, and the candidates that they pick."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from errbound.arrays import Array, Floats, Ints
+from errbound.candidates import CandidateLists
+from errbound.compiled import compiled, plain
+from errbound.errors import InputError
+from errbound.state import State, require, require_array
+
+HEAVIEST = 1e200  # so that no score overflows
+
+
+class Scores(NamedTuple):
+    values: Floats
+    errors: Floats  # the most that rounding can have moved each, in any order of summation
+
+
+class Linear(State, frozen=True):
+    """A candidate's score is the weighted sum of its named features and its base score."""
+
+    names: tuple[str, ...]
+    weights: Array
+    base_weight: float
+    sharpness: float  # probabilities go as exp(sharpness * score)
+
+    def __post_init__(self) -> None:
+        require_array(self.weights, np.float64, [len(self.names)], "weights")
+        require(len(set(self.names)) == len(self.names), "names of features")
+        require(np.all(np.abs(self.weights) <= HEAVIEST), "weights")
+        require(abs(self.base_weight) <= HEAVIEST, "weight of the base score")
+        require(0 <= self.sharpness <= 1e30, "sharpness")
+
+    def scores(self, lists: CandidateLists) -> Scores:
+        if self.base_weight and lists.base is None and lists.starts[-1]:
+            raise InputError("this model weighs a base score, and these lists have none; add it")
+        first = np.zeros(lists.starts[-1]) if lists.base is None else self.base_weight * lists.base
+        weights = lists.spread(self.names, self.weights)
+        return Scores(*weigh(*arrays_of(lists), weights, first))
+
+    def winners(self, lists: CandidateLists) -> Ints:
+        """Return each list's top place. Ties go to the base ranking."""
+        base = [] if lists.base is None else [lists.base]
+        return lists.first_highest(self.scores(lists).values, *base)
+
+    def losses(self, lists: CandidateLists) -> Floats:
+        """Return each list's loss, which is never below its winner's."""
+        return worst_of_top(*self.scores(lists), lists.starts, lists.known_losses())
+
+
+def arrays_of(lists: CandidateLists) -> tuple[Ints, Ints, Floats]:
+    """Return the matrix in the one form that the loops are compiled for."""
+    matrix = lists.features
+    return plain(matrix.indptr, np.int64), plain(matrix.indices, np.int32), plain(matrix.data)
+
+
+def probabilities(scores: Floats, starts: Ints) -> Floats:
+    """Return the softmax within each list."""
+    sizes = np.diff(starts)
+    firsts, sizes = starts[:-1][sizes > 0], sizes[sizes > 0]
+    odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, firsts), sizes))
+    return np.asarray(odds / np.repeat(np.add.reduceat(odds, firsts), sizes))
+
+
+@compiled
+def weigh(
+    ends: Ints, columns: Ints, values: Floats, weights: Floats, first: Floats
+) -> tuple[Floats, Floats]:
+    """Return `first` plus each row's weighted sum, and a bound on its rounding error."""
+    scores, errors = np.empty(len(first)), np.empty(len(first))
+    for row in range(len(first)):
+        score, size, terms = first[row], abs(first[row]), 2
+        for k in range(ends[row], ends[row + 1]):
+            term = weights[columns[k]] * values[k]
+            score += term
+            size += abs(term)
+            terms += term != 0
+        scores[row], errors[row] = score, size * terms * 2.0**-51
+    return scores, errors
+
+
+@compiled
+def worst_of_top(scores: Floats, errors: Floats, starts: Ints, losses: Floats) -> Floats:
+    """Return, for each list, the greatest loss of a candidate that might have the top score."""
+    worst = np.ones(len(starts) - 1)
+    for i in range(len(worst)):
+        if starts[i] == starts[i + 1]:
+            continue
+        top, loss = -np.inf, 0.0
+        for row in range(starts[i], starts[i + 1]):
+            top = max(top, scores[row] - errors[row])
+        for row in range(starts[i], starts[i + 1]):
+            if scores[row] + errors[row] >= top:
+                loss = max(loss, losses[row])
+        worst[i] = loss
+    return worst

@@ -1,0 +1,1 @@
+"""Choosing a reranker's rung by a criterion, and certifying the model."""
