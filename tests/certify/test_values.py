@@ -9,6 +9,7 @@ import pytest
 
 import errbound
 from errbound import Certificate, InputError, bounds
+from errbound.certify.provenance import narrowed
 from errbound.certify.shuffling import shuffled
 
 
@@ -130,6 +131,9 @@ def every_route():
         errbound.certify_threshold(b, graded, positive=True, recall=0.8).certificate,
         errbound.compare({"a": a, "b": b}).standings[1].difference,
         errbound.compare(scores={"a": a * 0.5, "b": graded}).standings[1].difference,
+        narrowed(errbound.certify(a), "where 'site' is 'A'"),
+        narrowed(errbound.compare({"a": a, "b": b}).standings[1].difference, "on Mondays"),
+        narrowed(errbound.certify_threshold(b, graded, positive=1, recall=0.8).certificate, "here"),
         *(monitor.certificate for monitor in monitors),
     ]
 

@@ -19,6 +19,7 @@ from errbound.bounds import checks, union_nats
 from errbound.bounds.f1 import f1_of_overlap
 from errbound.bounds.rounding import round_down, round_up
 from errbound.certificate import Certificate, Share
+from errbound.certify.provenance import narrowed
 from errbound.certify.tally import Graded, Positive, Tally, read_method, tally
 from errbound.certify.vectors import UNIT, Span
 
@@ -157,4 +158,5 @@ def shares(delta: float, sides: Sequence[str], claims: int) -> tuple[Share, ...]
 def reissue(certificate: Certificate) -> Certificate:
     """Return the certificate that follows from this one's inputs and delta."""
     figure = msgspec.convert(dict(certificate.inputs), Figure)
-    return issue(figure, certificate.delta, certificate.assumptions)
+    fresh = issue(figure, certificate.delta, certificate.assumptions)
+    return narrowed(fresh, certificate.inputs.get("scope"))

@@ -12,6 +12,7 @@ import msgspec
 from errbound.bounds import checks, paired_upper
 from errbound.certificate import Certificate
 from errbound.certify.means import shares
+from errbound.certify.provenance import narrowed
 from errbound.certify.tally import Count, Positive
 
 ROUTE = "paired outcomes"
@@ -55,4 +56,5 @@ def issue(pair: Pair, delta: float, assumptions: Sequence[str], **context: Any) 
 
 def reissue(certificate: Certificate) -> Certificate:
     pair = msgspec.convert(dict(certificate.inputs), Pair)
-    return issue(pair, certificate.delta, certificate.assumptions)
+    fresh = issue(pair, certificate.delta, certificate.assumptions)
+    return narrowed(fresh, certificate.inputs.get("scope"))

@@ -31,3 +31,11 @@ def digest(*columns: Array | Categories | None) -> str:
 def with_source(certificate: Certificate, source: Mapping[str, object]) -> Certificate:
     """Record how a file was read, so that it can be recounted. No bound depends on this."""
     return replace(certificate, inputs={**certificate.inputs, "source": source})
+
+
+def narrowed(certificate: Certificate, scope: object) -> Certificate:
+    """Add words that say which rows the claim is for, so that `verify` notices their removal."""
+    if not scope:
+        return certificate
+    subject = f"{certificate.subject} {scope}".strip()
+    return replace(certificate, subject=subject, inputs={**certificate.inputs, "scope": str(scope)})

@@ -156,4 +156,5 @@ def _issue(
 
 def reissue(certificate: Certificate) -> Certificate:
     search = msgspec.convert(dict(certificate.inputs), Search)
-    return _issue(search, certificate.delta, certificate.assumptions)
+    fresh = _issue(search, certificate.delta, certificate.assumptions)
+    return provenance.narrowed(fresh, certificate.inputs.get("scope"))

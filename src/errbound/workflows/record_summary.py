@@ -86,9 +86,9 @@ def _board_faults(stated: _Board, main: Certificate) -> Iterator[str]:
     if own[0] != main or not _of_one_run(own, main):
         yield "the record's certificates are not those of one comparison, with the leader first"
     for place, (model, name) in enumerate(zip(models, map(quoted, names), strict=True)):
-        gap = None if model.difference is None else Certificate.from_dict(model.difference).subject
+        gap = model.difference and Certificate.from_dict(model.difference).inputs.get("subject")
         expected = f"({name} minus {quoted(names[0])})" if place else None
-        if own[place].subject != f"of {name}" or gap != expected:
+        if own[place].inputs.get("subject") != f"of {name}" or gap != expected:
             yield f"the certificates listed for {name} are missing or are another model's"
     left = [model.name for model in models if model.may_be_best]
     best = left[0] if len(left) == 1 else None
@@ -98,8 +98,10 @@ def _board_faults(stated: _Board, main: Certificate) -> Iterator[str]:
 
 def _of_one_run(certificates: Sequence[Certificate], main: Certificate) -> bool:
     def run(c: Certificate) -> object:
-        return c.delta, c.data_digest, *map(c.inputs.get, ("source", "figures", "candidates"))
+        shared = ("source", "scope", "figures", "candidates")
+        return c.delta, c.data_digest, *map(c.inputs.get, shared)
 
     # Long names are cut short in a subject, so two such certificates can be equal.
-    named = [(c.quantity, c.subject) for c in certificates if "..." not in c.subject]
+    subjects = [(c.quantity, str(c.inputs.get("subject"))) for c in certificates]
+    named = [pair for pair in subjects if "..." not in pair[1]]
     return len(set(named)) == len(named) and all(run(c) == run(main) for c in certificates)
