@@ -30,6 +30,12 @@ def patients():
     return _patients
 
 
+@pytest.fixture
+def fixed_deal(monkeypatch):
+    """Keep each row in its fold while a test changes rows, which would deal them all anew."""
+    monkeypatch.setattr("errbound.selection.sample.shuffle_units", lambda units, _: units)
+
+
 @pytest.fixture(scope="session")
 def fitted(patients):
     """A model for `patients(240)`. Tests must not change it."""

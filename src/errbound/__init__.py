@@ -19,9 +19,12 @@ if TYPE_CHECKING:
     from errbound.certify.transfer import certify_refit
     from errbound.certify.values import certify, certify_counts, certify_slices
     from errbound.errors import InputError, Notice
+    from errbound.io.corpus import write_arpa
     from errbound.io.model_file import load, save
+    from errbound.language.ngram.model import NgramModel
     from errbound.selection.classifier import CertifiedClassifier
     from errbound.selection.complexity_search import ComplexitySearch
+    from errbound.selection.next_word import certify_next_word
     from errbound.workflows.verification import verify
 
 __all__ = [
@@ -31,6 +34,7 @@ __all__ = [
     "ComplexitySearch",
     "InputError",
     "Monitor",
+    "NgramModel",
     "Notice",
     "bits_allowed",
     "bounds",
@@ -38,6 +42,7 @@ __all__ = [
     "certify",
     "certify_counts",
     "certify_estimator",
+    "certify_next_word",
     "certify_predictions",
     "certify_refit",
     "certify_search",
@@ -52,6 +57,7 @@ __all__ = [
     "rows_needed_vc",
     "save",
     "verify",
+    "write_arpa",
 ]
 
 _HOMES = {
@@ -75,6 +81,9 @@ _HOMES = {
     "ComplexitySearch": "selection.complexity_search",
     "InputError": "errors",
     "Notice": "errors",
+    "NgramModel": "language.ngram.model",
+    "certify_next_word": "selection.next_word",
+    "write_arpa": "io.corpus",
     "load": "io.model_file",
     "save": "io.model_file",
     "verify": "workflows.verification",

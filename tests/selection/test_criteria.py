@@ -68,7 +68,9 @@ def test_the_choice_of_family_is_paid_for(patients):
 @pytest.mark.parametrize(
     ("criterion", "family"), [("occam", "tree"), ("vc", "polynomial"), ("margin", "rbf")]
 )
-def test_all_that_is_not_paid_for_comes_from_the_pilot_slice(patients, criterion, family):
+def test_all_that_is_not_paid_for_comes_from_the_pilot_slice(
+    fixed_deal, patients, criterion, family
+):
     X, y = patients(200)
 
     def unpaid():
@@ -191,7 +193,7 @@ def test_verify_counts_the_choices(patients):
     assert "pays for 6 choices" in verify(model).faults[0]
 
 
-def test_a_class_that_the_pilot_lacks_is_named_and_counted():
+def test_a_class_that_the_pilot_lacks_is_named_and_counted(fixed_deal):
     y = np.array(["a"] * 300)
     y[all_rows.split_pilot(np.arange(300), 0, False).certifying.rows[:27]] = "b"
     certificate = on_all_rows("occam").fit((y == "b")[:, None], y).certificate_

@@ -62,7 +62,7 @@ SUPERVISED = make_pipeline(
     ids=["rows", "groups", "preprocessor", "screened kernels", "one fold"],
 )
 def test_a_folds_rows_change_nothing_in_its_model(
-    patients, rows, grouped, preprocessor, changed_folds
+    fixed_deal, patients, rows, grouped, preprocessor, changed_folds
 ):
     X, y = patients(rows)
     X["constant"], groups = 0.0, np.arange(rows) % 30 if grouped else None
@@ -74,7 +74,7 @@ def test_a_folds_rows_change_nothing_in_its_model(
         ]
 
 
-def test_the_size_of_a_certifying_group_changes_nothing_in_its_model(patients):
+def test_the_size_of_a_certifying_group_changes_nothing_in_its_model(fixed_deal, patients):
     X, y = patients(120)
     groups = np.arange(120) % 30
     folds, before = fold_models(X, y, groups, None)

@@ -1,6 +1,7 @@
 """The `errbound` command. Each command imports its heavy libraries only when it runs."""
 
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -57,18 +58,31 @@ def run(arguments: Sequence[str]) -> int:
     except InputError as error:
         say(f"errbound: {error}")
         return BAD_INPUT
+    except MemoryError:
+        say("errbound: out of memory; use fewer rows or columns, or a larger machine")
+        return BAD_INPUT
     return int(status or 0)
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts are removed
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = 130
     except BrokenPipeError:  # the reader has gone, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _abandon_stdout()
         status = 141
+    except OSError as error:  # named files are reported where they are opened
+        say(f"errbound: {error.strerror or error}{f': {error.filename}' if error.filename else ''}")
+        _abandon_stdout()
+        status = BAD_INPUT
     sys.exit(status)
+
+
+def _abandon_stdout() -> None:
+    """Keep Python from failing on it once more as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

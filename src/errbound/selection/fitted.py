@@ -17,6 +17,7 @@ class Source(State, frozen=True):
     target: str | None = None
     group: str | None = None
     na: tuple[str, ...] = ()  # further spellings of a missing value
+    reading: str = ""  # JSON, by which `errbound.io` reads a new file as it read the first
 
 
 class Fitted(State, frozen=True):

@@ -159,9 +159,9 @@ def _drift(table: Table, sample: Sample) -> Iterator[str]:
     moving = ["the label"] if _position_p(sample.labels[rows]) < level else []
     if moving := moving + ([listed(columns, 3)] if columns else []):
         yield (
-            f"The rows drift with their order: see {' and '.join(moving)}. If the file was "
-            "sorted, shuffle it once or pick the seed at random, since a fixed seed takes fixed "
-            "positions. If the order is time, future rows may differ, and that is not covered."
+            f"The rows drift with their order: see {' and '.join(moving)}. If the order is time, "
+            "future rows may differ, and that is not covered. If the file was only sorted, the "
+            "bound holds on average over seeds: shuffle it once, or pick the seed at random."
         )
 
 

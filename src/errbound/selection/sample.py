@@ -7,6 +7,7 @@ import numpy as np
 
 from errbound import frames
 from errbound.arrays import Array, Ints
+from errbound.certify.dealing import row_marks, shuffle_units
 from errbound.certify.folds import LEAST_UNITS
 from errbound.errors import InputError
 from errbound.selection.labels import read_labels, read_vector, require_classes
@@ -21,7 +22,7 @@ class Sample:
     labels: Categories  # its levels are the texts of `classes`
     classes: Array
     unit: Literal["row", "group"]
-    unit_of_row: Ints
+    unit_of_row: Ints  # numbered in the order in which they are dealt
     unlabelled: int  # rows that were left out
     na: tuple[str, ...]  # further spellings of a missing value in X
 
@@ -36,7 +37,8 @@ class Sample:
 
     def digest(self) -> str:
         columns = self.table.columns.values() if self.table else [frames.whole_rows(self.X)]
-        return digest([*columns, self.labels.renamed(canonical), self.unit_of_row.astype(float)])
+        _, first, unit = np.unique(self.unit_of_row, return_index=True, return_inverse=True)
+        return digest([*columns, self.labels.renamed(canonical), first[unit].astype(float)])
 
 
 def read_sample(
@@ -64,7 +66,16 @@ def read_sample(
     if len(kept) < rows:
         X, table = frames.take_rows(X, kept), table.take(kept) if table else None
     unit: Literal["row", "group"] = "row" if groups is None else "group"
+    unit_of_row = shuffle_units(unit_of_row, _marks(X, table, labels[kept]))
     return Sample(X, table, labels[kept], classes, unit, unit_of_row, rows - len(kept), na)
+
+
+def _marks(X: Any, table: Table | None, labels: Categories) -> Array:
+    if table is not None:
+        return row_marks(table.columns.values(), labels)
+    rows = frames.whole_rows(X)
+    hashes = np.array([int(level[:16], 16) for level in rows.levels], dtype=np.uint64)
+    return np.asarray(row_marks((), labels) + hashes[rows.codes])
 
 
 def require_learnable(sample: Sample) -> None:
