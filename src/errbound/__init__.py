@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from errbound import bounds, capacity, codes
     from errbound.bounds.budget import bits_allowed, rows_needed, rows_needed_vc
     from errbound.bounds.power import items_needed, labels_needed
+    from errbound.candidates import CandidateLists
     from errbound.certificate import Certificate
     from errbound.certify.comparison import Comparison, compare
     from errbound.certify.estimators import certify_estimator, certify_search
@@ -20,16 +21,20 @@ if TYPE_CHECKING:
     from errbound.certify.values import certify, certify_counts, certify_slices
     from errbound.errors import InputError, Notice
     from errbound.io.corpus import write_arpa
+    from errbound.io.lists import read_lists
     from errbound.io.model_file import load, save
     from errbound.language.ngram.model import NgramModel
     from errbound.selection.classifier import CertifiedClassifier
     from errbound.selection.complexity_search import ComplexitySearch
     from errbound.selection.next_word import certify_next_word
+    from errbound.selection.reranker import CertifiedReranker
     from errbound.workflows.verification import verify
 
 __all__ = [
+    "CandidateLists",
     "Certificate",
     "CertifiedClassifier",
+    "CertifiedReranker",
     "Comparison",
     "ComplexitySearch",
     "InputError",
@@ -53,6 +58,7 @@ __all__ = [
     "items_needed",
     "labels_needed",
     "load",
+    "read_lists",
     "rows_needed",
     "rows_needed_vc",
     "save",
@@ -84,6 +90,9 @@ _HOMES = {
     "NgramModel": "language.ngram.model",
     "certify_next_word": "selection.next_word",
     "write_arpa": "io.corpus",
+    "CandidateLists": "candidates",
+    "CertifiedReranker": "selection.reranker",
+    "read_lists": "io.lists",
     "load": "io.model_file",
     "save": "io.model_file",
     "verify": "workflows.verification",
