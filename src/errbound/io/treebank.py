@@ -1,7 +1,8 @@
 """Treebanks in Penn brackets, the documents that they are made of, and sentences to parse."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -117,6 +118,15 @@ def read_sentences(
     return lines
 
 
-def as_lines(trees: Iterable[Tree | None]) -> bytes:
+def as_lines(trees: Iterable[Tree | None]) -> Iterator[bytes]:
     """Write one tree a line, and a blank line for None."""
-    return "".join(f"{tree or ''}\n" for tree in trees).encode()
+    return (f"{tree or ''}\n".encode() for tree in trees)
+
+
+def k_best_lines(
+    numbers: Iterable[int], lists: Iterable[list[tuple[Tree, float | None]]]
+) -> Iterator[bytes]:
+    """Write a JSON object for each sentence, with the number of its line."""
+    for parses, number in zip(lists, numbers, strict=True):
+        rows = [{"tree": str(tree), "log_probability": score} for tree, score in parses]
+        yield json.dumps({"line": number, "parses": rows}, ensure_ascii=False).encode() + b"\n"

@@ -66,8 +66,8 @@ class Lexicon:
         self._by_tag = sparse.csr_array((weights, (word, tag)), shape=(self.terminals, tags))
         totals, types = np.bincount(tag, weights), np.bincount(tag)
         split = np.bincount(self._plain)[self._plain] > 1
-        self._own = np.where(split, 1 / (totals + _BACK_OFF * types), 0)
-        self._borrowed = np.where(split, _BACK_OFF * types * self._own, 1)
+        self._own = np.where(split, 1 / (totals + types), 0)
+        self._borrowed = np.where(split, types * self._own, 1)
 
     def _shape_of(self, word: str) -> int:
         return next(self.shapes[shape] for shape in shapes(word) if shape in self.shapes)
@@ -95,9 +95,6 @@ class Lexicon:
     def _plain_counts(self, terminals: Ints) -> Floats:
         novel = self._novelty[self._shape[terminals]] * self._share[terminals, None]
         return np.asarray(self._by_plain[terminals].toarray() + novel)
-
-
-_BACK_OFF = 1.0
 
 
 def _novelty(

@@ -2,20 +2,32 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.bounds import checks
-from errbound.errors import InputError
+from errbound.errors import InputError, Notice
 from errbound.language.grammar import chart, given
 from errbound.language.grammar.counts import Corpus, Counts
 from errbound.language.grammar.forest import Forest
 from errbound.language.grammar.k_best import k_best
 from errbound.language.grammar.lexicon import Lexicon
-from errbound.language.grammar.parser import Parser, Parses, Words, fingerprints
+from errbound.language.grammar.parser import (
+    Parser,
+    Parses,
+    Progress,
+    Words,
+    as_sentences,
+    fingerprints,
+    flat_notices,
+    in_batches,
+)
 from errbound.language.grammar.tables import log_scores, tables_of
 from errbound.language.grammar.tree import Tree, as_trees, as_words
 from errbound.wording import counted
@@ -105,10 +117,35 @@ class Grammar(Parser):
 
         The list is empty for a sentence that is too long or has no parse.
         """
-        words = as_words(sentence)
-        found = self.candidates([words], checks.count("k", k, 1, MOST_PARSES))
-        scores = [] if found.flat[0] else found.scores.tolist()
-        return [(found.forest.tree(place, words), score) for place, score in enumerate(scores)]
+        [parses] = self._lists(checks.count("k", k, 1, MOST_PARSES), [as_words(sentence)])
+        return [(tree, score) for tree, score in parses if score is not None]
+
+    def k_best_lists(
+        self,
+        sentences: Iterable[Sequence[str]],
+        k: int,
+        *,
+        n_jobs: int = 1,
+        progress: Progress = None,
+    ) -> Iterator[list[tuple[Tree, float | None]]]:
+        """Yield `k_best` of each sentence, but a flat tree with None in place of an empty list."""
+        work = partial(self._lists, checks.count("k", k, 1, MOST_PARSES))
+        words, flat = as_sentences(sentences), []
+        for parses in chain.from_iterable(in_batches(work, words, n_jobs, progress)):
+            flat.append(parses[0][1] is None)
+            yield parses
+        for notice in flat_notices(words, flat, self.max_words):
+            warnings.warn(notice, Notice, stacklevel=2)
+
+    def _lists(self, k: int, sentences: Sequence[Words]) -> list[list[tuple[Tree, float | None]]]:
+        forest, starts, scores, flat = self.candidates(sentences, k)
+        return [
+            [
+                (forest.tree(place, words), None if flat[own] else float(scores[place]))
+                for place in range(starts[own], starts[own + 1])
+            ]
+            for own, words in enumerate(sentences)
+        ]
 
     def candidates(self, sentences: Sequence[Words], k: int) -> Parses:
         """Return the k best trees of each of a few sentences, as arrays."""

@@ -62,9 +62,7 @@ class Parser(ABC):
 
         One that is too long or has no parse gets a flat tree, and there is a `Notice`.
         """
-        if isinstance(sentences, str):
-            raise InputError("parse takes a list of sentences; put a single one in a list")
-        words, trees, flat = [as_words(sentence) for sentence in sentences], [], []
+        words, trees, flat = as_sentences(sentences), [], []
         for some, marks in in_batches(self._trees, words, n_jobs, progress):
             trees += some
             flat += marks.tolist()
@@ -75,6 +73,12 @@ class Parser(ABC):
     def _trees(self, sentences: Sequence[Words]) -> tuple[list[Tree], Bools]:
         found, picked = self.pick(sentences)
         return list(map(found.forest.tree, picked.tolist(), sentences)), found.flat
+
+
+def as_sentences(sentences: Iterable[Sequence[str]]) -> list[Words]:
+    if isinstance(sentences, str) or not isinstance(sentences, Iterable):
+        raise InputError("give a list of sentences, even if there is only one")
+    return [as_words(sentence) for sentence in sentences]
 
 
 def fingerprints(trees: Iterable[Tree]) -> Ints:
