@@ -1,6 +1,6 @@
 """Structural risk minimisation on 50 points in the plane, over polynomials of four degrees.
 
-Prints fit, penalty and bound for each degree, and draws the boundaries (this needs matplotlib).
+Prints fit, penalty and bound for each degree, and draws the boundaries.
 
     python examples/polynomial_srm.py [PICTURE.png]
 """
@@ -12,20 +12,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.svm import SVC
 
-from errbound import bounds
+from errbound import bounds, simulate
 
 ROWS, DEGREES, DELTA = 50, (1, 2, 4, 8), 0.05
 
-
-def draw(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The true boundary is a shallow parabola, and one label in twenty is flipped."""
-    points = rng.uniform(-1, 1, size=(rows, 2))
-    above = points[:, 1] > 0.3 * points[:, 0] ** 2 + 0.5 * points[:, 0] - 0.1
-    return points, above ^ (rng.random(rows) < 0.05)
-
-
-rng = np.random.default_rng(0)
-(X, y), (X_fresh, y_fresh) = draw(ROWS, rng), draw(20_000, rng)
+# The true boundary is a shallow parabola, and one label in twenty is flipped.
+source = simulate.PolynomialBoundary([-0.1, 0.5, 0.3], noise=0.05)
+X, y = source.sample(ROWS)
 across, up = np.meshgrid(np.linspace(-1, 1, 150), np.linspace(-1, 1, 150))
 figure, axes = plt.subplots(1, len(DEGREES), figsize=(12, 3.4), layout="constrained")
 
@@ -42,12 +35,12 @@ for degree, ax in zip(DEGREES, axes, strict=True):
     print(
         f"{degree:6}  {dimension:12}  {errors / ROWS:14.2f}  {penalty:16.4f}  "
         f"{errors / ROWS + penalty:5.3f}  {certificates[degree]:11.3f}  "
-        f"{1 - model.score(X_fresh, y_fresh):11.3f}"
+        f"{source.expected_loss(model, draws=20_000).value:11.3f}"
     )
     scores = model.decision_function(np.c_[across.ravel(), up.ravel()]).reshape(across.shape)
     ax.contour(across, up, scores, levels=[0], colors="black")
-    ax.scatter(*X[y].T, marker="o")
-    ax.scatter(*X[~y].T, marker="x")
+    ax.scatter(*X[y == 1].T, marker="o")
+    ax.scatter(*X[y == 0].T, marker="x")
     ax.set(title=f"degree {degree}: error at most {certificates[degree]:.1%}", xticks=[], yticks=[])
 
 best = min(certificates, key=certificates.get)

@@ -9,7 +9,7 @@ from scipy import stats
 
 import errbound
 from errbound import InputError, Notice
-from errbound.simulate import Expectation, FiniteTable, audit, audit_claims
+from errbound.simulate import Expectation, FiniteTable, PolynomialBoundary, audit, audit_claims
 
 COIN = FiniteTable([[0.7, 0.3]])
 
@@ -48,6 +48,18 @@ def test_a_users_procedure_is_judged_at_its_own_delta():
         (0.4, False),
         (0.1, True),
     ]
+
+
+@pytest.mark.parametrize(("bound", "false", "draws"), [(0.6, 0, 4000), (0.49, 3, 10**5)])
+def test_only_a_close_call_takes_all_the_draws(bound, false, draws):
+    sizes = []
+
+    def predictor(X):
+        sizes.append(len(X))
+        return zeros(X)
+
+    found = audit(lambda X, y: (predictor, bound), PolynomialBoundary([0]), 5, trials=3)
+    assert (found.false, found.doubtful, max(sizes)) == (false, 0, draws)
 
 
 def test_a_score_needs_its_own_row_values():

@@ -59,6 +59,17 @@ def test_the_truth_is_not_measured_on_the_training_rows():
     assert memory.value > 0.4
 
 
+def test_planted_lists_have_the_losses_of_their_sample():
+    source = SOURCES["lists"]
+    X, y = source.sample(40)
+    plain, graded = source.as_lists(X, y), source.as_lists(X, y, lambda y, at: abs(y - at) / 3)
+    winners = plain.first_highest(plain.features @ source.weights)
+    assert (plain.binary, graded.binary) == (True, False)
+    assert np.array_equal(winners, source.bayes_rule(X))
+    assert np.array_equal(plain.losses_of(winners), winners != y)
+    assert np.array_equal(graded.losses_of(winners), abs(winners - y) / 3)
+
+
 def test_a_predictor_cannot_change_the_table():
     def spoiling(X):
         X[:] = 0

@@ -49,6 +49,7 @@ def test_no_route_is_caught(name):
         ("best-of-many", 0.05, 10),
         ("best-fold", 0.3, 70),
         ("groups-as-rows", 0.05, 60),
+        ("documents-as-sentences", 0.05, 50),
         ("peeking", 0.05, 60),
         ("upstream", 0.05, 16),
         ("best-shuffle", 0.2, 100),

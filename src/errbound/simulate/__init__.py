@@ -6,6 +6,7 @@ from errbound.simulate.distribution import Distribution, Expectation
 from errbound.simulate.excess import Split, excess_error_curve, split_excess_error
 from errbound.simulate.finding import Finding
 from errbound.simulate.gaussians import GaussianMixture
+from errbound.simulate.grammar import SourceGrammar
 from errbound.simulate.planted import PlantedLists
 from errbound.simulate.tables import FiniteTable
 
@@ -17,6 +18,7 @@ __all__ = [
     "GaussianMixture",
     "PlantedLists",
     "PolynomialBoundary",
+    "SourceGrammar",
     "Split",
     "audit",
     "audit_claims",

@@ -19,7 +19,7 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from errbound.bounds import checks
 from errbound.certificate import Certificate
 from errbound.errors import InputError, Notice
-from errbound.simulate.claims import Claim, Claims, Outcome, judge
+from errbound.simulate.claims import Claim, Claims, Outcome, judge, plainly_true
 from errbound.simulate.distribution import DRAWS, Distribution, Loss
 from errbound.simulate.finding import Finding
 
@@ -27,6 +27,7 @@ Trial = Callable[[np.random.Generator], Claims]
 Progress = Callable[[int, int], None]
 TRIALS = 2000
 _BATCH_SECONDS = 1.0
+_FEW_DRAWS = 4000
 
 
 def audit(
@@ -50,7 +51,8 @@ def audit(
     procedure : takes `X, y` and returns `predictor, bound`, or a model with a `certificate_`.
         The bound is a Certificate, an upper bound, or a pair (lower, upper).
     distribution, rows : what each sample is drawn from, and its size.
-    loss, draws : as in `Distribution.expected_loss`. The rest are those of `audit_claims`.
+    loss, draws : as in `Distribution.expected_loss`; fewer draws are used where they settle it.
+        The other parameters are those of `audit_claims`.
 
     >>> from errbound.simulate import FiniteTable
     >>> def hopeful(X, y):
@@ -66,6 +68,7 @@ def audit(
     if not isinstance(distribution, Distribution):
         raise InputError("the distribution must be one of errbound.simulate, such as FiniteTable")
     rows = checks.count("rows", rows, low=1)
+    draws = checks.count("draws", draws, low=2)
     trial = partial(_sample_and_certify, procedure, distribution, rows, loss, draws)
     return audit_claims(
         trial,
@@ -97,7 +100,11 @@ def _sample_and_certify(
     predictor, bound = result
     if isinstance(bound, Certificate):
         _require_a_mean(bound, loss)
-    return bound, distribution.expected_loss(predictor, loss, draws=draws, seed=rng)
+    truth = partial(distribution.expected_loss, predictor, loss, seed=rng)
+    # Most bounds are so far on the safe side that a few draws settle it.
+    if draws > _FEW_DRAWS and plainly_true(bound, rough := truth(draws=_FEW_DRAWS), _FEW_DRAWS):
+        return bound, rough
+    return bound, truth(draws=draws)
 
 
 def _require_a_mean(certificate: Certificate, loss: Loss | None) -> None:

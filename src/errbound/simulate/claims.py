@@ -44,6 +44,12 @@ def judge(claims: Any) -> Outcome:
     return Outcome(false, doubtful, float(slacks.min()), max(deltas, default=None))
 
 
+def plainly_true(bound: Any, truth: Expectation, draws: int) -> bool:
+    """Tell whether a rough truth settles a claim, even if its draws missed a rare loss."""
+    slack, blur = _slack(bound, truth)
+    return slack > blur + 20 / draws
+
+
 def _slack(bound: Any, truth: Any) -> tuple[float, float]:
     """Return the slack, and how far off it may be because the truth is an estimate."""
     value, error = truth if isinstance(truth, Expectation) else (truth, 0.0)

@@ -1,10 +1,14 @@
 """Candidate lists in which known weights decide which candidate is correct."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import softmax
 
 from errbound.bounds import checks
-from errbound.simulate.distribution import Seed, generator, numbers
+from errbound.candidates import CandidateLists
+from errbound.errors import InputError
+from errbound.simulate.distribution import Loss, Seed, generator, losses_of, numbers
 from errbound.simulate.tables import FiniteTable
 
 
@@ -34,3 +38,21 @@ class PlantedLists(FiniteTable):
         shape = checks.count("lists", lists, low=1), checks.count("candidates", candidates, low=2)
         pool = generator(seed).standard_normal((*shape, len(self.weights)))
         super().__init__(softmax(np.dot(pool, self.weights), axis=1), pool)
+
+    def as_lists(
+        self, X: Any, y: Any = None, loss: Loss | None = None, **options: Any
+    ) -> CandidateLists:
+        """Return a sample as a reranker takes it. `options` are those of `CandidateLists`.
+
+        A candidate's loss is `loss(y, its position)`; by default, whether it is the wrong one.
+        """
+        X = numbers("X", X, 3)
+        lists, size, features = X.shape
+        losses: Any = None
+        if y is not None:
+            if np.shape(y) != (lists,):
+                raise InputError(f"y must give one position for each of the {lists:,} lists")
+            losses = losses_of(loss, np.repeat(y, size), np.tile(np.arange(size), lists))
+            losses = losses.astype(bool) if loss is None else losses
+        starts = np.arange(lists + 1) * size
+        return CandidateLists(X.reshape(-1, features), starts, losses, **options)

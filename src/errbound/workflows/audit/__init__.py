@@ -11,12 +11,20 @@ from errbound.simulate import Finding, audit_claims
 from errbound.simulate.auditing import TRIALS, Progress
 from errbound.simulate.claims import Claims
 from errbound.wording import quoted, suggestion
-from errbound.workflows.audit import comparing, fitting, invalid, metrics, results
+from errbound.workflows.audit import (
+    comparing,
+    fitting,
+    invalid,
+    language,
+    metrics,
+    reranking,
+    results,
+)
 from errbound.workflows.audit.route import Generator, Route
 
 ROUTES: dict[str, Route] = {
     name: route
-    for module in (fitting, results, metrics, comparing, invalid)
+    for module in (fitting, results, metrics, comparing, reranking, language, invalid)
     for name, route in module.ROUTES.items()
 }
 

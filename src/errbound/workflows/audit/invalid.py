@@ -1,5 +1,6 @@
 """Procedures known to be invalid. An audit that did not catch these would show nothing."""
 
+from functools import partial
 from statistics import NormalDist
 
 import numpy as np
@@ -8,6 +9,7 @@ from errbound import bounds
 from errbound.certify.values import certify, certify_counts
 from errbound.simulate.claims import Claim
 from errbound.workflows.audit.fitting import BestColumns, classifier, coin_flips
+from errbound.workflows.audit.language import next_word
 from errbound.workflows.audit.route import Generator, Route
 from errbound.workflows.audit.sources import NOISY, PATIENT_ERROR, any_rate, patients
 
@@ -67,6 +69,11 @@ ROUTES = {
         ("best-of-many", "the best of 200 equal models, unpaid", _best_of_many),
         ("best-fold", "the best of three folds, unpaid", _best_fold),
         ("groups-as-rows", "50 patients counted as 1,000 rows", _groups_as_rows),
+        (
+            "documents-as-sentences",
+            "40 documents counted as 320 sentences",
+            partial(next_word, units=40, copies=8, unit="sentence"),
+        ),
         ("peeking", "a one-look bound at the best of 2,000 looks", _peeking),
         ("upstream", "20 of 150 noise columns selected before fit", _upstream),
         ("best-shuffle", "betting on the best of 10 shuffles", _best_seed),

@@ -1,0 +1,162 @@
+"""Sentences and their trees from a known grammar, few enough to be summed over."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from errbound.arrays import Array, Ints
+from errbound.bounds import checks
+from errbound.errors import InputError
+from errbound.language.grammar.tree import Tree, as_words
+from errbound.simulate.distribution import (
+    DRAWS,
+    Distribution,
+    Expectation,
+    Loss,
+    Seed,
+    generator,
+    losses_of,
+    normalised,
+)
+from errbound.wording import counted, quoted
+
+MOST_TREES = 200_000
+Rules = Mapping[tuple[str, Sequence[str]], float]
+Lexicon = Mapping[tuple[str, str], float]
+
+
+class SourceGrammar(Distribution):
+    """A probabilistic context-free grammar, given that a sentence has at most `longest` words.
+
+    An input is a tuple of words, and its label is a rooted `Tree`. The Bayes rule picks among
+    the trees that the grammar gives a sentence.
+
+    Parameters
+    ----------
+    rules : weights by (phrase, children). Those of each phrase are scaled to a sum of 1.
+    lexicon : weights by (tag, word), likewise.
+
+    Attributes
+    ----------
+    trees, probabilities : every tree that can be drawn, and its chance.
+    sentences : the distinct sentences.
+
+    >>> source = SourceGrammar({("S", ("S", "S")): 1, ("S", ("A",)): 3}, {("A", "a"): 1}, longest=3)
+    >>> len(source.sentences), len(source.trees), str(source.bayes_error)
+    (3, 4, '0.0549 (exact)')
+    """
+
+    def __init__(self, rules: Rules, lexicon: Lexicon, start: str = "S", longest: int = 8) -> None:
+        longest = checks.count("longest", longest, low=1, high=100)
+        chart = _Chart(rules, lexicon)
+        found = [pair for words in range(1, longest + 1) for pair in chart.trees(start, words)]
+        if not found:
+            raise InputError(
+                f"{quoted(start)} yields no sentence of at most {counted(longest, 'word')}; raise "
+                "`longest`"
+            )
+        self.trees = _objects([tree.rooted() for tree, _ in found])
+        self.probabilities = normalised("the trees' chances", [chance for _, chance in found], 1)
+        self._parses: dict[tuple[str, ...], list[int]] = {}
+        for place, tree in enumerate(self.trees):
+            self._parses.setdefault(tree.words, []).append(place)
+        self.sentences = _objects(list(self._parses))
+        number = {words: place for place, words in enumerate(self._parses)}
+        self._sentence_of: Ints = np.array([number[tree.words] for tree in self.trees])
+
+    def sample(self, rows: int, seed: Seed = 0) -> tuple[Array, Array]:
+        rows = checks.count("rows", rows, low=1)
+        drawn = generator(seed).choice(len(self.trees), rows, p=self.probabilities)
+        return self.sentences[self._sentence_of[drawn]], self.trees[drawn]
+
+    def bayes_rule(self, X: Any, loss: Loss | None = None) -> Array:
+        sentences = [as_words(sentence) for sentence in X]
+        best = {words: self._best(words, loss) for words in set(sentences)}
+        return _objects([best[words] for words in sentences])
+
+    def _best(self, words: tuple[str, ...], loss: Loss | None) -> Any:
+        if words not in self._parses:
+            raise InputError(f"the source never says {quoted(' '.join(words))}")
+        trees, chances = self.trees[self._parses[words]], self.probabilities[self._parses[words]]
+        if loss is None or len(trees) == 1:
+            return trees[chances.argmax()]
+        table = losses_of(loss, np.tile(trees, len(trees)), np.repeat(trees, len(trees)))
+        return trees[np.argmin(table.reshape(len(trees), -1) @ chances)]
+
+    def expected_loss(
+        self, predictor: Any, loss: Loss | None = None, *, draws: int = DRAWS, seed: Seed = 0
+    ) -> Expectation:
+        """Return the exact mean loss of a function of sentences, or of an object with `parse`."""
+        parse = getattr(predictor, "parse", getattr(predictor, "predict", predictor))
+        said = parse(self.sentences.copy()) if callable(parse) else None
+        if not isinstance(said, Sequence | np.ndarray) or not (
+            len(said) == len(self.sentences) and all(isinstance(tree, Tree) for tree in said)
+        ):
+            raise InputError("the predictor must take a list of sentences and return their trees")
+        rooted = _objects([tree.rooted() for tree in said])[self._sentence_of]
+        return Expectation(math.fsum(self.probabilities * losses_of(loss, self.trees, rooted)))
+
+
+class _Chart:
+    """Lists the trees of each symbol over each number of words, with their probabilities."""
+
+    def __init__(self, rules: Rules, lexicon: Lexicon) -> None:
+        self.rules, self.words = _by_left_side("rules", rules), _by_left_side("lexicon", lexicon)
+        if both := sorted(self.rules.keys() & self.words.keys()):
+            raise InputError(f"{quoted(both[0])} is both a tag and a phrase; rename one of them")
+        for left, right in rules:
+            if isinstance(right, str) or not right:
+                raise InputError(f"a rule of {quoted(left)} needs a tuple of one or more children")
+        self.known: dict[tuple[str, int], list[tuple[Tree, float]] | None] = {}
+        self.made = 0
+
+    def trees(self, symbol: str, words: int) -> list[tuple[Tree, float]]:
+        if (symbol, words) not in self.known:
+            self.known[symbol, words] = None
+            self.known[symbol, words] = list(self._expand(symbol, words))
+        if (found := self.known[symbol, words]) is None:
+            raise InputError(f"{quoted(symbol)} expands to itself alone; break that cycle of rules")
+        return found
+
+    def _expand(self, symbol: str, words: int) -> Iterator[tuple[Tree, float]]:
+        if symbol not in self.rules and symbol not in self.words:
+            raise InputError(f"no rule or word expands {quoted(symbol)}; add one")
+        if words == 1:
+            yield from ((Tree.leaf(symbol, w), chance) for w, chance in self.words.get(symbol, ()))
+        for right, chance in self.rules.get(symbol, ()):
+            for children, below in self._rows(right, words):
+                self.made += 1
+                if self.made > MOST_TREES:
+                    raise InputError(
+                        f"the grammar has over {MOST_TREES:,} trees and subtrees; lower `longest`, "
+                        "or use fewer words"
+                    )
+                yield Tree.node(symbol, children), chance * below
+
+    def _rows(self, symbols: Sequence[str], words: int) -> Iterator[tuple[list[Tree], float]]:
+        if len(symbols) == 1:
+            yield from (([tree], chance) for tree, chance in self.trees(symbols[0], words))
+            return
+        for first in range(1, words - len(symbols) + 2):
+            if heads := self.trees(symbols[0], first):
+                for rest, later in self._rows(symbols[1:], words - first):
+                    yield from (([tree, *rest], chance * later) for tree, chance in heads)
+
+
+def _by_left_side(name: str, weights: Any) -> dict[str, list[tuple[Any, float]]]:
+    if not isinstance(weights, Mapping) or not all(
+        isinstance(key, tuple) and len(key) == 2 for key in weights
+    ):
+        raise InputError(f"{name} must map each pair (left side, right side) to its weight")
+    given = defaultdict(list)
+    for (left, right), weight in weights.items():
+        given[left].append((right, checks.real("a weight", weight, 1e-100, 1e100)))
+    totals = {left: math.fsum(weight for _, weight in pairs) for left, pairs in given.items()}
+    return {left: [(right, w / totals[left]) for right, w in given[left]] for left in given}
+
+
+def _objects(items: Sequence[Any]) -> Array:
+    return np.fromiter(items, object, len(items))
