@@ -1,14 +1,51 @@
 """How hot loops are compiled, and the few that several families share."""
 
+import logging
+import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 
 from errbound.arrays import Array, Floats
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _ThreadTime(threading.local):
+    depth = 0  # compiling one loop compiles those that it calls
+    compiling = 0.0
+
+
+class _Watcher(event.Listener):  # type: ignore[misc]
+    """Says once that the loops are being compiled, and keeps the time that it takes."""
+
+    said = False
+    thread = _ThreadTime()
+
+    def on_start(self, happening: Any) -> None:
+        if not self.said and happening.data["dispatcher"].__module__.startswith("errbound."):
+            self.said = True
+            logging.getLogger("errbound").warning(
+                "Compiling for this machine. It takes up to a minute, and is kept for later runs."
+            )
+        self.thread.compiling -= 0 if self.thread.depth else time.thread_time()
+        self.thread.depth += 1
+
+    def on_end(self, happening: Any) -> None:
+        self.thread.depth -= 1
+        self.thread.compiling += 0 if self.thread.depth else time.thread_time()
+
+
+event.register("numba:compile", _Watcher())
+
+
+def working_seconds() -> float:
+    """Return the CPU time that this thread has used, apart from compiling."""
+    return time.thread_time() - _Watcher.thread.compiling
 
 
 def compiled(function: F) -> F:

@@ -123,8 +123,8 @@ def _split(X: Any) -> list[Any]:
     if is_sparse(X):
         if X.shape[0] * X.shape[1] > _MOST_DENSE_CELLS:
             raise InputError(
-                f"sparse input is made dense, and {X.shape} is too large for that; reduce it "
-                "with preprocessor=, for example by TruncatedSVD"
+                f"this needs a dense table, and the sparse one of shape {X.shape} is too large "
+                "for that; pass fewer rows at a time, or reduce it with preprocessor="
             )
         X = X.toarray()
     if _library(X) == "pandas":

@@ -41,6 +41,13 @@ def one_thread() -> Iterator[None]:
                 _Blas.limit.restore_original_limits()
 
 
+def local_jobs(n_jobs: int | None) -> int:
+    """Return how many threads may do work that stays in this process, even beside a cluster."""
+    from joblib import cpu_count, effective_n_jobs
+
+    return int(min(effective_n_jobs(n_jobs), cpu_count()))
+
+
 @contextmanager
 def on_cluster(address: str | None, jobs: int) -> Iterator[int]:
     """Send joblib's tasks to the Dask scheduler at `address`, if there is one.

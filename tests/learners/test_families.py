@@ -22,7 +22,7 @@ def draw(rows, classes, seed):
 def climb(family, x, y, size=1):
     study = Study(x, y, np.arange(0, len(y) + 1, size), LAYOUT, seed=0)
     ladder = Ladder(0, family, study)
-    return study, ladder, FAMILIES[family].climb(study, ladder)
+    return study, ladder, [one for up in FAMILIES[family].climbs for one in up(study, ladder)]
 
 
 @each_family

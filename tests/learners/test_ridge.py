@@ -25,13 +25,6 @@ def refitted(penalty):
     return np.vstack(parts)
 
 
-def test_path():
-    for penalty, (_, fitted) in zip(
-        (1, 0.01), ridge.along_path(GRAM, TARGETS, STARTS, (1, 0.01)), strict=True
-    ):
-        assert_allclose(fitted, refitted(penalty), atol=1e-9)
-
-
 def test_one_penalty_for_all_rows_or_the_last():
     assert_allclose(ridge.at_penalty(GRAM.copy(), TARGETS, STARTS, 0.1)[1], refitted(0.1))
     _, last = ridge.at_penalty(GRAM.copy(), TARGETS, STARTS[2:] - 4, 0.1, first=4)

@@ -3,13 +3,12 @@
 One tree serves all classes, with a vector in each leaf. Two classes need a single output.
 """
 
-import math
-
 import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.compiled import compiled, draw_to_front, uniform
 from errbound.learners.trees import LEAF, goes_right
+from errbound.learners.vectorised import add_four, decay
 
 _RATE = 0.2
 _RIDGE = 0.3  # on leaf values
@@ -22,25 +21,38 @@ def set_gradients(margins: Floats, y: Ints, slopes: Floats, curves: Floats) -> N
     """Write the log loss's derivatives for the rows of `y`.
 
     `slopes` has two more columns: the curvature summed over the outputs, and 1 to count rows.
+    Zeros then pad it to a multiple of four.
     """
-    outputs = margins.shape[1]
+    outputs, one = margins.shape[1], np.float32(1)
+    odds, flat = curves.reshape(-1)[: len(y) * outputs], margins.reshape(-1)
+    if outputs == 1:
+        for i in range(len(odds)):
+            small = decay(abs(flat[i]))
+            odds[i] = (one if flat[i] > 0 else small) / (one + small)
+        for i in range(len(y)):
+            p = odds[i]
+            slopes[i, 0], slopes[i, 2] = np.float32(y[i]) - p, one
+            slopes[i, 1] = odds[i] = p * (one - p)
+        return
     for i in range(len(y)):
-        if outputs == 1:
-            p = 1 / (1 + math.exp(-margins[i, 0]))
-            slopes[i, 0] = y[i] - p
-            curves[i, 0] = total = p * (1 - p)
-        else:
-            top, z, total = margins[i, 0], 0.0, 0.0
-            for k in range(outputs):
-                top = max(top, margins[i, k])
-            for k in range(outputs):
-                curves[i, k] = math.exp(max(margins[i, k] - top, np.float32(-30)))
-                z += curves[i, k]
-            for k in range(outputs):
-                p = curves[i, k] / z
-                slopes[i, k], curves[i, k] = (k == y[i]) - p, p * (1 - p)
-                total += p * (1 - p)
-        slopes[i, outputs], slopes[i, outputs + 1] = total, 1
+        top = margins[i, 0]
+        for k in range(outputs):
+            top = max(top, margins[i, k])
+        for k in range(outputs):
+            curves[i, k] = min(top - margins[i, k], np.float32(30))
+    for i in range(len(odds)):
+        odds[i] = decay(odds[i])
+    for i in range(len(y)):
+        z = total = np.float32(0)
+        for k in range(outputs):
+            z += curves[i, k]
+        z = one / z
+        for k in range(outputs):
+            p = curves[i, k] * z
+            slopes[i, k], curves[i, k] = -p, p * (one - p)
+            total += p * (one - p)
+        slopes[i, y[i]] += one
+        slopes[i, outputs], slopes[i, outputs + 1] = total, one
 
 
 @compiled
@@ -80,7 +92,7 @@ def add_tree(
     # Depth first. A waiting node is (node, first row, rows, level), and the histogram at its
     # place in the stack is its own.
     stack = np.empty((depth + 2, 4), np.int32)
-    sums = np.empty((depth + 2, cells[tried] * (outputs + 2)), np.float32)
+    sums = np.empty((depth + 2, cells[tried] * slopes.shape[1]), np.float32)
     work = np.empty((2, outputs + 2), np.float32)
     stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, 0, n, 0
     _histogram(bins, rows[:n], features, cells, slopes, sums[0])
@@ -138,22 +150,18 @@ def _histogram(
     bins: Ints, rows: Ints, features: Ints, cells: Ints, slopes: Floats, sums: Floats
 ) -> None:
     """Sum the rows of `slopes` by bin. Unsigned indices spare the test for negative ones."""
-    width = np.uint64(slopes.shape[1])
+    width = slopes.shape[1]
     sums[:] = 0
     for row in rows:
         i = np.uint64(row)
-        if width == 3:
-            slope, curve = slopes[i, 0], slopes[i, 1]
+        if width == 4:
             for j in range(len(features)):
-                at = np.uint64(cells[j] + bins[i, np.uint64(features[j])]) * width
-                sums[at] += slope
-                sums[at + np.uint64(1)] += curve
-                sums[at + np.uint64(2)] += np.float32(1)
+                add_four(sums, 4 * (cells[j] + bins[i, np.uint64(features[j])]), slopes, 4 * row)
         else:
             for j in range(len(features)):
-                at = np.uint64(cells[j] + bins[i, np.uint64(features[j])]) * width
-                for k in range(width):
-                    sums[at + np.uint64(k)] += slopes[i, np.uint64(k)]
+                at = width * (cells[j] + bins[i, np.uint64(features[j])])
+                for k in range(0, width, 4):
+                    add_four(sums, at + k, slopes, width * row + k)
 
 
 @compiled
@@ -162,7 +170,7 @@ def _best_split(
 ) -> tuple[int, int]:
     """Return the feature and bin with the greatest gain, or LEAF if none gains."""
     outputs = work.shape[1] - 2
-    sums = flat.reshape((-1, outputs + 2))
+    sums = flat.reshape((np.int64(cells[-1]), -1))
     whole, left = work[0], work[1]
     whole[:] = 0
     for cell in range(cells[1]):

@@ -2,7 +2,8 @@
 
 The code length is that of labels which a machine has not seen. On a large study it is
 prequential: the last rows are coded from the earlier ones. A small study needs every row
-scored, so several machines advance in step, each blind to one part of the units.
+scored, so several machines advance in step, each blind to one part of the units, and the
+member is their mean.
 """
 
 from collections.abc import Sequence
@@ -23,7 +24,9 @@ _PARTS = 4
 _ROUNDS = (5, 10, 20, 35, 55, 80, 120, 170, 240, 330, 450, 600)
 _ROW_SHARE, _MOST_ROWS = 0.8, 100_000  # in one tree
 _COLUMN_SHARE, _MOST_COLUMNS = 0.5, 200
-_LEAST_ROUNDS, _LEAST_GAIN = 35, 0.003  # the climb ends at a rung that gains a smaller share
+_LEAST_ROUNDS = 35
+_LEAST_GAINS = (0.01, 0.003)  # a small and a large study end at a rung that gains a smaller share
+_MOST_REFITTED = 50_000  # rows; past them the scored rows would add little
 
 
 class Boosting(State, frozen=True, tag=True):
@@ -48,13 +51,13 @@ class _Machine:
         self.held, self.trees = held, list[Tree]()
         self._bins, self._y, self._trained = bins[rows], study.y[rows], len(trained)
         self._offsets, self._numeric, self._state = offsets, study.layout.numeric, stream(seed)
-        self._depth = 6 if study.first_scored else 4
+        self._depth = 6 if study.first_scored else 3
         prior = np.log(np.bincount(study.y[trained], minlength=study.classes) + 0.5)
         start = prior[1:] - prior[0] if study.classes == 2 else prior
         self._start = start.astype(np.float32)
         self._margins = np.tile(self._start, (len(rows), 1))
         self._curves = np.empty_like(self._margins)
-        self._slopes = np.empty((len(rows), len(start) + 2), dtype=np.float32)
+        self._slopes = np.zeros((len(rows), (len(start) + 5) // 4 * 4), dtype=np.float32)
 
     def advance(self, rounds: int) -> None:
         bins, trained, slopes, curves = self._bins, self._trained, self._slopes, self._curves
@@ -83,25 +86,25 @@ def climb(study: Study, ladder: Ladder) -> list[Candidate]:
         _Machine(study, bins, offsets, rows[~mask], rows[mask], study.seed + number)
         for number, mask in enumerate(study.held_out(_PARTS))
     ]
+    refitted = first > 0 and len(rows) <= _MOST_REFITTED
     trials: dict[int, Trial] = {}
-    shortest = np.inf
-    for rounds in _ROUNDS:
+    shortest, least_gain = np.inf, _LEAST_GAINS[first > 0]
+    # A rung costs half as much as all before it, and a refit as much as the whole climb.
+    for rounds in ladder.in_time(_ROUNDS, share=0.4 if refitted else 0.8):
         scores = np.empty((len(rows) - first, study.classes))
         for machine in machines:
             machine.advance(rounds)
             scores[machine.held - first] = machine.held_scores()
         trials[rounds] = trial = ladder.score(f"{rounds} rounds", scores)
-        if rounds >= _LEAST_ROUNDS and trial.bits > shortest * (1 - _LEAST_GAIN) - 1e-4:
+        if rounds >= _LEAST_ROUNDS and trial.bits > shortest * (1 - least_gain) - 1e-4:
             break
         shortest = min(shortest, trial.bits)
     rounds = min(trials, key=lambda rounds: trials[rounds].bits)
-    # The member is fitted to all the rows. Where they are few, a mean of two is steadier.
-    trees, copies = [], 1 if first else 2
-    for number in range(copies):
-        machine = _Machine(study, bins, offsets, rows, rows[:0], study.seed + _PARTS + number)
-        machine.advance(rounds)
-        trees += machine.trees
-    return [Candidate(Boosting(_mean(trees, copies, edges, offsets)), trials[rounds])]
+    if refitted:
+        machines = [_Machine(study, bins, offsets, rows, rows[:0], study.seed + _PARTS)]
+        machines[0].advance(rounds)
+    trees = [tree for machine in machines for tree in machine.trees[:rounds]]
+    return [Candidate(Boosting(_mean(trees, len(machines), edges, offsets)), trials[rounds])]
 
 
 def _mean(trees: Sequence[Tree], machines: int, edges: Sequence[Floats], offsets: Ints) -> Trees:

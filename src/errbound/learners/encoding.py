@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from errbound.arrays import Floats
+from errbound.learners.sparse_encoding import SparseEncoder
 from errbound.state import State, require
 from errbound.table import Categories, Column, Schema, Table
 
@@ -65,6 +66,7 @@ class Layout(NamedTuple):
 
     numeric: int
     sizes: tuple[int, ...]
+    sparse: int = 0  # columns of the sparse matrix beside it, if there is one
 
     @property
     def width(self) -> int:
@@ -75,13 +77,17 @@ class Encoder(State, frozen=True):
     numbers: tuple[Number, ...]
     categories: tuple[Category | Gap, ...]
     na: tuple[str, ...] = ()  # further spellings of a missing value
+    sparse: SparseEncoder | None = None  # which makes the table, from wide sparse input
 
     @property
     def layout(self) -> Layout:
-        return Layout(len(self.numbers), tuple(part.size for part in self.categories))
+        sizes = tuple(part.size for part in self.categories)
+        return Layout(len(self.numbers), sizes, len(self.sparse.used) if self.sparse else 0)
 
     def reads(self, schema: Schema) -> bool:
         """Tell whether a table with this schema has the columns that are needed."""
+        if self.sparse and schema != dict.fromkeys(self.sparse.names, "numeric"):
+            return False
         return all(
             schema.get(part.column) == ("categorical" if isinstance(part, Category) else "numeric")
             for part in self.numbers + self.categories
@@ -98,13 +104,15 @@ class Encoder(State, frozen=True):
 
     def __call__(self, table: Table) -> Floats:
         parts, table = self.numbers + self.categories, table.with_gaps(self.na)
-        x = np.empty((len(table), len(parts)), dtype=np.float32)
+        by_column = np.empty((len(parts), len(table)), dtype=np.float32)
         for place, part in enumerate(parts):
-            x[:, place] = part(table.columns[part.column])
-        return x
+            by_column[place] = part(table.columns[part.column])
+        return by_column.T.copy()
 
 
-def fit_encoder(table: Table, na: tuple[str, ...] = ()) -> Encoder:
+def fit_encoder(
+    table: Table, na: tuple[str, ...] = (), sparse: SparseEncoder | None = None
+) -> Encoder:
     """Learn scales and levels from these rows alone, leaving out columns that never vary."""
     numbers: list[Number] = []
     categories: list[Category | Gap] = []
@@ -119,7 +127,7 @@ def fit_encoder(table: Table, na: tuple[str, ...] = ()) -> Encoder:
             categories.append(Gap(name))
         if len(present) and present[0] < present[-1]:
             numbers.append(_number(name, present))
-    return Encoder(tuple(numbers), tuple(categories), na)
+    return Encoder(tuple(numbers), tuple(categories), na, sparse)
 
 
 def _number(name: str, ordered: Floats) -> Number:

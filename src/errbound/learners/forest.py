@@ -4,6 +4,7 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import stream
+from errbound.learners.budget import Budget
 from errbound.learners.encoding import Layout
 from errbound.learners.ladder import Candidate, Ladder
 from errbound.learners.random_tree import cut_short, grow, vote
@@ -11,9 +12,9 @@ from errbound.learners.study import Study
 from errbound.learners.trees import Tree, Trees, join
 from errbound.state import State, require
 
-_TREES = 100  # twice as many on a small study, where they are cheap
+_TREES, _LEAST_TREES, _ROWS_IN_ALL = 100, 30, 1_000_000  # rows, summed over the trees
 _PARTS = 5  # each tree leaves out one part of the units
-_MOST_ROWS = 50_000  # in one tree
+_MOST_ROWS = 30_000  # in one tree
 _LEAF_SIZES = np.array([20, 6, 1])
 _FLOOR = 0.02  # added to each share, so that a class with no vote keeps a finite score
 
@@ -38,10 +39,10 @@ def _scores(votes: Floats) -> Floats:
 
 def climb(study: Study, ladder: Ladder) -> list[Candidate]:
     """Grow each tree in full once; a larger leaf size is the same tree, cut short."""
-    number = _TREES if study.first_scored else 2 * _TREES
-    grown, votes, _ = _grow_forest(study, number, _LEAF_SIZES)
+    number = min(max(_ROWS_IN_ALL // len(study.y), _LEAST_TREES), _TREES)
+    grown, votes, _ = _grow_forest(study, number // _PARTS * _PARTS, _LEAF_SIZES, ladder)
     trials = [
-        ladder.score(f"{number} trees, leaf size {size}", _scores(rung))
+        ladder.score(f"{len(grown)} trees, leaf size {size}", _scores(rung))
         for size, rung in zip(_LEAF_SIZES, votes, strict=True)
     ]
     size, best = min(zip(_LEAF_SIZES, trials, strict=True), key=lambda pair: pair[1].bits)
@@ -53,11 +54,11 @@ def climb(study: Study, ladder: Ladder) -> list[Candidate]:
 
 def importances(study: Study, trees: int) -> Floats:
     """Return each feature's fall in impurity in a small forest."""
-    return _grow_forest(study, trees, _LEAF_SIZES[1:2])[2]
+    return _grow_forest(study, trees, _LEAF_SIZES[1:2], Budget())[2]
 
 
 def _grow_forest(
-    study: Study, trees: int, leaf_sizes: Ints
+    study: Study, trees: int, leaf_sizes: Ints, budget: Budget
 ) -> tuple[list[tuple[Ints, Floats, Ints, Ints]], Floats, Floats]:
     """Return the trees, the out-of-bag votes at each leaf size, and the features' gains."""
     rng, state = np.random.default_rng(study.seed), stream(study.seed)
@@ -65,9 +66,12 @@ def _grow_forest(
     first, unit_of_row, parts = study.first_scored, study.unit_of_row, min(_PARTS, study.units)
     numeric, classes = study.layout.numeric, study.classes
     tried = round(max(width**0.5, min(width / 3, 3 * width**0.5)))
-    votes, gains, grown = np.zeros((len(leaf_sizes), rows - first, classes)), np.zeros(width), []
+    votes, gains = np.zeros((len(leaf_sizes), rows - first, classes)), np.zeros(width)
+    grown = list[tuple[Ints, Floats, Ints, Ints]]()
     for number in range(trees):
         if number % parts == 0:
+            if grown and budget.is_spent(0.7):
+                break
             part = rng.permutation(study.units)[unit_of_row] % parts
         left_out = part == number % parts
         bag = np.flatnonzero(~left_out)

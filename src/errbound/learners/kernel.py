@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from errbound.arrays import Ints
-from errbound.learners import forest, learned_kernel, ridge
+from errbound.compiled import plain
+from errbound.learners import forest, ridge
 from errbound.learners.kernel_machine import Kernel, Setting, fit_low_rank, similarity
 from errbound.learners.ladder import Candidate, Ladder
 from errbound.learners.metric import Weighted, rank_knots, standard_knots
@@ -20,18 +21,15 @@ _ROWS_PER_WEIGHT = 3
 
 def climb(study: Study, ladder: Ladder) -> list[Candidate]:
     rows = _screening_rows(study)
-    screened = [
-        _screen(name, metric, study, rows, ladder) for name, metric in _metrics(study, rows)
-    ]
+    metrics = ladder.in_time(_metrics(study, rows), share=1 if len(rows) == len(study.y) else 0.3)
+    screened = [_screen(name, metric, study, rows, ladder) for name, metric in metrics]
     screened.sort(key=lambda pair: pair[1].trial.bits)
     if len(rows) == len(study.y):
-        candidates = [candidate for _, candidate in screened[:_KEPT]]
-    elif study.first_scored:
+        return [candidate for _, candidate in screened[:_KEPT]]
+    if study.first_scored:
         setting = screened[0][0]
-        candidates = [fit_low_rank(setting._replace(gamma=2 * setting.gamma), study, ladder)]
-    else:
-        candidates = [_fit_exact(setting, study, ladder) for setting, _ in screened[:_KEPT]]
-    return candidates + learned_kernel.climb(study, ladder)
+        return [fit_low_rank(setting._replace(gamma=2 * setting.gamma), study, ladder)]
+    return [_fit_exact(best, study, ladder) for best, _ in ladder.in_time(screened[:_KEPT], 0.7)]
 
 
 def _screening_rows(study: Study) -> Ints:
@@ -69,11 +67,12 @@ def _screen(
     distances, targets = metric.distances(points, points), np.eye(study.classes)[y]
     starts, tried = ridge.unit_starts(study.unit_of_row[rows]), []
     for gamma in _RBF_GAMMAS if metric.squared else _LAPLACE_GAMMAS:
-        path = ridge.along_path(similarity(distances, gamma), targets, starts, _PENALTIES)
-        for penalty, (coefficients, fitted) in zip(_PENALTIES, path, strict=True):
+        gram = similarity(distances, gamma)
+        for penalty in _PENALTIES:
+            coefficients, fitted = ridge.at_penalty(gram.copy(), targets, starts, penalty)
             setting = Setting(name, metric, gamma, penalty)
-            trial = ladder.score(str(setting), fitted, y)
-            tried.append((setting, Candidate(Kernel(metric, gamma, points, coefficients), trial)))
+            kernel = Kernel(metric, gamma, points, plain(coefficients, np.float64))
+            tried.append((setting, Candidate(kernel, ladder.score(str(setting), fitted, y))))
     return min(tried, key=lambda pair: pair[1].trial.bits)
 
 
@@ -82,9 +81,12 @@ def _fit_exact(setting: Setting, study: Study, ladder: Ladder) -> Candidate:
     metric, targets = setting.metric, np.eye(study.classes)[study.y]
     points = metric.embed(study.x)
     distances, tried = metric.distances(points, points), []
-    for gamma in (setting.gamma, 2 * setting.gamma):
-        gram = similarity(distances, gamma)
+    gram = np.empty_like(distances)
+    for gamma in ladder.in_time((setting.gamma, 2 * setting.gamma)):
+        similarity(distances, gamma, out=gram)
         coefficients, fitted = ridge.at_penalty(gram, targets, study.starts, setting.penalty)
         trial = ladder.score(str(setting._replace(gamma=gamma)), fitted)
-        tried.append(Candidate(Kernel(metric, gamma, points, coefficients), trial))
+        tried.append(
+            Candidate(Kernel(metric, gamma, points, plain(coefficients, np.float64)), trial)
+        )
     return min(tried, key=lambda candidate: candidate.trial.bits)

@@ -6,17 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from errbound.arrays import Floats
-from errbound.compiled import product
+from errbound.compiled import compiled, plain, product
 from errbound.learners.encoding import Layout
 from errbound.learners.ladder import Candidate, Ladder, Trial
 from errbound.learners.metric import Metric
 from errbound.learners.ridge import LowRank
 from errbound.learners.study import Study
+from errbound.learners.vectorised import decay
 from errbound.state import State, require, require_array
 
-_BLOCK = 1024  # rows whose kernel values are in memory at once
+_BLOCK = 512  # rows whose kernel values are in memory at once
 _CENTRES, _CENTRES_PER_CLASS, _MOST_CENTRES = 800, 100, 3000
 _MOST_ROWS = 50_000
+_LEAST_CENTRES, _CENTRES_IN_A_SECOND = 100, 600  # under a time limit; cost is their square
 
 
 class Kernel(State, frozen=True, tag=True):
@@ -35,20 +37,29 @@ class Kernel(State, frozen=True, tag=True):
 
     def scores(self, x: Floats) -> Floats:
         points = self.metric.embed(x)
-        scores = np.zeros((len(x), self.coefficients.shape[1]))
+        centres, by_class = plain(self.centres), plain(self.coefficients.T)
+        scores = np.zeros((len(x), len(by_class)))
         for start in range(0, len(x), _BLOCK):
             rows = slice(start, start + _BLOCK)
-            # Doubles, so that machines whose `exp` differs in the last place still agree.
-            distances = self.metric.distances(points[rows], self.centres).astype(np.float64)
-            scores[rows] = product(similarity(distances, self.gamma), self.coefficients)
+            distances = self.metric.distances(centres, points[rows])
+            kernel = similarity(distances, self.gamma, out=distances)
+            scores[rows] = product(by_class, kernel).T
         return scores
 
 
-def similarity(distances: Floats, gamma: float, dtype: type = np.float64) -> Floats:
-    """Return 1 + exp(-gamma * distance). The 1 is the intercept."""
-    values = distances * -gamma
-    np.maximum(values, -60, out=values)  # subnormal numbers are slow
-    return np.asarray(np.add(np.exp(values, out=values), 1, dtype=dtype))
+def similarity(distances: Floats, gamma: float, out: Floats | None = None) -> Floats:
+    """Return 1 + exp(-gamma * distance), for single floats. The 1 is the intercept."""
+    out = np.empty_like(distances) if out is None else out
+    if out is not distances:
+        out[:] = distances
+    _to_similarity(out.reshape(-1), np.float32(gamma))
+    return out
+
+
+@compiled
+def _to_similarity(values: Floats, gamma: np.float32) -> None:
+    for i in range(len(values)):
+        values[i] = np.float32(1) + decay(gamma * values[i])
 
 
 class Setting(NamedTuple):
@@ -68,16 +79,21 @@ def fit_low_rank(setting: Setting, study: Study, ladder: Ladder) -> Candidate:
     metric, gamma, first = setting.metric, setting.gamma, study.first_scored
     fitted_rows, targets = min(first, _MOST_ROWS), np.eye(study.classes)
     size = min(fitted_rows, _CENTRES + _CENTRES_PER_CLASS * study.classes, _MOST_CENTRES)
+    if size > (affordable := max(_LEAST_CENTRES, _CENTRES_IN_A_SECOND * ladder.seconds**0.5)):
+        size, ladder.trimmed = int(affordable), True
     centres = metric.embed(study.x[np.linspace(0, fitted_rows - 1, size).astype(int)])
 
     def blocks(start: int, stop: int) -> Iterator[tuple[Floats, Floats]]:
         for low in range(start, stop, _BLOCK):
             rows = slice(low, min(low + _BLOCK, stop))
             distances = metric.distances(metric.embed(study.x[rows]), centres)
-            yield similarity(distances, gamma), targets[study.y[rows]]
+            yield (
+                similarity(distances, gamma, out=distances).astype(np.float64),
+                targets[study.y[rows]],
+            )
 
     solver = LowRank(similarity(metric.distances(centres, centres), gamma), study.classes)
-    solver.add(blocks(0, fitted_rows))
+    solver.add(ladder.in_time(blocks(0, fitted_rows), share=0.6))
     solutions = {setting.penalty * f: solver.solve(setting.penalty * f) for f in (10, 1, 0.1)}
     fitted: dict[float, list[Floats]] = {penalty: [] for penalty in solutions}
     for kernel, block_targets in blocks(first, len(study.y)):

@@ -1,10 +1,12 @@
 """The record of the rungs that a family tries, and the members that it puts forward."""
 
+import math
 import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from errbound.arrays import Floats, Ints
+from errbound.learners.budget import Budget
 from errbound.learners.calibration import Calibration, calibrate
 from errbound.learners.study import Study
 
@@ -57,10 +59,11 @@ class Candidate(NamedTuple):
     trial: Trial
 
 
-class Ladder:
-    """Scores and times the rungs of one family on one study."""
+class Ladder(Budget):
+    """Scores and times the rungs of one family on one study, within `seconds` of CPU time."""
 
-    def __init__(self, fold: int, family: str, study: Study) -> None:
+    def __init__(self, fold: int, family: str, study: Study, seconds: float = math.inf) -> None:
+        super().__init__(seconds)
         self.rungs: list[Rung] = []
         self._fold, self._family = fold, family
         self._scored, self._log_prior = study.y[study.first_scored :], study.log_prior

@@ -9,22 +9,25 @@ a metric learnt from the other parts.
 import numpy as np
 
 from errbound.arrays import Floats
+from errbound.compiled import compiled, plain
 from errbound.learners import ridge
 from errbound.learners.kernel_machine import Kernel, Setting, fit_low_rank, similarity
 from errbound.learners.ladder import Candidate, Ladder
-from errbound.learners.metric import Projected, one_hot, standard_knots
+from errbound.learners.metric import SMOOTHING, Projected, one_hot, standard_knots
 from errbound.learners.study import Study
 
 _NAME = "learnt Laplace"
 _MOST_INPUTS = 320  # numbers and levels; each step costs their cube
 _MOST_ROWS = 1500  # that the metric is learnt from
-_PARTS, _STEPS = 3, 3
-_GAMMA, _PENALTY = 0.5, 0.02
+_PARTS, _STEPS = 3, 2
+_GAMMA, _PENALTY = 0.55, 0.02
+_LEAST_GRADIENTS, _GRADIENT_WORK = 200, 20_000_000  # more points are used while it is cheap
+_REPEAT = 0.015  # the distance within which a row counts as a repeat
 _FLOOR = 0.01  # the least weight of a direction, against the mean
 
 
 def climb(study: Study, ladder: Ladder) -> list[Candidate]:
-    numeric, sizes = study.layout
+    numeric, sizes, _ = study.layout
     if not 1 < numeric + sum(sizes) <= _MOST_INPUTS:
         return []
     rows = slice(min(study.first_scored, _MOST_ROWS) or None)
@@ -32,65 +35,86 @@ def climb(study: Study, ladder: Ladder) -> list[Candidate]:
     inputs = one_hot(study.x[rows], knots, sizes)
     inputs -= inputs.mean(axis=0)
     targets = np.eye(study.classes, dtype=np.float32)[study.y[rows]]
-    matrix = _learn(inputs, targets)
-    distances, mean = _scaled_distances(inputs @ matrix)
-    metric = Projected(knots, sizes, matrix.astype(np.float64) / mean)
-    setting = Setting(_NAME, metric, _GAMMA, _PENALTY)
     if study.first_scored:
-        return [fit_low_rank(setting, study, ladder)]
+        metric = Projected(knots, sizes, _learn(inputs, targets).astype(np.float64))
+        return [fit_low_rank(Setting(_NAME, metric, _GAMMA, _PENALTY), study, ladder)]
 
-    coefficients = _solve(similarity(distances, _GAMMA, np.float32), targets)
-    fitted = np.empty(targets.shape)
+    fitted, outer = np.empty(targets.shape), np.zeros((inputs.shape[1],) * 2, np.float32)
     for held in study.held_out(_PARTS):
-        order = np.argsort(held, kind="stable")
-        distances, _ = _scaled_distances(inputs[order] @ _learn(inputs[~held], targets[~held]))
-        gram, starts = similarity(distances, _GAMMA, np.float32), study.unit_of_row[held]
+        if outer.any() and ladder.is_spent(0.7):
+            return []
+        order, matrix = np.argsort(held, kind="stable"), _learn(inputs[~held], targets[~held])
+        gram, starts = _gram(inputs[order] @ matrix), ridge.unit_starts(study.unit_of_row[held])
         _, fitted[held] = ridge.at_penalty(
-            gram, targets[order], ridge.unit_starts(starts), _PENALTY, first=int(np.sum(~held))
+            gram, targets[order], starts, _PENALTY, first=int(np.sum(~held))
         )
-    kernel = Kernel(metric, _GAMMA, metric.embed(study.x), coefficients.astype(np.float64))
-    return [Candidate(kernel, ladder.score(str(setting), fitted))]
+        outer += matrix @ matrix.T
+    matrix = _unit_scale(_root(outer, 0.0), inputs)
+    metric = Projected(knots, sizes, matrix.astype(np.float64))
+    coefficients = plain(_solve(_gram(inputs @ matrix), targets), np.float64)
+    kernel = Kernel(metric, _GAMMA, metric.embed(study.x), coefficients)
+    return [Candidate(kernel, ladder.score(str(Setting(_NAME, metric, _GAMMA, _PENALTY)), fitted))]
 
 
 def _learn(inputs: Floats, targets: Floats) -> Floats:
-    """Return the linear map, of shape (inputs, inputs)."""
+    """Return the linear map, of shape (inputs, inputs), to a mean squared distance of 1."""
     inputs, targets = inputs[:_MOST_ROWS], targets[:_MOST_ROWS]
-    matrix: Floats = np.eye(inputs.shape[1], dtype=np.float32)
+    matrix = _unit_scale(np.eye(inputs.shape[1], dtype=np.float32), inputs)
     for _ in range(_STEPS):
-        points = inputs @ matrix
-        distances, _mean = _scaled_distances(points)
-        gram = similarity(distances, _GAMMA, np.float32)
-        # The kernel has a kink at 0, so a point and its repeats add nothing to its gradient.
-        slopes = (gram - 1) * (distances > 0.01)
-        slopes /= np.maximum(distances, 0.01, out=distances)
-        coefficients = _solve(gram, targets)
-        outer = np.zeros_like(matrix)
-        for column in coefficients.T[int(targets.shape[1] == 2) :]:  # two classes mirror
-            pulls = slopes @ (column[:, None] * points) - (slopes @ column)[:, None] * points
-            outer += pulls.T @ pulls
-        spectrum, basis = np.linalg.eigh(matrix @ outer @ matrix.T)
-        if not spectrum[-1] > 0:
+        outer = matrix @ _gradient_products(inputs @ matrix, targets) @ matrix.T
+        if not np.trace(outer) > 0:
             break
-        spectrum = np.maximum(spectrum, 0)
-        matrix = basis * np.sqrt(spectrum / spectrum.mean() + _FLOOR)
+        matrix = _unit_scale(_root(outer, _FLOOR), inputs)
     return matrix
+
+
+def _gradient_products(points: Floats, targets: Floats) -> Floats:
+    """Fit the points, and sum the outer products of the fit's gradients at some of them."""
+    rows, width = points.shape
+    columns = slice(int(targets.shape[1] == 2), None)  # two classes mirror
+    some = max(_LEAST_GRADIENTS, _GRADIENT_WORK // (points.size * targets[0, columns].size))
+    distances = _distances(points)
+    near = distances[:some].copy()
+    gram = similarity(distances, _GAMMA, out=distances)
+    # The kernel has a kink at 0, so a point and its repeats add nothing to its gradient.
+    slopes = (gram[:some] - 1) * (near > _REPEAT)
+    slopes /= near
+    coefficients = _solve(gram, targets[:, columns])
+    pulls = slopes @ (coefficients[:, :, None] * points[:, None]).reshape(rows, -1)
+    pulls -= ((slopes @ coefficients)[:, :, None] * points[:some, None]).reshape(pulls.shape)
+    pulls = pulls.reshape(-1, width)
+    return np.asarray(pulls.T @ pulls)
+
+
+def _root(outer: Floats, floor: float) -> Floats:
+    spectrum, basis = np.linalg.eigh(outer)
+    spectrum = np.maximum(spectrum, 0)
+    return np.asarray(basis * np.sqrt(spectrum / spectrum.mean() + floor))
+
+
+def _unit_scale(matrix: Floats, inputs: Floats) -> Floats:
+    return matrix / max(float(2 * (inputs @ matrix).var(axis=0).sum()) ** 0.5, 1e-6)
 
 
 def _solve(gram: Floats, targets: Floats) -> Floats:
     return ridge.at_penalty(gram, targets, np.zeros(1, int), _PENALTY, first=len(gram))[0]
 
 
-def _scaled_distances(points: Floats) -> tuple[Floats, float]:
-    """Return the distances between all points over their mean, and that mean.
+def _gram(points: Floats) -> Floats:
+    distances = _distances(points)
+    return similarity(distances, _GAMMA, out=distances)
 
-    The squares are doubles: the root would magnify a float's rounding between repeated rows
-    until the kernel was no longer positive definite.
-    """
-    wide = points.astype(np.float64)
-    norms, ones = np.einsum("ij,ij->i", wide, wide), np.ones(len(wide))
-    squares = np.column_stack([-2 * wide, norms, ones]) @ np.column_stack([wide, ones, norms]).T
-    distances = np.abs(squares, dtype=np.float32)
-    np.sqrt(distances, out=distances)
-    mean = max(float(distances.mean()), 1e-6)
-    distances /= mean
-    return distances, mean
+
+def _distances(points: Floats) -> Floats:
+    """Return what `Projected.distances` does for all pairs, by one matrix product."""
+    products = points @ points.T.copy()
+    _to_distances(products, products.diagonal().copy())
+    return np.asarray(products)
+
+
+@compiled
+def _to_distances(products: Floats, norms: Floats) -> None:
+    for i in range(len(norms)):
+        row, norm = products[i], norms[i]
+        for j in range(len(row)):
+            row[j] = np.sqrt(abs((norm - row[j]) + (norms[j] - row[j])) + SMOOTHING)

@@ -9,6 +9,7 @@ from errbound.state import State, require, require_array
 
 _KNOTS = 32
 _REACH = 6.0  # standard deviations; values beyond are clipped
+SMOOTHING = np.float32(1e-4)  # added to squared distances whose mean is 1
 
 Knots = tuple[Floats, ...]  # for each numeric feature, (2, any): values, and their images
 
@@ -38,7 +39,11 @@ class Weighted(State, frozen=True, tag=True):
 
 
 class Projected(State, frozen=True, tag=True):
-    """Euclidean distance after a linear map of the numbers and the one-hot categories."""
+    """Euclidean distance after a linear map of the numbers and the one-hot categories.
+
+    The root's kink at 0 is smoothed. It would magnify a float's rounding between repeated rows
+    until the kernel was no longer positive definite.
+    """
 
     knots: Knots
     sizes: tuple[int, ...]
@@ -59,6 +64,7 @@ class Projected(State, frozen=True, tag=True):
 
     def distances(self, points: Floats, centres: Floats) -> Floats:
         squares = _distances(points, centres, np.ones(self.width, np.float32), self.width, True)
+        squares += SMOOTHING
         return np.sqrt(squares, out=squares)
 
 

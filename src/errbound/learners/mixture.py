@@ -10,14 +10,17 @@ from errbound.arrays import Floats, Ints
 from errbound.learners.bayes import Bayes
 from errbound.learners.boosting import Boosting
 from errbound.learners.calibration import probabilities
+from errbound.learners.discriminant import Discriminant
 from errbound.learners.encoding import Layout
 from errbound.learners.forest import Forest
 from errbound.learners.kernel_machine import Kernel
 from errbound.learners.ladder import Candidate
+from errbound.learners.sparse_encoding import Both, Encoded, dense_part
+from errbound.learners.sparse_ridge import SparseRidge
 from errbound.learners.study import Study
 from errbound.state import State, require, require_array
 
-Predictor = Bayes | Boosting | Forest | Kernel
+Predictor = Bayes | Boosting | Discriminant | Forest | Kernel | SparseRidge
 
 _FLOOR = 1e-4  # under each member's probabilities, so that none has a veto
 _PULL = 8.0  # nats per squared unit of weight, toward the members that are best alone
@@ -46,13 +49,16 @@ class Mixture(State, frozen=True, tag=True):
             require(math.isfinite(member.sharpness + member.prior + member.weight), "member")
             member.predictor.check(layout, classes)
 
-    def decide(self, x: Floats) -> Ints:
+    def decide(self, x: Encoded) -> Ints:
         return np.asarray(self.probabilities(x).argmax(axis=1))
 
-    def probabilities(self, x: Floats) -> Floats:
+    def probabilities(self, x: Encoded) -> Floats:
         pooled = np.zeros((len(x), len(self.log_prior)))
         for member in self.members:
-            scores = member.predictor.scores(x)
+            if isinstance(x, Both) and isinstance(member.predictor, SparseRidge):
+                scores = member.predictor.scores(x.sparse)
+            else:
+                scores = member.predictor.scores(dense_part(x))
             pooled += member.weight * _opinion(
                 scores, member.sharpness, member.prior, self.log_prior
             )

@@ -4,43 +4,42 @@ With G the inverse of (gram + penalty * I) and coefficients G @ targets, the res
 unit that was left out are its coefficients times the inverse of its own block of G.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from scipy import linalg
 
 from errbound.arrays import Floats, Ints
+from errbound.compiled import compiled
 
 Solution = tuple[Floats, Floats]  # coefficients, and out-of-sample fitted values
-
-
-def along_path(
-    gram: Floats, targets: Floats, starts: Ints, penalties: Sequence[float]
-) -> Iterator[Solution]:
-    """Solve for every penalty from one eigendecomposition."""
-    spectrum, basis = linalg.eigh(gram, driver="evd", check_finite=False)
-    for penalty in penalties:
-        root = basis / np.sqrt(np.maximum(spectrum, 0) + penalty)
-        coefficients = root @ (root.T @ targets)
-        yield coefficients, targets - _residuals(root, coefficients, starts)
 
 
 def at_penalty(
     gram: Floats, targets: Floats, starts: Ints, penalty: float, first: int = 0
 ) -> Solution:
-    """Solve for one penalty, about ten times faster than a path. `gram` is overwritten.
+    """Solve by Cholesky's method, in the precision of `gram`, which is overwritten.
 
     Only the rows from `first` on get fitted values, and `starts` counts from there. Their
-    block of G needs just the last block of the Cholesky factor.
+    block of G needs just the last block of the factor.
     """
     gram.flat[:: len(gram) + 1] += penalty
-    upper = linalg.cholesky(gram.T, overwrite_a=True, check_finite=False)
-    coefficients = linalg.cho_solve((upper, False), targets.astype(gram.dtype), check_finite=False)
+    factor, solve, invert = linalg.get_lapack_funcs(("potrf", "potrs", "trtri"), (gram,))
+    lower, failure = factor(gram.T, lower=True, overwrite_a=True, clean=False)
+    if failure:
+        raise np.linalg.LinAlgError("the kernel is not positive definite")
+    coefficients, _ = solve(lower, targets.astype(gram.dtype), lower=True)
     if first == len(gram):
         return coefficients, targets[first:]
-    invert = linalg.get_lapack_funcs("trtri", (upper,))
-    root, _ = invert(upper[first:, first:], overwrite_c=True)
+    root = invert(lower[first:, first:], lower=True, overwrite_c=True)[0].T
+    _clear_below_diagonal(root)
     return coefficients, targets[first:] - _residuals(root, coefficients[first:], starts)
+
+
+@compiled
+def _clear_below_diagonal(matrix: Floats) -> None:
+    for i in range(len(matrix)):
+        matrix[i, :i] = 0
 
 
 def _residuals(root: Floats, coefficients: Floats, starts: Ints) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from errbound.arrays import Bools, Floats, Ints
 from errbound.learners.encoding import Layout
+from errbound.sparse_rows import Sparse
 
 # Up to this many rows, every row is scored out of sample. Past it, a last slice is.
 ALL_SCORED = 2500
@@ -21,6 +22,7 @@ class Study:
     starts: Ints  # (units + 1,): unit u is the rows from starts[u] up to starts[u + 1]
     layout: Layout
     seed: int
+    sparse: Sparse | None = None  # of wide sparse input, all the columns, of which x has a few
 
     @property
     def classes(self) -> int:

@@ -1,7 +1,8 @@
 """The scikit-learn estimator that picks a model and certifies it."""
 
+import math
 import warnings
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -15,15 +16,17 @@ from errbound.bounds import checks
 from errbound.certificate import Certificate
 from errbound.certify import holdout
 from errbound.errors import InputError, Notice
+from errbound.learners.sparse_encoding import Encoded, dense_part
 from errbound.selection.fitted import Fitted, Source
 from errbound.selection.fold_model import FoldModel, codes_in
 from errbound.selection.method import Names, as_names, choose_method, require_applicable
 from errbound.selection.notices import find_notices
 from errbound.selection.preparation import Progress
 from errbound.selection.preprocessing import require_refittable
-from errbound.selection.sample import read_sample, require_learnable
+from errbound.selection.sample import Sample, read_sample, require_learnable
 from errbound.selection.search import certify_by_folds
 from errbound.selection.srm import certify_on_all_rows
+from errbound.sparse_rows import stays_sparse, to_sparse
 from errbound.wording import counted, listed, quoted
 
 
@@ -49,9 +52,9 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     preprocessor : transformer or None, default=None
         Cloned and fitted inside each fold.
     family : str, list of str or None, default=None
-        Which of "kernel", "forest", "boosting" and "bayes" to mix; or which of the classical
-        "polynomial", "rbf", "linear", "stumps" and "tree" to pick from. None is all that go
-        with the criterion.
+        Which of "kernel", "forest", "boosting", "bayes" and "discriminant" to mix; or which of
+        the classical "polynomial", "rbf", "linear", "stumps" and "tree" to pick from. None is
+        all that go with the criterion.
     exclude : str, list of str or None, default=None
         Families not to try. A kernel member holds training rows.
     criterion : str, default="auto"
@@ -63,6 +66,9 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         certifies by the model's bits.
     na_values : value, list of values or None, default=None
         Further values that mean missing in X, such as -999. They are kept in the model.
+    time_limit : float or None, default=None
+        Seconds of search, about. Each fold trims its ladders to its own share, so the model
+        may vary from run to run. The certificate is as valid as without it.
 
     Attributes
     ----------
@@ -103,6 +109,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         criterion: str = "auto",
         all_rows: bool = False,
         na_values: Any = None,
+        time_limit: float | None = None,
     ) -> None:
         self.delta = delta
         self.random_state = random_state
@@ -113,13 +120,14 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.criterion = criterion
         self.all_rows = all_rows
         self.na_values = na_values
+        self.time_limit = time_limit
 
     def fit(self, X: Any, y: Any, groups: Any = None, *, progress: Progress | None = None) -> Self:
         """Choose a model and certify it.
 
         Parameters
         ----------
-        X : array or data frame of shape (n_rows, n_columns)
+        X : array, data frame or sparse matrix of shape (n_rows, n_columns)
             Numbers, categories and missing values; or anything that `preprocessor` takes.
         y : array of shape (n_rows,)
             Class labels. Rows where it is missing are left out, with a notice.
@@ -132,16 +140,20 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         method = choose_method(self.criterion, self.family, self.exclude, self.all_rows)
         if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
             raise InputError(f"jobs must be a whole number other than 0, not {self.n_jobs}")
+        names = frames.column_names(X)
         if preprocessed := self.preprocessor is not None:
             require_refittable(self.preprocessor)
+        elif method.criterion != "auto" and stays_sparse(X):
+            X = frames.to_table(X)  # the classical families are dense
+        seconds = _seconds(self.time_limit)
         sample = read_sample(X, y, groups, preprocessed, tuple(as_names(self.na_values) or ()))
         require_learnable(sample)
 
-        method = method._replace(delta=delta, grouped=sample.unit == "group")
+        method = method._replace(delta=delta, grouped=sample.unit == "group", seconds=seconds)
         require_applicable(method, len(sample.classes))
 
         route = certify_on_all_rows if self.all_rows else certify_by_folds
-        model, rungs, issue = route(
+        model, rungs, issue, trimmed = route(
             sample, method, self.preprocessor, seed, self.n_jobs, progress or (lambda *_: None)
         )
         ladder = tuple(rungs)
@@ -152,6 +164,8 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"The model never predicts {listed(unseen)}, which its {where} lacked. The "
                 "certificate counts such rows as errors; the model's own tallies leave them out."
             )
+        if trimmed:
+            remarks.append("The time limit trimmed the search; another run may differ.")
         certificate = issue(
             vouched=holdout.assumptions(sample.unit, sample.unlabelled > 0, preprocessed),
             guessing=sample.guessing(),
@@ -159,12 +173,11 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             model_digest=state.digest(model.core),
             data_digest=sample.digest(),
         )
-        names = frames.column_names(X)
         fitted = Fitted(
             core=model.core,
             classes=tuple(_plain(value) for value in sample.classes),
             dtype=sample.classes.dtype.str,
-            features=len(sample.table.columns) if sample.table else None,
+            features=_width(sample),
             names=tuple(names) if names else None,
             criterion=method.criterion,
             ladder=ladder,
@@ -214,9 +227,9 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         shares[:, codes_in(self._fitted.texts, self._fitted.core.labels)] = known
         return shares
 
-    def _encode(self, X: Any) -> Floats:
+    def _encode(self, X: Any) -> Encoded:
         x = self._model().encode(X, by_name=self._fitted.names is not None)
-        if unknown := self._fitted.core.encoder.unknown_levels(x):
+        if unknown := self._fitted.core.encoder.unknown_levels(dense_part(x)):
             where = [f"{quoted(name)} ({counted(rows, 'row')})" for name, rows in unknown.items()]
             more = " and others" if len(where) > 6 else ""
             message = (
@@ -224,6 +237,15 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
             warnings.warn(message, Notice, stacklevel=3)
         return x
+
+    def _as_fitted(self, X: Any) -> Any:
+        """Return rows that were fitted to in the form that `fit` gave `read_sample`."""
+        core = self._fitted.core
+        if self.preprocessor_ is not None:
+            return X
+        if core.encoder.sparse:
+            return to_sparse(X, width=core.encoder.sparse.width)
+        return frames.to_table(X, dict(core.columns), by_name=self._fitted.names is not None)
 
     def _model(self) -> FoldModel:
         check_is_fitted(self)
@@ -241,6 +263,20 @@ def _seed(random_state: Any) -> int:
     if not isinstance(random_state, Integral) or not 0 <= int(random_state) < 2**63:
         raise InputError(f"the seed must be a whole number from 0 to 2^63 - 1, not {random_state}")
     return int(random_state)
+
+
+def _seconds(time_limit: Any) -> float:
+    if time_limit is None:
+        return math.inf
+    if not (isinstance(time_limit, Real) and float(time_limit) > 0):
+        raise InputError(f"the time limit must be a positive number of seconds, not {time_limit}")
+    return float(time_limit)
+
+
+def _width(sample: Sample) -> int | None:
+    if sample.table:
+        return len(sample.table.columns)
+    return int(sample.X.shape[1]) if frames.is_sparse(sample.X) else None
 
 
 def _plain(value: Any) -> Any:

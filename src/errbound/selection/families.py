@@ -4,7 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from errbound.learners import bayes, boosting, forest, kernel
+from errbound.learners import (
+    bayes,
+    boosting,
+    discriminant,
+    forest,
+    kernel,
+    learned_kernel,
+    sparse_ridge,
+)
 from errbound.learners.classical.additive_ladder import AdditivePlan
 from errbound.learners.classical.kernel_ladder import polynomial_plan, rbf_plan
 from errbound.learners.classical.rows import Plan, Rows
@@ -12,12 +20,15 @@ from errbound.learners.classical.tree_ladder import TreePlan
 from errbound.learners.ladder import Candidate, Ladder
 from errbound.learners.study import Study
 
+Climber = Callable[[Study, Ladder], list[Candidate]]
+
 
 class Family(NamedTuple):
     """A family of the default learner, which scores its own rungs out of sample."""
 
     title: str
-    climb: Callable[[Study, Ladder], list[Candidate]]
+    # Ladders that can be climbed side by side, each with its usual part of the time.
+    climbs: dict[Climber, int]
 
 
 class ClassicalFamily(NamedTuple):
@@ -30,10 +41,11 @@ class ClassicalFamily(NamedTuple):
 
 
 FAMILIES = {
-    "kernel": Family("kernel ridge", kernel.climb),
-    "forest": Family("randomised trees", forest.climb),
-    "boosting": Family("gradient boosting", boosting.climb),
-    "bayes": Family("naive Bayes", bayes.climb),
+    "kernel": Family("kernel ridge", {kernel.climb: 5, learned_kernel.climb: 6}),
+    "forest": Family("randomised trees", {forest.climb: 3}),
+    "boosting": Family("gradient boosting", {boosting.climb: 7}),
+    "bayes": Family("naive Bayes", {bayes.climb: 1}),
+    "discriminant": Family("discriminant analysis", {discriminant.climb: 1, sparse_ridge.climb: 4}),
 }
 
 CLASSICAL = {

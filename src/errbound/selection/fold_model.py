@@ -1,5 +1,6 @@
 """One fold's model: everything that stands between a raw row and its label."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,11 +13,13 @@ from errbound.learners.classical.single import Single
 from errbound.learners.encoding import Encoder
 from errbound.learners.kernel_machine import Kernel
 from errbound.learners.mixture import Mixture
+from errbound.learners.sparse_encoding import Both, Encoded
 from errbound.selection.preprocessing import transform
+from errbound.sparse_rows import to_sparse
 from errbound.state import State, require
 from errbound.table import Categories, Kind, Schema
 
-_BLOCK = 50_000  # rows predicted at once
+_BLOCK = 20_000  # rows predicted at once
 
 
 class Core(State, frozen=True):
@@ -30,6 +33,7 @@ class Core(State, frozen=True):
     def __post_init__(self) -> None:
         require(self.labels and len(set(self.labels)) == len(self.labels), "list of classes")
         require(self.columns and self.encoder.reads(dict(self.columns)), "list of columns")
+        require(not self.encoder.sparse or isinstance(self.rule, Mixture), "rule for sparse input")
         self.rule.check(self.encoder.layout, len(self.labels))
 
     @property
@@ -47,27 +51,35 @@ class FoldModel:
     preprocessor: Any  # fitted, or None
     core: Core
 
-    def encode(self, X: Any, by_name: bool = True) -> Floats:
-        return encode(X, self.preprocessor, dict(self.core.columns), self.core.encoder, by_name)
+    def encode(self, X: Any, by_name: bool = True) -> Encoded:
+        encoder = self.core.encoder
+        if encoder.sparse is None:
+            return encode(X, self.preprocessor, dict(self.core.columns), encoder, by_name)
+        X = X if self.preprocessor is None else transform(self.preprocessor, X)
+        table, matrix = encoder.sparse(to_sparse(X, encoder.na, encoder.sparse.width))
+        return Both(encoder(table), matrix)
 
-    def probabilities(self, x: Floats) -> Floats:
+    def probabilities(self, x: Encoded) -> Floats:
         """Return an array of shape (rows, len(core.labels)), for encoded rows."""
         return np.vstack([self.core.rule.probabilities(block) for block in _blocks(x)])
 
-    def predict(self, x: Floats) -> Categories:
+    def predict(self, x: Encoded, threads: int = 1) -> Categories:
         """Return the likeliest labels of encoded rows. A tie goes to the first as text."""
-        codes = [self.core.rule.decide(block) for block in _blocks(x)]
+        blocks = _blocks(x, threads)
+        with ThreadPoolExecutor(threads) as pool:
+            codes = list((pool.map if threads > 1 else map)(self.core.rule.decide, blocks))
         return Categories(np.concatenate(codes), self.core.labels)
 
-    def wrong(self, X: Any, labels: Categories) -> Bools:
+    def wrong(self, X: Any, labels: Categories, threads: int = 1) -> Bools:
         """Tell which rows it gets wrong, among them all whose label it never saw."""
-        guess = self.predict(self.encode(X))
+        guess = self.predict(self.encode(X), threads)
         wrong: Bools = codes_in(labels.levels, guess.levels)[guess.codes] != labels.codes
         return wrong
 
 
-def _blocks(x: Floats) -> list[Floats]:
-    return np.split(x, range(_BLOCK, len(x), _BLOCK))
+def _blocks(x: Encoded, least: int = 1) -> list[Any]:
+    size = min(len(x) // least + 1, _BLOCK)
+    return [x[start : start + size] for start in range(0, len(x) or 1, size)]
 
 
 def encode(

@@ -1,5 +1,6 @@
 """From the user's options to a criterion and its families, or to the reason why not."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ class Method(NamedTuple):
     families: list[str]  # in the tables' order
     delta: float = 0.05
     grouped: bool = False
+    seconds: float = math.inf  # for the whole search
 
 
 def as_names(names: Names) -> list[str] | None:

@@ -4,30 +4,32 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from errbound.learners import sparse_ridge
 from errbound.learners.ladder import Candidate, Ladder, Rung
 from errbound.learners.mixture import Mixture, mix
 from errbound.learners.study import Study
-from errbound.selection.families import FAMILIES
+from errbound.selection.families import FAMILIES, Climber
 
 
 class Climb(NamedTuple):
     rungs: list[Rung]
     candidates: list[Candidate]
+    trimmed: bool = False  # by the time limit
 
 
-def climb_family(fold: int, family: str, study: Study) -> Climb:
-    """Climb one family's ladder. If it fails, it is listed and puts nothing forward."""
-    if study.classes == 1 or study.layout.width == 0:
+def climb_family(fold: int, family: str, climb: Climber, study: Study, seconds: float) -> Climb:
+    """Climb one of a family's ladders. If it fails, it is listed and puts nothing forward."""
+    if study.classes == 1 or (study.layout.width == 0 and climb is not sparse_ridge.climb):
         return Climb([], [])
-    ladder = Ladder(fold, family, study)
+    ladder = Ladder(fold, family, study, seconds)
     try:
-        candidates = FAMILIES[family].climb(study, ladder)
+        candidates = climb(study, ladder)
         for candidate in candidates:
             candidate.predictor.check(study.layout, study.classes)
     except Exception as error:
         ladder.fail(FAMILIES[family].title, error)
         candidates = []
-    return Climb(ladder.rungs, candidates)
+    return Climb(ladder.rungs, candidates, ladder.trimmed)
 
 
 def combine(climbs: Sequence[Climb], study: Study) -> tuple[Mixture, list[Rung]]:

@@ -1,11 +1,13 @@
 """Picking one classical rung by a criterion: within a fold, or on all rows by its bound."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from errbound.learners.budget import Budget
 from errbound.learners.classical.rows import Rows
 from errbound.learners.classical.single import Single, alone
 from errbound.learners.ladder import Rung, Stopwatch, describe_failure
@@ -20,6 +22,7 @@ class Scored(NamedTuple):
 
     rungs: list[Rung]
     best: Verdict | None
+    trimmed: bool = False  # by the time limit
 
 
 def rows_of(study: Study) -> Rows:
@@ -27,10 +30,16 @@ def rows_of(study: Study) -> Rows:
 
 
 def score_family(
-    fold: int, family: str, method: Method, rows: Rows, pilot: Rows | None = None
+    fold: int,
+    family: str,
+    method: Method,
+    rows: Rows,
+    pilot: Rows | None = None,
+    seconds: float = math.inf,
 ) -> Scored:
     """Score one ladder. If it fails, it is listed and puts nothing forward."""
     watch, rungs, best = Stopwatch(), dict[str, Rung](), None
+    budget = Budget(seconds)
     rows = rows.between(0, rows.units)  # with its own store of features, for this thread
     try:
         plan = CLASSICAL[family].plan(pilot or rows, rows.units)
@@ -47,12 +56,14 @@ def score_family(
                 rungs[name] = rung
             if best is None or total < best.fit + best.penalty:
                 best = verdict
+            if budget.is_spent():  # the rungs left untried stay paid for
+                break
         if best is not None:
             best.predictor.check(rows.layout, rows.classes)
     except Exception as error:
         title, why = CLASSICAL[family].title, describe_failure(error)
         rungs[title], best = Rung(fold, family, title, None, 0, watch.lap(), failure=why), None
-    return Scored(list(rungs.values()), best)
+    return Scored(list(rungs.values()), best, budget.trimmed)
 
 
 def pick(

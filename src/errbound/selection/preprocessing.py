@@ -1,6 +1,7 @@
 """Running the user's preprocessor so that it cannot void the certificate unnoticed."""
 
 import copy
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from sklearn.frozen import FrozenEstimator
 from errbound import frames, table
 from errbound.arrays import Array
 from errbound.errors import InputError
-from errbound.table import Categories, Table
+from errbound.sparse_rows import Sparse, stays_sparse, to_sparse
+from errbound.table import Categories, Column, Table
 
 _PROBED = 64  # rows
 
@@ -28,15 +30,28 @@ def require_refittable(preprocessor: Any) -> None:
         )
 
 
-def fit_preprocessor(preprocessor: Any, X: Any, y: Array) -> tuple[Any, Table]:
-    """Fit a clone to a fold's training rows, and return it with its output for them."""
+def fit_preprocessor(
+    preprocessor: Any, X: Any, y: Array, sparse: bool
+) -> tuple[Any, Table | Sparse]:
+    """Fit a clone to a fold's training rows, and return it with its output for them.
+
+    The output is a table, unless it is wide and `sparse` lets it stay sparse.
+    """
     fitted, probe = clone(preprocessor), frames.take_rows(X, np.arange(min(len(y), _PROBED)))
     if hasattr(fitted, "fit_transform"):  # which a target encoder cross-fits
         output = fitted.fit_transform(X, y)
     else:
         output = fitted.fit(X, y).transform(X)
-    features = frames.require_finite(frames.to_table(_same_rows(output, len(y))))
-    _require_row_by_row(fitted, probe, features.schema)
+    output, some = _same_rows(output, len(y)), np.arange(frames.count_rows(probe))[::-2]
+    together, apart = transform(fitted, probe), transform(fitted, frames.take_rows(probe, some))
+    if sparse and stays_sparse(output):
+        one, other = to_sparse(together)[some], to_sparse(apart)
+        _require_row_by_row([(one.indices * 1.0, other.indices * 1.0), (one.data, other.data)])
+        return fitted, to_sparse(output)
+    features = frames.require_finite(frames.to_table(output))
+    one = frames.to_table(together, features.schema).take(some)
+    other = frames.to_table(apart, features.schema)
+    _require_row_by_row(zip(one.columns.values(), other.columns.values(), strict=True))
     return fitted, features
 
 
@@ -56,13 +71,10 @@ def _same_rows(output: Any, rows: int) -> Any:
     return output
 
 
-def _require_row_by_row(fitted: Any, probe: Any, schema: table.Schema) -> None:
+def _require_row_by_row(pairs: Iterable[tuple[Column, Column]]) -> None:
     """Catch a step that looks across its batch, such as a function that takes z-scores."""
-    some = np.arange(frames.count_rows(probe))[::-2]
-    together = frames.to_table(transform(fitted, probe), schema).take(some)
-    apart = frames.to_table(transform(fitted, frames.take_rows(probe, some)), schema)
-    for one, other in zip(together.columns.values(), apart.columns.values(), strict=True):
-        if isinstance(one, Categories) or isinstance(other, Categories):
+    for one, other in pairs:
+        if isinstance(one, Categories) or isinstance(other, Categories) or len(one) != len(other):
             same = table.digest([one]) == table.digest([other])
         else:
             noise = 1e-4 * np.abs(one[np.isfinite(one)]).max(initial=1e-2)

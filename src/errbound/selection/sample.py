@@ -11,13 +11,14 @@ from errbound.certify.dealing import row_marks, shuffle_units
 from errbound.certify.folds import LEAST_UNITS
 from errbound.errors import InputError
 from errbound.selection.labels import read_labels, read_vector, require_classes
+from errbound.sparse_rows import stays_sparse, to_sparse
 from errbound.table import Categories, Table, canonical, digest
 from errbound.wording import counted
 
 
 @dataclass(frozen=True)
 class Sample:
-    X: Any  # a Table, or whatever the user's preprocessor takes
+    X: Any  # a Table, a wide sparse matrix, or whatever the user's preprocessor takes
     table: Table | None  # X as a table, if it has that shape
     labels: Categories  # its levels are the texts of `classes`
     classes: Array
@@ -47,7 +48,9 @@ def read_sample(
     """Leave out the rows that have no label, and number the independent units."""
     X = frames.as_rows(X)
     table: Table | None = None
-    if not preprocessed:
+    if not preprocessed and stays_sparse(X):
+        X = to_sparse(X, na)
+    elif not preprocessed:
         X = table = frames.require_finite(frames.to_table(X).with_gaps(na))
     elif len(X.shape) == 2 and not frames.is_sparse(X):
         table = frames.to_table(X)

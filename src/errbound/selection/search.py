@@ -1,31 +1,39 @@
 """Running the whole learner once for each fold, and counting each model's errors on its fold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from errbound import frames
 from errbound.certify.folds import PLAN, Fold, Part, make_folds
 from errbound.certify.holdout import HoldOut, certify_best_fold, total_loss
+from errbound.compiled import plain
+from errbound.learners import sparse_ridge
 from errbound.learners.classical.single import Single
 from errbound.learners.ladder import Rung
 from errbound.learners.mixture import Mixture
 from errbound.learners.study import Study
 from errbound.selection import mixing, picking
+from errbound.selection.families import FAMILIES, Climber
 from errbound.selection.fold_model import Core, FoldModel
 from errbound.selection.method import Method
 from errbound.selection.preparation import Choice, Prepared, Progress, prepare
 from errbound.selection.sample import Sample
-from errbound.workers import one_thread
+from errbound.workers import local_jobs, one_thread
+
+_CLIMBING = 0.8  # the share of a time limit that goes to the ladders
+_ONE_BY_ONE = {"batch_size": 1, "pre_dispatch": "all"}
 
 
 class Outcome(NamedTuple):
     model: FoldModel
     rungs: list[Rung]
     loss: float
+    trimmed: bool  # by the time limit
 
 
 def certify_by_folds(
@@ -45,6 +53,7 @@ def certify_by_folds(
         outcomes[counts.winner(method.delta)].model,
         [rung for outcome in outcomes for rung in outcome.rungs],
         partial(certify_best_fold, counts, method.delta),
+        any(outcome.trimmed for outcome in outcomes),
     )
 
 
@@ -58,43 +67,79 @@ def search_folds(
     progress: Progress | None = None,
 ) -> list[Outcome]:
     """Return each fold's model, the rungs that it tried, and its loss on the fold."""
-    report = progress or (lambda done, steps: None)
-    families = method.families
-    steps, outcomes = len(folds) * len(families), list[Outcome]()
-    report(0, steps)
+    report, mixed = progress or (lambda done, steps: None), method.criterion == "auto"
     with one_thread():
         seeds = np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(len(folds))
         prepared = [
-            prepare(sample, fold.training, preprocessor, int(fold_seed))
+            prepare(sample, fold.training, preprocessor, int(fold_seed), sparse=mixed)
             for fold, fold_seed in zip(folds, seeds, strict=True)
         ]
-        climbs: list[Any] = []
-        for climb in Parallel(n_jobs, prefer="threads", return_as="generator")(
-            delayed(_climb)(number, family, fold.study, method)
+        tasks = [
+            task
             for number, fold in enumerate(prepared)
-            for family in families
-        ):
-            climbs.append(climb)
-            report(len(outcomes) * len(families) + len(climbs), steps)
-            if len(climbs) == len(families):
-                number = len(outcomes)
-                model, rungs = _assemble(prepared[number], climbs, method)
-                loss = count_loss(model, sample, folds[number].certifying)
-                outcomes.append(Outcome(model, rungs, loss))
-                climbs = []
+            for task in _tasks(number, fold.study, method, len(folds), n_jobs)
+        ]
+        # The longest go first, so that the workers end together.
+        queue, climbs = sorted(tasks, key=lambda task: -task.cost), dict[_Task, Any]()
+        report(0, len(tasks) + 1)
+        finished = Parallel(n_jobs, prefer="threads", return_as="generator", **_ONE_BY_ONE)(
+            delayed(_climb)(task, prepared[task.fold].study, method) for task in queue
+        )
+        for task, climb in zip(queue, finished, strict=True):
+            climbs[task] = climb
+            report(len(climbs), len(tasks) + 1)
+        outcomes = []
+        for number, fold in enumerate(folds):
+            own = [climbs[task] for task in tasks if task.fold == number]
+            model, rungs = _assemble(prepared[number], own, method)
+            loss = count_loss(model, sample, fold.certifying, n_jobs)
+            outcomes.append(Outcome(model, rungs, loss, any(climb.trimmed for climb in own)))
+    report(len(tasks) + 1, len(tasks) + 1)
     return outcomes
 
 
-def count_loss(model: FoldModel, sample: Sample, part: Part) -> float:
-    wrong = model.wrong(frames.take_rows(sample.X, part.rows), sample.labels[part.rows])
-    return total_loss(wrong, part.starts)
+def count_loss(model: FoldModel, sample: Sample, part: Part, n_jobs: int | None = None) -> float:
+    X, labels = frames.take_rows(sample.X, part.rows), sample.labels[part.rows]
+    return total_loss(model.wrong(X, labels, local_jobs(n_jobs)), part.starts)
 
 
-def _climb(fold: int, family: str, study: Study, method: Method) -> mixing.Climb | picking.Scored:
+class _Task(NamedTuple):
+    """One ladder of one fold."""
+
+    fold: int
+    family: str
+    climb: Climber | None  # for the default learner
+    cost: int
+    seconds: float
+
+
+def _tasks(fold: int, study: Study, method: Method, folds: int, n_jobs: int | None) -> list[_Task]:
+    ladders: list[tuple[str, Climber | None, int]] = [(name, None, 1) for name in method.families]
+    if method.criterion == "auto":
+        ladders = [
+            (name, climb, cost)
+            for name in method.families
+            for climb, cost in FAMILIES[name].climbs.items()
+            if climb is not sparse_ridge.climb or study.sparse is not None
+        ]
+    seconds = share_time(method.seconds, [cost for *_, cost in ladders], folds, n_jobs)
+    return [_Task(fold, *ladder, own) for ladder, own in zip(ladders, seconds, strict=True)]
+
+
+def share_time(seconds: float, costs: Sequence[int], folds: int, n_jobs: int | None) -> list[float]:
+    """Divide a time limit among one fold's ladders, before any fold has run."""
+    each_fold = _CLIMBING * seconds * effective_n_jobs(n_jobs) / folds
+    return [min(each_fold * cost / sum(costs), _CLIMBING * seconds) for cost in costs]
+
+
+def _climb(task: _Task, study: Study, method: Method) -> mixing.Climb | picking.Scored:
+    # Arrays that come from another process are read-only, and would be compiled for anew.
+    study = replace(study, x=plain(study.x), y=plain(study.y), starts=plain(study.starts))
     with one_thread():
-        if method.criterion == "auto":
-            return mixing.climb_family(fold, family, study)
-        return picking.score_family(fold, family, method, picking.rows_of(study))
+        if task.climb:
+            return mixing.climb_family(task.fold, task.family, task.climb, study, task.seconds)
+        rows = picking.rows_of(study)
+        return picking.score_family(task.fold, task.family, method, rows, seconds=task.seconds)
 
 
 def _assemble(

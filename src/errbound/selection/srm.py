@@ -16,6 +16,7 @@ from errbound.selection.fold_model import Core, FoldModel, codes_in, encode
 from errbound.selection.method import Method
 from errbound.selection.preparation import Choice, Progress, prepare
 from errbound.selection.sample import Sample
+from errbound.selection.search import share_time
 from errbound.table import Schema
 from errbound.workers import one_thread
 
@@ -36,13 +37,13 @@ def certify_on_all_rows(
     split = all_rows.split_pilot(sample.unit_of_row, seed, centred)
     progress(0, steps)
     with one_thread():
-        pilot = prepare(sample, split.training, preprocessor, seed)
+        pilot = prepare(sample, split.training, preprocessor, seed, sparse=False)
         rows = counted_rows(
             sample, split.certifying, pilot.preprocessor, pilot.schema, pilot.encoder, pilot.labels
         )
-        scored = []
+        scored, seconds = [], share_time(method.seconds, [1] * steps, 1, n_jobs)[0]
         for family in Parallel(n_jobs, prefer="threads", return_as="generator")(
-            delayed(_score)(family, method, rows, picking.rows_of(pilot.study))
+            delayed(_score)(family, method, rows, picking.rows_of(pilot.study), seconds)
             for family in method.families
         ):
             scored.append(family)
@@ -65,12 +66,12 @@ def certify_on_all_rows(
     )
     core = Core(tuple(pilot.schema.items()), pilot.labels, pilot.encoder, single)
     issue = partial(all_rows.certify_all_rows, counts, method.delta)
-    return Choice(FoldModel(pilot.preprocessor, core), rungs, issue)
+    return Choice(FoldModel(pilot.preprocessor, core), rungs, issue, any(s.trimmed for s in scored))
 
 
-def _score(family: str, method: Method, rows: Rows, pilot: Rows) -> picking.Scored:
+def _score(family: str, method: Method, rows: Rows, pilot: Rows, seconds: float) -> picking.Scored:
     with one_thread():
-        return picking.score_family(0, family, method, rows, pilot)
+        return picking.score_family(0, family, method, rows, pilot, seconds)
 
 
 def counted_rows(

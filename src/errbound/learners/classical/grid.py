@@ -34,7 +34,7 @@ class Grid(State, frozen=True):
         return bin_offsets(self.edges, self.sizes)
 
     def check(self, layout: Layout) -> None:
-        require((self.numeric, self.sizes) == layout, "grid")
+        require((self.numeric, self.sizes) == layout[:2], "grid")
         for inner in self.edges:
             require_array(inner, np.float32, [None], "thresholds")
         require_array(self.means, np.float64, [self.numeric], "means")
@@ -60,7 +60,7 @@ class Grid(State, frozen=True):
 
 def make_grid(prior: Rows, units: int) -> Grid:
     """More units can pay for finer thresholds."""
-    numeric, sizes = prior.layout
+    numeric, sizes, _ = prior.layout
     edges = find_edges(prior.x, numeric, min(max(math.isqrt(units), 4), 255))
     numbers = prior.x[:, :numeric].astype(np.float64)
     return Grid(tuple(edges), numbers.mean(axis=0), np.maximum(numbers.std(axis=0), 1e-6), sizes)

@@ -1,0 +1,51 @@
+"""Small operations that the compiler can turn into vector instructions.
+
+They use only IEEE additions and multiplications in a fixed order, so unlike a library's `exp`
+they give the same bits on every machine.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from errbound.compiled import compiled
+
+_LOG2_E, _LN_2 = np.float32(1.442695041), np.float32(0.693359375)
+_LN_2_EXCESS = np.float32(2.12194440e-4)  # _LN_2 is short, so that its multiples are exact
+_TERMS = tuple(np.float32(1 / factorial) for factorial in (720, 120, 24, 6, 2, 1, 1))
+
+
+@compiled
+def decay(x: np.float32) -> np.float32:
+    """Return exp(-x) for x >= 0, to 3e-7 of its size. It is level past 60."""
+    x = min(x, np.float32(60))
+    halvings = np.floor(x * _LOG2_E + np.float32(0.5))
+    rest = (halvings * _LN_2 - x) - halvings * _LN_2_EXCESS
+    a, b, c, d, e, f, g = _TERMS
+    series = (((((a * rest + b) * rest + c) * rest + d) * rest + e) * rest + f) * rest + g
+    power = np.int32(np.int32(np.float32(127) - halvings) << 23).view(np.float32)
+    return np.float32(series * power)
+
+
+def _add_four(_: Any, sums: Any, at: Any, values: Any, start: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def address(place: int) -> Any:
+            array = context.make_array(signature.args[place])(context, builder, arguments[place])
+            first = builder.gep(array.data, [arguments[place + 1]])
+            return builder.bitcast(first, ir.VectorType(ir.FloatType(), 4).as_pointer())
+
+        target, source = address(0), address(2)
+        total = builder.fadd(builder.load(target, align=4), builder.load(source, align=4))
+        builder.store(total, target, align=4)
+        return context.get_dummy_value()
+
+    if all(kind.dtype == types.float32 and kind.layout == "C" for kind in (sums, values)):
+        return types.void(sums, types.int64, values, types.int64), emit
+    return None
+
+
+# In compiled code: sums.flat[at : at + 4] += values.flat[start : start + 4], in one instruction.
+add_four: Any = intrinsic(_add_four)
