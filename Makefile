@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	$(BIN)/errbound fit build/breast_cancer.csv --target diagnosis --out build/breast_cancer.errbound
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

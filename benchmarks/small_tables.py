@@ -2,20 +2,24 @@
 
 The rows that are cut off give the true error. Both methods run in the same process on the
 same rows, unless --stored takes the peer's certificates and errors from an earlier run.
+With --flaml the peer is FLAML, given ten times errbound's time on each sample.
 """
 
 import argparse
 import csv
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from flaml_peer import flaml_search
 from joblib import Parallel, delayed
 from trials import Result, certified, describe_machine, measure, read_tables, warm_up
 from usual_practice import usual_practice
 
 STORE = Path(__file__).with_name("usual_practice.csv")
 SIZES, SPARE = (300, 1500), 300
+FLAML_TIME = 10
 ERROR_FLOOR = 0.002  # added to each error, so that a ratio of two tiny errors means little
 Key = tuple[str, int, int]  # table, rows, seed
 
@@ -39,9 +43,13 @@ def write_store(results: dict[Key, Result]) -> None:
             writer.writerow([*key, f"{result.certificate:.6f}", f"{result.error:.6f}"])
 
 
-def run(table: pd.DataFrame, rows: int, seed: int, peer: Result | None) -> tuple[Result, Result]:
+def run(
+    table: pd.DataFrame, rows: int, seed: int, peer: Result | None, flaml: bool
+) -> tuple[Result, Result]:
     warm_up()
-    return measure(certified, table, rows, seed), peer or measure(usual_practice, table, rows, seed)
+    ours = measure(certified, table, rows, seed)
+    method = partial(flaml_search, seconds=FLAML_TIME * ours.seconds) if flaml else usual_practice
+    return ours, peer or measure(method, table, rows, seed)
 
 
 def show(rows: int, results: dict[Key, tuple[Result, Result]]) -> None:
@@ -61,7 +69,8 @@ def show(rows: int, results: dict[Key, tuple[Result, Result]]) -> None:
             f"\nGeometric means of ratios over {len(ratios)} tables: certificate "
             f"{certificate:.3f}, true error {error:.3f}, CPU time {time:.3f}. Spare-row error "
             f"was above the certificate in {sum(r.error > r.certificate for r in ours_only)} of "
-            f"{len(ours_only)} fits."
+            f"{len(ours_only)} fits. The certificate was lower than the peer's on "
+            f"{sum(ratio[0] < 1 for ratio in ratios)} tables."
         )
 
 
@@ -71,8 +80,10 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", help="names of the tables to use (default: all)")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2, 3, 4])
     parser.add_argument("--jobs", type=int, default=1, help="samples measured at once")
-    parser.add_argument("--stored", action="store_true", help="reuse the peer's stored results")
-    parser.add_argument("--store", action="store_true", help="store the peer's results")
+    peer = parser.add_mutually_exclusive_group()
+    peer.add_argument("--stored", action="store_true", help="reuse the peer's stored results")
+    peer.add_argument("--store", action="store_true", help="store the peer's results")
+    peer.add_argument("--flaml", action="store_true", help="take FLAML as the peer")
     args = parser.parse_args()
     tables = read_tables(args.folder, args.tables)
     keys = [
@@ -84,7 +95,7 @@ def main() -> None:
     ]
     stored = read_store() if STORE.exists() else {}
     pairs = Parallel(args.jobs)(
-        delayed(run)(tables[key[0]], *key[1:], stored.get(key) if args.stored else None)
+        delayed(run)(tables[key[0]], *key[1:], stored.get(key) if args.stored else None, args.flaml)
         for key in keys
     )
     results = dict(zip(keys, pairs, strict=True))

@@ -60,5 +60,9 @@ def usual_practice(
             cv=5,
         ).fit(encoded, y_fit)
         model = make_pipeline(encoder, search.best_estimator_)
-        errors, n = int(np.sum(model.predict(X_test) != y_test)), len(y_test)
-    return model, float(beta.isf(delta, errors + 1, n - errors)) if errors < n else 1.0
+        return model, held_out_bound(model, X_test, y_test, delta)
+
+
+def held_out_bound(model: Any, X: pd.DataFrame, y: np.ndarray, delta: float = 0.05) -> float:
+    errors, n = int(np.sum(model.predict(X) != y)), len(y)
+    return float(beta.isf(delta, errors + 1, n - errors)) if errors < n else 1.0

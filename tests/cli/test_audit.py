@@ -60,7 +60,7 @@ def test_a_cluster_runs_the_same_trials(ask):
     from distributed import LocalCluster
 
     words = "threshold-fpr --trials 30 --json"
-    options = {"processes": False, "dashboard_address": None, "host": "127.0.0.1"}
+    options = {"processes": False, "dashboard_address": "127.0.0.1:0", "host": "127.0.0.1"}
     with LocalCluster(n_workers=1, threads_per_worker=2, protocol="tcp", **options) as cluster:
         there = ask(f"{words} --scheduler {cluster.scheduler_address}")[0]
         assert cluster.workers[0].state.executed_count > 0

@@ -102,7 +102,7 @@ def _scores_nan(study, ladder):
 
 @pytest.mark.parametrize("climb", [_raises, _scores_nan])
 def test_a_member_that_fails_is_listed_and_never_wins(monkeypatch, climb):
-    monkeypatch.setitem(FAMILIES, "kernel", Family("kernel ridge", climb))
+    monkeypatch.setitem(FAMILIES, "kernel", Family("kernel ridge", {climb: 1}))
     with pytest.warns(Notice, match="Skipped kernel ridge"):
         model = CertifiedClassifier().fit(X, Y)
     rungs = [rung for rung in model.ladder_ if rung.family == "kernel"]

@@ -12,7 +12,6 @@ from errbound.certify import means
 from errbound.workflows.audit import ROUTES, audit_route, select
 from errbound.workflows.audit.metrics import true_metrics
 
-KNOWN_FAULTS = ("fit-sorted-by-label",)
 # Trials and delta, by the first pattern that fits. A large delta shows a fault sooner, unless the
 # trials are so few that they can show only a route that is nearly always false.
 EFFORT = {
@@ -27,14 +26,7 @@ EFFORT = {
 }
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=[pytest.mark.xfail(strict=True)] * (name in KNOWN_FAULTS))
-        for name, route in ROUTES.items()
-        if route.valid
-    ],
-)
+@pytest.mark.parametrize("name", [name for name, route in ROUTES.items() if route.valid])
 def test_no_route_is_caught(name):
     trials, delta = next(EFFORT[pattern] for pattern in EFFORT if fnmatchcase(name, pattern))
     found = audit_route(name, delta, trials=trials)
@@ -51,7 +43,7 @@ def test_no_route_is_caught(name):
         ("groups-as-rows", 0.05, 60),
         ("documents-as-sentences", 0.05, 50),
         ("peeking", 0.05, 60),
-        ("upstream", 0.05, 16),
+        ("upstream", 0.05, 40),
         ("best-shuffle", 0.2, 100),
         ("normal", 0.05, 200),
     ],

@@ -29,6 +29,8 @@ def fit(
     require: float | None = None,
     seed: int = 0,
     jobs: int = 1,
+    scheduler: str | None = None,
+    time_limit: float | None = None,
     ladder: bool = False,
     json: bool = False,
 ) -> int:
@@ -51,8 +53,8 @@ def fit(
     na
         A further spelling of a missing value. May be repeated.
     family
-        Try only this family: kernel, forest, boosting or bayes; or the classical polynomial,
-        rbf, linear, stumps or tree. May be repeated.
+        Try only this family: kernel, forest, boosting, bayes or discriminant; or the classical
+        polynomial, rbf, linear, stumps or tree. May be repeated.
     exclude
         A family not to try. Kernel members hold training rows. May be repeated.
     criterion
@@ -69,6 +71,10 @@ def fit(
         Seeds the folds and the learners. Keeping the best of several voids the certificate.
     jobs
         How many cores to use; -1 is all. The model does not depend on it.
+    scheduler
+        The address of a Dask scheduler whose workers are to climb the ladders.
+    time_limit
+        Trim the search to about this many seconds. The certificate stays valid.
     ladder
         Also list every rung that the kept model was chosen from, as a classical criterion does.
     json
@@ -90,6 +96,7 @@ def fit(
     from errbound.report.readable import describe_model
     from errbound.selection.classifier import CertifiedClassifier
     from errbound.selection.fitted import Source
+    from errbound.workers import on_cluster
 
     source = Source(target, group, tuple(na or ()))
     table, labels, groups, guesses = read_to_fit(data, source, ignore or (), categorical or ())
@@ -102,9 +109,11 @@ def fit(
         criterion=criterion,
         all_rows=all_rows,
         na_values=na,
+        time_limit=time_limit,
     )
-    with output.progress_bar("Fitting") as progress:
-        model.fit(table, labels, groups, progress=progress)
+    with on_cluster(scheduler, jobs) as workers, output.progress_bar("Fitting") as progress:
+        model.set_params(n_jobs=workers).fit(table, labels, groups, progress=progress)
+    model.set_params(n_jobs=jobs)
     model._fitted = replace(model._fitted, source=source)
     output.say(report.describe_table(table, guesses))
 

@@ -1,5 +1,6 @@
 """How a CertifiedClassifier is stored."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -65,6 +66,11 @@ def _parameters(model: CertifiedClassifier) -> dict[str, Any]:
         "criterion": str(model.criterion),
         "na_values": as_names(model.na_values),
         "all_rows": bool(model.all_rows),
+        "time_limit": _finite(model.time_limit),
         "family": model.family if isinstance(model.family, str) else as_names(model.family),
         "exclude": model.exclude if isinstance(model.exclude, str) else as_names(model.exclude),
     }
+
+
+def _finite(seconds: float | None) -> float | None:
+    return None if seconds is None or math.isinf(seconds) else float(seconds)

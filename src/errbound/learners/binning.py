@@ -5,25 +5,39 @@ from collections.abc import Sequence
 import numpy as np
 
 from errbound.arrays import Floats, Ints
+from errbound.compiled import compiled, plain
 
 _SAMPLE = 50_000
 
 
 def find_edges(x: Floats, numeric: int, bins: int) -> list[Floats]:
     """Return each numeric column's inner edges. A value on an edge is in the lower bin."""
-    edges = []
-    for column in np.sort(x[:_SAMPLE, :numeric].T, axis=1):
-        steps = np.flatnonzero(column[1:] > column[:-1])
-        if len(steps) >= bins:
-            # Half by count and half by distinct value: a column that is mostly zeros still
-            # gets bins for the rest.
-            rank = steps / len(column) + np.arange(len(steps)) / len(steps)
-            wanted = np.linspace(rank[0], rank[-1], bins + 1)[1:-1]
-            steps = steps[np.unique(np.searchsorted(rank, wanted))]
-        low, high = column[steps], column[steps + 1]
-        middle = (low + high) / 2
-        edges.append(np.where(middle < high, middle, low))
-    return edges
+    return [_edges(column, bins) for column in plain(np.sort(x[:_SAMPLE, :numeric].T, axis=1))]
+
+
+@compiled
+def _edges(ordered: Floats, bins: int) -> Floats:
+    steps, distinct = np.empty(len(ordered), np.int64), 0
+    for i in range(len(ordered) - 1):
+        steps[distinct] = i
+        distinct += ordered[i + 1] > ordered[i]
+    edges, found, passed = np.empty(min(distinct, bins), np.float32), 0, 0
+    if not distinct:
+        return edges
+    # Half by count and half by distinct value: a column that is mostly zeros still gets bins
+    # for the rest.
+    first = steps[0] / len(ordered)
+    span = steps[distinct - 1] / len(ordered) + (distinct - 1) / distinct - first
+    for j in range(distinct):
+        if distinct >= bins:
+            due = min(int((steps[j] / len(ordered) + j / distinct - first) / span * bins), bins - 1)
+            if due <= passed:
+                continue
+            passed = due
+        low, high = ordered[steps[j]], ordered[steps[j] + 1]
+        middle = (low + high) / np.float32(2)
+        edges[found], found = middle if middle < high else low, found + 1
+    return edges[:found]
 
 
 def to_bins(x: Floats, edges: Sequence[Floats]) -> Ints:

@@ -14,6 +14,7 @@ _RATE = 0.2
 _RIDGE = 0.3  # on leaf values
 _LEAST_ROWS = 3  # in a leaf
 _LARGEST_STEP = 4.0
+_BLOCK = 128  # rows that stay in the first cache
 
 
 @compiled
@@ -135,14 +136,46 @@ def add_tree(
             for cell in range(len(child)):
                 parent[cell] -= child[cell]
 
-    for i in range(len(bins)):
-        node = 0
-        while feature[node] != LEAF:
-            f = feature[node]
-            node = link[node] + goes_right(bins[i, f], cut[node], f < numeric)
-        for k in range(outputs):
-            margins[i, k] += values[link[node], k]
+    _update(bins, numeric, feature[:nodes], cut, link, values, depth, margins)
     return feature[:nodes], cut[:nodes], link[:nodes], values[:leaves]
+
+
+@compiled
+def _update(
+    bins: Ints,
+    numeric: int,
+    feature: Ints,
+    cut: Ints,
+    link: Ints,
+    values: Floats,
+    depth: int,
+    margins: Floats,
+) -> None:
+    """Add a tree to the margins, a level at a time and with no branch to mispredict.
+
+    A node sends a span of bins left. A leaf sends all of them back to itself.
+    """
+    steps = np.empty((len(feature), 4), np.uint32)  # column, lowest bin, span, left child
+    for node in range(len(feature)):
+        f, step = feature[node], steps[node]
+        if f == LEAF:
+            step[0], step[1], step[2], step[3] = 0, 0, 2**16, node
+        elif f < numeric:
+            step[0], step[1], step[2], step[3] = f, 0, cut[node], link[node]
+        else:
+            step[0], step[1], step[2], step[3] = f, cut[node], 0, link[node]
+    reached = np.empty(_BLOCK, np.uint32)
+    for start in range(0, len(bins), _BLOCK):
+        block = bins[start : start + _BLOCK]
+        reached[:] = 0
+        for _ in range(depth):
+            for i in range(len(block)):
+                at = reached[i]
+                above = np.uint32(block[i, steps[at, 0]] - steps[at, 1])
+                reached[i] = steps[at, 3] + (above > steps[at, 2])
+        for i in range(len(block)):
+            for k in range(margins.shape[1]):
+                margins[start + i, k] += values[link[reached[i]], k]
 
 
 @compiled

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from msgspec.structs import asdict
 
-from errbound import frames
 from errbound.certify import all_rows, holdout
 from errbound.certify.folds import make_folds
 from errbound.errors import InputError
@@ -94,9 +93,7 @@ def recount(
     counts = (holdout if model._has_folds() else all_rows).inputs_of(certificate)
     if counts.unit == "group" and groups is None:
         raise InputError("the certificate counts groups; give them too (--group, or groups=)")
-    if not preprocessed:
-        X = frames.to_table(X, dict(core.columns), by_name=model._fitted.names is not None)
-    sample = read_sample(X, y, groups, preprocessed, core.encoder.na)
+    sample = read_sample(model._as_fitted(X), y, groups, preprocessed, core.encoder.na)
     spelling = {canonical(text): text for text in model._fitted.texts}
     if len(spelling) == len(model.classes_):  # a file may spell the label 1 as 1.0
         labels = sample.labels.renamed(lambda text: spelling.get(canonical(text), text))
