@@ -1,9 +1,17 @@
+import io
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import settings
 
 import errbound
+from errbound.cli import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -40,3 +48,34 @@ def fixed_deal(monkeypatch):
 def fitted(patients):
     """A model for `patients(240)`. Tests must not change it."""
     return errbound.CertifiedClassifier().fit(*patients(240))
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time, and workers must agree on each test's name."""
+    return argname if isinstance(val, bytes) or (isinstance(val, str) and len(val) > 60) else None
+
+
+class Ran(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status in (0, 3), self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Run a command line in an empty folder, after writing the files given as keywords."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(line, stdin="", **files):
+        for name, text in files.items():
+            Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        piped = stdin if isinstance(stdin, bytes) else stdin.encode()
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped)))
+        return Ran(run(shlex.split(line)), *capsys.readouterr())
+
+    return call

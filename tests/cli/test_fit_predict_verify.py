@@ -207,11 +207,11 @@ def test_two_spellings_of_a_group_or_label_are_one(call, data):
     assert "merged" in err
 
 
-def test_a_model_without_names_refuses_a_file_without_a_header(call):
+def test_a_model_without_names_reads_a_file_without_a_header_by_position(call):
     X = np.random.default_rng(0).normal(size=(30, 2))
     save(CertifiedClassifier(family="bayes").fit(X, (X[:, 0] > 0) * 1.0), "m")
     np.savetxt("new.csv", X, delimiter=",")
-    assert "add a header" in call("predict m new.csv", 2).err
+    assert "no header" in call("predict m new.csv").err
     np.savetxt("new.csv", np.c_[X, X[:, 0] > 0], "%s", ",", header="a,b,y", comments="")
     assert "as recorded" in call("verify m new.csv --target y").out
 

@@ -1,45 +1,17 @@
 """certify, compare, plan and monitor, as a user meets them."""
 
 import gzip
-import io
 import json
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 import pytest
 
 from errbound import bounds
-from errbound.cli import run
-from errbound.io import batches, results
-
-
-class Ran(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        assert self.status in (0, 3), self.err
-        return json.loads(self.out)
-
-
-@pytest.fixture
-def command(capsys, tmp_path, monkeypatch):
-    """Run a command line in an empty folder, after writing the files given as keywords."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, stdin="", **files):
-        for name, text in files.items():
-            Path(name).write_text(text)
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        return Ran(run(line.split()), *capsys.readouterr())
-
-    return call
+from errbound.io import content
 
 
 def table(header, rows):
@@ -164,8 +136,7 @@ def test_bad_input_gets_one_line_and_status_2(command, line, text, cause):
 def test_batches_give_what_a_whole_file_does(command, monkeypatch, note):
     text = table("id,note,x", [(n, note, int(n % 7 == 0)) for n in range(60)])
     whole = command("certify f --loss x --binary --json", f=text).json
-    monkeypatch.setattr(results, "_WHOLE_BYTES", 50)
-    monkeypatch.setattr(batches, "_CHARACTERS", 101)
+    monkeypatch.setattr(content, "_CHUNK", 101)
     Path("z").write_bytes(gzip.compress(text.replace("\n", "\r\n").encode() + b"\r\n"))
     pl.read_csv("f").with_columns(pl.col("x").cast(pl.Boolean)).write_parquet("p")
     for name in "fzp":
@@ -177,8 +148,7 @@ def test_batches_give_what_a_whole_file_does(command, monkeypatch, note):
 
 
 def test_a_blank_line_in_a_long_single_column_is_a_gap(command, monkeypatch):
-    monkeypatch.setattr(results, "_WHOLE_BYTES", 10)
-    monkeypatch.setattr(batches, "_CHARACTERS", 8)
+    monkeypatch.setattr(content, "_CHUNK", 8)
     for rows in range(4, 10):
         assert (
             f"line {rows + 2},"

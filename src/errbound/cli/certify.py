@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from errbound.cli import output
-from errbound.cli.fit import Several
+from errbound.cli.options import AS_FOUND, Input, Reading, Several
 from errbound.errors import InputError
 
 
 def certify(
-    file: Path | None = None,
+    file: Input | None = None,
     /,
     *,
     errors: int | None = None,
@@ -40,13 +40,14 @@ def certify(
     require: float | None = None,
     out: Path | None = None,
     json: bool = False,
+    form: Reading = AS_FOUND,
 ) -> int:
     """Certify any model from its results on rows that it has not seen.
 
     Parameters
     ----------
     file
-        Results as CSV, TSV, Parquet or JSON lines, or an lm-evaluation-harness or Inspect log.
+        A table of results, or an lm-evaluation-harness or Inspect log; - is stdin.
     errors
         In place of a file: how many rows were wrong.
     rows
@@ -125,6 +126,7 @@ def certify(
         "costs": costs,
         "target_recall": target_recall,
         "target_fpr": target_fpr,
+        "reading": form.declared() or None,
     }
     given = {name: v for name, v in options.items() if not (v is None or v is False or v == ())}
     output.check_output(out, [file, costs])
@@ -132,7 +134,8 @@ def certify(
     if file is None and errors is not None and rows is not None:
         from errbound.certify.values import certify_counts
 
-        if stray := [name.replace("_", "-") for name in given if name != "binary"]:
+        named = [*form.declared(), *given]
+        if stray := [name.replace("_", "-") for name in named if name != "binary"]:
             raise InputError(f"--{stray[0]} needs a file; give one in place of --errors and --rows")
         found = [certify_counts(errors, rows, delta, two_sided=two_sided, candidates=candidates)]
     elif file is not None and errors is None and rows is None:

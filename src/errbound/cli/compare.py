@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Literal
 
 from errbound.cli import output
-from errbound.cli.fit import Several
+from errbound.cli.options import AS_FOUND, Input, Reading, Several
 from errbound.errors import InputError
 
 
 def compare(
-    *files: Path,
+    *files: Input,
     losses: bool = False,
     scores: bool = False,
     binary: bool = False,
@@ -29,6 +29,7 @@ def compare(
     all: bool = False,
     out: Path | None = None,
     json: bool = False,
+    form: Reading = AS_FOUND,
 ) -> int:
     """Compare models on the same items, and say which of them may be the best.
 
@@ -93,7 +94,7 @@ def compare(
     output.check_requirement(require, span)
     output.check_output(out, files)
     roles = (item, model, value, truth, group, ignore or (), where or (), filter)
-    board = read_leaderboard(files, Layout(*roles, scores, span, binary, missing is not None))
+    board = read_leaderboard(files, Layout(*roles, scores, span, binary, missing is not None, form))
     output.notify(board.notices)
     result = comparison.compare(
         board.values if losses else None,

@@ -2,25 +2,21 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from errbound.cli import output
-
-Several = Annotated[list[str] | None, Parameter(json_list=False)]
+from errbound.cli.options import AS_FOUND, Input, Reading, Several
 
 
 def fit(
-    data: Path,
+    data: Input,
     /,
     *,
-    target: str,
+    target: str | None = None,
     out: Path | None = None,
     group: str | None = None,
     ignore: Several = None,
     categorical: Several = None,
-    na: Several = None,
+    numeric: Several = None,
     family: Several = None,
     exclude: Several = None,
     criterion: str = "auto",
@@ -33,15 +29,16 @@ def fit(
     time_limit: float | None = None,
     ladder: bool = False,
     json: bool = False,
+    form: Reading = AS_FOUND,
 ) -> int:
     """Choose a classifier for a labelled table and certify its true error.
 
     Parameters
     ----------
     data
-        A CSV or TSV file with a header, gzipped or not.
+        A table as delimited text, Parquet, JSON lines, xlsx, ARFF or LIBSVM; - is stdin.
     target
-        The column of class labels.
+        The column of class labels. Only ARFF and LIBSVM have a default.
     out
         Where to store the model. Without it, nothing is stored.
     group
@@ -50,8 +47,8 @@ def fit(
         A column to leave out. May be repeated.
     categorical
         A column to read as categories even if it holds numbers. May be repeated.
-    na
-        A further spelling of a missing value. May be repeated.
+    numeric
+        A column to read as numbers even if they look like codes. May be repeated.
     family
         Try only this family: kernel, forest, boosting, bayes or discriminant; or the classical
         polynomial, rbf, linear, stumps or tree. May be repeated.
@@ -91,15 +88,15 @@ def fit(
     from msgspec.structs import replace
 
     from errbound.io.model_file import save
-    from errbound.io.tables import read_to_fit
+    from errbound.io.tables import Roles, read_to_fit
     from errbound.report import fit as report
     from errbound.report.readable import describe_model
     from errbound.selection.classifier import CertifiedClassifier
-    from errbound.selection.fitted import Source
     from errbound.workers import on_cluster
 
-    source = Source(target, group, tuple(na or ()))
-    table, labels, groups, guesses = read_to_fit(data, source, ignore or (), categorical or ())
+    roles = Roles(target, group, ignore or (), categorical or (), numeric or ())
+    table, labels, groups, source, guesses = read_to_fit(data, roles, form)
+    output.tell_guesses(data, guesses)
     model = CertifiedClassifier(
         delta,
         seed,
@@ -108,14 +105,14 @@ def fit(
         exclude=exclude,
         criterion=criterion,
         all_rows=all_rows,
-        na_values=na,
+        na_values=list(form.na) or None,
         time_limit=time_limit,
     )
     with on_cluster(scheduler, jobs) as workers, output.progress_bar("Fitting") as progress:
         model.set_params(n_jobs=workers).fit(table, labels, groups, progress=progress)
     model.set_params(n_jobs=jobs)
     model._fitted = replace(model._fitted, source=source)
-    output.say(report.describe_table(table, guesses))
+    output.say(report.describe_table(table))
 
     certificate, fold = model.certificate_, model.fold_
     met = output.meets(certificate, require)
@@ -127,9 +124,9 @@ def fit(
                 "certificate": certificate.to_dict(),
                 "estimated_error": model.estimated_error_,
                 "guessing_error": certificate.guessing,
-                "rows": len(table),
+                "rows": len(labels),
                 "unlabelled_rows": int((labels.codes < 0).sum()),
-                "columns": table.schema,
+                "columns": getattr(table, "schema", None),
                 "classes": model.classes_.tolist(),
                 "criterion": model.criterion_,
                 "fold": fold,

@@ -4,20 +4,19 @@ import io
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, cast
 
 from errbound.cli import output
-from errbound.cli.fit import Several
+from errbound.cli.options import AS_FOUND, Input, Reading, Several
 from errbound.errors import InputError
+from errbound.io.tabular.form import Form
 
 if TYPE_CHECKING:
     from errbound.io.results import Results
 
 
 def monitor(
-    file: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
+    file: Input | None = None,
     /,
     *,
     loss: str | None = None,
@@ -32,6 +31,7 @@ def monitor(
     delta: float = 0.05,
     require: float | None = None,
     json: bool = False,
+    form: Reading = AS_FOUND,
 ) -> int:
     """Bound a model's loss as its results arrive. The bound may be looked at after every row.
 
@@ -79,11 +79,12 @@ def monitor(
     output.check_output(state, [file])
     fresh = Monitor(delta, scores=bool(score), binary=binary, range=range, require=require)
     with ExitStack() as stack:
-        results = _open(file, stack, not (loss or score), where or [], filter)
-        results.check_direction(loss or score or BARE, fresh.scores)
+        results = _open(file, stack, loss or score, where or [], filter, form)
+        results.check_direction(results.require(loss or score or BARE), fresh.scores)
         watch = Watch(results, loss or score or BARE, fresh, item, state)
         watch.run(every, lambda certificate: output.say(report.describe_look(certificate)))
 
+    results.dataset.reading.announce()
     certificate, alarm = watch.certificate, watch.monitor.alarm
     output.notify([*results.notices, *certificate.notices])
     new = certificate.n - watch.resumed
@@ -103,16 +104,20 @@ def monitor(
 
 
 def _open(
-    file: Path | None, stack: ExitStack, bare: bool, where: list[str], filter: str | None
+    file: Path | None,
+    stack: ExitStack,
+    column: str | None,
+    where: list[str],
+    filter: str | None,
+    form: Form,
 ) -> "Results":
-    from errbound.io.batches import opened
     from errbound.io.live import open_live
     from errbound.io.results import open_results, select
 
-    if file is not None and (file.is_file() or not file.exists()):
-        if bare:
+    if file is not None and not (file.is_fifo() or file.is_char_device()):
+        if column is None:
             raise InputError(f"say which column of {file} to watch, with --loss or --score")
-        return open_results(file, where, filter)
-    stream = sys.stdin.buffer if file is None else stack.enter_context(opened(file))
-    results = open_live(file or Path("stdin"), cast(io.BufferedIOBase, stream), bare)
-    return select(results, [*where, *([] if filter is None else [f"filter={filter}"])])
+        return open_results(file, where, filter, form, [column])
+    stream = sys.stdin.buffer if file is None else stack.enter_context(file.open("rb"))
+    dataset = open_live(file or Path("stdin"), cast(io.BufferedIOBase, stream), form, column)
+    return select(dataset, [*where, *([] if filter is None else [f"filter={filter}"])])

@@ -117,7 +117,7 @@ def _check(file: Path, data: _Data) -> tuple["Verification", list[Certificate]]:
             f"{file} is not an errbound model file or certificate; `errbound fit` makes them"
         )
     certificates = certificates_in(text)
-    return verify_records(certificates, data.path, text), certificates
+    return verify_records(certificates, data.path, text, data.form), certificates
 
 
 def _check_model(file: Path, data: _Data) -> "Verification":
@@ -133,9 +133,11 @@ def _check_model(file: Path, data: _Data) -> "Verification":
     if kind != "reranker" and (data.references or data.query or data.groups):
         raise InputError(f"--references, --query and --groups are for a reranker, and {held}")
     if kind == "classifier":
-        from errbound.cli.stored import read_certified
+        from errbound.io.features import read_certified
 
-        return verify(model, *read_certified(model, data.path, data.target, data.group, data.form))
+        read = read_certified(model, data.path, data.target, data.group, data.form)
+        output.tell_guesses(data.path, read.guesses)
+        return verify(model, read.table, read.labels, read.groups)
     if kind == "reranker":
         from errbound.io.lists.reading import Sides
         from errbound.workflows.reranker_check import read_data

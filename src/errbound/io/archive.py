@@ -4,20 +4,21 @@ import io
 import json
 import math
 import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from errbound.arrays import Array
 from errbound.errors import InputError
-from errbound.io.files import read_bytes, replacing
+from errbound.io import limits, zipped
+from errbound.io.content import Content
+from errbound.io.files import replacing
 
 FORMAT, VERSION = "errbound model", 1
 _MANIFEST = "manifest.json"
-_MOST_UNPACKED = 8 * 2**30
 
 
 class Archive(NamedTuple):
@@ -50,19 +51,18 @@ def damaged(path: Path, cause: object) -> InputError:
 
 
 def read_archive(path: Path, maker: str = "fit") -> Archive:
-    data = read_bytes(path)
+    content = Content(path)
     foreign = InputError(
         f"{path} is not an errbound model file; `errbound {maker} --out` makes one"
     )
-    if not looks_like_archive(data):
+    if not looks_like_archive(content.start(2)):
         raise foreign
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as bundle:
+        with zipfile.ZipFile(file := content.unpacked()) as bundle:
             if _MANIFEST not in bundle.namelist():
                 raise foreign
-            if sum(entry.file_size for entry in bundle.infolist()) > _MOST_UNPACKED:
-                raise ValueError("it unpacks to more than 8 GiB")
-            manifest = json.loads(bundle.read(_MANIFEST))
+            _require_room(path, zipped.unpacked_size(bundle), file.stat().st_size)
+            manifest = json.loads(zipped.read_entry(bundle, _MANIFEST))
             if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
                 raise foreign
             if manifest.get("version") != VERSION:
@@ -70,22 +70,26 @@ def read_archive(path: Path, maker: str = "fit") -> Archive:
                     f"{path} has format version {manifest.get('version')!r}, and this errbound "
                     f"reads version {VERSION}; upgrade errbound"
                 )
-            parts = {name: bundle.read(name) for name in bundle.namelist() if name != _MANIFEST}
+            names = [name for name in bundle.namelist() if name != _MANIFEST]
+            parts = {name: zipped.read_entry(bundle, name) for name in names}
         count = sum(name.startswith("arrays/") for name in parts)
         arrays = [_array(parts.pop(f"arrays/{number}.npy")) for number in range(count)]
     except InputError:
         raise
     except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        KeyError,
-        RuntimeError,
-        ValueError,
-    ) as error:
+        *zipped.DAMAGE,
+        SyntaxError,
+        TokenError,
+    ) as error:  # the last two from an array's header
         raise damaged(path, error) from None
     return Archive(manifest, arrays, parts)
+
+
+def _require_room(path: Path, unpacked: int, packed: int) -> None:
+    if unpacked > limits.MODEL_BYTES:
+        raise InputError(f"{path} unpacks to over the limit of {limits.size(limits.MODEL_BYTES)}")
+    if limits.swells(unpacked, packed):
+        raise InputError(f"{path} {limits.swelling()}, as no model does; get a fresh copy")
 
 
 def _array(data: bytes) -> Array:

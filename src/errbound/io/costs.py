@@ -3,19 +3,22 @@
 from pathlib import Path
 
 from errbound.errors import InputError
-from errbound.io.delimited import read_cells
 from errbound.io.outcomes import Outcome, read_numbers, read_texts
+from errbound.io.tabular.form import Form
+from errbound.io.tabular.opening import open_table, read_whole
 
 
 def read_costs(path: Path) -> dict[str, dict[str, float]]:
-    cells = read_cells(path)
-    corner, *predicted = cells.columns
-    if not predicted or not cells.lines:
+    """The header holds labels, which may look like data, so it must be on the first line."""
+    dataset = open_table(path, Form(header=1, keep_all=True))
+    cells, (corner, *predicted) = read_whole(dataset, dataset.names), dataset.names
+    if not predicted or not len(cells):
         raise InputError(f"{path} needs a row for each true label and a column for each predicted")
     truths = read_texts(cells, corner).levels
-    if len(truths) < len(cells.lines):
+    if len(truths) < len(cells):
         raise InputError(f"{path} lists a true label twice; give each one row")
     columns = {name: read_numbers(cells, Outcome(name, (-1e100, 1e100))) for name in predicted}
+    dataset.reading.announce()
     return {
         truth: {name: float(costs[row]) for name, costs in columns.items()}
         for row, truth in enumerate(truths)

@@ -1,20 +1,22 @@
 """Which columns of a leaderboard name the items, name the models, and hold the results."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from errbound.certify.vectors import UNIT, Span
 from errbound.errors import InputError
-from errbound.io.delimited import Cells
 from errbound.io.outcomes import parse_numbers
 from errbound.io.results import Results
+from errbound.io.tabular.cells import Cells
+from errbound.io.tabular.form import AS_FOUND, Form
+from errbound.io.tabular.opening import is_unnamed
 from errbound.wording import listed
 
 _MODEL_NAMES = ("model", "model_name", "model_id", "system", "agent", "submission")
-_INDEX_NAMES = ("index", "idx", "row", "column 1", "unnamed: 0")
+_INDEX_NAMES = ("index", "idx", "row")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,22 @@ class Layout:
     span: Span = UNIT
     binary: bool = False
     gaps_allowed: bool = False
+    form: Form = AS_FOUND
+
+    @property
+    def declared(self) -> tuple[str | None, ...]:
+        return self.item, self.model, self.value, self.truth, self.group
+
+    def as_in(self, results: Results, several: bool) -> "Layout":
+        """Spell the columns as a file does. Of `several`, not each need have those to ignore."""
+        item, model, value, truth, group = (
+            name and results.require(name) for name in self.declared
+        )
+        found = map(results.dataset.find if several else results.require, self.ignore)
+        ignore = [name for name in found if name]
+        return replace(
+            self, item=item, model=model, value=value, truth=truth, group=group, ignore=ignore
+        )
 
 
 class Roles(NamedTuple):
@@ -41,12 +59,9 @@ class Roles(NamedTuple):
     columns: list[str]
 
 
-def find_roles(results: Results, cells: Cells, layout: Layout, several: bool) -> Roles:
-    """With `several` files, a column to ignore need not be in each."""
-    declared = (layout.item, layout.model, layout.value, layout.truth, layout.group)
-    for name in filter(None, (*declared, *(() if several else layout.ignore))):
-        results.require(name)
-    free = [n for n in results.names if n not in (*declared, *layout.ignore, *results.where)]
+def find_roles(results: Results, cells: Cells, layout: Layout) -> Roles:
+    taken = (*layout.declared, *layout.ignore, *results.where)
+    free = [name for name in cells.columns if name not in taken]
     if results.log.item and not layout.truth:
         column = layout.value or results.only_metric("--value")
         results.check_direction(column, layout.higher_is_better)
@@ -73,15 +88,17 @@ def find_roles(results: Results, cells: Cells, layout: Layout, several: bool) ->
 
 def _is_text(cells: Cells, name: str) -> bool:
     """Tell whether most cells are words. A stray word in a model's column is an error instead."""
-    values, words = parse_numbers(cells.columns[name])
+    values, words = parse_numbers(cells, name)
     return bool(words.sum() > np.count_nonzero(~np.isnan(values)))
 
 
 def _is_index(cells: Cells, name: str, layout: Layout) -> bool:
     """Tell numbers that name rows, by their name or by counting up past the range."""
-    values, _ = parse_numbers(cells.columns[name])
+    values, _ = parse_numbers(cells, name)
     if name.casefold() in _INDEX_NAMES or name.casefold().endswith("_id"):
         return True
+    if is_unnamed(name) and not all(map(is_unnamed, cells.columns)):
+        return name == next(iter(cells.columns))
     finite = len(values) > 3 and np.isfinite(values).all()
     return bool(finite and np.all(np.diff(values) == 1) and values[-1] > layout.span[1])
 

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from errbound.arrays import Floats
 from errbound.certify.labels import read_labels
 from errbound.errors import InputError
-from errbound.io.delimited import Cells
 from errbound.io.layout import Layout, find_roles
-from errbound.io.outcomes import Outcome, read_numbers, read_texts, repeated
+from errbound.io.outcomes import Outcome, merged, read_numbers, read_texts, repeated
 from errbound.io.results import Results, open_results
+from errbound.io.tabular.cells import Cells, join
+from errbound.io.tabular.opening import is_unnamed
 from errbound.wording import listed, quoted
 
 _GAPS = "complete the results, or pass --missing worst or --missing common"
@@ -50,7 +50,9 @@ class _Reading:
 def read_leaderboard(paths: Sequence[Path], layout: Layout) -> Leaderboard:
     reading = _Reading(layout)
     for path in paths:
-        _add_file(reading, open_results(path, layout.where, layout.filter), len(paths) > 1)
+        results = open_results(path, layout.where, layout.filter, layout.form, layout.declared)
+        _add_file(reading, results, len(paths) > 1)
+        results.dataset.reading.announce()
     entries = reading.entries
     if len(reading.named) > 1:
         raise InputError("only some of the files name their items; add that column to the others")
@@ -77,11 +79,11 @@ def read_leaderboard(paths: Sequence[Path], layout: Layout) -> Leaderboard:
 
 
 def _add_file(reading: _Reading, results: Results, several: bool) -> None:
-    layout, log, cells = reading.layout, results.log, _whole(results)
-    item, model, columns = find_roles(results, cells, layout, several)
+    layout, log, cells = reading.layout.as_in(results, several), results.log, _whole(results)
+    item, model, columns = find_roles(results, cells, layout)
     reading.named.add(item is not None)
     reading.epochs |= log.epoch is not None
-    aside = [n for n in results.names if n not in (*columns, model, layout.group, layout.truth)]
+    aside = [n for n in cells.columns if n not in (*columns, model, layout.group, layout.truth)]
     if aside and not log.item:
         role = f" Items are named by {quoted(item)}." if item else ""
         where = f"{listed(aside, 20)} in {results.path}"
@@ -103,7 +105,7 @@ def _add_file(reading: _Reading, results: Results, several: bool) -> None:
         for row in own if item else ():
             if seen.setdefault(items[row], row) != row:
                 cure = "remove the repeat, or name the right columns with --item and --model"
-                raise repeated(cells, str(item), row, cells.lines[seen[items[row]]], cure)
+                raise repeated(cells, str(item), row, int(cells.lines[seen[items[row]]]), cure)
         reading.entries.append(_Entry(name, results.path, [items[row] for row in own], column[own]))
 
 
@@ -123,11 +125,12 @@ def _models(
 
 def _values(cells: Cells, name: str, layout: Layout, alone: bool) -> Floats:
     if layout.truth is not None:
-        labels = read_labels(read_texts(cells, layout.truth), read_texts(cells, name))
+        pair = merged(cells.reading, {n: read_texts(cells, n) for n in (layout.truth, name)})
+        labels = read_labels(pair[layout.truth], pair[name])
         if labels.notices and not alone:
             raise InputError(
-                f"{cells.path}: column {quoted(name)} holds none of the true labels; mend it, or "
-                "pass --ignore for it"
+                f"{cells.reading.path}: column {quoted(name)} holds none of the true labels; "
+                "mend it, or pass --ignore for it"
             )
         right = labels.truth == labels.prediction
         return np.asarray(right == layout.higher_is_better, dtype=np.float64)
@@ -145,8 +148,9 @@ def _whole(results: Results) -> Cells:
     parts = list(results.batches(results.names))
     if not parts:
         raise results.no_rows()
-    columns = {name: pl.concat([part.columns[name] for part in parts]) for name in results.names}
-    return replace(parts[0], columns=columns, lines=[n for part in parts for n in part.lines])
+    cells = join(results.dataset.reading, results.names, parts)
+    columns = {n: c for n, c in cells.columns.items() if c.count() or not is_unnamed(n)}
+    return replace(cells, columns=columns)
 
 
 def _texts(cells: Cells, name: str) -> list[str]:

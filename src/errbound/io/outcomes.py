@@ -9,13 +9,12 @@ import polars as pl
 from errbound.arrays import Array, Floats
 from errbound.certify.vectors import UNIT, Span, first_fault
 from errbound.errors import InputError
-from errbound.io.columns import read_names
-from errbound.io.delimited import Cells
 from errbound.io.results import Results
-from errbound.table import Categories
+from errbound.io.tabular.cells import Cells, Reading
+from errbound.io.tabular.columns import as_numbers, present
+from errbound.io.tabular.labels import merge_spellings, read_names, without_gaps
+from errbound.table import Categories, canonical
 from errbound.wording import quoted
-
-_SPELLINGS = {"true": "1", "false": "0"} | dict.fromkeys(("na", "n/a", "null", "none"), "nan")
 
 
 class Outcome(NamedTuple):
@@ -33,22 +32,20 @@ class Columns(NamedTuple):
     filled: int
 
 
-def parse_numbers(texts: pl.Series) -> tuple[Floats, pl.Series]:
+def parse_numbers(cells: Cells, name: str) -> tuple[Floats, pl.Series]:
     """Return the numbers, with NaN for the rest, and which cells are words and not gaps."""
-    numbers = texts.cast(pl.Float64, strict=False)
-    if numbers.null_count() > texts.null_count():
-        numbers = texts.str.to_lowercase().replace(_SPELLINGS).cast(pl.Float64, strict=False)
-    return numbers.to_numpy(writable=True), numbers.is_null() & texts.is_not_null()
+    parsed = as_numbers(cells, name, present(cells, name))
+    return parsed.values.to_numpy(writable=True), parsed.words
 
 
 def read_numbers(cells: Cells, outcome: Outcome, gaps_allowed: bool = False) -> Floats:
     """Return checked numbers. A gap is NaN, if gaps are allowed or will be filled."""
-    texts = cells.column(outcome.name, "of results")
-    values, words = parse_numbers(texts)
-    if words.any():
-        row = int(words.arg_true()[0])
-        place = cells.place(outcome.name, row)
-        raise InputError(f"{place}: {quoted(texts[row])} is not a number; correct it")
+    parsed = as_numbers(cells, outcome.name, present(cells, outcome.name))
+    if parsed.words.any():
+        raise cells.fault(
+            outcome.name, int(parsed.words.arg_true()[0]), "is not a number; correct it"
+        )
+    values: Floats = parsed.accepted(cells, outcome.name).to_numpy(writable=True)
     lenient = gaps_allowed or outcome.fill is not None
     checked = np.where(np.isnan(values), outcome.span[0], values) if lenient else values
     if fault := first_fault(checked, outcome.span, outcome.binary):
@@ -57,11 +54,20 @@ def read_numbers(cells: Cells, outcome: Outcome, gaps_allowed: bool = False) -> 
 
 
 def read_texts(cells: Cells, name: str) -> Categories:
-    column = read_names(cells, name, "of names", na=["NaN"])
-    if column.codes.min() < 0:
+    """Return names, none of them missing. 7 and 7.0 are one, and so are true and True."""
+    column = without_gaps(cells.reading, name, read_names(cells, name))
+    column = column.renamed(lambda text: None if text == "NaN" else canonical(text))
+    if column.codes.min(initial=0) < 0:
         place = cells.place(name, int(column.codes.argmin()))
         raise InputError(f"{place}: the value is missing or NaN; fill it in")
     return column
+
+
+def merged(reading: Reading, columns: dict[str, Categories]) -> dict[str, Categories]:
+    """Give columns of the same labels one spelling of each, which is the first column's."""
+    return dict(
+        zip(columns, merge_spellings(reading, [*columns], [*columns.values()]), strict=True)
+    )
 
 
 def read_columns(results: Results, outcome: Outcome | None, names: Sequence[str]) -> Columns:
@@ -70,7 +76,8 @@ def read_columns(results: Results, outcome: Outcome | None, names: Sequence[str]
     codes: dict[str, list[Array]] = {name: [] for name in names}
     levels: dict[str, dict[str, int]] = {name: {} for name in names}
     rows = filled = 0
-    for cells in results.batches([*names, *([outcome.name] if outcome else [])]):
+    counted = [outcome.name] if outcome else []
+    for cells in results.batches([*names, *counted], set(counted) - set(names)):
         rows += len(cells.lines)
         if outcome:
             numbers = read_numbers(cells, outcome)
@@ -95,7 +102,7 @@ def refuse_repeats(results: Results, key: Sequence[str], cure: str) -> None:
     """
 
     def hashes(cells: Cells) -> Array:
-        frame = pl.DataFrame({str(place): cells.columns[name] for place, name in enumerate(key)})
+        frame = pl.DataFrame({str(place): cells.text(name) for place, name in enumerate(key)})
         return frame.hash_rows().to_numpy()
 
     runs = [np.sort(hashes(cells)) for cells in results.batches(key)]
@@ -113,11 +120,11 @@ def refuse_repeats(results: Results, key: Sequence[str], cure: str) -> None:
                 item = tuple(cells.columns[name][row] for name in key)
                 if item in seen:
                     raise repeated(cells, key[0], row, seen[item], cure)
-                seen[item] = cells.lines[row]
+                seen[item] = int(cells.lines[row])
 
 
 def repeated(cells: Cells, name: str, row: int, earlier: int, cure: str) -> InputError:
-    item, noun = cells.columns[name][row], getattr(cells, "noun", "line")
+    item, noun = cells.text(name)[row], cells.reading.noun
     if item is None:
         return InputError(f"{cells.place(name, row)}: the item has no name; fill it in")
     return InputError(

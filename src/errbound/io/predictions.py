@@ -17,8 +17,8 @@ def as_formula_safe(label: str) -> str:
     return f"'{label}" if risky else label
 
 
-def to_csv(guesses: Categories, shares: Mapping[str, Floats]) -> bytes:
+def to_csv(guesses: Categories, shares: Mapping[str, Floats], header: bool = True) -> bytes:
     """Return the column `prediction`, and `probability_<class>` for each class in `shares`."""
     columns = {"prediction": pl.Series(guesses.levels, dtype=pl.String).gather(guesses.codes)}
     columns |= {f"probability_{label}": pl.Series(share) for label, share in shares.items()}
-    return pl.DataFrame(columns).write_csv().encode()
+    return pl.DataFrame(columns).write_csv(include_header=header).encode()

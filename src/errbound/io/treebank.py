@@ -71,13 +71,14 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _document_names(table: Path, treebank: Path, trees: int) -> list[str]:
-    from errbound.io.delimited import read_cells
+    from errbound.io.tabular.opening import open_table, read_whole
 
-    cells = read_cells(table)
-    names = cells.column("document", "to name the documents").to_list()
+    dataset = open_table(table, expected=["document", "trees"])
+    cells = read_whole(dataset, dataset.names)
+    names = cells.text(document := dataset.require("document", "to name the documents")).to_list()
     rows = list(range(len(names)))
-    if "split" in cells.columns:
-        splits, own = cells.columns["split"].to_list(), treebank.name.split(".")[0]
+    if split := dataset.find("split"):
+        splits, own = cells.text(split).to_list(), treebank.name.split(".")[0]
         if not (rows := [row for row in rows if splits[row] == own]):
             raise InputError(
                 f"{table} has no split {quoted(own)}, only {listed(dict.fromkeys(splits))}; "
@@ -85,18 +86,19 @@ def _document_names(table: Path, treebank: Path, trees: int) -> list[str]:
             )
 
     def numbers(column: str) -> dict[int, int]:
-        texts = cells.column(column, "to count each document's trees").to_list()
+        column = dataset.require(column, "to count each document's trees")
+        texts = cells.text(column).to_list()
         for row in rows:
             if not re.fullmatch(r"[0-9]{1,12}", texts[row] or ""):
                 raise InputError(f"{cells.place(column, row)}: not a whole number; mend it")
         return {row: int(texts[row]) for row in rows}
 
     sizes = numbers("trees")
-    if "first_line" in cells.columns:
+    if dataset.find("first_line"):
         rows.sort(key=numbers("first_line").__getitem__)
     for row in rows:
         if names[row] is None:
-            raise InputError(f"{cells.place('document', row)}: the name is missing; fill it in")
+            raise InputError(f"{cells.place(document, row)}: the name is missing; fill it in")
     if (total := sum(sizes.values())) != trees:
         raise InputError(
             f"{table} accounts for {counted(total, 'tree')}, but {treebank} has {trees:,}; "

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from errbound.learners.ladder import Rung
 from errbound.report.readable import describe_model
@@ -13,15 +14,16 @@ from errbound.table import Table
 from errbound.wording import counted, listed, percent
 
 
-def describe_table(table: Table, guesses: Sequence[str]) -> str:
+def describe_table(table: Any) -> str:
     """Say how the columns were read, since their types count as declared."""
+    if not isinstance(table, Table):
+        return f"Read {counted(table.shape[0], 'row')}. Columns: {table.shape[1]:,} sparse numeric."
     kinds = [
         f"{len(names):,} {kind} ({listed(names, 10)})"
         for kind in ("numeric", "categorical")
         if (names := [name for name, found in table.schema.items() if found == kind])
     ]
-    how = f" ({'; '.join(guesses)})" if guesses else ""
-    return f"Read {counted(len(table), 'row')}{how}. Columns: {' and '.join(kinds)}."
+    return f"Read {counted(len(table), 'row')}. Columns: {' and '.join(kinds)}."
 
 
 def chosen(ladder: Sequence[Rung], fold: int) -> list[Rung]:

@@ -20,14 +20,14 @@ from errbound.learners.sparse_encoding import Encoded, dense_part
 from errbound.selection.fitted import Fitted, Source
 from errbound.selection.fold_model import FoldModel, codes_in
 from errbound.selection.method import Names, as_names, choose_method, require_applicable
-from errbound.selection.notices import find_notices
+from errbound.selection.notices import describe_unknown, find_notices
 from errbound.selection.preparation import Progress
 from errbound.selection.preprocessing import require_refittable
 from errbound.selection.sample import Sample, read_sample, require_learnable
 from errbound.selection.search import certify_by_folds
 from errbound.selection.srm import certify_on_all_rows
 from errbound.sparse_rows import stays_sparse, to_sparse
-from errbound.wording import counted, listed, quoted
+from errbound.wording import listed
 
 
 class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -230,12 +230,7 @@ class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _encode(self, X: Any) -> Encoded:
         x = self._model().encode(X, by_name=self._fitted.names is not None)
         if unknown := self._fitted.core.encoder.unknown_levels(dense_part(x)):
-            where = [f"{quoted(name)} ({counted(rows, 'row')})" for name, rows in unknown.items()]
-            more = " and others" if len(where) > 6 else ""
-            message = (
-                f"Unseen or rare categories, all treated alike, in {', '.join(where[:6])}{more}."
-            )
-            warnings.warn(message, Notice, stacklevel=3)
+            warnings.warn(describe_unknown(unknown), Notice, stacklevel=3)
         return x
 
     def _as_fitted(self, X: Any) -> Any:

@@ -4,7 +4,7 @@ They look at all the rows, so they only ever speak: nothing here reaches a model
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from scipy import special
@@ -185,3 +185,10 @@ def _position_p(column: Column) -> float:
     expected = np.maximum(np.outer(seen.sum(axis=1), seen.sum(axis=0)) / seen.sum(), 1e-9)
     statistic = np.sum((seen - expected) ** 2 / expected)
     return float(special.chdtrc((len(seen) - 1) * (blocks - 1), statistic))
+
+
+def describe_unknown(rows: Mapping[str, int]) -> str:
+    """Word how many new rows have a category that the model does not know, by column."""
+    where = [f"{quoted(name)} ({counted(count, 'row')})" for name, count in rows.items()]
+    more = " and others" if len(where) > 6 else ""
+    return f"Categories that are new, or rare in training, are in {', '.join(where[:6])}{more}."

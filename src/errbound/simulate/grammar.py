@@ -24,7 +24,7 @@ from errbound.simulate.distribution import (
 from errbound.wording import counted, quoted
 
 MOST_TREES = 200_000
-Rules = Mapping[tuple[str, Sequence[str]], float]
+Rules = Mapping[tuple[str, tuple[str, ...]], float]
 Lexicon = Mapping[tuple[str, str], float]
 
 

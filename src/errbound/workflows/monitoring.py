@@ -13,10 +13,10 @@ from errbound.arrays import Floats
 from errbound.certificate import Certificate
 from errbound.certify.monitor import Monitor
 from errbound.errors import InputError
-from errbound.io.delimited import Cells
 from errbound.io.monitor_state import State, read_state, write_state
 from errbound.io.outcomes import Outcome, read_numbers, repeated
 from errbound.io.results import Results
+from errbound.io.tabular.cells import Cells
 from errbound.wording import counted
 
 
@@ -87,12 +87,12 @@ class Watch:
 
     def _new_items(self, cells: Cells) -> list[str]:
         name = str(self._item)
-        items: list[str] = cells.column(name, "of items").to_list()
+        items: list[str] = cells.text(name).to_list()
         for row, item in enumerate(items):
             if item is None or item in self._seen:
                 cure = 'remove the repeat, or pass --item "" if that column does not name items'
                 raise repeated(cells, name, row, self._seen.get(item, 0), cure)
-            self._seen[item] = cells.lines[row]
+            self._seen[item] = int(cells.lines[row])
         return items
 
     def _catch_up(self, require: float | None) -> None:

@@ -6,12 +6,16 @@ from pathlib import Path
 from errbound.certificate import Certificate
 from errbound.certify import holdout
 from errbound.certify.recheck import arithmetic_faults
+from errbound.io.tabular.form import AS_FOUND, Form
 from errbound.workflows.record_summary import summary_faults
 from errbound.workflows.verification import Verification, verify
 
 
 def verify_records(
-    certificates: Sequence[Certificate], data: Path | None = None, text: bytes | None = None
+    certificates: Sequence[Certificate],
+    data: Path | None = None,
+    text: bytes | None = None,
+    form: Form = AS_FOUND,
 ) -> Verification:
     """Check every certificate, and the JSON `text` that held them. The result carries the first."""
     main, *others = certificates
@@ -30,7 +34,7 @@ def verify_records(
     if data is not None:
         from errbound.workflows.results import recount
 
-        if faults := recount(certificates, data):
+        if faults := recount(certificates, data, form):
             return Verification(main, False, tuple(checked), tuple(faults))
         checked.append("the data's digest is the one in the record, and it gives the same counts")
     return Verification(main, data is not None, tuple(checked), ())

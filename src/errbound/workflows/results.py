@@ -17,8 +17,10 @@ from errbound.certify.tally import Values
 from errbound.certify.threshold import ANY_SCORE, Threshold, certify_threshold
 from errbound.certify.values import certify_values
 from errbound.errors import InputError
-from errbound.io.outcomes import Columns, Outcome, read_columns, refuse_repeats
+from errbound.io.outcomes import Columns, Outcome, merged, read_columns, refuse_repeats
 from errbound.io.results import Results, open_results
+from errbound.io.tabular.form import AS_FOUND, Form
+from errbound.io.tabular.labels import as_spelt
 from errbound.table import Categories
 from errbound.wording import counted, listed, quoted
 
@@ -48,6 +50,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     candidates: int = 1
     bound: str = "betting"
     seed: int = 0
+    reading: dict[str, Any] | None = None  # what was declared of the file's form
 
 
 class Findings(NamedTuple):
@@ -55,14 +58,16 @@ class Findings(NamedTuple):
     threshold: Threshold | None = None
 
 
-_ALWAYS = {"item", "where", "filter", "candidates"}
+_ALWAYS = {"item", "where", "filter", "candidates", "reading"}
+_COLUMNS = ("truth", "prediction", "loss", "score", "group", "by", "item")
 _MEANS = {"group", "by", "two_sided", "bound", "seed"}
 _FOR_VALUES = _MEANS | {"loss", "score", "binary", "range", "missing"}
 _FOR_LABELS = _MEANS | {"truth", "prediction", "metric", "positive", "classes", "costs", "binary"}
 _FOR_THRESHOLD = {"truth", "score", "positive", "target_recall", "target_fpr"}
 
 
-def certify_file(path: Path, request: Request, delta: float) -> Findings:
+def certify_file(path: Path, request: Request, delta: float, form: Form = AS_FOUND) -> Findings:
+    """`form` takes the place of the one in the request, for a file that was saved again."""
     terms = Terms.checked(delta, request.candidates, request.two_sided, request.bound, request.seed)
     if request.target_recall is not None or request.target_fpr is not None:
         route, allowed, kind = _threshold, _FOR_THRESHOLD, "a target for a threshold"
@@ -74,8 +79,12 @@ def certify_file(path: Path, request: Request, delta: float) -> Findings:
     if stray := [name for name in source if name not in allowed | _ALWAYS]:
         option = "--" + stray[0].replace("_", "-")
         raise InputError(f"{option} does not go with {kind}; drop it, or see `certify --help`")
-    results = open_results(path, request.where, request.filter)
-    found = route(results, request, terms)
+    form = msgspec.convert(request.reading or {}, Form) if form == AS_FOUND else form
+    asked = {role: name for role in _COLUMNS if (name := getattr(request, role))}
+    results = open_results(path, request.where, request.filter, form, [*asked.values()])
+    spelt = {role: results.require(name) for role, name in asked.items()}
+    found = route(results, msgspec.structs.replace(request, **spelt), terms)
+    results.dataset.reading.announce()
     certificates = [
         with_source(replace(c, notices=(*results.notices, *c.notices)), source)
         for c in found.certificates
@@ -106,14 +115,15 @@ def _labels(results: Results, request: Request, terms: Terms) -> Findings:
     if not request.truth or not request.prediction or request.truth == request.prediction:
         raise InputError("--truth and --prediction go together; name a different column for each")
     columns, groups, by = _read(results, request, None)
+    truth, exact = columns.names[request.truth], results.dataset.reading.form.exact_labels
     certificates = certify_predictions(
-        columns.names[request.truth],
+        truth,
         columns.names[request.prediction],
         groups=groups,
         by=by,
         metric=request.metric,
-        positive=request.positive,
-        classes=request.classes or None,
+        positive=request.positive and as_spelt(request.positive, truth, exact),
+        classes=[as_spelt(name, truth, exact) for name in request.classes] or None,
         costs=request.costs,
         **vars(terms),
     )
@@ -133,7 +143,7 @@ def _threshold(results: Results, request: Request, terms: Terms) -> Findings:
         truth,
         columns.values,
         terms.delta,
-        positive=request.positive,
+        positive=as_spelt(request.positive, truth, results.dataset.reading.form.exact_labels),
         recall=request.target_recall,
         false_positive_rate=request.target_fpr,
         candidates=terms.candidates,
@@ -156,6 +166,9 @@ def _read(
         cure += "" if request.item else ' (--item "" if that column does not name items)'
         refuse_repeats(results, [*dict.fromkeys(filter(None, (item, epoch, request.by)))], cure)
     columns = read_columns(results, outcome, names)
+    for alike in ([request.truth, request.prediction], [request.group], [request.by]):
+        if own := {name: columns.names[name] for name in alike if name}:
+            columns.names.update(merged(results.dataset.reading, own))
     if sample and group:
         pairs = np.unique([columns.names[sample].codes, columns.names[group].codes], axis=1)
         if pairs.shape[1] > len(columns.names[sample].levels):
@@ -165,7 +178,7 @@ def _read(
     return columns, columns.names.get(group or ""), columns.names.get(request.by or "")
 
 
-def recount(certificates: Sequence[Certificate], path: Path) -> list[str]:
+def recount(certificates: Sequence[Certificate], path: Path, form: Form = AS_FOUND) -> list[str]:
     """Read `path` as the certificates' source was read, and return how it differs from them."""
     fresh: dict[Any, list[Certificate]] = {}
     for stated in certificates:
@@ -177,9 +190,10 @@ def recount(certificates: Sequence[Certificate], path: Path) -> list[str]:
         if (key := (source, stated.delta)) not in fresh:
             try:
                 request = msgspec.convert(stated.to_dict()["inputs"]["source"], Request)
+                msgspec.convert(request.reading or {}, Form)
             except msgspec.ValidationError as error:
                 return [f"the record of how its file was read is damaged ({error})"]
-            fresh[key] = certify_file(path, request, stated.delta).certificates
+            fresh[key] = certify_file(path, request, stated.delta, form).certificates
         if stated.data_digest != fresh[key][0].data_digest:
             return ["the data differs, in its values or their order, from what was certified on"]
         if not any(_counts(stated) == _counts(other) for other in fresh[key]):
