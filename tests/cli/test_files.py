@@ -113,6 +113,8 @@ def test_a_wide_arff_file_keeps_its_label_and_ignored_columns_out(command):
         ("Yes No", "1 0"),
         ("Cat dog", "cat DOG"),
         ("+1 -1", "1 -1"),
+        ("1 0", "1.000000000000000000e+00 0.000000000000000000e+00"),
+        ("1 0", "\uff11 \uff10"),
     ],
 )
 def test_spellings_of_a_label_agree(command, truth, prediction):

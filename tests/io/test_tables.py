@@ -153,6 +153,11 @@ def test_labels_merge_unless_they_are_to_be_exact(read):
     assert read(text, exact_labels=True).labels.levels == ("not fire", "Not  Fire", "1")
 
 
+def test_labels_that_may_be_slips_are_kept_and_named(read):
+    assert "'>50K.' in 'y' differs" in read("x,y\n1,>50K\n2,>50K.\n").guesses[0]
+    assert "'#REF!' among the numbers" in read("x,y\n1,0\n2,1\n3,1\n4,#REF!\n").guesses[0]
+
+
 @pytest.mark.parametrize(
     ("text", "cause", "cure"),
     [

@@ -1,18 +1,21 @@
 """Labels and other names, which stay text, and the spellings that are taken for one."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 import polars as pl
 
 from errbound.io.tabular.cells import Cells, Reading, folded
 from errbound.io.tabular.columns import categories, present
-from errbound.io.tabular.numbers import GAPS
+from errbound.io.tabular.numbers import GAPS, looks_numeric
 from errbound.table import Categories, canonical
 from errbound.wording import quoted
 
 _ANSWERS = ({"no": 0, "yes": 1}, {"false": 0, "true": 1}, {"0": 0, "1": 1}, {"n": 0, "y": 1})
+_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+0?[0-9]")  # as numpy.savetxt writes a class
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # from full-width forms
 
 
 def read_names(cells: Cells, name: str) -> Categories:
@@ -39,6 +42,10 @@ def without_gaps(reading: Reading, name: str, column: Categories) -> Categories:
 
 def spelling_key(text: str, exact: bool) -> str:
     """Return what a label's spellings share: 7, 7.0 and 7,0; and unless `exact`, Yes and yes."""
+    if not exact and not text.isascii():
+        text = text.translate(_NARROW)
+    if _SCIENTIFIC.fullmatch(text) and (number := float(text)).is_integer():
+        return str(int(number))
     if text[-1] == "0" and (whole := text.rstrip("0"))[-1:] in (".", ",") and _is_whole(whole[:-1]):
         return text if text.endswith(",000") else whole[:-1]
     if text[0] == "+" and _is_whole(text[1:]):
@@ -79,7 +86,18 @@ def merge_spellings(
             reading.guess(f"spellings such as {pair} are merged in {quoted(name)}{option}")
             column = column.renamed(new.__getitem__)
         merged.append(column)
+        _note_oddities(reading, name, column, chosen)
     return merged
+
+
+def _note_oddities(reading: Reading, name: str, column: Categories, known: Container[str]) -> None:
+    """Name what is kept as a label of its own, but may be a slip."""
+    words = [text for text in column.levels if not looks_numeric(text)]
+    if len(words) == 1 < len(column.levels) - 1:
+        reading.guess(f"{{}} among the numbers of {quoted(name)} is a name of its own (--na)", words[0])
+    for text in words:
+        if text.endswith(".") and folded(text[:-1]) in known:
+            reading.guess(f"{{}} in {quoted(name)} differs from another by its full stop", text)
 
 
 def _match_answers(keys: Sequence[dict[str, str]]) -> None:
