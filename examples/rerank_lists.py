@@ -1,6 +1,6 @@
 """Train a reranker on candidate lists, and certify how often its top candidate is wrong."""
 
-from errbound.selection.reranker import CertifiedReranker
+from errbound import CertifiedReranker
 from errbound.simulate import PlantedLists
 
 source = PlantedLists(weights=[3, -2, 1, 0], candidates=5)
