@@ -1,7 +1,6 @@
 """Choose an n-gram model by code length, and certify its guess at the next word."""
 
-from errbound.language.ngram.model import NgramModel
-from errbound.selection.next_word import certify_next_word
+from errbound import NgramModel, certify_next_word
 from errbound.simulate import SourceGrammar
 
 source = SourceGrammar(

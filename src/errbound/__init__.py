@@ -28,9 +28,21 @@ if TYPE_CHECKING:
     from errbound.selection.complexity_search import ComplexitySearch
     from errbound.selection.next_word import certify_next_word
     from errbound.selection.reranker import CertifiedReranker
+    from errbound.language.grammar.model import Grammar
+    from errbound.language.grammar.tree import Tree
+    from errbound.language.grammar.ladder import choose_grammar
+    from errbound.io.treebank import read_treebank
+    from errbound.workflows.parse_reranking import train_parser
+    from errbound.workflows.parse_scoring import score_parser
     from errbound.workflows.verification import verify
 
 __all__ = [
+    "score_parser",
+    "train_parser",
+    "read_treebank",
+    "choose_grammar",
+    "Tree",
+    "Grammar",
     "CandidateLists",
     "Certificate",
     "CertifiedClassifier",
@@ -93,6 +105,12 @@ _HOMES = {
     "CandidateLists": "candidates",
     "CertifiedReranker": "selection.reranker",
     "read_lists": "io.lists",
+    "Grammar": "language.grammar.model",
+    "Tree": "language.grammar.tree",
+    "choose_grammar": "language.grammar.ladder",
+    "read_treebank": "io.treebank",
+    "train_parser": "workflows.parse_reranking",
+    "score_parser": "workflows.parse_scoring",
     "load": "io.model_file",
     "save": "io.model_file",
     "verify": "workflows.verification",

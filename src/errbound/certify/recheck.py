@@ -14,6 +14,7 @@ from errbound.certify import (
     monitor,
     next_word,
     paired,
+    parses,
     threshold,
     transfer,
 )
@@ -30,6 +31,7 @@ ROUTES: dict[str, Callable[[Certificate], Certificate]] = {
     monitor.ROUTE: monitor.reissue,
     next_word.ROUTE: next_word.reissue,
     paired.ROUTE: paired.reissue,
+    parses.ROUTE: parses.reissue,
     threshold.ROUTE: threshold.reissue,
     transfer.ROUTE: transfer.reissue,
 }

@@ -17,7 +17,7 @@ MOST_CANDIDATES = 1000
 
 
 class RerankingParser(Parser):
-    """Made by `errbound.workflows.parse_reranking.train_parser`. It parses as a Grammar does.
+    """Made by `errbound.train_parser`. It parses as a Grammar does.
 
     Attributes
     ----------
