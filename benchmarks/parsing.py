@@ -46,7 +46,9 @@ def for_nltk(grammar, words):
 
 
 def show_speed(grammar, trees):
-    print("| words | NLTK | errbound | ratio | difference in log probability |\n|---|---|---|---|---|")
+    print(
+        "| words | NLTK | errbound | ratio | difference in log probability |\n|---|---|---|---|---|"
+    )
     grammar.k_best(trees[0].words[:5], 1)
     for length in (10, 15):
         words = next(tree.words for tree in trees if len(tree.words) == length)
@@ -89,7 +91,9 @@ def show_reranking(grammar, training, test, jobs, methods):
         found[method] = scores(model.winners(fresh)), f"{time.process_time() - start:.0f} s"
     for name, (own, took) in found.items():
         removed = (own.f1 - base.f1) / (1 - base.f1)
-        print(f"| {name} | {100 * own.f1:.1f} | {removed:.0%} | {own.dependency_error:.1%} | {took} |")
+        print(
+            f"| {name} | {100 * own.f1:.1f} | {removed:.0%} | {own.dependency_error:.1%} | {took} |"
+        )
     losses, terms = found[methods[0]][0].losses(), Terms.checked(0.05, 1, False)
     print(f"\nMean loss: {base.losses().mean():.1%} before, {losses.mean():.1%} by {methods[0]}.")
     for unit in (documents, None):

@@ -60,7 +60,9 @@ def lambdarank(train, grades, test, options):
     """LightGBM's defaults, on one thread and with the base score as one more feature."""
 
     def table(lists):
-        return np.column_stack([lists.features.toarray(), *([] if lists.base is None else [lists.base])])
+        return np.column_stack(
+            [lists.features.toarray(), *([] if lists.base is None else [lists.base])]
+        )
 
     model = lightgbm.LGBMRanker(n_jobs=1, verbose=-1, **options)
     scores = model.fit(table(train), grades, group=train.sizes).predict(table(test))
@@ -71,7 +73,10 @@ def contestants(train, grades, test, options, methods):
     yield "base order", test.base_losses
     yield "lambdarank", lambda: lambdarank(train, grades, test, options)
     for method in methods:
-        yield method, lambda m=method: CertifiedReranker(method=m).fit(train, test).list_losses(test)
+        yield (
+            method,
+            lambda m=method: CertifiedReranker(method=m).fit(train, test).list_losses(test),
+        )
     yield "default, best of 3 folds", lambda: CertifiedReranker().fit(train).list_losses(test)
     yield "oracle", test.oracle_losses
 
@@ -83,7 +88,9 @@ def main():
     parser.add_argument("--methods", nargs="*", default=METHODS)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    print("| lists | model | top-1 loss, % | minus lambdarank | CPU seconds |\n|---|---|---|---|---|")
+    print(
+        "| lists | model | top-1 loss, % | minus lambdarank | CPU seconds |\n|---|---|---|---|---|"
+    )
     for name, lists, grades, options in tasks(arguments.data / "candidates"):
         losses, seconds, cut = {}, {}, round(0.7 * len(lists))
         rows = np.split(np.arange(len(grades)), lists.starts[1:-1])

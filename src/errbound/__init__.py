@@ -23,40 +23,39 @@ if TYPE_CHECKING:
     from errbound.io.corpus import write_arpa
     from errbound.io.lists import read_lists
     from errbound.io.model_file import load, save
+    from errbound.io.treebank import read_treebank
+    from errbound.language.grammar.ladder import choose_grammar
+    from errbound.language.grammar.model import Grammar
+    from errbound.language.grammar.tree import Tree
     from errbound.language.ngram.model import NgramModel
+    from errbound.selection.certifying_rows import certify_classes
     from errbound.selection.classifier import CertifiedClassifier
     from errbound.selection.complexity_search import ComplexitySearch
     from errbound.selection.next_word import certify_next_word
     from errbound.selection.reranker import CertifiedReranker
-    from errbound.language.grammar.model import Grammar
-    from errbound.language.grammar.tree import Tree
-    from errbound.language.grammar.ladder import choose_grammar
-    from errbound.io.treebank import read_treebank
     from errbound.workflows.parse_reranking import train_parser
     from errbound.workflows.parse_scoring import score_parser
+    from errbound.workflows.reporting import write_report
     from errbound.workflows.verification import verify
 
 __all__ = [
-    "score_parser",
-    "train_parser",
-    "read_treebank",
-    "choose_grammar",
-    "Tree",
-    "Grammar",
     "CandidateLists",
     "Certificate",
     "CertifiedClassifier",
     "CertifiedReranker",
     "Comparison",
     "ComplexitySearch",
+    "Grammar",
     "InputError",
     "Monitor",
     "NgramModel",
     "Notice",
+    "Tree",
     "bits_allowed",
     "bounds",
     "capacity",
     "certify",
+    "certify_classes",
     "certify_counts",
     "certify_estimator",
     "certify_next_word",
@@ -65,17 +64,22 @@ __all__ = [
     "certify_search",
     "certify_slices",
     "certify_threshold",
+    "choose_grammar",
     "codes",
     "compare",
     "items_needed",
     "labels_needed",
     "load",
     "read_lists",
+    "read_treebank",
     "rows_needed",
     "rows_needed_vc",
     "save",
+    "score_parser",
+    "train_parser",
     "verify",
     "write_arpa",
+    "write_report",
 ]
 
 _HOMES = {
@@ -111,6 +115,8 @@ _HOMES = {
     "read_treebank": "io.treebank",
     "train_parser": "workflows.parse_reranking",
     "score_parser": "workflows.parse_scoring",
+    "write_report": "workflows.reporting",
+    "certify_classes": "selection.certifying_rows",
     "load": "io.model_file",
     "save": "io.model_file",
     "verify": "workflows.verification",

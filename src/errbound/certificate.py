@@ -7,6 +7,7 @@ from typing import Any, Literal, NoReturn, Self
 
 import msgspec
 
+from errbound.display import Displayed
 from errbound.errors import InputError
 from errbound.wording import confidence, percent
 
@@ -46,7 +47,7 @@ class Share:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Certificate:
+class Certificate(Displayed):
     """The claim that a true `quantity` lies between `lower` and `upper`.
 
     Whatever the distribution, at most a share `delta` of samples lead to a false claim,

@@ -42,7 +42,9 @@ def test_a_row_term_is_the_integral_of_the_union_bound(least, rivals, theta):
         for low, high in [(0, 0.25), (0.25, 0.6), (0.6, 1)]:
             chance = sum(mpmath.ncdf(mpmath.mpf(theta) - a) for c, a in rivals if c >= high)
             exact += (mpmath.mpf(high) - low) * min(1, chance) * (low >= least)
-        term = bounds.candidate_row_term(least, [c for c, _ in rivals], [a for _, a in rivals], theta)
+        term = bounds.candidate_row_term(
+            least, [c for c, _ in rivals], [a for _, a in rivals], theta
+        )
         assert min(exact, 1) <= term <= exact + 1e-9
 
 

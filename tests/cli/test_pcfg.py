@@ -14,7 +14,9 @@ def treebank(count, seed):
     """The preposition decides where its phrase attaches, which only a reranker can see."""
     rng, lines = np.random.default_rng(seed), []
     for _ in range(count):
-        one, two, three = (f"(NP (DT the) (JJ j{a}) (NN n{b}))" for a, b in rng.integers(9, size=(3, 2)))
+        one, two, three = (
+            f"(NP (DT the) (JJ j{a}) (NN n{b}))" for a, b in rng.integers(9, size=(3, 2))
+        )
         if rng.random() < 0.4:
             rest = f"(NP {two} (PP (IN of) {three}))"
         else:
@@ -68,7 +70,9 @@ def test_the_certifying_trees_change_nothing_in_the_parser(tmp_path):
     trees, documents = trees_in(tmp_path, treebank(120, 0)), np.arange(120) // 4
     first = errbound.train_parser(trees, documents, folds=2, k=4).parser
     other = errbound.Tree.from_text("(X (Y unseen) (Z words))")
-    spoilt = [other if unit >= 0 else t for t, unit in zip(trees, first.certified_units, strict=True)]
+    spoilt = [
+        other if unit >= 0 else t for t, unit in zip(trees, first.certified_units, strict=True)
+    ]
     second = errbound.train_parser(spoilt, documents, folds=2, k=4, n_jobs=2).parser
     assert second.digest() == first.digest()
     assert second.certificate_.observed == 1

@@ -87,7 +87,11 @@ def test_an_n_best_list_is_judged_by_sacrebleu(tmp_path):
         ("1 qid:1 1:1\n1 1:1\n", "", "line 2: some lines have a qid"),
         ("1 1:1\n", "", "--query"),
         ("7 qid:1 1:1\n", "--range 0 4", "line 1: the grade 7 is outside"),
-        ('{"id": 1, "features": {}, "loss": 0}\n{"id": 1, "features": {}, "loss": 2}', "", "line 2"),
+        (
+            '{"id": 1, "features": {}, "loss": 0}\n{"id": 1, "features": {}, "loss": 2}',
+            "",
+            "line 2",
+        ),
         ('{"id": 1, "features": {}}\n', "", "line 1: each candidate needs exactly one"),
         ("0 ||| a ||| 1 ||| 1\n", "", "--references"),
         ("0 ||| a ||| 1 ||| 1\n0 ||| a\n", "", "line 2"),

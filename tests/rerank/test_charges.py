@@ -25,7 +25,11 @@ def each_list(lists, rivals, weights):
 def test_row_terms_are_never_below_the_formula(design_of, ragged, seed, winner):
     lists, weights = ragged(seed, width=4), np.random.default_rng(seed).normal(0, 3, 4)
     design = design_of(lists)
-    rivals = charges.against_winner(design, weights) if winner else charges.against_best(design, -weights)
+    rivals = (
+        charges.against_winner(design, weights)
+        if winner
+        else charges.against_best(design, -weights)
+    )
     terms, _ = rivals.terms(rivals.margins(design.scores(weights)), 0.75)
     plain = [
         bounds.candidate_row_term(least, losses, margins, 0.75)
@@ -61,5 +65,7 @@ def test_the_sampled_charge_is_that_of_gaussian_weights(design_of, ragged):
 
 def test_tuning_and_the_certificate_draw_different_weights(design_of, ragged):
     rivals = charges.against_best(design_of(ragged(0)), np.ones(8))
-    tuning, final = (next(sampling.noises(rivals, 1, 0, p)) for p in (sampling.TUNING, sampling.FINAL))
+    tuning, final = (
+        next(sampling.noises(rivals, 1, 0, p)) for p in (sampling.TUNING, sampling.FINAL)
+    )
     assert abs(np.corrcoef(tuning, final)[0, 1]) < 0.4

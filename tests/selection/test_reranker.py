@@ -101,14 +101,22 @@ def test_a_folds_lists_change_nothing_in_its_model(fixed_lists, monkeypatch, met
     monkeypatch.setattr(routes, "learn", watched)
     lists = planted(120, groups=np.arange(120) % 30 if grouped else None)
     CertifiedReranker(method=method).fit(lists)
-    CertifiedReranker(method=method).fit(spoilt(lists, list_holdout.folds_of(lists, 0)[1].certifying.rows))
-    assert [old == new for old, new in zip(models[:3], models[3:], strict=True)] == [False, True, False]
+    CertifiedReranker(method=method).fit(
+        spoilt(lists, list_holdout.folds_of(lists, 0)[1].certifying.rows)
+    )
+    assert [old == new for old, new in zip(models[:3], models[3:], strict=True)] == [
+        False,
+        True,
+        False,
+    ]
 
 
 def test_the_counted_lists_change_neither_the_prior_nor_the_scales(fixed_lists):
     lists = planted(120)
     changed = spoilt(lists, list_bounds.pilot_of(lists, 0, centred=True).certifying.rows)
-    one, other = (CertifiedReranker(all_rows=True).fit(x)._fitted.core.basis for x in (lists, changed))
+    one, other = (
+        CertifiedReranker(all_rows=True).fit(x)._fitted.core.basis for x in (lists, changed)
+    )
     assert state.digest(one.space) == state.digest(other.space)
     assert np.array_equal(one.direction, other.direction)
 
@@ -161,7 +169,10 @@ def test_copies_of_training_lists_are_noticed():
     ("make", "cause"),
     [
         (lambda: CertifiedReranker(method="boost").fit(planted(20)), "did you mean 'boosting'"),
-        (lambda: CertifiedReranker(all_rows=True, criterion="heldback").fit(planted(20)), "no bound"),
+        (
+            lambda: CertifiedReranker(all_rows=True, criterion="heldback").fit(planted(20)),
+            "no bound",
+        ),
         (lambda: CertifiedReranker().fit(planted(9)), "too few lists"),
         (lambda: CertifiedReranker().fit(planted(20), planted(20)), "are the training lists"),
         (lambda: CertifiedReranker().fit(np.ones((3, 3))), "takes CandidateLists"),

@@ -10,7 +10,12 @@ from errbound.bounds.bentkus import hoeffding_bentkus_upper
 from errbound.bounds.bernstein import empirical_bernstein_upper
 from errbound.bounds.betting import betting_upper
 from errbound.bounds.binomial import binomial_lower, binomial_upper
-from errbound.bounds.candidate_margins import candidate_margin_closed_upper, candidate_margin_upper, candidate_row_term, monte_carlo_upper
+from errbound.bounds.candidate_margins import (
+    candidate_margin_closed_upper,
+    candidate_margin_upper,
+    candidate_row_term,
+    monte_carlo_upper,
+)
 from errbound.bounds.compression import compression_upper
 from errbound.bounds.counting import ln_sauer, margin_vc, poly_kernel_vc
 from errbound.bounds.description import mdl_total_upper
@@ -52,6 +57,9 @@ __all__ = [
     "betting_upper",
     "binomial_lower",
     "binomial_upper",
+    "candidate_margin_closed_upper",
+    "candidate_margin_upper",
+    "candidate_row_term",
     "compression_upper",
     "empirical_bernstein_upper",
     "erm_excess",
@@ -85,9 +93,6 @@ __all__ = [
     "margin_vc",
     "mdl_total_upper",
     "mixture_upper",
-    "candidate_margin_closed_upper",
-    "candidate_margin_upper",
-    "candidate_row_term",
     "monte_carlo_upper",
     "occam_kl_upper",
     "occam_upper",

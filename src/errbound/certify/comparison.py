@@ -22,6 +22,7 @@ from errbound.certify.board import Board, read_board
 from errbound.certify.means import Terms
 from errbound.certify.values import BINARY_HINT, directed, looks_binary, quantity_of
 from errbound.certify.vectors import UNIT, Span
+from errbound.display import Displayed
 from errbound.wording import confidence, listed, quoted
 
 
@@ -36,7 +37,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Displayed):
     """The result of `compare`.
 
     Attributes

@@ -51,6 +51,13 @@ METRICS = {
 }
 _SPELLINGS = {"false-positive-rate": "fpr", "balanced": "balanced-error"}
 
+WHOLE_LIST = "The classes that occur among the true labels are all there are."
+NATURAL_SHARES = "The rows were not sampled by label: classes have their natural shares."
+OWN_RATES = (
+    "A class's rate is the average of the groups' own rates, among groups that have such rows. "
+    "It is not the rate over pooled rows."
+)
+
 
 class _Part(NamedTuple):
     metric: Metric
@@ -117,14 +124,11 @@ def certify_predictions(
     assumptions = [*means.vouched(grouped, terms.candidates), *slice_assumptions(by, groups)]
     balanced = METRICS["balanced-error"] in metrics
     if (balanced or (per_class and positive is None)) and not labels.declared:
-        assumptions.append("The classes that occur among the true labels are all there are.")
+        assumptions.append(WHOLE_LIST)
     if any(m.quantity not in ("recall", "balanced error") for m in metrics):
-        assumptions.append("The rows were not sampled by label: classes have their natural shares.")
+        assumptions.append(NATURAL_SHARES)
     if grouped and (per_class or balanced):
-        assumptions.append(
-            "A class's rate is the average of the groups' own rates, among groups that have "
-            "such rows. It is not the rate over pooled rows."
-        )
+        assumptions.append(OWN_RATES)
     context = {"data_digest": provenance.digest(*labels.columns, groups, by)}
     return [
         means.issue(

@@ -1,9 +1,10 @@
 """`errbound certify`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from errbound.cli import output
+from errbound.cli import output, reporting
 from errbound.cli.options import AS_FOUND, Input, Reading, Several
 from errbound.errors import InputError
 
@@ -39,6 +40,7 @@ def certify(
     delta: float = 0.05,
     require: float | None = None,
     out: Path | None = None,
+    report: reporting.Option = None,
     json: bool = False,
     form: Reading = AS_FOUND,
 ) -> int:
@@ -105,7 +107,7 @@ def certify(
     json
         Print one JSON object.
     """
-    from errbound.report import results as report
+    from errbound.report import results as said
 
     options: dict[str, Any] = {
         "truth": truth,
@@ -130,7 +132,9 @@ def certify(
     }
     given = {name: v for name, v in options.items() if not (v is None or v is False or v == ())}
     output.check_output(out, [file, costs])
+    reporting.check(report, [file, costs], out)
     threshold = None
+    labels: Mapping[str, Any] = {}
     if file is None and errors is not None and rows is not None:
         from errbound.certify.values import certify_counts
 
@@ -146,18 +150,19 @@ def certify(
         request = Request(
             two_sided=two_sided, candidates=candidates, bound=bound, seed=seed, **given
         )
-        found, threshold = certify_file(file, request, delta)
+        found, threshold, labels = certify_file(file, request, delta)
     else:
         raise InputError("give either a file of results, or both --errors and --rows")
 
     output.check_gate(found, require)
     output.notify(notice for certificate in found for notice in certificate.notices)
-    record: dict[str, object] = {"certificate": report.weakest(found).to_dict()}
+    record: dict[str, object] = {"certificate": said.weakest(found).to_dict()}
     if len(found) > 1:
         record["certificates"] = [certificate.to_dict() for certificate in found]
     if threshold is not None:
         record |= {"threshold": threshold.threshold, "rule": threshold.rule}
         record["observed"] = {"recall": threshold.recall, "fpr": threshold.false_positive_rate}
-    text = report.describe_threshold(threshold) if threshold else report.describe_many(found)
+    text = said.describe_threshold(threshold) if threshold else said.describe_many(found)
     output.deliver(record, text, json, out)
+    reporting.write(report, threshold or found, data=file, out=out, require=require, **labels)
     return output.gate(found, require)

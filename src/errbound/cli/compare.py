@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from errbound.cli import output
+from errbound.cli import output, reporting
 from errbound.cli.options import AS_FOUND, Input, Reading, Several
 from errbound.errors import InputError
 
@@ -28,6 +28,7 @@ def compare(
     require: float | None = None,
     all: bool = False,
     out: Path | None = None,
+    report: reporting.Option = None,
     json: bool = False,
     form: Reading = AS_FOUND,
 ) -> int:
@@ -93,6 +94,7 @@ def compare(
     span = vectors.read_span(range, binary)
     output.check_requirement(require, span)
     output.check_output(out, files)
+    reporting.check(report, files, out)
     roles = (item, model, value, truth, group, ignore or (), where or (), filter)
     board = read_leaderboard(files, Layout(*roles, scores, span, binary, missing is not None, form))
     output.notify(board.notices)
@@ -109,4 +111,7 @@ def compare(
     output.notify(result.notices)
     result = replace(result, notices=(*board.notices, *result.notices))
     output.deliver(result.to_dict(), describe_comparison(result, all), json, out)
+    reporting.write(
+        report, result, data=files[0] if len(files) == 1 else None, out=out, require=require
+    )
     return output.gate([result.certificate], require)

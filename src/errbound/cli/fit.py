@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from errbound.cli import output
+from errbound.cli import output, reporting
 from errbound.cli.options import AS_FOUND, Input, Reading, Several
 
 
@@ -13,6 +13,7 @@ def fit(
     *,
     target: str | None = None,
     out: Path | None = None,
+    report: reporting.Option = None,
     group: str | None = None,
     ignore: Several = None,
     categorical: Several = None,
@@ -78,18 +79,17 @@ def fit(
         Print one JSON object.
     """
     from errbound.bounds import checks
-    from errbound.io.files import require_writable
 
     checks.delta(delta)
     output.check_requirement(require)
-    if out is not None:
-        require_writable(out, inputs=[data])
+    output.check_output(out, [data])
+    reporting.check(report, [data], out)
 
     from msgspec.structs import replace
 
     from errbound.io.model_file import save
     from errbound.io.tables import Roles, read_to_fit
-    from errbound.report import fit as report
+    from errbound.report import fit as said
     from errbound.report.readable import describe_model
     from errbound.selection.classifier import CertifiedClassifier
     from errbound.workers import on_cluster
@@ -112,7 +112,7 @@ def fit(
         model.set_params(n_jobs=workers).fit(table, labels, groups, progress=progress)
     model.set_params(n_jobs=jobs)
     model._fitted = replace(model._fitted, source=source)
-    output.say(report.describe_table(table))
+    output.say(said.describe_table(table))
 
     certificate, fold = model.certificate_, model.fold_
     met = output.meets(certificate, require)
@@ -131,15 +131,17 @@ def fit(
                 "criterion": model.criterion_,
                 "fold": fold,
                 "readable": describe_model(model._fitted.core),
-                "chosen": [asdict(rung) for rung in report.chosen(model.ladder_, fold)],
+                "chosen": [asdict(rung) for rung in said.chosen(model.ladder_, fold)],
                 "ladder": [asdict(rung) for rung in model.ladder_],
                 "model": str(out) if stored else None,
             }
         )
     else:
-        print(report.describe_fit(model), flush=True)
+        print(said.describe_fit(model), flush=True)
         if ladder or model.criterion_ != "auto":
-            print(f"\n{report.describe_ladder(model)}", flush=True)
+            print(f"\n{said.describe_ladder(model)}", flush=True)
+    files = {"data": data, "out": out if stored else None}
+    reporting.write(report, model, require=require, X=table, y=labels, groups=groups, **files)
     hint = "; pass --out MODEL to keep the model." if out is None else "."
     output.say(f"Stored the model in {out}." if stored else f"Nothing was stored{hint}")
     return output.DONE if met else output.NOT_MET

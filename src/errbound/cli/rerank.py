@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from cyclopts import App
 
-from errbound.cli import output
+from errbound.cli import output, reporting
 from errbound.cli.options import Encoding, Input
 from errbound.errors import InputError
 from errbound.wording import counted
@@ -24,6 +24,7 @@ def train(
     /,
     *,
     out: Path | None = None,
+    report: reporting.Option = None,
     method: str = "loglinear",
     criterion: str = "auto",
     setting: float | None = None,
@@ -128,10 +129,13 @@ def train(
         sources.append((certify_on, Sides(certify_references or (), None, certify_groups)))
     elif certify_groups or certify_references:
         raise InputError("--certify-groups and --certify-references go with --certify-on; add it")
-    output.check_output(out, [p for path, sides in sources for p in (path, *sides.paths)])
+    inputs = [p for path, sides in sources for p in (path, *sides.paths)]
+    output.check_output(out, inputs)
+    reporting.check(report, inputs, out)
     files = [read_list_file(path, reading, sides, encoding=encoding) for path, sides in sources]
     for file in files:
         output.check_output(out, file.source.sides.paths)
+        reporting.check(report, file.source.sides.paths)
         _tell(file)
     with on_cluster(scheduler, jobs) as workers, output.progress_bar("Fitting") as progress:
         options = {"method": method, "criterion": criterion, "setting": setting, "prior": prior}
@@ -158,6 +162,9 @@ def train(
     }
     more = [said.describe_ladder(model), *([] if all_rows else [said.describe_margins(model)])]
     output.deliver(record, "\n\n".join([said.describe_fit(model), *more * ladder]), json, None)
+    reporting.write(
+        report, model, data=certify_on or lists, out=out if stored else None, require=require
+    )
     hint = "; pass --out MODEL to keep the model." if out is None else "."
     output.say(f"Stored the model in {out}." if stored else f"Nothing was stored{hint}")
     return output.DONE if met else output.NOT_MET

@@ -33,7 +33,7 @@ def verify(
     Parameters
     ----------
     file
-        A model file, or a command's JSON. Every certificate in it is checked.
+        A model file, a command's JSON, or a report. Every certificate in it is checked.
     data
         The table, lists or text that certified the model, or the results that were certified.
         Without it the check is arithmetic only.
@@ -57,7 +57,9 @@ def verify(
     given = _Data(data, target, group, form, references or [], query, groups)
     result, certificates = _check(file, given)
     # Each figure of `certify` must meet a gate. Of a comparison, only the leader must.
-    gated = [c for c in certificates if "source" in c.inputs] or certificates[:1]
+    source = certificates[0].inputs.get("source")
+    gated = [c for c in certificates if source and c.inputs.get("source") == source]
+    gated = gated or certificates[:1]
     output.check_gate(gated, require)
     scope = "recounted" if result.recounted else "arithmetic only"
     unchecked = [*([] if result.recounted else ["that the counts are true"]), *NOT_CHECKED]
@@ -103,6 +105,7 @@ def _check(file: Path, data: _Data) -> tuple["Verification", list[Certificate]]:
     from errbound.io.archive import looks_like_archive
     from errbound.io.content import Content
     from errbound.io.text import read_document
+    from errbound.report.record import record_in
     from errbound.workflows.records import verify_records
 
     if looks_like_archive((content := Content(file)).start(2)):
@@ -112,12 +115,14 @@ def _check(file: Path, data: _Data) -> tuple["Verification", list[Certificate]]:
         text = read_document(content)
     except InputError:
         text = b""
-    if not text.lstrip().startswith(b"{"):
+    record = record_in(text)
+    if not record.lstrip().startswith(b"{"):
         raise InputError(
             f"{file} is not an errbound model file or certificate; `errbound fit` makes them"
         )
-    certificates = certificates_in(text)
-    return verify_records(certificates, data.path, text, data.form), certificates
+    certificates = certificates_in(record)
+    summary = text if record is text else None  # a page's own words are not checked
+    return verify_records(certificates, data.path, summary, data.form), certificates
 
 
 def _check_model(file: Path, data: _Data) -> "Verification":

@@ -86,7 +86,7 @@ def _add_file(reading: _Reading, results: Results, several: bool) -> None:
     aside = [n for n in cells.columns if n not in (*columns, model, layout.group, layout.truth)]
     if aside and not log.item:
         role = f" Items are named by {quoted(item)}." if item else ""
-        where = f"{listed(aside, 20)} in {results.path}"
+        where = f"{listed(aside, 20)} in {results.path.name}"
         reading.notices.append(f"Set aside, as not models: {where}.{role}")
     reading.notices += results.notices
 

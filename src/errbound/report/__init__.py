@@ -1,1 +1,1 @@
-"""Results as text for people."""
+"""Results for people: as text, plots and HTML."""

@@ -31,13 +31,13 @@ def chosen(ladder: Sequence[Rung], fold: int) -> list[Rung]:
     return sorted((r for r in ladder if r.fold == fold and r.weight), key=lambda r: -r.weight)
 
 
-def describe_fit(model: CertifiedClassifier) -> str:
-    certificate, criterion = model.certificate_, CRITERIA.get(model.criterion_)
-    rungs = counted(sum(rung.fold == model.fold_ for rung in model.ladder_), "rung")
-    members = [
-        ("" if criterion else f"{rung.weight:4.0%} ") + f"{TITLES[rung.family]}: {rung.name}"
-        for rung in chosen(model.ladder_, model.fold_)
-    ]
+def family_title(family: str) -> str:
+    return TITLES.get(family, family)
+
+
+def fit_facts(model: CertifiedClassifier) -> list[tuple[str, str]]:
+    certificate, criterion, fold = model.certificate_, CRITERIA.get(model.criterion_), model.fold_
+    rungs = counted(sum(rung.fold == fold for rung in model.ladder_), "rung")
     n, unit, units = certificate.n, certificate.unit, certificate.inputs["units"]
     if model.estimated_error_ is None:
         error = (
@@ -50,14 +50,22 @@ def describe_fit(model: CertifiedClassifier) -> str:
         where = f"pooled over {folds} folds" if folds > 1 else "on the held-out fold"
         error = "Estimated error", f"{percent(model.estimated_error_)} ({where})"
         counted_on = f"{n:,} held-out {unit}s of {units:,}"
-    rows = [
+    return [
         error,
         ("Always guessing", f"{percent(certificate.guessing or 0)} (the commonest class)"),
         ("Certified on", counted_on),
         ("Theorem", certificate.theorem),
         ("Chosen", f"by {criterion.title if criterion else 'code length'}, from {rungs}"),
-        *(("", member) for member in members or ["the commonest class"]),
     ]
+
+
+def describe_fit(model: CertifiedClassifier) -> str:
+    certificate, single = model.certificate_, model.criterion_ in CRITERIA
+    members = [
+        ("" if single else f"{rung.weight:4.0%} ") + f"{family_title(rung.family)}: {rung.name}"
+        for rung in chosen(model.ladder_, model.fold_)
+    ]
+    rows = [*fit_facts(model), *(("", member) for member in members or ["the commonest class"])]
     lines = [str(certificate), "", *facts(rows)]
     if readable := describe_model(model._fitted.core):
         lines += ["", "The model:", *(f"  {line}" for line in readable)]

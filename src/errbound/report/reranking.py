@@ -36,7 +36,7 @@ def describe_lists(lists: CandidateLists, name: object, form: str) -> str:
     return f"{said} Lists that count but offer no choice: {fixed}." if fixed else said
 
 
-def describe_fit(model: CertifiedReranker) -> str:
+def fit_facts(model: CertifiedReranker) -> list[tuple[str, str]]:
     certificate, losses, gain = model.certificate_, model.losses_, model.gain_
     record = certificate.inputs.get("split", certificate.inputs)
     units, rungs = (
@@ -66,13 +66,18 @@ def describe_fit(model: CertifiedReranker) -> str:
         level = f"with {confidence(gain.delta)} confidence of its own"
         rows.append(("Gain over base", f"{gain.bounds_in_words}, {level}{shown}"))
     weights = counted(len(model.weights_) + bool(model.base_weight_), "weight")
-    rows += [
+    return [
+        *rows,
         ("Certified on", on),
         ("Theorem", certificate.theorem),
         ("Chosen", f"{chosen.family}, {chosen.name} ({how}); {weights}"),
     ]
-    lines = [str(certificate), "", *facts(rows)]
-    if gain is None:
+
+
+def describe_fit(model: CertifiedReranker) -> str:
+    certificate = model.certificate_
+    lines = [str(certificate), "", *facts(fit_facts(model))]
+    if model.gain_ is None:
         lines += ["", describe_margins(model)]
     return "\n".join([*lines, *bullets("You vouch that:", certificate.assumptions)])
 

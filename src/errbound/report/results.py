@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from errbound.certificate import Certificate
-from errbound.report.text import bullets, facts, printable
+from errbound.report.text import (
+    bullets,
+    facts,
+    interval_of,
+    observed_in,
+    printable,
+    table,
+    title_of,
+)
 from errbound.wording import confidence, counted, percent
 
 if TYPE_CHECKING:
@@ -27,7 +35,7 @@ def weakest(certificates: Sequence[Certificate]) -> Certificate:
 
 def describe_one(certificate: Certificate, more: Sequence[tuple[str, str]] = ()) -> str:
     rows = [
-        (f"Observed {certificate.quantity}", _observed(certificate)),
+        (f"Observed {certificate.quantity}", observed_in(certificate)),
         *more,
         (
             "Certified on",
@@ -41,16 +49,26 @@ def describe_many(certificates: Sequence[Certificate]) -> str:
     if len(certificates) == 1:
         return describe_one(certificates[0])
     worst = weakest(certificates)
-    headline = (
-        f"All {len(certificates):,} bounds hold together, with {confidence(worst.delta)} "
-        f"confidence. The weakest: true {_title(worst)} is {worst.bounds_in_words}."
+    rows = [(title_of(c), observed_in(c), c.bounds_in_words, f"{c.n:,}") for c in certificates]
+    lines = table([("", "observed", "true value", f"{worst.unit}s"), *rows])
+    return _page(
+        joint_headline(certificates), [*lines, "", f"  By the {printable(worst.theorem)}."], worst
     )
-    rows = [(_title(c), _observed(c), c.bounds_in_words, f"{c.n:,}") for c in certificates]
-    table = _table([("", "observed", "true value", f"{worst.unit}s"), *rows])
-    return _page(headline, [*table, "", f"  By the {printable(worst.theorem)}."], worst)
+
+
+def joint_headline(certificates: Sequence[Certificate]) -> str:
+    worst = weakest(certificates)
+    return (
+        f"All {len(certificates):,} bounds hold together, with {confidence(worst.delta)} "
+        f"confidence. The weakest: true {title_of(worst)} is {worst.bounds_in_words}."
+    )
 
 
 def describe_threshold(found: "Threshold") -> str:
+    return describe_one(found.certificate, threshold_facts(found))
+
+
+def threshold_facts(found: "Threshold") -> list[tuple[str, str]]:
     rates = {"recall": found.recall, "false-positive rate": found.false_positive_rate}
     more = [
         (f"Observed {name}", f"{percent(rate)} (not certified)")
@@ -58,7 +76,7 @@ def describe_threshold(found: "Threshold") -> str:
         if rate is not None and name != found.certificate.quantity
     ]
     rule = ("Predict the class", f"where score {found.rule} {found.threshold!r}")
-    return describe_one(found.certificate, [*more, rule])
+    return [*more, rule]
 
 
 def describe_comparison(comparison: "Comparison", every: bool) -> str:
@@ -67,10 +85,10 @@ def describe_comparison(comparison: "Comparison", every: bool) -> str:
     rows = [("model", "observed", f"true {leader.quantity}", "minus the leader's", "may be best")]
     for standing in shown:
         own, gap = standing.certificate, standing.difference
-        difference = "" if gap is None else f"{_observed(gap)} ({_interval(gap)})"
+        difference = "" if gap is None else f"{observed_in(gap)} ({interval_of(gap)})"
         verdict = "yes" if standing.may_be_best else "no"
-        rows.append((standing.name, _observed(own), _interval(own), difference, verdict))
-    lines = _table(rows)
+        rows.append((standing.name, observed_in(own), interval_of(own), difference, verdict))
+    lines = table(rows)
     if hidden := len(standings) - len(shown):
         lines.append(f"  and {hidden:,} more; --all lists them")
     units = counted(leader.n, "group" if leader.unit == "group" else "item")
@@ -89,25 +107,6 @@ def describe_comparison(comparison: "Comparison", every: bool) -> str:
 
 def describe_look(certificate: Certificate) -> str:
     return f"After {counted(certificate.n, 'row')}: {certificate.bounds_in_words}."
-
-
-def _title(certificate: Certificate) -> str:
-    return f"{certificate.quantity} {certificate.subject}".strip()
-
-
-def _observed(certificate: Certificate) -> str:
-    return certificate.figure(certificate.observed) if certificate.n else "none"
-
-
-def _interval(certificate: Certificate) -> str:
-    lower = certificate.figure(certificate.lower, "down")
-    return f"{lower} to {certificate.figure(certificate.upper, 'up')}"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
 
 
 def _page(headline: str, body: Sequence[str], certificate: Certificate) -> str:

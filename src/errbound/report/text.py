@@ -1,7 +1,11 @@
 """Plain-text layout. Nothing here is markup, so users' text stays text."""
 
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import ROUND_CEILING, Context, Decimal
+
+from errbound.certificate import Certificate
 
 _WIDTH = 92
 
@@ -9,6 +13,57 @@ _WIDTH = 92
 def printable(text: str) -> str:
     """Make control characters visible, so that a file cannot steer the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def width_of(text: str) -> int:
+    """Count the cells that printable text takes in a terminal."""
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(unicodedata.category(c) in ("Mn", "Me") for c in text)
+
+
+def shortened(text: str, most: int) -> str:
+    """Fit printable text into `most` cells. Names often differ at the end, so the middle goes."""
+    whole = text = printable(text)
+    kept = min(len(text), most)
+    while width_of(text) > most:
+        kept -= 1
+        head, tail = whole[: kept - kept // 2], whole[len(whole) - kept // 2 :]
+        text = f"{head}\N{HORIZONTAL ELLIPSIS}{tail}"
+    return text
+
+
+def chance(*deltas: float) -> str:
+    """Write the sum of some deltas as a percentage, to four digits and never below it."""
+    digits = Context(4, ROUND_CEILING)
+    total = Decimal(0)
+    for delta in deltas:
+        total = digits.add(total, Decimal(repr(float(delta))))
+    value = (100 * min(total, Decimal(1))).normalize()
+    return f"{value:f}%" if value.adjusted() > -7 else f"{value:e}%"
+
+
+def title_of(certificate: Certificate) -> str:
+    return f"{certificate.quantity} {certificate.subject}".strip()
+
+
+def observed_in(certificate: Certificate) -> str:
+    return certificate.figure(certificate.observed) if certificate.n else "none"
+
+
+def interval_of(certificate: Certificate) -> str:
+    lower = certificate.figure(certificate.lower, "down")
+    return f"{lower} to {certificate.figure(certificate.upper, 'up')}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Align the columns, also where characters are wide or combine."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
+    padded = [
+        [cell + " " * (width - width_of(cell)) for cell, width in zip(row, widths, strict=True)]
+        for row in cells
+    ]
+    return [f"  {'  '.join(row)}".rstrip() for row in padded]
 
 
 def facts(rows: Sequence[tuple[str, str]]) -> list[str]:

@@ -15,6 +15,7 @@ from errbound.arrays import Array, Floats
 from errbound.bounds import checks
 from errbound.certificate import Certificate
 from errbound.certify import holdout
+from errbound.display import Displayed
 from errbound.errors import InputError, Notice
 from errbound.learners.sparse_encoding import Encoded, dense_part
 from errbound.selection.fitted import Fitted, Source
@@ -30,7 +31,7 @@ from errbound.sparse_rows import stays_sparse, to_sparse
 from errbound.wording import listed
 
 
-class CertifiedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class CertifiedClassifier(Displayed, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier that comes with a bound on its true error.
 
     The rows are shuffled into folds. For each, the whole learner runs on the other rows,

@@ -12,6 +12,7 @@ from errbound.arrays import Floats, Ints
 from errbound.candidates import CandidateLists
 from errbound.certificate import Certificate
 from errbound.certify.list_holdout import assumptions
+from errbound.display import Displayed
 from errbound.errors import InputError, Notice
 from errbound.rerank.model import Linear, probabilities
 from errbound.selection.classifier import _seed
@@ -22,7 +23,7 @@ from errbound.selection.reranking.routes import Job, hold_out, on_all_lists
 from errbound.selection.reranking.sample import notices, require_learnable, require_lists
 
 
-class CertifiedReranker(BaseEstimator):  # type: ignore[misc]
+class CertifiedReranker(Displayed, BaseEstimator):  # type: ignore[misc]
     """A weight vector that picks one candidate of each list, with a bound on its true loss.
 
     Parameters

@@ -3,7 +3,6 @@
 Each function adds what it found to `checked` or to `faults`.
 """
 
-import dataclasses
 import math
 from typing import Any
 
@@ -11,19 +10,16 @@ import numpy as np
 from msgspec.structs import asdict
 
 from errbound.certify import all_rows, holdout
-from errbound.certify.folds import make_folds
-from errbound.errors import InputError
 from errbound.learners.classical.hyperplanes import Hyperplanes
 from errbound.learners.classical.kernel_ladder import family_size
 from errbound.learners.classical.rows import Rows
 from errbound.learners.classical.single import Classical, Single
+from errbound.selection.certifying_rows import certifying_part, sample_of
 from errbound.selection.classifier import CertifiedClassifier
 from errbound.selection.complexity import terms_like
 from errbound.selection.margin_search import PRIOR_LENGTHS, THETAS
-from errbound.selection.sample import read_sample
 from errbound.selection.search import count_loss
 from errbound.selection.srm import counted_rows
-from errbound.table import canonical
 
 _NEED_ROWS, _CHOSEN = ("charge", "ties"), ("voters", "threshold")
 
@@ -85,19 +81,9 @@ def recount(
     model: CertifiedClassifier, X: Any, y: Any, groups: Any, checked: list[str], faults: list[str]
 ) -> bool:
     """Count the model's errors on the certifying rows, and tell whether that was possible."""
-    certificate, core, preprocessed = (
-        model.certificate_,
-        model._fitted.core,
-        model.preprocessor_ is not None,
-    )
+    certificate, core = model.certificate_, model._fitted.core
     counts = (holdout if model._has_folds() else all_rows).inputs_of(certificate)
-    if counts.unit == "group" and groups is None:
-        raise InputError("the certificate counts groups; give them too (--group, or groups=)")
-    sample = read_sample(model._as_fitted(X), y, groups, preprocessed, core.encoder.na)
-    spelling = {canonical(text): text for text in model._fitted.texts}
-    if len(spelling) == len(model.classes_):  # a file may spell the label 1 as 1.0
-        labels = sample.labels.renamed(lambda text: spelling.get(canonical(text), text))
-        sample = dataclasses.replace(sample, labels=labels)
+    sample = sample_of(model, X, y, groups)
     if (sample.digest(), sample.units) != (certificate.data_digest, counts.units):
         faults.append("the data differs, in its values or their order, from what was certified on")
         return False
@@ -106,12 +92,8 @@ def recount(
     if not math.isclose(sample.guessing(), certificate.guessing or 0):
         faults.append(f"always guessing has an error of {sample.guessing():.4g}, unlike the record")
     checked.append("the data's digest is the one in the record")
-    if isinstance(counts, holdout.HoldOut):
-        fold = make_folds(sample.unit_of_row, counts.seed, counts.plan)[model.fold_]
-        part, stated = fold.certifying, counts.losses[model.fold_]
-    else:
-        split = all_rows.split_pilot(sample.unit_of_row, counts.seed, counts.centred, counts.plan)
-        part, stated = split.certifying, counts.loss
+    part, stated = certifying_part(model, sample)
+    if not model._has_folds():
         rows = counted_rows(
             sample, part, model.preprocessor_, dict(core.columns), core.encoder, core.labels
         )

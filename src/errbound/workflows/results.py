@@ -1,6 +1,6 @@
 """From a file of results to certificates, and back again to recount them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,6 +56,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
 class Findings(NamedTuple):
     certificates: list[Certificate]
     threshold: Threshold | None = None
+    labels: Mapping[str, Any] = {}  # what `certify_predictions` was given, if it was called
 
 
 _ALWAYS = {"item", "where", "filter", "candidates", "reading"}
@@ -116,18 +117,18 @@ def _labels(results: Results, request: Request, terms: Terms) -> Findings:
         raise InputError("--truth and --prediction go together; name a different column for each")
     columns, groups, by = _read(results, request, None)
     truth, exact = columns.names[request.truth], results.dataset.reading.form.exact_labels
+    labels: dict[str, Any] = {
+        "truth": truth,
+        "prediction": columns.names[request.prediction],
+        "groups": groups,
+        "by": by,
+        "classes": [as_spelt(name, truth, exact) for name in request.classes] or None,
+    }
+    positive = request.positive and as_spelt(request.positive, truth, exact)
     certificates = certify_predictions(
-        truth,
-        columns.names[request.prediction],
-        groups=groups,
-        by=by,
-        metric=request.metric,
-        positive=request.positive and as_spelt(request.positive, truth, exact),
-        classes=[as_spelt(name, truth, exact) for name in request.classes] or None,
-        costs=request.costs,
-        **vars(terms),
+        **labels, metric=request.metric, positive=positive, costs=request.costs, **vars(terms)
     )
-    return Findings(certificates)
+    return Findings(certificates, labels=labels)
 
 
 def _threshold(results: Results, request: Request, terms: Terms) -> Findings:

@@ -94,7 +94,9 @@ def _note_oddities(reading: Reading, name: str, column: Categories, known: Conta
     """Name what is kept as a label of its own, but may be a slip."""
     words = [text for text in column.levels if not looks_numeric(text)]
     if len(words) == 1 < len(column.levels) - 1:
-        reading.guess(f"{{}} among the numbers of {quoted(name)} is a name of its own (--na)", words[0])
+        reading.guess(
+            f"{{}} among the numbers of {quoted(name)} is a name of its own (--na)", words[0]
+        )
     for text in words:
         if text.endswith(".") and folded(text[:-1]) in known:
             reading.guess(f"{{}} in {quoted(name)} differs from another by its full stop", text)

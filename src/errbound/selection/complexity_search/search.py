@@ -10,6 +10,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from errbound.bounds import checks
+from errbound.display import Displayed
 from errbound.errors import InputError
 from errbound.selection.classifier import _seed
 from errbound.selection.complexity_search import arguments
@@ -23,7 +24,7 @@ class _WrongType(InputError, TypeError):
     """Input of a type that the estimator refuses, for which scikit-learn promises a TypeError."""
 
 
-class ComplexitySearch(GridSearchCV):  # type: ignore[misc]
+class ComplexitySearch(Displayed, GridSearchCV):  # type: ignore[misc]
     """Choose a classifier's parameters by code length or by a bound, in place of `GridSearchCV`.
 
     Every criterion gives a score and none gives a certificate. The prequential length is about

@@ -37,6 +37,27 @@ def _groups(
     return model.certificate_, source.expected_loss(model)
 
 
+def _classes(rng: Generator, delta: float) -> list[Claim]:
+    """The bounds that a report adds. A class that is never predicted has no precision."""
+    from errbound.selection.certifying_rows import certify_classes
+
+    X, y = NOISY.sample(300, rng)
+    found = certify_classes(model := classifier(delta, family="bayes").fit(X, y), X, y)
+
+    def share(true: tuple[int, ...], said: tuple[int, ...]) -> float:
+        return NOISY.expected_loss(
+            model, lambda a, b: np.isin(a, true) * np.isin(b, said) * 1.0
+        ).value
+
+    claims: list[Claim] = []
+    for label in (0, 1):
+        own, right = (label,), share((label,), (label,))
+        claims.append((found.recall[str(label)], right / share(own, (0, 1))))
+        if predicted := share((0, 1), own):
+            claims.append((found.precision[str(label)], right / predicted))
+    return claims
+
+
 def _sorted(rng: Generator, delta: float) -> Claim:
     X, y = NOISY.sample(150, rng)
     order = np.argsort(y == NOISY.bayes_rule(X), kind="stable")
@@ -153,6 +174,7 @@ ROUTES = {
     "fit-rare-class": Route(
         "naive Bayes, four classes with one rare", partial(_rows, source=RARE_CLASS, family="bayes")
     ),
+    "fit-classes": Route("recall and precision of two classes at once, 300 rows", _classes),
     "fit-one-fold": Route("naive Bayes, 10,000 rows", partial(_rows, rows=10_000, family="bayes")),
     "fit-sorted": Route("naive Bayes, hard rows first, a random seed", _sorted),
     "fit-sorted-by-label": Route("naive Bayes, 630 rows, the default seed", _sorted_by_label),

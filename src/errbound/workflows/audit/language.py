@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from errbound.certify.values import certify
+from errbound.arrays import Floats
+from errbound.certify.means import Terms
+from errbound.certify.parses import certify_parses
 from errbound.simulate import SourceGrammar
 from errbound.simulate.claims import Claim
 from errbound.workflows.audit.route import Generator, Route
@@ -45,21 +47,26 @@ def next_word(
     return certify_next_word(model, text, delta, unit=unit), float(source.probabilities @ shares)
 
 
-def _parse(rng: Generator, delta: float, loss: str) -> Claim:
+def _parse(rng: Generator, delta: float, loss: str, gain: bool = False, copies: int = 1) -> Claim:
+    """The gain is over a grammar from fewer trees. A document is `copies` of one sentence."""
     from errbound.language.grammar import Grammar, score_trees
 
-    def losses(truth: Any, parsed: Any) -> Any:
-        return score_trees(list(truth), list(parsed)).losses(loss)
-
     source = _source()
-    grammar = Grammar.fit(list(source.sample(30, rng)[1]))
-    parses = dict(zip(source.sentences, grammar.parse(list(source.sentences)), strict=True))
 
-    def parse(sentences: Any) -> Any:
-        return [parses[words] for words in sentences]
+    def each_loss(trees: int) -> Floats:
+        grammar = Grammar.fit(list(source.sample(trees, rng)[1]))
+        parses = dict(zip(source.sentences, grammar.parse(list(source.sentences)), strict=True))
+        return score_trees(source.trees, [parses[t.words] for t in source.trees]).losses(loss)
 
-    sentences, trees = source.sample(200, rng)
-    return certify(losses(trees, parse(sentences)), delta), source.expected_loss(parse, losses)
+    own, base, units = each_loss(30), each_loss(4), 200 // copies
+    drawn = np.repeat(rng.choice(len(own), units, p=source.probabilities), copies)
+    documents = np.arange(len(drawn)) // copies if copies > 1 else None
+    claims = certify_parses(
+        own[drawn], base[drawn], documents, loss, Terms.checked(delta, 1, False)
+    )
+    if gain and claims.gain:
+        return claims.gain, float(source.probabilities @ (base - own))
+    return claims.loss, float(source.probabilities @ own)
 
 
 ROUTES = {
@@ -71,4 +78,10 @@ ROUTES = {
         f"parse-{loss}": Route("a grammar from 30 trees, 200 sentences", partial(_parse, loss=loss))
         for loss in ("f1", "dependencies")
     },
+    "parse-gain": Route(
+        "its gain over a grammar from 4 trees", partial(_parse, loss="f1", gain=True)
+    ),
+    "parse-documents": Route(
+        "50 documents of 4 like sentences", partial(_parse, loss="f1", copies=4)
+    ),
 }

@@ -1,0 +1,1 @@
+"""The HTML report: what goes on each kind of page, and how it is laid out."""

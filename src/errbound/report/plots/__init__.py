@@ -1,0 +1,26 @@
+"""Every plot of a report, and two more. Each draws on `ax`, or on a new figure, and returns it.
+
+>>> from matplotlib.figure import Figure
+>>> growth(3, ax=Figure().subplots()).get_xlabel()
+'points'
+"""
+
+from errbound.report.plots.certificates import delta, intervals, leaderboard, projection
+from errbound.report.plots.classes import confusion, margins
+from errbound.report.plots.geometry import boundary, growth
+from errbound.report.plots.ladders import bits, ladder
+from errbound.report.plots.lists import margin_loss
+
+__all__ = [
+    "bits",
+    "boundary",
+    "confusion",
+    "delta",
+    "growth",
+    "intervals",
+    "ladder",
+    "leaderboard",
+    "margin_loss",
+    "margins",
+    "projection",
+]

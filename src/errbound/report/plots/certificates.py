@@ -1,0 +1,140 @@
+"""Plots of certificates: their intervals, their delta, and what more labels would do."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from errbound.certificate import Certificate
+from errbound.certify.comparison import Comparison
+from errbound.certify.projection import project
+from errbound.errors import InputError
+from errbound.report.plots.canvas import BLUE, GREY, RED, as_shares, axes, legend
+from errbound.report.plots.lettering import literal, name_ticks
+from errbound.report.text import title_of, width_of
+from errbound.wording import confidence
+
+_BESIDE = 14  # characters of a name that fit beside its bar; a longer one goes above
+
+
+def intervals(
+    certificates: Certificate | Sequence[Certificate] | Mapping[str, Certificate],
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the values that each certificate leaves possible, and the value observed."""
+    if isinstance(certificates, Certificate):
+        certificates = [certificates]
+    if isinstance(certificates, Mapping):
+        names, found = list(certificates), list(certificates.values())
+    else:
+        names, found = [title_of(c) for c in certificates], list(certificates)
+    if not found:
+        raise InputError("there is no certificate to draw; give at least one")
+    ax = _bars(names, found, [BLUE] * len(found), ax)
+    keys = [(_swatch(BLUE), "certified range"), _dot()]
+    if len(found) == 1 and found[0].guessing is not None:
+        keys.append((ax.axvline(found[0].guessing, color=RED, linestyle=":"), "guessing"))
+    legend(ax, keys)
+    return ax
+
+
+def leaderboard(comparison: Comparison, most: int = 20, *, ax: Axes | None = None) -> Axes:
+    """Draw the simultaneous intervals of the first `most` models, marking who may be the best."""
+    shown = comparison.standings[: max(most, 1)]
+    colours = [BLUE if standing.may_be_best else "#b5b5b5" for standing in shown]
+    ax = _bars([s.name for s in shown], [s.certificate for s in shown], colours, ax)
+    kinds = {BLUE: "may be the best" if comparison.best is None else "the best"}
+    keys = [(_swatch(c), kinds.get(c, "ruled out")) for c in dict.fromkeys(colours)]
+    legend(ax, [*keys, _dot()])
+    return ax
+
+
+def _bars(
+    names: Sequence[str], found: Sequence[Certificate], colours: Sequence[str], ax: Axes | None
+) -> Axes:
+    ax, places = axes(ax, 1.3 + 0.32 * len(found)), range(len(found))
+    lowers, uppers = [c.lower for c in found], [c.upper for c in found]
+    ax.hlines(places, lowers, uppers, colors=colours, linewidth=6, capstyle="butt")
+    seen = [place for place in places if found[place].n]
+    ax.plot([found[place].observed for place in seen], seen, **_DOT)
+    if len(names) == 1:
+        ax.set(yticks=[], ylim=(1, -1))
+    elif all(width_of(str(name)) <= _BESIDE for name in names):
+        name_ticks(ax.yaxis, places, names)
+        ax.set_ylim(len(found) - 0.4, -0.6)
+    else:
+        where = ax.get_yaxis_transform()
+        for place, name in enumerate(names):
+            label = ax.annotate("", (0, place), (0, 5), where, "offset points", size="small")
+            literal(label, name, 52).set_in_layout(False)
+        ax.set(yticks=[], ylim=(len(found) - 0.6, -0.8))
+    ax.spines["left"].set_visible(False)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="x", alpha=0.25)
+    ax.set_axisbelow(True)
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    if len({c.range for c in found}) == 1:
+        as_shares(ax.xaxis, found[0].range)
+    quantities, levels = {c.quantity for c in found}, {c.delta for c in found}
+    what = quantities.pop() if len(quantities) == 1 else "value"
+    sure = f", with {confidence(levels.pop())} confidence" if len(levels) == 1 else ""
+    literal(ax.xaxis.label, f"true {what}{sure}")
+    return ax
+
+
+_DOT: dict[str, Any] = {"ls": "", "marker": "o", "ms": 6, "mfc": "white", "mec": "black"}
+
+
+def _dot() -> tuple[Artist, str]:
+    return Line2D([], [], **_DOT), "observed"
+
+
+def _swatch(colour: str) -> Artist:
+    return Line2D([], [], color=colour, linewidth=6, solid_capstyle="butt")
+
+
+def projection(certificate: Certificate, *, ax: Axes | None = None) -> Axes:
+    """Draw where the bound would stand with more labels. That is a forecast, and no certificate."""
+    if (forecast := project(certificate)) is None:
+        raise InputError("this certificate's bound has no projection; see `errbound plan`")
+    ax, units = axes(ax), forecast.units
+    (curve,) = ax.plot(units, forecast.bounds, "o--", color=RED, mfc="white")
+    (today,) = ax.plot(units[0], certificate.worst, "s", color=BLUE)
+    rate = ax.axhline(forecast.rate, color=GREY, linestyle=":")
+    ax.set_xscale("log")
+    ax.set_xticks(units, [_rounded(number) for number in units])
+    ax.minorticks_off()
+    as_shares(ax.yaxis, certificate.range)
+    literal(ax.xaxis.label, f"labelled {certificate.unit}s")
+    literal(ax.yaxis.label, f"bound on {certificate.quantity}", 34)
+    keys = [(today, "certified"), (rate, f"assumed {certificate.quantity}")]
+    legend(ax, [*keys, (curve, "projection: no certificate")], 2)
+    return ax
+
+
+def _rounded(number: int) -> str:
+    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if number >= max(size, 1e4):
+            return f"{float(f'{number / size:.3g}'):g}{suffix}"
+    return f"{number:,}"
+
+
+def delta(
+    certificate: Certificate, further: Mapping[str, float] | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw the shares of delta. `further` names deltas that were spent beside it."""
+    own = [(share.purpose, share.delta) for share in certificate.delta_split]
+    shares = [*own, *(further or {}).items()]
+    ax, places = axes(ax, 1 + 0.45 * len(shares)), range(len(shares))
+    colours = [BLUE if place < len(own) else RED for place in places]
+    ax.barh(places, [amount for _, amount in shares], 0.3, color=colours)
+    for place, (purpose, amount) in enumerate(shares):
+        label = ax.annotate("", (0, place - 0.15), (3, 3), textcoords="offset points")
+        literal(label, f"{purpose}: {amount:.3g}")
+    ax.set(yticks=[], ylim=(len(shares) - 0.6, -0.8), xlabel="chance of a false claim")
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    return ax

@@ -1,0 +1,76 @@
+"""Plots of how a classifier did on the rows that certified it."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.ticker import MaxNLocator
+
+from errbound.certify.classes import Breakdown
+from errbound.report.plots.canvas import BLUE, RED, as_shares, axes, legend
+from errbound.report.plots.lettering import name_ticks
+from errbound.report.text import width_of
+
+if TYPE_CHECKING:
+    from errbound.selection.certifying_rows import Margins
+    from errbound.selection.classifier import CertifiedClassifier
+
+_MOST_WRITTEN, _MOST_NAMED = 10, 26
+
+
+def confusion(breakdown: Breakdown, *, ax: Axes | None = None) -> Axes:
+    """Draw the confusion matrix, shaded by the share of each true class. Counts are no bounds."""
+    ax, counts, size = axes(ax, 5.5), breakdown.counts, len(breakdown.classes)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    image = ax.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1), interpolation="none")
+    if size <= _MOST_WRITTEN:
+        for (true, said), count in np.ndenumerate(counts):
+            colour = "white" if shares[true, said] > 0.4 else "black"
+            style: dict[str, Any] = {"color": colour, "size": "medium" if size < 6 else "x-small"}
+            ax.text(said, true, _brief(int(count), size), ha="center", va="center", **style)
+    else:
+        bar = ax.figure.colorbar(image, ax=ax, shrink=0.7, ticks=[0, 0.05, 0.25, 0.5, 1])
+        as_shares(bar.ax.yaxis)
+    named = range(0, size, -(-size // _MOST_NAMED))
+    names = [breakdown.classes[place] for place in named]
+    widest = max(map(width_of, names))
+    upright = widest > 1 and widest * len(names) > 28
+    name_ticks(ax.xaxis, named, names, 20, rotation=90 * upright, size="small")
+    name_ticks(ax.yaxis, named, names, 20, size="small")
+    ax.spines[:].set_visible(True)
+    ax.set(xlabel="predicted class", ylabel="true class")
+    return ax
+
+
+def _brief(count: int, classes: int) -> str:
+    if count < 1000 or (classes < 6 and count < 100_000):
+        return f"{count:,}"
+    scale, suffix = (1e3, "k") if count < 995_000 else (1e6, "M")
+    return f"{float(f'{count / scale:.2g}'):g}{suffix}"
+
+
+def margins(
+    model: "CertifiedClassifier", X: Any, y: Any, groups: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw by how much the true class leads its best rival, on the rows that certified `model`.
+
+    Give the data that it was fitted to.
+    """
+    from errbound.selection.certifying_rows import certifying_rows
+
+    return histogram(certifying_rows(model, X, y, groups).margins(), ax=ax)
+
+
+def histogram(found: "Margins", *, ax: Axes | None = None) -> Axes:
+    ax, reach = axes(ax), float(np.abs(found.values).max()) or 1.0
+    edges = np.linspace(-reach, reach, 31)
+    right, wrong = (np.histogram(found.values[r], edges)[0] for r in (~found.wrong, found.wrong))
+    errors = ax.stairs(wrong, edges, fill=True, color=RED)
+    rest = ax.stairs(wrong + right, edges, baseline=wrong, fill=True, color=BLUE)
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    ax.set(xlabel=f"margin ({found.measure})", ylabel="rows")
+    legend(ax, [(errors, f"wrong ({wrong.sum():,})"), (rest, f"right ({right.sum():,})")])
+    return ax

@@ -1,0 +1,126 @@
+"""Plots of the rungs that a model was chosen from."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from errbound.errors import InputError
+from errbound.learners.ladder import Rung
+from errbound.report.plots import canvas
+from errbound.report.plots.canvas import BLUE, GREY, RED, STAR, as_shares, axes, legend
+from errbound.report.plots.lettering import literal, name_ticks
+from errbound.wording import quoted, suggestion
+
+_MOST_TICKS = 6
+
+
+def scored_rungs(model: Any) -> list[Rung]:
+    """Return the rungs of the kept model's fold that have a score."""
+    if not hasattr(model, "ladder_"):
+        raise InputError(f"this {type(model).__name__} has no ladder; pass a fitted errbound model")
+    fold = getattr(model, "fold_", 0)
+    return [rung for rung in model.ladder_ if rung.fold == fold and rung.score is not None]
+
+
+def ladder(model: Any, family: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw fit, penalty and their sum along one family's ladder, by default the winner's.
+
+    The default learner has no penalty, since it scores out of sample. For it, all families are
+    drawn together, with the members of the mixture marked.
+    """
+    from errbound.selection.criteria import CRITERIA
+    from errbound.selection.families import TITLES
+
+    rungs = scored_rungs(model)
+    families = list(dict.fromkeys(rung.family for rung in rungs))
+    if not rungs:
+        raise InputError("the model's ladder has no rung with a score, so there is nothing to draw")
+    if family is not None and family not in families:
+        raise InputError(
+            f"the ladder has no family {quoted(family)}; {suggestion(family, families)}"
+        )
+    if hasattr(model, "score_unit_"):  # a reranker has one ladder
+        ax = terms(rungs, axes(ax))
+        if model.score_unit_ == "loss":
+            as_shares(ax.yaxis)
+        ax.set_ylabel("bits a list" if model.score_unit_ == "bits" else "loss")
+        return ax
+    if (criterion := CRITERIA.get(model.criterion_)) is None:
+        return _mixture([rung for rung in rungs if family in (None, rung.family)], TITLES, axes(ax))
+    family = family or max(rungs, key=lambda rung: rung.weight).family
+    ax = terms([rung for rung in rungs if rung.family == family], axes(ax))
+    literal(ax.xaxis.label, TITLES.get(family, family))
+    ax.set_ylabel("error" if criterion.unit == "error" else "bits a label")
+    if criterion.unit == "error":
+        as_shares(ax.yaxis)
+    return ax
+
+
+def terms(rungs: Sequence[Rung], ax: Axes) -> Axes:
+    """Draw one ladder, and name a few of its rungs: always the best."""
+    size, scores = 4 if len(rungs) < 16 else 2, _column(rungs, "score")
+    keys: list[tuple[Artist, str]] = []
+    parts = (("fit", "o--", BLUE), ("penalty", "^:", RED)) if rungs[0].fit is not None else ()
+    for name, style, colour in parts:
+        keys.append((ax.plot(_column(rungs, name), style, color=colour, ms=size)[0], name))
+    keys.append((ax.plot(scores, "s-", color="black", ms=size)[0], "sum" if parts else "score"))
+    best = max(range(len(rungs)), key=lambda place: (rungs[place].weight, -scores[place]))
+    if rungs[best].weight:
+        keys.append((ax.plot(best, scores[best], **STAR)[0], "chosen"))
+    step = -(-len(rungs) // _MOST_TICKS)
+    named = range(best % step, len(rungs), step)
+    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor", "size": "small"}
+    name_ticks(ax.xaxis, named, [rungs[place].name for place in named], 28, **slant)
+    if parts:
+        ax.axhline(0, color=GREY, linewidth=0.5)
+    legend(ax, keys, 4)
+    return ax
+
+
+def _mixture(rungs: Sequence[Rung], titles: dict[str, str], ax: Axes) -> Axes:
+    """Scores on different rows cannot be compared, so those of a first screening are set apart."""
+    families, most = list(dict.fromkeys(r.family for r in rungs)), max(r.rows for r in rungs)
+    styles: dict[str, dict[str, Any]] = {
+        "on fewer rows": {"ls": "", "marker": "|", "color": "#b5b5b5"},
+        "rung": {"ls": "", "marker": "o", "ms": 5, "mfc": "none", "color": BLUE},
+        "in the model": STAR | {"ms": 12},
+    }
+    keys: list[tuple[Artist, str]] = []
+    for kind, (name, style) in enumerate(styles.items()):
+        if own := [r for r in rungs if (2 if r.weight else r.rows == most) == kind]:
+            places = [families.index(rung.family) + 0.25 * (kind == 0) for rung in own]
+            keys.insert(0, (ax.plot(_column(own, "score"), places, **style)[0], name))
+    name_ticks(ax.yaxis, range(len(families)), [titles.get(f, f) for f in families], size="small")
+    ax.set(ylim=(len(families) - 0.5, -0.5), xlabel="out-of-sample bits a label")
+    ax.grid(axis="x", alpha=0.25)
+    legend(ax, keys, 2)
+    return ax
+
+
+def bits(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw each rung's model bits against its data bits, for a model chosen by "mdl"."""
+    rungs = scored_rungs(model)
+    if model.criterion_ != "mdl" or not rungs:
+        raise InputError("only two-part codes have model and data bits; fit with criterion='mdl'")
+    ax, keys = axes(ax), list[tuple[Artist, str]]()
+    families = dict.fromkeys(rung.family for rung in rungs)
+    for family, colour, marker in zip(families, cycle(canvas.COLOURS), cycle(canvas.MARKERS)):
+        own = [rung for rung in rungs if rung.family == family]
+        style: dict[str, Any] = {"ls": "", "marker": marker, "ms": 4, "mfc": "none", "mec": colour}
+        keys.append((ax.plot(_column(own, "penalty"), _column(own, "fit"), **style)[0], family))
+    best = max(rungs, key=lambda rung: rung.weight)
+    total = float(best.score or 0)
+    ax.add_line(level := Line2D([0, total], [total, 0], color=GREY, linestyle=":"))
+    (star,) = ax.plot(_column([best], "penalty"), _column([best], "fit"), **STAR)
+    ax.set(xlabel="model bits a label", ylabel="data bits a label", xlim=0, ylim=0)
+    legend(ax, [*keys, (star, "chosen"), (level, "same total")], 3)
+    return ax
+
+
+def _column(rungs: Sequence[Rung], name: str) -> Any:
+    return np.array([getattr(rung, name) for rung in rungs], dtype=float)

@@ -1,0 +1,140 @@
+"""Reports: what they say, that they need nothing else, and that users' text stays text."""
+
+import base64
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.tree import DecisionTreeClassifier
+
+import errbound
+from errbound import CertifiedClassifier, InputError
+from errbound.certify.projection import project
+
+NASTY = "</script><img src=x onerror=a>$\\frac{[red]"
+TAGS = {"html", "head", "meta", "title", "style", "body", "main", "header", "section", "footer"}
+TAGS |= {"h1", "h2", "p", "div", "ul", "li", "dl", "dt", "dd", "strong", "pre", "code", "bdi"}
+TAGS |= {"table", "thead", "tbody", "tr", "th", "td", "details", "summary", "figure", "figcaption"}
+
+
+class Page(HTMLParser):
+    """It fails on any element that could run or fetch something."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.words, self.drawn, self.headings, self.inside = "", "", [], None
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.inside, given = tag, dict(attributes)
+        if tag == "img":
+            kind, data = given["src"].split(",")
+            assert (kind, set(given)) == ("data:image/svg+xml;base64", {"src", "alt"})
+            self.drawn += " ".join(ElementTree.fromstring(base64.b64decode(data)).itertext())
+        else:
+            assert tag in TAGS or (tag, given.get("type")) == ("script", "application/json")
+
+    def handle_data(self, data):
+        if self.inside in ("h1", "h2") and data.strip():
+            self.headings.append(data)
+        self.words += data * (self.inside not in ("style", "script"))
+
+
+def page(name="r.html"):
+    return Page(Path(name).read_text("utf-8"))
+
+
+@pytest.fixture
+def table(patients):
+    X, y = patients(150)
+    return X.rename(columns={"age": NASTY}).assign(y=y.replace("sick", NASTY)).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("options", "sections"),
+    [
+        ("--family bayes", {"Why this fold", "Class by class", "What more labels might do"}),
+        ("--criterion mdl --family tree", {"The model", "Why this fold"}),
+        ("--all-rows --criterion margin --family stumps", {"The model", "Margins"}),
+    ],
+)
+def test_fit(command, table, options, sections):
+    said = command(f"fit a --target y --out m --report r.html {options}", a=table).out
+    found = page()
+    assert found.headings[0] == said.splitlines()[0]
+    assert {"Why this model", "How delta was spent", *sections} <= set(found.headings)
+    assert NASTY in found.words
+    assert "</script>" in found.drawn
+    assert ("model bits" in found.drawn) == ("mdl" in options)
+    assert "errbound verify m a" in found.words
+    assert command("verify r.html").out.startswith("Verified (arithmetic only)")
+
+
+def test_certify_and_a_page_whose_record_was_edited(command):
+    rows = pd.DataFrame({"t": [NASTY, "b"] * 20, "p": [NASTY, "b", "b", "b"] * 10})
+    line = "certify a --truth t --prediction p --report r.html --require 0.01"
+    assert command(line, a=rows.to_csv(index=False)).status == 3
+    assert "Class by class" in page().headings
+    assert "is not met" in page().words
+    assert command("verify r.html a --require 0.9").out.startswith("Verified (recounted)")
+    edited = Path("r.html").read_text("utf-8").replace('"ones":10,', '"ones":1,')
+    assert command("verify e", e=edited).status == 3
+
+
+def test_compare(command):
+    scores = pd.DataFrame({NASTY: [1] * 40, "b": [1] * 39 + [0], "c": [0] * 40})
+    said = command("compare a --scores --binary --report r.html", a=scores.to_csv(index=False))
+    assert page().headings[:2] == [said.out.splitlines()[0], "The leaderboard"]
+    assert all(words in page().drawn for words in ("may be the best", "ruled out"))
+
+
+@pytest.mark.parametrize("options", ["", "--all-rows --criterion occam"])
+def test_rerank(command, options):
+    lists = "".join(f"{k == 0:d} qid:{q} 1:{-k + q % 3 / 9}\n" for q in range(40) for k in (1, 0))
+    command(f"rerank train a --report r.html {options}", a=lists)
+    assert {"Why this model", "Margins", "The model"} <= set(page().headings)
+    assert ("gain over the base ranking" in page().words) == (not options)
+    assert command("verify r.html").status == 0
+
+
+def test_a_report_harms_no_other_file(command, table):
+    assert "is an input" in command("fit a --target y --report a", a=table).err
+    assert "both name" in command("fit a --target y --out m --report m").err
+
+
+def test_certificates_from_separate_calls_do_not_share_a_page(tmp_path):
+    apart = [errbound.certify_counts(errors, 100) for errors in (1, 2)]
+    with pytest.raises(InputError, match="not issued together"):
+        errbound.write_report(apart, tmp_path / "r.html")
+
+
+def test_bounds_by_class_pay_for_the_folds_and_for_each_other(fitted, patients):
+    found = errbound.certify_classes(fitted, *patients(240))
+    right, rows = np.diag(found.counts), found.counts.sum(axis=1)
+    assert (rows.sum(), 1 - right.sum() / 80) == (80, pytest.approx(fitted.certificate_.observed))
+    for side, totals in ((found.recall, rows), (found.precision, found.counts.sum(axis=0))):
+        exact = stats.beta.ppf(0.05 / 3 / 4, right, totals - right + 1)
+        assert [side[name].lower for name in found.classes] == pytest.approx(exact)
+    with pytest.raises(InputError, match="data differs"):
+        errbound.certify_classes(fitted, *patients(240, seed=1))
+
+
+def test_a_projection_is_the_bound_at_the_same_rate():
+    forecast = project(errbound.certify_counts(5, 100))
+    assert forecast.units[2] == 400
+    assert forecast.bounds[2] == pytest.approx(stats.beta.isf(0.05, 21, 380))
+
+
+def test_notebooks_show_the_claim(fitted, patients):
+    comparison = errbound.compare({NASTY: [0.1, 0.2], "b": [0.3, 0.1]})
+    for subject in (fitted, fitted.certificate_, comparison):
+        claim = str(getattr(subject, "certificate_", subject))
+        assert claim in Page(subject._repr_mimebundle_()["text/html"]).words
+    X, y = patients(60)
+    search = errbound.ComplexitySearch(DecisionTreeClassifier(), {"max_depth": [1, 2]})
+    assert "no certificate" in Page(search.fit(X[["age"]], y)._repr_html_()).words
+    assert "CertifiedClassifier" in CertifiedClassifier()._repr_html_()
