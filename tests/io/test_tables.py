@@ -203,3 +203,17 @@ def test_what_is_unclear_is_refused_and_its_option_settles_it(read, text, cause,
 def test_faults_are_named(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [("7,a b,a", "7"), ("007,a b,a", "007"), ("7, a b ,a", "7"), ("7,a b", "line 40,002 has 2")],
+)
+def test_a_large_block_is_checked_as_a_small_one_is(tmp_path, last, expected):
+    (path := tmp_path / "table").write_text("x,t,y\n" + "7,a b,a\n" * 40_000 + last + "\n")
+    try:
+        x, t = read_to_fit(path, Roles("y")).table.columns.values()
+        found = f"{x[-1]:g}" if isinstance(x, np.ndarray) else x.levels[x.codes[-1]]
+    except InputError as error:
+        found, t = str(error).partition(", ")[2][:17], table.Categories.of(["a b"])
+    assert (found, t.levels) == (expected, ("a b",))

@@ -1,5 +1,6 @@
 """The `errbound` command. Each command imports its heavy libraries only when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -68,6 +69,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts are removed
+    gc.set_threshold(200_000)  # the imports make many objects and no garbage
     try:
         status = run(sys.argv[1:])
         sys.stdout.flush()
@@ -80,6 +82,7 @@ def main() -> None:
         say(f"errbound: {error.strerror or error}{f': {error.filename}' if error.filename else ''}")
         _abandon_stdout()
         status = BAD_INPUT
+    gc.freeze()  # or they would all be searched once more on the way out
     sys.exit(status)
 
 

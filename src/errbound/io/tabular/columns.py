@@ -7,7 +7,7 @@ import polars as pl
 
 from errbound.arrays import Floats
 from errbound.io.tabular.cells import Cells
-from errbound.io.tabular.dates import any_dates, parse_dates
+from errbound.io.tabular.dates import any_dates, looks_like_date, parse_dates
 from errbound.io.tabular.numbers import GAPS, Parsed, looks_numeric, parse_numbers
 from errbound.table import Categories, Column, numbers_among
 from errbound.wording import quoted
@@ -31,7 +31,7 @@ def infer_column(cells: Cells, name: str) -> tuple[Column, Type]:
     found = None
     if not texts.head(100).cast(pl.Float64, strict=False).count():
         found = categories(texts)
-        if not pl.Series(found.levels).str.contains(_MAYBE_A_VALUE).any():
+        if _are_words(pl.Series(found.levels)):
             return found, "categorical"
     parsed, kind_read = _numbers_or_dates(cells, name, texts)
     as_text = f"--categorical {quoted(name)}"
@@ -49,6 +49,8 @@ def read_column(cells: Cells, name: str, kind: Type) -> Column:
     texts = present(cells, name)
     if kind == "categorical":
         return categories(texts.cast(pl.String))
+    if kind != "date" and texts.dtype == pl.Float64:
+        return _finite(cells, name, texts)
     if kind == "date":
         parsed = _dates(cells, name, texts.cast(pl.String))
     else:
@@ -96,6 +98,18 @@ def categories(texts: pl.Series) -> Categories:
         codes = texts.cast(pl.Enum(levels := pl.concat([levels, later])))
     numbered = codes.to_physical().cast(pl.Int32).fill_null(-1)
     return Categories(numbered.to_numpy(writable=True), tuple(levels.to_list()))
+
+
+def _are_words(levels: pl.Series) -> bool:
+    """Tell quickly that no level is a number or a date, or starts as one does."""
+    suspects = levels.filter(levels.str.contains(_MAYBE_A_VALUE))
+    return len(suspects) <= 1000 and all(
+        text[0].isalpha()
+        and text.isascii()
+        and not looks_numeric(text)
+        and not looks_like_date(text)
+        for text in suspects
+    )
 
 
 def _has_commas(cells: Cells, name: str) -> bool:
@@ -155,7 +169,8 @@ def _first(mask: pl.Series) -> int:
 
 
 def _finite(cells: Cells, name: str, numbers: pl.Series) -> Floats:
-    values: Floats = numbers.to_numpy(writable=True)
+    parts = [part.to_numpy() for part in numbers.get_chunks()]
+    values: Floats = np.concatenate([np.empty(0), *parts])
     if np.isinf(values).any():
         cure = "replace it with a number, or leave the cell empty"
         raise cells.fault(name, int(np.isinf(values).argmax()), f"is infinite; {cure}")

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -109,7 +111,8 @@ class _Pass:
                 beyond = block.split(b"\n", last - line + 1)[-1]
                 block, ended = block[: len(block) - len(beyond)], True
             # Blank lines wait, since at the end they are no rows even in a single column.
-            cut = block.find(b"\n", len(block.rstrip(b"\n "))) + 1 if block.strip(b"\n ") else 0
+            filled = len(block) - 1 if block[-2:].strip() else len(block.rstrip(b"\n "))
+            cut = block.find(b"\n", filled) + 1 if filled else 0
             if cut < len(block):
                 block, rest = block[:cut], block[cut:]
             else:
@@ -135,18 +138,25 @@ class _Pass:
                 return
 
     def _even(self, block: bytes, line: int) -> Cells | None:
-        ends = even.cell_ends(block, self.dialect, len(self.head.names))
-        if ends is None or self._may_hold_no_data(block, ends):
+        width, places = len(self.head.names), sorted(self.wanted.values())
+        parse, hoped = partial(even.parse, block, self.dialect, width, places), set(self.numbers)
+        with ThreadPoolExecutor(1) as pool:
+            # A large block is parsed while it is checked, unless short rows could make it swell.
+            early = len(block) > _SAMPLE_BYTES and count(block, b"\n") * width <= len(block)
+            parsing = pool.submit(parse, hoped) if early else None
+            ends = even.cell_ends(block, self.dialect, width)
+            if ends is None or self._may_hold_no_data(block, ends):
+                return None
+            self.numbers -= even.maybe_codes(block, ends, sorted(self.whole & self.numbers))
+        frame = parsing.result() if parsing and hoped == self.numbers else parse(self.numbers)
+        retried = frame is None and bool(self.numbers)
+        found = even.tidied(parse(()) if retried else frame, block, self.dialect, ends, places)
+        if found is None or self._has_empty_row(block, ends, list(found.values())):
             return None
-        self.numbers -= even.maybe_codes(block, ends, sorted(self.whole & self.numbers))
-        columns = even.parse(block, self.dialect, ends, self.wanted, self.numbers)
-        if columns is None and self.numbers:
-            columns = even.parse(block, self.dialect, ends, self.wanted, ())
-            for name, column in (columns or {}).items():
-                if column.cast(pl.Float64, strict=False).null_count() > column.null_count():
-                    self.numbers.discard(self.wanted[name])
-        if columns is None or self._has_empty_row(block, ends, list(columns.values())):
-            return None
+        for place, column in found.items() if retried else ():
+            if column.cast(pl.Float64, strict=False).null_count() > column.null_count():
+                self.numbers.discard(place)
+        columns = {name: found[place] for name, place in self.wanted.items()}
         return Cells(self.reading, columns, range(line, line + len(ends)))
 
     def _may_hold_no_data(self, block: bytes, ends: Array) -> bool:

@@ -1,9 +1,9 @@
 """The quick way through a block of delimited text in which every line is one whole row.
 
-Polars pads a short row and is lenient with quotes, so it is given only what has been checked.
+Polars pads a short row and is lenient with quotes, so its result is kept only for a checked block.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -42,24 +42,30 @@ def maybe_codes(block: bytes, ends: Array, places: Sequence[int]) -> set[int]:
     """Return the columns among `places` in which a number may start like 007."""
     if not places:
         return set()
-    octets = np.frombuffer(block, np.uint8)
-    before = np.roll(ends, 1)  # the first cell comes after -1, which wraps to a line end
-    before[0, 0] = -1
-    starts = (before if len(places) == ends.shape[1] else before[:, places]) + 1
-    first, second = octets[starts], octets.take(starts + 1, mode="clip")
-    hidden = (first == ord('"')) | (first == ord(" ")) | (first == ord("'"))
-    padded = (first == _ZERO) & (second - _ZERO < 10)
-    return {places[place] for place in np.flatnonzero((hidden | padded).any(axis=0)).tolist()}
+    octets, starts = np.frombuffer(block, np.uint8), _starts(ends, places)
+    first = octets.take(starts)
+    found = (first <= ord("'")) & (first != _END) & (first != ord("\t"))  # a blank or a quote
+    zeros = np.flatnonzero(first == _ZERO)
+    found.flat[zeros] = octets.take(starts.flat[zeros] + 1) - _ZERO < 10
+    return {places[place] for place in np.unique(np.flatnonzero(found) % len(places)).tolist()}
+
+
+def _starts(ends: Array, places: Sequence[int]) -> Array:
+    starts: Array = ends.take(np.array(places) - 1, axis=1) + 1
+    if places[0] == 0:  # which comes after the last cell of the row before
+        starts[:, 0] = np.append(0, starts[:-1, 0])
+    return starts
 
 
 def parse(
-    block: bytes, dialect: Dialect, ends: Array, wanted: Mapping[str, int], numbers: Collection[int]
-) -> dict[str, pl.Series] | None:
-    """Return the `wanted` columns, or None if one of `numbers` holds something else."""
-    rows, width = ends.shape
-    places = sorted(wanted.values())
+    block: bytes, dialect: Dialect, width: int, places: Sequence[int], numbers: Collection[int]
+) -> pl.DataFrame | None:
+    """Return the columns at these rising places, or None if one of `numbers` holds a word.
+
+    The result means nothing until `cell_ends` has found the block even.
+    """
     try:
-        frame = pl.read_csv(
+        return pl.read_csv(
             block,
             has_header=False,
             separator=dialect.delimiter,
@@ -69,10 +75,20 @@ def parse(
         )
     except pl.exceptions.PolarsError:
         return None
-    if len(frame) != rows:
+
+
+def tidied(
+    frame: pl.DataFrame | None, block: bytes, dialect: Dialect, ends: Array, places: Sequence[int]
+) -> dict[int, pl.Series] | None:
+    """Return the columns by place. Trimming is slow, so the cells' edges are looked at first."""
+    if frame is None or len(frame) != len(ends):
         return None
-    plain = block.isascii()
-    odd = {" ", "\t", "\v", "\f", dialect.quote or " "} - {dialect.delimiter}
-    untidy = pl.String in frame.dtypes and (not plain or any(c.encode() in block for c in odd))
-    columns = dict(zip(places, tidy(frame, not plain) if untidy else frame, strict=True))
-    return {name: columns[place] for name, place in wanted.items()}
+    texts = [p for p, kind in zip(places, frame.dtypes, strict=True) if kind == pl.String]
+    plain, octets = block.isascii(), np.frombuffer(block, np.uint8)
+    odd = [ord(c) for c in {" ", "\t", "\v", "\f", dialect.quote or " "} - {dialect.delimiter}]
+    untidy = bool(texts) and not plain
+    if texts and plain and any(bytes([octet]) in block for octet in odd):
+        is_odd = np.isin(np.arange(256), odd)
+        edges = _starts(ends, texts), ends.take(texts, axis=1) - 1
+        untidy = any(is_odd.take(octets.take(edge)).any() for edge in edges)
+    return dict(zip(places, tidy(frame, not plain) if untidy else frame, strict=True))

@@ -56,7 +56,7 @@ def _parse(rng: Generator, delta: float, loss: str, gain: bool = False, copies: 
     def each_loss(trees: int) -> Floats:
         grammar = Grammar.fit(list(source.sample(trees, rng)[1]))
         parses = dict(zip(source.sentences, grammar.parse(list(source.sentences)), strict=True))
-        return score_trees(source.trees, [parses[t.words] for t in source.trees]).losses(loss)
+        return score_trees([*source.trees], [parses[t.words] for t in source.trees]).losses(loss)
 
     own, base, units = each_loss(30), each_loss(4), 200 // copies
     drawn = np.repeat(rng.choice(len(own), units, p=source.probabilities), copies)
