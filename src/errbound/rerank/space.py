@@ -82,8 +82,9 @@ class Space(State, frozen=True):
 def fit_space(lists: CandidateLists, positions: Ints) -> Space:
     """Scale each feature by its typical difference between neighbouring candidates, where any.
 
-    So an indicator keeps the scale 1, however rare it is. The base score is scaled to weigh as
-    much as all the other differences of a pair together.
+    So an indicator keeps the scale 1, however rare it is. The base score's difference in a
+    random pair is half as long as all the others together. Any longer, and a perceptron's steps
+    in it would drown the features.
     """
     width = lists.features.shape[1]
     base = np.zeros(0) if lists.base is None else lists.base
@@ -92,7 +93,7 @@ def fit_space(lists: CandidateLists, positions: Ints) -> Space:
     scales = np.sqrt(squares[used] / counts[used])
     if counts[width]:
         pairs = np.maximum(lists.sizes[positions] - 1, 0).sum()
-        scales[-1] /= math.sqrt(max(counts[:width].sum() / pairs, 1))
+        scales[-1] /= math.sqrt(max(counts[:width].sum() / pairs / 4, 1))
     return Space(lists.names_of(used[used < width]), np.maximum(scales, _FINEST))
 
 
@@ -122,9 +123,10 @@ def _differences(
             for k in range(subtract(ends, columns, values, row, row - 1, where, gaps)):
                 squares[where[k]] += gaps[k] ** 2
                 counts[where[k]] += 1
-            if len(base) and base[row] != base[row - 1]:
-                squares[width] += (base[row] - base[row - 1]) ** 2
-                counts[width] += 1
+        own = base[starts[i] : starts[i + 1]]
+        if len(own) and own.min() < own.max():  # lists come sorted by it, so neighbours are close
+            squares[width] += 2 * len(own) * own.var()
+            counts[width] += len(own) - 1
     return squares, counts
 
 
