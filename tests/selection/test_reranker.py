@@ -41,7 +41,7 @@ def test_a_stored_model_picks_the_same_and_is_recounted(options, tmp_path):
     lists = planted(400)
     errbound.save(model := CertifiedReranker(**options).fit(lists), tmp_path / "model")
     loaded, fresh = errbound.load(tmp_path / "model"), planted(50, seed=1)
-    assert true_loss(model) < model.certificate_.upper < 0.5
+    assert true_loss(model) < model.certificate_.upper < model.certificate_.guessing
     assert np.array_equal(loaded.predict_proba(fresh), model.predict_proba(fresh))
     found = errbound.verify(loaded, lists)
     assert (found.recounted, found.faults) == (True, ())
