@@ -21,7 +21,7 @@ from errbound.rerank.space import fit_space
 from errbound.rerank.trainers import TRAINERS
 
 SIZE, SHARED, OWN = 30, 75, 25  # candidates in a list; features of the list, and of a candidate
-ROUNDS = 4096
+ROUNDS = 4096, 16_384  # the second is the top of the ladder
 
 
 def generate(lists, features, seed=0):
@@ -75,11 +75,14 @@ def steps(lists, features):
         epoch = timed(lambda: list(perceptron.path(design, [3]))) / 3  # noqa: B023
         booster = boosting.Booster(design)
         afresh = timed(booster.sums)
-        each = timed(lambda: booster.advance(ROUNDS)) / booster.rounds  # noqa: B023
+        spent, rounds = 0.0, []
+        for number in ROUNDS:
+            spent += timed(lambda: booster.advance(number))  # noqa: B023
+            rounds.append(f"{afresh * booster.rounds / spent:,.0f} times over {booster.rounds:,}")
     return (
         f"A perceptron epoch takes {epoch:.2f} s, or {epoch / product:.1f} matrix-vector products. "
-        f"Over {booster.rounds:,} rounds, a boosting round takes {1000 * each:.2f} ms, which is "
-        f"{afresh / each:,.0f} times less than computing all gains."
+        f"Computing all gains takes {afresh:.2f} s. A mean boosting round is cheaper by "
+        f"{', and '.join(rounds)} rounds."
     )
 
 

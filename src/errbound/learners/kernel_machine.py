@@ -17,7 +17,7 @@ from errbound.state import State, require, require_array
 
 _BLOCK = 512  # rows whose kernel values are in memory at once
 _CENTRES, _CENTRES_PER_CLASS, _MOST_CENTRES = 800, 100, 3000
-_MOST_ROWS = 50_000
+_MOST_ROWS = 25_000  # and the scored ones
 _LEAST_CENTRES, _CENTRES_IN_A_SECOND = 100, 600  # under a time limit; cost is their square
 
 

@@ -1,13 +1,10 @@
 """The scikit-learn estimator that picks a model and certifies it."""
 
-import math
 import warnings
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from errbound import frames, state
@@ -16,12 +13,13 @@ from errbound.bounds import checks
 from errbound.certificate import Certificate
 from errbound.certify import holdout
 from errbound.display import Displayed
-from errbound.errors import InputError, Notice
+from errbound.errors import Notice
 from errbound.learners.sparse_encoding import Encoded, dense_part
 from errbound.selection.fitted import Fitted, Source
 from errbound.selection.fold_model import FoldModel, codes_in
 from errbound.selection.method import Names, as_names, choose_method, require_applicable
 from errbound.selection.notices import describe_unknown, find_notices
+from errbound.selection.options import require_jobs, seconds_of, seed_of
 from errbound.selection.preparation import Progress
 from errbound.selection.preprocessing import require_refittable
 from errbound.selection.sample import Sample, read_sample, require_learnable
@@ -137,16 +135,15 @@ class CertifiedClassifier(Displayed, ClassifierMixin, BaseEstimator):  # type: i
         progress : callable, optional
             Called with the steps done and the steps in all.
         """
-        delta, seed = checks.delta(self.delta), _seed(self.random_state)
+        delta, seed = checks.delta(self.delta), seed_of(self.random_state)
         method = choose_method(self.criterion, self.family, self.exclude, self.all_rows)
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
-            raise InputError(f"jobs must be a whole number other than 0, not {self.n_jobs}")
+        require_jobs(self.n_jobs)
         names = frames.column_names(X)
         if preprocessed := self.preprocessor is not None:
             require_refittable(self.preprocessor)
         elif method.criterion != "auto" and stays_sparse(X):
             X = frames.to_table(X)  # the classical families are dense
-        seconds = _seconds(self.time_limit)
+        seconds = seconds_of(self.time_limit)
         sample = read_sample(X, y, groups, preprocessed, tuple(as_names(self.na_values) or ()))
         require_learnable(sample)
 
@@ -251,22 +248,6 @@ class CertifiedClassifier(Displayed, ClassifierMixin, BaseEstimator):  # type: i
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags
-
-
-def _seed(random_state: Any) -> int:
-    if random_state is None or isinstance(random_state, np.random.RandomState):
-        return int(check_random_state(random_state).randint(2**31 - 1))
-    if not isinstance(random_state, Integral) or not 0 <= int(random_state) < 2**63:
-        raise InputError(f"the seed must be a whole number from 0 to 2^63 - 1, not {random_state}")
-    return int(random_state)
-
-
-def _seconds(time_limit: Any) -> float:
-    if time_limit is None:
-        return math.inf
-    if not (isinstance(time_limit, Real) and float(time_limit) > 0):
-        raise InputError(f"the time limit must be a positive number of seconds, not {time_limit}")
-    return float(time_limit)
 
 
 def _width(sample: Sample) -> int | None:

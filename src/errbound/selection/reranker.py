@@ -1,7 +1,6 @@
 """The estimator that learns to pick from candidate lists, and certifies its picks."""
 
 import warnings
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from errbound.certify.list_holdout import assumptions
 from errbound.display import Displayed
 from errbound.errors import InputError, Notice
 from errbound.rerank.model import Linear, probabilities
-from errbound.selection.classifier import _seed
+from errbound.selection.options import require_jobs, seed_of
 from errbound.selection.preparation import Progress
 from errbound.selection.reranking.fitted import Fitted
 from errbound.selection.reranking.method import choose_method
@@ -116,10 +115,9 @@ class CertifiedReranker(Displayed, BaseEstimator):  # type: ignore[misc]
         """
         options = {"all_rows": bool(self.all_rows), "prior": self.prior, "delta": self.delta}
         method = choose_method(self.method, self.criterion, self.setting, **options)  # type: ignore[arg-type]
-        if (seed := _seed(self.random_state)) > 10**12:
+        if (seed := seed_of(self.random_state)) > 10**12:
             raise InputError(f"the seed must be at most 10^12, not {seed}")
-        if self.n_jobs is not None and not (isinstance(self.n_jobs, Integral) and self.n_jobs):
-            raise InputError(f"jobs must be a whole number other than 0, not {self.n_jobs}")
+        require_jobs(self.n_jobs)
         require_learnable(lists, certifying)
         job = Job(lists, certifying, method, seed, self.n_jobs, progress or (lambda *_: None))
         fitted, issue, issue_gain = (on_all_lists if self.all_rows else hold_out)(job)

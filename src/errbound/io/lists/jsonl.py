@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from errbound.candidates import LARGEST, NamedRows
+from errbound.candidates import LARGEST
 from errbound.io.lists.reading import Parsed, Source, as_ints
+from errbound.named_rows import NamedRows
 from errbound.wording import quoted
 
 _Number = Annotated[float, msgspec.Meta(ge=-LARGEST, le=LARGEST)]

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from errbound.arrays import Floats
-from errbound.candidates import NamedRows
 from errbound.errors import InputError
 from errbound.io.lists.reading import Parsed, Reading, Source, as_ints, not_a_number, number_in
+from errbound.named_rows import NamedRows
 from errbound.wording import counted, quoted
 
 MOST_MISSING = 100_000  # sentences without a line, beyond which the numbering must be wrong
