@@ -12,12 +12,12 @@ from sklearn.utils.parallel import Parallel, delayed
 from errbound.bounds import checks
 from errbound.display import Displayed
 from errbound.errors import InputError
-from errbound.selection.classifier import _seed
 from errbound.selection.complexity_search import arguments
 from errbound.selection.complexity_search.blocks import BLOCKS, plan_from, shuffled_plan
 from errbound.selection.complexity_search.criteria import Contest, Trial, attempt, one_line
 from errbound.selection.complexity_search.rows import Rows, require_probabilities
 from errbound.selection.complexity_search.table import precedence, results_table
+from errbound.selection.options import seed_of
 
 
 class _WrongType(InputError, TypeError):
@@ -145,7 +145,7 @@ class ComplexitySearch(Displayed, GridSearchCV):  # type: ignore[misc]
         rows, plan = Rows.read(X, y, groups, params), None
         if self.criterion == "prequential":
             plan = plan_from(self.cv, rows.X, rows.labels, groups) or shuffled_plan(
-                rows.labels, rows.unit_of_row, self.blocks, _seed(self.random_state)
+                rows.labels, rows.unit_of_row, self.blocks, seed_of(self.random_state)
             )
         contest = Contest(
             rows, plan, self.response_method, self.delta, len(grid), self.return_train_score
