@@ -11,6 +11,7 @@ from scipy import linalg
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import compiled
+from errbound.learners import triangular
 
 Solution = tuple[Floats, Floats]  # coefficients, and out-of-sample fitted values
 
@@ -24,14 +25,11 @@ def at_penalty(
     block of G needs just the last block of the factor.
     """
     gram.flat[:: len(gram) + 1] += penalty
-    factor, solve, invert = linalg.get_lapack_funcs(("potrf", "potrs", "trtri"), (gram,))
-    lower, failure = factor(gram.T, lower=True, overwrite_a=True, clean=False)
-    if failure:
-        raise np.linalg.LinAlgError("the kernel is not positive definite")
-    coefficients, _ = solve(lower, targets.astype(gram.dtype), lower=True)
+    lower = triangular.factor(gram.T)
+    coefficients = linalg.cho_solve((lower, True), targets.astype(gram.dtype), check_finite=False)
     if first == len(gram):
         return coefficients, targets[first:]
-    root = invert(lower[first:, first:], lower=True, overwrite_c=True)[0].T
+    root = triangular.invert(lower[first:, first:]).T
     _clear_below_diagonal(root)
     return coefficients, targets[first:] - _residuals(root, coefficients[first:], starts)
 
@@ -71,6 +69,6 @@ class LowRank:
             self._moments += kernel.T @ targets
 
     def solve(self, penalty: float) -> Floats:
-        factor = linalg.cho_factor(self._products + penalty * self._norm, check_finite=False)
-        coefficients: Floats = linalg.cho_solve(factor, self._moments, check_finite=False)
+        lower = triangular.factor((self._products + penalty * self._norm).T)
+        coefficients: Floats = linalg.cho_solve((lower, True), self._moments, check_finite=False)
         return coefficients
