@@ -55,7 +55,7 @@ def run(table: pd.DataFrame, seed: int) -> dict[tuple[str, str], tuple[float, fl
     warm_up()
     table = table.sample(min(len(table), ROWS + SPARE), random_state=seed)
     sample = read_sample(table.drop(columns="target"), table["target"], None, preprocessed=False)
-    fold = prepare(sample, Part(np.arange(ROWS), np.arange(ROWS + 1)), None, seed)
+    fold = prepare(sample, Part(np.arange(ROWS), np.arange(ROWS + 1)), None, seed, False)
     spare = Part(np.arange(ROWS, len(table)), np.arange(len(table) - ROWS + 1))
     truth = counted_rows(sample, spare, None, fold.schema, fold.encoder, fold.labels)
     results = {}

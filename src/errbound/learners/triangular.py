@@ -17,7 +17,7 @@ _PREFIXES = {"float32": "s", "float64": "d"}
 
 
 def factor(matrix: Floats) -> Floats:
-    """Return the Cholesky factor in the lower triangle. A matrix in Fortran order is overwritten."""
+    """Return the factor in the lower triangle. A matrix in Fortran order is overwritten."""
     return _in_place("potrf", (b"L",), matrix)
 
 
