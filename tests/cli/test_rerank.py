@@ -66,6 +66,13 @@ def test_grades_become_losses_by_the_declared_rule(tmp_path):
     assert (read_lists(path).binary, read_lists(path, grades=(0, 1)).binary) == (True, False)
 
 
+def test_references_without_a_list_are_named_in_the_certificate(command):
+    best = "".join(f"{n} ||| a b ||| 1 ||| 0\n{n} ||| c ||| {n} ||| 1\n" for n in range(30))
+    found = command("rerank train a --references r --out m --json", a=best, r="a b\n" * 50).json
+    assert all("20 references unused" in found[c]["notices"][0] for c in ("certificate", "gain"))
+    assert command("verify m a").out.startswith("Verified (recounted)")
+
+
 def test_an_n_best_list_is_judged_by_sacrebleu(tmp_path):
     (tmp_path / "ref").write_text("the cat sat on the mat\nno line for this\nit rains\n")
     (tmp_path / "best").write_text(

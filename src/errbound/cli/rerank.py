@@ -141,6 +141,7 @@ def train(
         options = {"method": method, "criterion": criterion, "setting": setting, "prior": prior}
         model = CertifiedReranker(delta, seed, workers, all_rows=all_rows, **options)  # type: ignore[arg-type]
         model.fit(*(file.lists for file in files), progress=progress)
+    model._add_notices(files[-1].source.notices)
     model.n_jobs, model._origin = jobs, Origin.of(reading, sources[-1][1])
     for file in files:
         output.say(said.describe_lists(file.lists, file.source.content.path, file.format))

@@ -1,6 +1,8 @@
 """The estimator that learns to pick from candidate lists, and certifies its picks."""
 
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -146,6 +148,14 @@ class CertifiedReranker(Displayed, BaseEstimator):  # type: ignore[misc]
         model = fitted.core.model
         self.weights_ = dict(zip(model.names, model.weights.tolist(), strict=True))
         self.base_weight_ = model.base_weight
+
+    def _add_notices(self, notices: Sequence[str]) -> None:
+        """Keep what was noticed in reading the certifying lists."""
+        self.certificate_ = replace(
+            self.certificate_, notices=(*notices, *self.certificate_.notices)
+        )
+        if self.gain_ is not None:
+            self.gain_ = replace(self.gain_, notices=(*notices, *self.gain_.notices))
 
     def predict(self, lists: CandidateLists) -> Ints:
         """Return each list's winning place, or -1 if it is empty. Ties go to the base ranking."""
