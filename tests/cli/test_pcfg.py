@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import errbound
-from errbound.workflows import parse_lists
+from errbound.workflows import parse_lists, parse_reranking
 
 
 def treebank(count, seed):
@@ -54,6 +54,7 @@ def test_reranking_is_certified_on_documents_that_chose_nothing(command, options
     found = command(line, a=treebank(240, 0), d=DOCUMENTS).json
     assert (found["certificate"]["n"], found["certificate"]["observed"]) == (15, 0)
     assert found["reranker"]["lists"] == 180
+    assert "if sorted" in found["gain"]["assumptions"][1]
     assert found["grammar"]["f1"] < found["f1"] == found["oracle"]["f1"] == 1
     assert command("verify p a").out.startswith("Verified (recounted)")
     assert command("verify p b", b=treebank(240, 1)).status == 3
@@ -66,7 +67,8 @@ def trees_in(tmp_path, text):
     return errbound.read_treebank(path).trees
 
 
-def test_the_certifying_trees_change_nothing_in_the_parser(tmp_path):
+def test_the_certifying_trees_change_nothing_in_the_parser(tmp_path, monkeypatch):
+    monkeypatch.setattr(parse_reranking, "dealing_key", lambda trees, seed: seed)
     trees, documents = trees_in(tmp_path, treebank(120, 0)), np.arange(120) // 4
     first = errbound.train_parser(trees, documents, folds=2, k=4).parser
     other = errbound.Tree.from_text("(X (Y unseen) (Z words))")
@@ -76,6 +78,26 @@ def test_the_certifying_trees_change_nothing_in_the_parser(tmp_path):
     second = errbound.train_parser(spoilt, documents, folds=2, k=4, n_jobs=2).parser
     assert second.digest() == first.digest()
     assert second.certificate_.observed == 1
+
+
+def test_the_deal_depends_on_the_trees_and_not_on_their_order(tmp_path):
+    first, second = (trees_in(tmp_path, treebank(40, seed)) for seed in (0, 1))
+    deals = [parse_reranking.set_apart(None, t, 0).tolist() for t in (first, first[::-1], second)]
+    assert deals[0] == deals[1] != deals[2]
+
+
+def test_a_document_cannot_both_train_and_certify(tmp_path):
+    trees, documents = trees_in(tmp_path, treebank(80, 0)), np.arange(40) // 4
+    with pytest.raises(errbound.InputError, match="document '9' is among both"):
+        errbound.train_parser(trees[:40], documents, test=trees[40:], test_documents=documents + 9)
+
+
+def test_short_training_sentences_do_not_certify_but_a_heading_may_recur(tmp_path):
+    trees = trees_in(tmp_path, "".join(f"(S (N a{n}) (V b{n}))\n" for n in range(80)))
+    grammar = errbound.Grammar.fit(trees[:40])
+    assert errbound.score_parser(grammar, trees[:41]).certificate is None
+    found = errbound.score_parser(grammar, trees[:1] * 40 + trees[40:]).certificate
+    assert any("40 of these 80 sentences" in notice for notice in found.notices)
 
 
 def test_no_training_list_comes_from_a_grammar_that_saw_its_document(tmp_path):

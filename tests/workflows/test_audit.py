@@ -9,6 +9,7 @@ from sklearn import metrics as sklearn_metrics
 
 from errbound import InputError, bounds
 from errbound.certify import means
+from errbound.workflows import parse_reranking
 from errbound.workflows.audit import ROUTES, audit_route, select
 from errbound.workflows.audit.metrics import true_metrics
 
@@ -65,6 +66,11 @@ def test_each_invalid_procedure_is_caught(name, delta, trials):
 def test_a_union_bound_left_unpaid_in_the_product_is_caught(monkeypatch, name, module, trials):
     monkeypatch.setattr(module, "union_nats", lambda choices: 0.0)
     assert audit_route(name, 0.3, trials=trials).caught
+
+
+def test_a_treebank_dealt_by_the_seed_alone_is_caught(monkeypatch):
+    monkeypatch.setattr(parse_reranking, "dealing_key", lambda trees, seed: seed)
+    assert audit_route("parse-sorted", 0.2, trials=40).caught
 
 
 def test_the_true_metrics_are_those_of_the_whole_population():

@@ -15,6 +15,7 @@ from errbound.errors import InputError
 PLAN = 1
 LEAST_UNITS = 10
 _ONE_FOLD_FROM = 10_000
+IN_ORDER = "They stand as drawn, or shuffled; or, if sorted, the seed was picked at random."
 
 
 class Part(NamedTuple):

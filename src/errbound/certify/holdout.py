@@ -16,7 +16,7 @@ import numpy as np
 from errbound import bounds
 from errbound.arrays import Bools, Ints
 from errbound.certificate import Certificate, Share
-from errbound.certify.folds import LEAST_UNITS, fold_sizes
+from errbound.certify.folds import IN_ORDER, LEAST_UNITS, fold_sizes
 
 ROUTE = "best of folds"
 
@@ -66,7 +66,7 @@ def assumptions(unit: str, unlabelled: bool, preprocessed: bool) -> tuple[str, .
     """Return what the user vouches for."""
     vouched = [
         f"The {unit}s were drawn independently from the population where the model will be used.",
-        "They stand as drawn, or shuffled; or, if sorted, the seed was picked at random.",
+        IN_ORDER,
         "Nothing was fitted to these rows upstream: no scaling, imputing, resampling or "
         "feature selection.",
         "The columns, their types, the options and the seed were not chosen by looking at these "

@@ -22,7 +22,7 @@ from errbound.arrays import Floats
 from errbound.bounds.rounding import round_down, round_up
 from errbound.candidates import CandidateLists
 from errbound.certificate import Certificate, Share
-from errbound.certify.folds import PLAN, Fold, Part, deal, fold_sizes
+from errbound.certify.folds import IN_ORDER, PLAN, Fold, Part, deal, fold_sizes
 from errbound.certify.tally import Count, Positive, Tally, tally
 
 ROUTE, GAIN_ROUTE = "held-out lists", "gain on lists"
@@ -133,7 +133,7 @@ def assumptions(unit: str, apart: bool) -> tuple[str, ...]:
     vouched = [
         f"The {which}{unit}s were drawn independently from the population where the model will be "
         f"used{', and independently of the training lists' * apart}.",
-        "They stand as drawn, or shuffled; or, if sorted, the seed was picked at random.",
+        IN_ORDER,
         f"The candidates, their features and base scores come from a system that was not fitted to "
         f"the {which}lists, and no list was dropped or mended for its losses.",
         "The loss, the options and the seed were not chosen by looking at these lists or at an "

@@ -45,7 +45,7 @@ def certify_parses(
     assumptions = [
         line.replace("rows", f"{unit}s") for line in means.vouched(False, terms.candidates)
     ]
-    assumptions.append(f"Every {unit} counts equally, however long.")
+    assumptions.append(f"The claim is for the average {unit}: each counts equally, however long.")
 
     def claim(quantity: str, subject: str, counted: tally.Tally, higher: bool) -> Certificate:
         figure = terms.figure(

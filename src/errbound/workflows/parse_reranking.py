@@ -4,6 +4,7 @@ The certifying trees are set apart first. The grammar, its orders, the features 
 all come from the others, so the finished parser is one fixed function when it meets them.
 """
 
+import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import numpy as np
 
 from errbound.arrays import Ints
 from errbound.bounds import checks
-from errbound.certify.folds import LEAST_UNITS, deal
+from errbound.certify.folds import IN_ORDER, LEAST_UNITS, deal
 from errbound.certify.means import Terms
 from errbound.errors import InputError
 from errbound.language.grammar.ladder import HORIZONTAL, VERTICAL, Choice, choose_grammar
@@ -23,7 +24,7 @@ from errbound.language.grammar.scoring import checked_loss
 from errbound.language.grammar.tree import Tree, as_trees
 from errbound.selection.reranking.learning import train
 from errbound.selection.reranking.method import choose_method
-from errbound.wording import counted
+from errbound.wording import counted, quoted
 from errbound.workflows import parse_lists
 from errbound.workflows.parse_scoring import Assessment, number_documents, reuse, score_parser
 
@@ -81,10 +82,11 @@ def train_parser(
     trainer, loss = choose_method(method, setting=setting), checked_loss(loss)
     trees = as_trees(trees)
     units = number_documents(documents, len(trees))
+    dealt = test is None
     if test is None:
         if test_documents is not None:
             raise InputError("test_documents needs test; give both, or neither")
-        marks = _set_apart(units, len(trees), seed)
+        marks = set_apart(units, trees, seed)
         test = [tree for tree, mark in zip(trees, marks, strict=True) if mark >= 0]
         trees = [tree for tree, mark in zip(trees, marks, strict=True) if mark < 0]
         if units is not None:
@@ -93,6 +95,7 @@ def train_parser(
     else:
         test = as_trees(test)
         numbers = number_documents(test_documents, len(test))
+        _require_other_documents(documents, test_documents)
         marks = np.arange(len(test)) if numbers is None else numbers
     if not test:
         raise InputError("there are no trees to certify on; give at least one")
@@ -129,21 +132,39 @@ def train_parser(
         found = score_parser(
             parser, test, test_documents, delta=delta, seed=seed, n_jobs=n_jobs, progress=step
         )
+    found = found.assuming(IN_ORDER) if dealt else found
     parser.certificate_, parser.certified_units = found.certificate, marks
     chosen = max(rungs, key=lambda rung: rung.weight)
     return Trained(parser, choice, found, len(order), len(keys), chosen.name)
 
 
-def _set_apart(documents: Ints | None, trees: int, seed: int) -> Ints:
+def _require_other_documents(*sides: Sequence[object] | None) -> None:
+    training, certifying = (set() if side is None else set(map(str, side)) for side in sides)
+    if shared := training & certifying:
+        raise InputError(
+            f"the document {quoted(min(shared))} is among both the training and the certifying "
+            "trees; keep each document on one side, or rename those that only share a name"
+        )
+
+
+def dealing_key(trees: Sequence[Tree], seed: int) -> int:
+    """Key the deal by the trees but not their order, for the reasons in `list_holdout`."""
+    hasher = hashlib.sha256(str(seed).encode())
+    for text in sorted(str(tree.rooted()) for tree in trees):
+        hasher.update(text.encode(errors="surrogatepass"))
+    return int.from_bytes(hasher.digest()[:16], "little")
+
+
+def set_apart(documents: Ints | None, trees: Sequence[Tree], seed: int) -> Ints:
     """Return each certifying tree's unit, and -1 for the others."""
     if not trees:
         raise InputError("there are no trees to train on; give a treebank")
-    units = np.arange(trees, dtype=np.int64) if documents is None else documents
+    units = np.arange(len(trees), dtype=np.int64) if documents is None else documents
     if (size := int(units.max()) + 1) < _CERTIFYING:
         noun = "sentence" if documents is None else "document"
         raise InputError(
             f"a quarter of {counted(size, noun)} cannot be set apart; add more, or give --test"
         )
     marks = units.copy()
-    marks[deal(units, seed, [size // _CERTIFYING])[0].training.rows] = -1
+    marks[deal(units, dealing_key(trees, seed), [size // _CERTIFYING])[0].training.rows] = -1
     return marks

@@ -1,11 +1,12 @@
 """Scoring a parser against true trees, and certifying it there if they are fresh.
 
-The guard against trees that the parser has seen can only withhold a claim, never make one.
+The guard against trees that the parser has seen is a heuristic, since sentences also recur by
+themselves. It can only withhold a claim, never make one.
 """
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -29,6 +30,10 @@ from errbound.wording import counted, percent
 
 _TELLTALE = 10  # words. Shorter sentences, such as headings, recur by themselves
 _FEWEST_COPIES = 5
+_MOST_LONG, _MOST_DISTINCT = (
+    0.1,
+    0.25,
+)  # shares that may be known: of the long sentences, and of all
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,17 @@ class Assessment:
     @property
     def certificate(self) -> Certificate | None:
         return None if self.claims is None else self.claims.loss
+
+    def assuming(self, line: str) -> "Assessment":
+        """Return the same, with an assumption after the first in each certificate."""
+
+        def amended(claims: Claims | None) -> Claims | None:
+            return claims and Claims._make(
+                one and replace(one, assumptions=(one.assumptions[0], line, *one.assumptions[1:]))
+                for one in claims
+            )
+
+        return replace(self, claims=amended(self.claims), by_sentence=amended(self.by_sentence))
 
 
 def score_parser(
@@ -101,8 +117,8 @@ def score_parser(
         refusal, copies = reuse(parser.seen, trees, units)
         if copies and not refusal:
             notices.append(
-                f"The parser's own trees share {counted(copies, 'long sentence')} with these. "
-                "That is harmless only if sentences recur like this in use."
+                f"The parser's own trees hold {copies:,} of these {len(trees):,} sentences. Unless "
+                "sentences recur like this in use, as headings do, the bound may be too low."
             )
     else:
         scores = score_trees(trees, parser)
@@ -151,17 +167,23 @@ def number_documents(documents: Sequence[object] | None, trees: int) -> Ints | N
 
 
 def reuse(seen: Ints, trees: Sequence[Tree], documents: Ints | None) -> tuple[str | None, int]:
-    """Return why these trees cannot certify, if so, and how many long ones were seen before."""
+    """Return why these trees cannot certify, if so, and how many were seen before."""
     long = np.array([len(tree.words) >= _TELLTALE for tree in trees])
-    known = np.isin(fingerprints(trees), seen)
+    marks = fingerprints(trees)
+    known = np.isin(marks, seen)
+    distinct = len(np.unique(marks[known]))  # a heading that recurs counts once
     units = np.zeros(len(trees), np.int64) if documents is None else documents
     copies, sizes = np.bincount(units, known & long), np.bincount(units, long)
     refusal = None
     if documents is not None and (own := np.sum((copies >= _FEWEST_COPIES) & (2 * copies > sizes))):
         refusal = f"{own:,} of these {len(sizes):,} documents trained or chose the parser"
-    elif known.all() or copies.sum() >= max(_FEWEST_COPIES, sizes.sum() / 10):
+    elif (
+        known.all()
+        or copies.sum() >= max(_FEWEST_COPIES, _MOST_LONG * sizes.sum())
+        or distinct >= max(_FEWEST_COPIES, _MOST_DISTINCT * len(trees))
+    ):
         refusal = f"{percent(float(known.mean()))} of these sentences trained or chose the parser"
-    return refusal, int(copies.sum())
+    return refusal, int(known.sum())
 
 
 def data_digest(trees: Sequence[Tree], documents: Ints | None) -> str:

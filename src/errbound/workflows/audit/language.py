@@ -47,18 +47,20 @@ def next_word(
     return certify_next_word(model, text, delta, unit=unit), float(source.probabilities @ shares)
 
 
-def _parse(rng: Generator, delta: float, loss: str, gain: bool = False, copies: int = 1) -> Claim:
-    """The gain is over a grammar from fewer trees. A document is `copies` of one sentence."""
+def _each_loss(rng: Generator, trees: int, loss: str) -> Floats:
+    """Return the loss on each of the source's trees, of a grammar from a sample of them."""
     from errbound.language.grammar import Grammar, score_trees
 
     source = _source()
+    grammar = Grammar.fit(list(source.sample(trees, rng)[1]))
+    parses = dict(zip(source.sentences, grammar.parse(list(source.sentences)), strict=True))
+    return score_trees([*source.trees], [parses[t.words] for t in source.trees]).losses(loss)
 
-    def each_loss(trees: int) -> Floats:
-        grammar = Grammar.fit(list(source.sample(trees, rng)[1]))
-        parses = dict(zip(source.sentences, grammar.parse(list(source.sentences)), strict=True))
-        return score_trees([*source.trees], [parses[t.words] for t in source.trees]).losses(loss)
 
-    own, base, units = each_loss(30), each_loss(4), 200 // copies
+def _parse(rng: Generator, delta: float, loss: str, gain: bool = False, copies: int = 1) -> Claim:
+    """The gain is over a grammar from fewer trees. A document is `copies` of one sentence."""
+    source, units = _source(), 200 // copies
+    own, base = _each_loss(rng, 30, loss), _each_loss(rng, 4, loss)
     drawn = np.repeat(rng.choice(len(own), units, p=source.probabilities), copies)
     documents = np.arange(len(drawn)) // copies if copies > 1 else None
     claims = certify_parses(
@@ -67,6 +69,19 @@ def _parse(rng: Generator, delta: float, loss: str, gain: bool = False, copies: 
     if gain and claims.gain:
         return claims.gain, float(source.probabilities @ (base - own))
     return claims.loss, float(source.probabilities @ own)
+
+
+def _parse_sorted(rng: Generator, delta: float) -> Claim:
+    """Seed 0 alone would take too much of its quarter from the start of 286 sentences."""
+    from errbound.workflows.parse_reranking import set_apart
+
+    source, own, base = _source(), _each_loss(rng, 30, "f1"), _each_loss(rng, 2, "f1")
+    drawn, helped = rng.choice(len(own), 286, p=source.probabilities), own < base - 1e-9
+    drawn = drawn[np.argsort(~helped[drawn], kind="stable")]
+    apart = drawn[set_apart(None, [source.trees[place] for place in drawn], seed=0) >= 0]
+    claims = certify_parses(own[apart], base[apart], None, "f1", Terms.checked(delta, 1, False))
+    assert claims.helps is not None
+    return claims.helps, float(source.probabilities @ helped)
 
 
 ROUTES = {
@@ -80,6 +95,9 @@ ROUTES = {
     },
     "parse-gain": Route(
         "its gain over a grammar from 4 trees", partial(_parse, loss="f1", gain=True)
+    ),
+    "parse-sorted": Route(
+        "the chance of a gain, 286 sentences sorted by it, the default seed", _parse_sorted
     ),
     "parse-documents": Route(
         "50 documents of 4 like sentences", partial(_parse, loss="f1", copies=4)
