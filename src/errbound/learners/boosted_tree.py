@@ -8,13 +8,15 @@ import numpy as np
 from errbound.arrays import Array, Floats, Ints
 from errbound.compiled import compiled, draw_to_front, uniform
 from errbound.learners.trees import LEAF, goes_right
-from errbound.learners.vectorised import add_four, decay
+from errbound.learners.vectorised import add_four, decay, fetch
 
 _RATE = 0.2
 _RIDGE = 0.3  # on leaf values
 _LEAST_ROWS = 3  # in a leaf
 _LARGEST_STEP = 4.0
 _BLOCK = 128  # rows that stay in the first cache
+_AHEAD = 12  # rows; those of a node lie scattered, so each is fetched before its turn
+_LINE, _MOST_FETCHED = 32, 128  # bins in a line of the cache, and fetched of one row
 
 
 @compiled
@@ -117,6 +119,7 @@ def add_tree(
             continue
         n_left = n_right = 0
         for place in range(first, first + n):
+            fetch(bins, rows[min(place + 2 * _AHEAD, first + n - 1)] * bins.shape[1] + f)
             row = rows[place]
             side = goes_right(bins[row, f], at, f < numeric)
             rows[first + n_left] = spare[n_right] = row
@@ -183,9 +186,13 @@ def _histogram(
     bins: Ints, rows: Ints, features: Ints, cells: Ints, slopes: Floats, sums: Floats
 ) -> None:
     """Sum the rows of `slopes` by bin. Unsigned indices spare the test for negative ones."""
-    width = slopes.shape[1]
+    columns, width = bins.shape[1], slopes.shape[1]
     sums[:] = 0
-    for row in rows:
+    for place, row in enumerate(rows):
+        soon = rows[min(place + _AHEAD, len(rows) - 1)]
+        for j in range(0, min(columns + _LINE - 1, _MOST_FETCHED), _LINE):
+            fetch(bins, soon * columns + j)
+        fetch(slopes, soon * width)
         i = np.uint64(row)
         if width == 4:
             for j in range(len(features)):

@@ -75,11 +75,11 @@ def _grow_forest(
             part = rng.permutation(study.units)[unit_of_row] % parts
         left_out = part == number % parts
         bag = np.flatnonzero(~left_out)
-        if len(bag) > _MOST_ROWS:
+        sample = columns, study.y, bag
+        if len(bag) > _MOST_ROWS:  # a copy of these rows fits the cache better than the table
             bag = np.sort(rng.choice(bag, _MOST_ROWS, replace=False))
-        tree, counts = grow(
-            columns, study.y, bag, numeric, classes, tried, leaf_sizes[-1], state, gains
-        )
+            sample = columns.take(bag, axis=1), study.y[bag], np.arange(len(bag))
+        tree, counts = grow(*sample, numeric, classes, tried, leaf_sizes[-1], state, gains)
         out = np.flatnonzero(left_out[first:])
         vote(*tree, counts, study.x[first:], out, numeric, leaf_sizes, votes)
         grown.append(tree)

@@ -39,13 +39,14 @@ def grow(
             counts[node, labels[i]] += 1
         if n <= leaf_size or counts[node, labels[0]] == n:
             continue
-        best, seen = -1.0, 0
+        best, seen, here = -1.0, 0, rows[first : first + n]
         for place in range(len(order)):
             draw_to_front(order, place, place + 1, state)
             f = order[place]
-            low = high = columns[f, rows[first]]
+            column = columns[f]
+            low = high = column[here[0]]
             for i in range(n):
-                values[i] = value = columns[f, rows[first + i]]
+                values[i] = value = column[np.uint64(here[i])]
                 low, high = min(low, value), max(high, value)
             if low == high:
                 continue
@@ -54,9 +55,16 @@ def grow(
                 cut = cut if cut < high else low
             else:
                 cut = values[int(uniform(state) * n)]
-            right[:] = 0
-            for i in range(n):
-                right[labels[i]] += goes_right(values[i], cut, f < numeric)
+            if classes == 2:  # sums in registers do not wait for memory
+                both = ones = 0
+                for i in range(n):
+                    side = goes_right(values[i], cut, f < numeric)
+                    both, ones = both + side, ones + (side & labels[i])
+                right[0], right[1] = both - ones, ones
+            else:
+                right[:] = 0
+                for i in range(n):
+                    right[labels[i]] += goes_right(values[i], cut, f < numeric)
             n_right, squares_left, squares_right = 0, 0.0, 0.0
             for k in range(classes):
                 n_right += right[k]

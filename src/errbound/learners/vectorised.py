@@ -1,4 +1,4 @@
-"""Small operations that the compiler can turn into vector instructions.
+"""Small operations that the compiler can turn into vector instructions, and a hint to the cache.
 
 They use only IEEE additions and multiplications in a fixed order, so unlike a library's `exp`
 they give the same bits on every machine.
@@ -49,3 +49,21 @@ def _add_four(_: Any, sums: Any, at: Any, values: Any, start: Any) -> Any:
 
 # In compiled code: sums.flat[at : at + 4] += values.flat[start : start + 4], in one instruction.
 add_four: Any = intrinsic(_add_four)
+
+
+def _fetch(_: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        for_reading, in_every_cache, as_data = word(0), word(3), word(1)
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(hint, [address, for_reading, in_every_cache, as_data])
+        return context.get_dummy_value()
+
+    return (types.void(array, types.int64), emit) if array.layout == "C" else None
+
+
+# In compiled code: start loading array.flat[at] into the cache. It changes no result.
+fetch: Any = intrinsic(_fetch)
