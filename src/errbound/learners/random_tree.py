@@ -56,11 +56,11 @@ def grow(
             else:
                 cut = values[int(uniform(state) * n)]
             if classes == 2:  # sums in registers do not wait for memory
-                both = ones = 0
+                sent = ones = 0
                 for i in range(n):
                     side = goes_right(values[i], cut, f < numeric)
-                    both, ones = both + side, ones + (side & labels[i])
-                right[0], right[1] = both - ones, ones
+                    sent, ones = sent + side, ones + (side & labels[i])
+                right[0], right[1] = sent - ones, ones
             else:
                 right[:] = 0
                 for i in range(n):

@@ -30,14 +30,17 @@ def decay(x: np.float32) -> np.float32:
     return np.float32(series * power)
 
 
+def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, element: Any) -> Any:
+    """Emit the address of array.flat[at], as a pointer to `element`."""
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), element.as_pointer())
+
+
 def _add_four(_: Any, sums: Any, at: Any, values: Any, start: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def address(place: int) -> Any:
-            array = context.make_array(signature.args[place])(context, builder, arguments[place])
-            first = builder.gep(array.data, [arguments[place + 1]])
-            return builder.bitcast(first, ir.VectorType(ir.FloatType(), 4).as_pointer())
-
-        target, source = address(0), address(2)
+        four = ir.VectorType(ir.FloatType(), 4)
+        target = _address(context, builder, signature.args[0], arguments[0], arguments[1], four)
+        source = _address(context, builder, signature.args[2], arguments[2], arguments[3], four)
         total = builder.fadd(builder.load(target, align=4), builder.load(source, align=4))
         builder.store(total, target, align=4)
         return context.get_dummy_value()
@@ -53,12 +56,11 @@ add_four: Any = intrinsic(_add_four)
 
 def _fetch(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        byte, word = ir.IntType(8), ir.IntType(32)
+        address = _address(context, builder, signature.args[0], arguments[0], arguments[1], byte)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         for_reading, in_every_cache, as_data = word(0), word(3), word(1)
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(hint, [address, for_reading, in_every_cache, as_data])
         return context.get_dummy_value()
 
