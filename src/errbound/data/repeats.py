@@ -1,7 +1,7 @@
-"""Telling copied rows from rows that are equal by chance. It is a heuristic, for notices only."""
+"""Telling copied rows from rows that are equal by chance, so that copies count once."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,45 @@ from errbound.wording import counted, percent
 
 _DEPENDENCE = 10  # how much likelier a cell may be to match, given that all the others do
 _MANY_VALUES = 50
+
+
+def find_copies(
+    columns: Mapping[str, Column], unit_of_row: Ints, keys: Sequence[str] = ()
+) -> tuple[str, ...] | None:
+    """Tell whether rows of different units are equal more often than chance explains.
+
+    `columns` are the whole rows, with the label. Copies may have been given identifiers of their
+    own, so the rows are also compared without those `keys`. Return the columns in which copies may
+    differ, for `distinct_rows`, or None if there are no copies.
+    """
+    cells = {name: _cells(column) for name, column in columns.items()}
+    for aside in dict.fromkeys([tuple(keys), ()]):
+        compared = [cells[name] for name in cells if name not in aside]
+        if compared and copies(compared, unit_of_row):
+            return aside
+    return None
+
+
+def distinct_rows(columns: Mapping[str, Column], unit_of_row: Ints, aside: Sequence[str]) -> Ints:
+    """Return the rows, in order, that equal no row of an earlier unit apart from columns `aside`.
+
+    Certificates are recounted with this, so it is part of the file format.
+    """
+    compared = [_cells(column) for name, column in columns.items() if name not in aside]
+    marks = np.zeros(len(unit_of_row), np.uint64)
+    for place, cells in enumerate(compared):
+        marks += scramble(cells.astype(np.uint64) + scramble(np.array([place])))
+    _, first, copy_of = np.unique(marks, return_index=True, return_inverse=True)
+    return np.flatnonzero(unit_of_row == unit_of_row[first[copy_of]])
+
+
+def copies_notice(rows: int, distinct: int) -> str:
+    """Return the one line that says that copies counted once."""
+    return (
+        f"Counted copies once: {rows - distinct:,} of {counted(rows, 'row')} equal an earlier one, "
+        "more than chance explains. If they are independent draws, pass --independent "
+        "(independent=True)."
+    )
 
 
 def copy_notices(

@@ -36,6 +36,16 @@ def folded(text: str) -> str:
     return tidy_name(text).casefold()
 
 
+def name_words(name: str) -> list[str]:
+    """Split a column's name into its words, in lower case.
+
+    >>> name_words("metadata.userID"), name_words("Cost (USD)")
+    (['metadata', 'user', 'id'], ['cost', 'usd'])
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
+
+
 def as_number(text: str) -> str | None:
     """Return the shortest spelling of a plain number, exactly."""
     if len(text) > 40 or not (match := _NUMBER.fullmatch(text)):

@@ -9,11 +9,22 @@ from typing import Any, Literal, NoReturn, Self
 import msgspec
 
 from errbound.errors import InputError
-from errbound.wording import ROUNDING, Direction, confidence, counted, in_unit, percent, printable
+from errbound.wording import (
+    ROUNDING,
+    Direction,
+    confidence,
+    counted,
+    in_unit,
+    percent,
+    printable,
+    quoted,
+)
 
 Sides = Literal["upper", "lower", "both"]
 FORMAT, VERSION = "errbound certificate", 1
 UNBOUNDED = (-sys.float_info.max, sys.float_info.max)  # JSON has no infinity
+ASSUMED_RANGE = "No value can lie outside 0 to 1. If one can, declare the range."
+IF_IN_RANGE = "if every possible value lies in 0 to 1"
 
 
 class _Frozen(dict[str, Any]):
@@ -193,13 +204,20 @@ class Certificate:
     def title(self) -> str:
         """What is bounded, with all that narrows it."""
         ratio = self.quantity in ("F1", "root mean squared error") or "for a ratio" in self.theorem
-        groups = "with groups weighted equally" if ratio else "averaged over groups"
-        return " ".join(
-            filter(None, (self.quantity, self.subject, groups * (self.unit == "group")))
-        )
+        words = [self.quantity, self.subject]
+        if "distinct" in self.inputs:
+            words.append("on distinct rows")
+        if self.unit == "group":
+            groups = "groups"
+            if "group_column" in self.inputs:
+                groups += f" of {quoted(self.inputs['group_column'])}"
+            words.append(f"with {groups} weighted equally" if ratio else f"averaged over {groups}")
+        return " ".join(filter(None, words))
 
     def __str__(self) -> str:
         sure = f"with {confidence(self.delta)} confidence"
+        if self.inputs.get("assumed_range"):
+            sure += f", {IF_IN_RANGE}"
         claim = f"True {self.title} is {self.bounds_in_words}, {sure}."
         claim += " No bound reaches the future." * ("period" in self.inputs)
         if self.guessing is not None and self.no_better_than_guessing:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -36,6 +36,18 @@ def update(hasher: Any, values: Array, kind: str) -> None:
 def with_source(certificate: Certificate, source: Mapping[str, object]) -> Certificate:
     """Record how a file was read, so that it can be recounted. No bound depends on this."""
     return replace(certificate, inputs={**certificate.inputs, "source": source})
+
+
+def with_units(
+    certificate: Certificate, group_column: str | None, distinct: Sequence[str] | None = None
+) -> Certificate:
+    """Record a group that was found, and that copies counted once. The claim then says so."""
+    inputs = dict(certificate.inputs)
+    if group_column is not None:
+        inputs["group_column"] = group_column
+    if distinct is not None:
+        inputs["distinct"] = tuple(distinct)
+    return replace(certificate, inputs=inputs)
 
 
 def narrowed(certificate: Certificate, scope: object) -> Certificate:

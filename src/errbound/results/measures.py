@@ -1,7 +1,11 @@
-"""Whether values are shares, which alone are written as percentages.
+"""What a column's values are: shares, amounts or plain numbers, and in what range.
 
-A range of 0 to 1 does not tell: a cost in dollars lies there too. Outcomes that are 0 or 1 do
-tell. Any other values are plain numbers, in the unit that the user declares.
+Only shares are written as percentages. A range of 0 to 1 does not tell a share, since a cost in
+dollars lies there too. Outcomes that are 0 or 1 do tell. Any other values are plain numbers, in
+the unit that the user declares.
+
+A bound on a mean rests on the range, and no sample can show that a larger value is impossible.
+So a range that was not declared is part of the claim, and for an amount it is never assumed.
 """
 
 from dataclasses import replace
@@ -10,9 +14,18 @@ from typing import Any
 import numpy as np
 
 from errbound.arrays import Array
-from errbound.data.vectors import UNIT, Span
+from errbound.data.spelling import name_words
+from errbound.data.vectors import UNIT, Span, read_span
 from errbound.errors import InputError
 from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.wording import quoted
+
+_AMOUNTS = name_words(
+    "cost costs price spend spent fee charge amount revenue bill usd eur gbp jpy dollars euros "
+    "cents latency duration elapsed runtime time delay wait ttft ms msec millis milliseconds us "
+    "ns s sec secs seconds minutes hours days tokens bytes kb mb gb kwh"
+)
+_SHARES = name_words("score rate ratio share fraction pct percent accuracy prob probability")
 
 
 def read_unit(unit: Any) -> str | None:
@@ -25,10 +38,46 @@ def with_unit(terms: BoundOptions, unit: Any) -> BoundOptions:
     return terms if unit is None else replace(terms, measure=read_unit(unit))
 
 
+def with_range(terms: BoundOptions, declared: Any, binary: bool) -> tuple[BoundOptions, Span]:
+    """Return the range of the values, which is 0 to 1 unless one was `declared`.
+
+    Call it after `with_unit`, since values with a unit such as "ms" must declare their range.
+    """
+    if declared is not None:
+        return terms, read_span(declared, binary)
+    if binary:
+        return terms, UNIT
+    if terms.measure not in (None, "", "%"):
+        raise unranged(f"values in {quoted(terms.measure)} are amounts")
+    return replace(terms, assumed_range=True), UNIT
+
+
+def require_no_amount(column: str) -> None:
+    """Refuse a column whose name says that it is an amount. Call it if its range was assumed."""
+    words = set(name_words(column))
+    if words.intersection(_AMOUNTS) and words.isdisjoint(_SHARES):
+        raise unranged(f"{quoted(column)} is an amount")
+
+
+def unranged(cause: str) -> InputError:
+    return InputError(
+        f"{cause}, and one rare large value could outweigh all those seen; declare the least and "
+        "greatest possible with --range LOW HIGH (range=), or bound a quantile with `certify "
+        "--quantile 0.95` (certify_quantile), which needs no range"
+    )
+
+
 def measured(terms: BoundOptions, values: Array, span: Span) -> BoundOptions:
-    """Settle how the values are written, unless that was declared. Zeros alone tell nothing."""
-    if terms.measure is not None or values.dtype == bool:
-        return terms
+    """Settle how the values are written, and whether the claim must state their range.
+
+    Zeros alone are not known to be a share. With no `values` to look at, nothing is known.
+    """
+    if values.dtype == bool:
+        return replace(terms, assumed_range=False)
     ones = values == 1
-    outcomes = span == UNIT and ones.any() and np.all(ones | (values == 0))
-    return terms if outcomes else replace(terms, measure="")
+    outcomes = span == UNIT and len(values) > 0 and bool(np.all(ones | (values == 0)))
+    if outcomes:
+        terms = replace(terms, assumed_range=False)
+    if terms.measure is not None or (outcomes and ones.any()):
+        return terms
+    return replace(terms, measure="")

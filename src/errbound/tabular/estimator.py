@@ -27,6 +27,7 @@ from errbound.report.notebook import Displayed
 from errbound.report.views import LadderView
 from errbound.tabular.columns import fit_schema
 from errbound.tabular.declared import stored_roles, with_roles
+from errbound.tabular.disclosure import disclosure
 from errbound.tabular.files.preprocessor import dumps
 from errbound.tabular.fitted import FittedTable, Segments, TableState
 from errbound.tabular.fold_model import Core
@@ -44,7 +45,7 @@ from errbound.tabular.segments import (
     segments_to_dict,
 )
 from errbound.tabular.stored import ESTIMATORS, PREPROCESSOR, restore
-from errbound.wording import counted, listed
+from errbound.wording import counted
 from errbound.workers import Progress, require_jobs
 
 F = TypeVar("F", bound=FittedTable)
@@ -278,20 +279,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         return model
 
     def disclosure(self) -> str | None:
-        core, held = self.state_.core, []
-        if rows := core.rows_held:
-            held.append(
-                f"at least {rows:,} training rows, in its kernel models. If they are private, fit "
-                "with --exclude kernel (in Python, exclude='kernel')."
-            )
-        if texts := [text.column for text in core.encoder.texts if text.parts]:
-            held.append(
-                f"words, pairs of words and pieces of words from {listed(texts)}: those that "
-                "occur in two or more different training texts, which may be names or numbers."
-            )
-        if core.supplied:
-            held.append("your fitted estimators, with whatever they keep of the training rows.")
-        return " It also holds ".join(held) or None
+        return disclosure(self.state_.core)
 
     def check(self) -> Iterator[Check]:
         apart = ["preprocessor"] * (self.preprocessor_ is not None)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from errbound.bounds import checks
-from errbound.guarantee.certificate import Certificate, Claim
+from errbound.guarantee.certificate import ASSUMED_RANGE, Certificate, Claim
 from errbound.guarantee.projection import Projection
 
 
@@ -24,6 +24,10 @@ class Evidence(
     source: dict[str, Any] | UnsetType = UNSET  # how a file was read, so that it can be recounted
     measure: str | UnsetType = UNSET  # the values' unit; "" if they are not known to be shares
     estimates: dict[str, float] | UnsetType = UNSET  # in that unit; no bound depends on them
+    group_column: str | UnsetType = UNSET  # the column that was found to tie rows together
+    # Set if copies of a row counted once. It names the identifiers in which copies may differ.
+    distinct: tuple[str, ...] | UnsetType = UNSET
+    assumed_range: bool | UnsetType = UNSET  # the values were taken to lie in 0 to 1, unasked
 
     @property
     def together(self) -> int:
@@ -47,6 +51,8 @@ class Evidence(
         claim = self.claim(checks.delta(delta))
         if self.scope:
             claim = replace(claim, subject=f"{claim.subject} {self.scope}".strip())
+        if self.assumed_range:
+            assumptions = (*assumptions, ASSUMED_RANGE)
         inputs = msgspec.to_builtins(self)
         return Certificate(**vars(claim), assumptions=tuple(assumptions), inputs=inputs, **context)
 

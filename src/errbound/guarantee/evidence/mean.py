@@ -116,6 +116,7 @@ class BoundOptions:
     bound: Graded = "gaffke"
     seed: int = 0
     measure: str | None = None  # see `Evidence`
+    assumed_range: bool = False  # likewise
 
     @classmethod
     def checked(
@@ -137,6 +138,8 @@ class BoundOptions:
         declared: dict[str, Any] = {"two_sided": self.two_sided, "candidates": self.candidates}
         declared["unit"] = "group" if grouped else "row"
         declared |= {} if self.measure is None else {"measure": self.measure}
+        if self.assumed_range:
+            declared["assumed_range"] = True
         return Mean(quantity=quantity, tallies=tuple(tallies), **declared | more)
 
 
