@@ -27,7 +27,7 @@ def table(rows=600):
             "ms": rng.lognormal(5, 1, rows).round(1),
             "y": y,
             "guess": (y + rng.standard_t(2, rows)).round(2),
-            "user": np.arange(rows) // 4,
+            "block": np.arange(rows) // 4,
             "site": np.repeat(["east", "west"], [200, rows - 200]),
         }
     )
@@ -39,11 +39,13 @@ BOTH = T[["p0", "p1"]]
 SAME = {
     "--score human --judge p1": lambda: errbound.certify_judged(T.human, T.p1),
     "--loss ms --quantile 0.9": lambda: errbound.certify_quantile(T.ms, 0.9),
-    "--score ms --quantile 0.1 --group user --two-sided": lambda: errbound.certify_quantile(
-        None, 0.1, groups=T.user, scores=T.ms, two_sided=True
+    "--score ms --quantile 0.1 --group block --two-sided": lambda: errbound.certify_quantile(
+        None, 0.1, groups=T.block, scores=T.ms, two_sided=True
     ),
-    "--score label --item user --pass-at 2": lambda: errbound.certify_pass_at(T.label, T.user, 2),
-    "--score label --group user --pass-at 2": lambda: errbound.certify_pass_at(T.label, T.user, 2),
+    "--score label --item block --pass-at 2": lambda: errbound.certify_pass_at(T.label, T.block, 2),
+    "--score label --group block --pass-at 2": lambda: errbound.certify_pass_at(
+        T.label, T.block, 2
+    ),
     "--score p1 --by site --overall size": lambda: (
         errbound.certify_run(None, T.site, scores=T.p1, weighting="size").overall
     ),
@@ -63,8 +65,8 @@ SAME = {
     "--truth label --score p1 --target-precision 0.85": lambda: (
         errbound.certify_goal(goals.Precision(0.85, 1), T.label, T.p1).certificate
     ),
-    "--truth label --score p1 --target-recall 0.8 --group user": lambda: (
-        errbound.certify_goal(goals.Recall(0.8, 1), T.label, T.p1, groups=T.user).certificate
+    "--truth label --score p1 --target-recall 0.8 --group block": lambda: (
+        errbound.certify_goal(goals.Recall(0.8, 1), T.label, T.p1, groups=T.block).certificate
     ),
     "--truth label --prediction said --confidence sure --target-error 0.15": lambda: (
         errbound.certify_goal(goals.Abstain(0.15), T.label, T.sure, prediction=T.said).certificate

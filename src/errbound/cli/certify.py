@@ -8,12 +8,15 @@ from errbound.cli.options import (
     AS_FOUND,
     BettingSeed,
     Bound,
+    Categorical,
     Delta,
     Filter,
     Group,
+    Independent,
     Input,
     Item,
     Json,
+    Range,
     Reading,
     RecordOut,
     Several,
@@ -37,9 +40,11 @@ def certify(
     loss: str | None = None,
     score: str | None = None,
     binary: bool = False,
-    range: tuple[float, float] | None = None,
+    range: Range = None,
     unit: Unit = None,
     group: Group = None,
+    independent: Independent = False,
+    categorical: Categorical = None,
     by: str | None = None,
     item: Item = None,
     where: Where = None,
@@ -99,8 +104,6 @@ def certify(
         A column in which higher is better.
     binary
         Declare that the loss or score can only be 0 or 1, for the exact binomial bound.
-    range
-        The least and greatest value that could occur. The default is 0 1.
     by
         A column of slices. Each gets a bound, and they hold together.
     missing
@@ -173,9 +176,10 @@ def certify(
     if file is None and errors is not None and rows is not None:
         from errbound.results.values import certify_counts
 
-        named = [*form.declared(), *given]
-        if stray := [name.replace("_", "-") for name in named if name != "binary"]:
-            raise InputError(f"--{stray[0]} needs a file; give one in place of --errors and --rows")
+        for name in [*form.declared(), *given]:
+            if name not in ("binary", "independent"):
+                option = "--" + name.replace("_", "-")
+                raise InputError(f"{option} needs a file; give one in place of --errors and --rows")
         one = certify_counts(errors, rows, delta, two_sided=two_sided, candidates=candidates)
         findings = Findings([one])
     elif file is not None and errors is None and rows is None:

@@ -8,7 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from errbound.cli import output
-from errbound.cli.options import AS_FOUND, Filter, Input, Item, Range, Reading, Unit, Where
+from errbound.cli.options import (
+    AS_FOUND,
+    Filter,
+    Independent,
+    Input,
+    Item,
+    Range,
+    Reading,
+    Unit,
+    Where,
+)
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.io.files import is_stream
@@ -28,9 +38,10 @@ def monitor(
     truth: str | None = None,
     prediction: str | None = None,
     binary: bool = False,
-    range: Range = (0.0, 1.0),
+    range: Range = None,
     unit: Unit = None,
     item: Item = None,
+    independent: Independent = False,
     where: Where = None,
     filter: Filter = None,
     state: Path | None = None,
@@ -85,14 +96,14 @@ def monitor(
         raise InputError("give --loss or --score, not both")
     if bool(truth) != bool(prediction):
         raise InputError("--truth and --prediction go together; name a column for each")
-    if truth and (loss or score or range != (0, 1)):
+    if truth and (loss or score or range not in (None, (0, 1))):
         raise InputError("--truth and --prediction give errors; drop --loss, --score and --range")
     if append and state is None:
         raise InputError("--append adds to a saved state; name it with --state")
     if every is not None:
         checks.count("--every", every, low=1)
     file, column = None if str(file) == "-" else file, loss or score or truth
-    output.check_requirement(require, range)
+    output.check_requirement(require, range or (0, 1))
     if state is not None and is_stream(state) and not state.is_dir():
         raise InputError(f"a state is read as well as written, so cannot be {state}; name a file")
     output.check_output(state, [file])
@@ -109,7 +120,7 @@ def monitor(
         if state is not None:
             stack.enter_context(locked(state))
         results = _open(file, stack, column, where or [], filter, form)
-        asked = WatchedColumns(column or BARE, prediction, item)
+        asked = WatchedColumns(column or BARE, prediction, item, independent)
         watch = (Appending if append else Watch)(results, asked, fresh, state)
         watch.run(every, _looker(detect_change))
     results.dataset.reading.announce()

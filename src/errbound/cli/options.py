@@ -44,8 +44,19 @@ Group = Annotated[
     str | None,
     Parameter(help="A column that ties rows together, such as a patient. Each group counts once."),
 ]
+Independent = Annotated[
+    bool,
+    Parameter(
+        help="Declare that the rows are independent draws, even if an id repeats or rows are equal."
+    ),
+]
+Categorical = Annotated[
+    Several,
+    Parameter(help="A column that is a plain category, and never the group. May be repeated."),
+]
 Range = Annotated[
-    tuple[float, float], Parameter(help="The least and greatest value that could occur.")
+    tuple[float, float] | None,
+    Parameter(help="The least and greatest value that could occur. Without it, 0 1 is assumed."),
 ]
 Unit = Annotated[
     str | None,

@@ -80,7 +80,10 @@ class _Naming(Enum):
 
 
 def find_group(
-    columns: Mapping[str, Column], tied: Sequence[str] = (), slices: Collection[str] = ()
+    columns: Mapping[str, Column],
+    tied: Collection[str] = (),
+    slices: Collection[str] = (),
+    declared: Collection[str] = (),
 ) -> str | None:
     """Return the column whose values are the independent units, or None if the rows are.
 
@@ -90,13 +93,28 @@ def find_group(
         Those that may be the group. Leave out the target, the results, and any that the user
         declared categorical.
     tied
-        Columns that are known to tie rows together whatever their names, such as a log's clusters.
+        Columns that are known to tie rows together whatever their names, such as recurring items.
     slices
         The columns that the user slices by. One with few values is no source of rows.
+    declared
+        Those of `tied` that a log names as its clusters. Like a group that the user names, they
+        may have any number of values.
 
     Of nested columns, such as sessions within users, the coarsest is returned. It is an error if
     columns cross, if the group has missing values, or if there are too few groups.
     """
+    sources = repeating_sources(columns, tied, slices)
+    if not sources:
+        return None
+    group = _coarsest(sources)
+    _require_usable(group, sources[group], 1 if group in declared else LEAST_GROUPS)
+    return group
+
+
+def repeating_sources(
+    columns: Mapping[str, Column], tied: Collection[str] = (), slices: Collection[str] = ()
+) -> dict[str, Ints]:
+    """Return each column that `find_group` must choose among, with its values numbered."""
     sources = {}
     for name, column in columns.items():
         if name in tied or _is_source(name, column):
@@ -106,12 +124,16 @@ def find_group(
             if _repeats(codes, constant_counts=name in tied):
                 sources[name] = codes
     uncounted = {name: codes for name, codes in sources.items() if not counts_repeats(name)}
-    sources = uncounted or sources
-    if not sources:
-        return None
-    group = _coarsest(sources)
-    _require_usable(group, sources[group])
-    return group
+    return uncounted or sources
+
+
+def names_source(name: str) -> bool:
+    """Tell a name such as "user_id" or "question", which is a source whatever its values."""
+    return _naming(name) in (_Naming.SOURCE_ID, _Naming.SOURCE)
+
+
+def names_identifier(name: str) -> bool:
+    return _stem(name)[1] in _IDENTIFYING
 
 
 def may_be_source(name: str, some_values: Sequence[str]) -> bool:
@@ -189,7 +211,7 @@ def _is_source(name: str, column: Column) -> bool:
     if naming is _Naming.NOTHING:
         return isinstance(column, Categories) and _are_personal(column.levels)
     values = _distinct_values(column)
-    if any(map(_is_fraction, values[:_EXAMINED_VALUES])):
+    if any(map(is_fraction, values[:_EXAMINED_VALUES])):
         return False
     if naming is _Naming.SOURCE_ID:
         return True
@@ -215,7 +237,7 @@ def _distinct_values(column: Column) -> list[str]:
     return [str(int(number)) if number.is_integer() else str(number) for number in numbers]
 
 
-def _is_fraction(text: str) -> bool:
+def is_fraction(text: str) -> bool:
     return re.fullmatch(r"-?\d*\.\d*[1-9]\d*(e-?\d+)?|\de-\d+", text) is not None
 
 
@@ -271,7 +293,7 @@ def _coarsest(sources: Mapping[str, Ints]) -> str:
     )
 
 
-def _require_usable(name: str, codes: Ints) -> None:
+def _require_usable(name: str, codes: Ints, least: int) -> None:
     otherwise = (
         f"name another unit with --group COLUMN (groups=), pass --categorical {quoted(name)} "
         "(categorical=) if it is a plain category, or pass --independent (independent=True) if "
@@ -284,9 +306,9 @@ def _require_usable(name: str, codes: Ints) -> None:
             f"{counted(missing, 'row')}; fill it in, {otherwise}"
         )
     groups = _count(codes)
-    if groups < LEAST_GROUPS:
+    if groups < least:
         raise InputError(
             f"{quoted(name)} repeats, so the {counted(len(codes), 'row')} are only "
-            f"{counted(groups, 'group')}, and at least {LEAST_GROUPS} are needed; collect more, "
+            f"{counted(groups, 'group')}, and at least {least} are needed; collect more, "
             f"{otherwise}"
         )

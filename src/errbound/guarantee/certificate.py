@@ -201,6 +201,11 @@ class Certificate:
         return f"at most {upper}" if self.sides == "upper" else f"at least {lower}"
 
     @property
+    def condition(self) -> str:
+        """The clause that ends a claim whose range was assumed and not declared, or else ""."""
+        return f", {IF_IN_RANGE}" if self.inputs.get("assumed_range") else ""
+
+    @property
     def title(self) -> str:
         """What is bounded, with all that narrows it."""
         ratio = self.quantity in ("F1", "root mean squared error") or "for a ratio" in self.theorem
@@ -215,9 +220,7 @@ class Certificate:
         return " ".join(filter(None, words))
 
     def __str__(self) -> str:
-        sure = f"with {confidence(self.delta)} confidence"
-        if self.inputs.get("assumed_range"):
-            sure += f", {IF_IN_RANGE}"
+        sure = f"with {confidence(self.delta)} confidence{self.condition}"
         claim = f"True {self.title} is {self.bounds_in_words}, {sure}."
         claim += " No bound reaches the future." * ("period" in self.inputs)
         if self.guessing is not None and self.no_better_than_guessing:

@@ -1,6 +1,6 @@
 """From batches of cells to compact columns. A bad cell is refused with its place in the file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -104,28 +104,54 @@ def read_columns(
     return Columns(np.concatenate(values) if values else np.empty(0), columns, filled)
 
 
+class KeyCount(NamedTuple):
+    rows: int
+    distinct: int
+
+
+def count_distinct(results: Results, keys: Sequence[Sequence[str]]) -> list[KeyCount]:
+    """Count the distinct rows in each set of columns, in one pass that keeps only hashes."""
+    if not keys:
+        return []
+    runs: list[list[Array]] = [[] for _ in keys]
+    rows = 0
+    for cells in results.batches(list(dict.fromkeys(name for key in keys for name in key))):
+        rows += len(cells)
+        for key, hashes in zip(keys, runs, strict=True):
+            hashes.append(_distinct(np.sort(cells.hashes(key))))
+    sizes = [sum(len(_distinct(part)) for part in _sorted_parts(hashes)) for hashes in runs]
+    return [KeyCount(rows, size) for size in sizes]
+
+
+def _distinct(ordered: Array) -> Array:
+    is_new = np.ones(len(ordered), bool)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return ordered[is_new]
+
+
+def _sorted_parts(runs: Sequence[Array]) -> Iterator[Array]:
+    """Merge sorted runs of hashes, a sixteenth of their range at a time to save memory."""
+    for sixteenth in range(16 if runs else 0):
+        low, high = np.uint64(sixteenth << 60), np.uint64(((sixteenth + 1) << 60) - 1)
+        part = np.concatenate(
+            [run[run.searchsorted(low) : run.searchsorted(high, "right")] for run in runs]
+        )
+        part.sort()
+        yield part
+
+
 def refuse_repeats(results: Results, key: Sequence[str], cure: str) -> None:
     """Refuse two rows that agree in every column of `key`, the first of which names the item.
 
     One pass keeps only hashes. A second looks at the rows whose hashes collide, if any do.
     """
-
-    def hashes(cells: Cells) -> Array:
-        frame = pl.DataFrame({str(place): cells.text(name) for place, name in enumerate(key)})
-        return frame.hash_rows().to_numpy()
-
-    runs = [np.sort(hashes(cells)) for cells in results.batches(key)]
-    for sixteenth in range(16 if runs else 0):
-        low, high = np.uint64(sixteenth << 60), np.uint64(((sixteenth + 1) << 60) - 1)
-        part = np.concatenate(
-            [r[r.searchsorted(low) : r.searchsorted(high, "right")] for r in runs]
-        )
-        part.sort()
+    runs = [np.sort(cells.hashes(key)) for cells in results.batches(key)]
+    for part in _sorted_parts(runs):
         if len(suspects := part[1:][part[1:] == part[:-1]]) == 0:
             continue
         seen: dict[tuple[str, ...], int] = {}
         for cells in results.batches(key):
-            for row in np.flatnonzero(np.isin(hashes(cells), suspects)).tolist():
+            for row in np.flatnonzero(np.isin(cells.hashes(key), suspects)).tolist():
                 item = tuple(cells.columns[name][row] for name in key)
                 if item in seen:
                     raise repeated(cells, key[0], row, seen[item], cure)

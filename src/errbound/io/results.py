@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from errbound.arrays import Bools
 from errbound.errors import InputError
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.dataset import Dataset, Log, LoggedMetric
@@ -27,6 +28,7 @@ class Results:
     asked: Sequence[str] = ()  # the columns that the user named
     chosen: str | None = None  # the score of a log that is being read
     metric: LoggedMetric = field(default_factory=LoggedMetric)
+    kept: Bools | None = None  # of the rows that `where` keeps, if copies count once
 
     @property
     def path(self) -> Path:
@@ -110,6 +112,7 @@ class Results:
     def batches(self, wanted: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Cells]:
         """Yield the rows that `where` keeps, in batches that are never empty."""
         self.left_out, numbers = 0, set(numbers) - set(self.where)
+        start = 0
         for cells in self.dataset.source(list(dict.fromkeys([*wanted, *self.where])), numbers):
             if self.where:
                 kept = np.ones(len(cells), bool)
@@ -117,6 +120,10 @@ class Results:
                     kept &= cells.text(name).eq_missing(value).to_numpy()
                 self.left_out += int((~kept).sum())
                 cells = cells.take(np.flatnonzero(kept))
+            if self.kept is not None:
+                rows = np.flatnonzero(self.kept[start : start + len(cells)])
+                start += len(cells)
+                cells = cells.take(rows)
             for row, line in enumerate(cells.lines if self.metric.faults else ()):
                 if fault := self.metric.faults.get(int(line)):
                     raise InputError(f"{cells.place(str(self.chosen), row)}: {fault}")

@@ -4,7 +4,7 @@ Each file is one task, and is read exactly as it would be alone. Its cells keep 
 and lines, so a fault is reported where it is.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,8 @@ from errbound.io.tables.dataset import Dataset, Log
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.wording import counted, listed, quoted, suggestion
 
-TASK, ITEM, EPOCH = "task", "task/item", "epoch"  # the columns that a run adds
+# The columns that a run adds.
+TASK, ITEM, GROUP, EPOCH = "task", "task/item", "task/group", "epoch"
 OWN_METRIC = "each task's metric"
 
 
@@ -30,6 +31,7 @@ class Run(Results):
     parts: dict[str, Results] = field(default_factory=dict)
     skipped: Sequence[str] = ()  # the names of a folder's other files
     others: int = 0  # tasks that `where` left out
+    task_groups: Mapping[str, str] = field(default_factory=dict)  # see `tie`
 
     @property
     def item(self) -> str | None:
@@ -59,7 +61,7 @@ class Run(Results):
         return found
 
     def require(self, name: str) -> str:
-        if name in (TASK, self.item, self.log.epoch):
+        if name in (TASK, GROUP, self.item, self.log.epoch):
             return name
         return next(iter([part.require(name) for part in self.parts.values()]))
 
@@ -77,8 +79,13 @@ class Run(Results):
         self.chosen = name if any(part.chosen for part in parts) else None
         reducers = sorted({part.metric.reducer for part in parts if part.metric.reducer})
         self.metric = self.metric._replace(reducer=" and ".join(reducers) or None)
-        self.dataset = _joined(self.path, self.parts)
+        self.dataset = _joined(self.path, self.parts, self.task_groups)
         self.names.extend({name} - {*self.names})
+
+    def tie(self, task_groups: Mapping[str, str]) -> None:
+        """Add the column GROUP, from some tasks' own columns. In the rest an item is a group."""
+        self.task_groups = task_groups
+        self.dataset = _joined(self.path, self.parts, task_groups)
 
     def batches(self, wanted: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Cells]:
         return self.dataset.source(wanted, numbers)
@@ -91,25 +98,35 @@ class Run(Results):
 
 
 def _batches(
-    parts: dict[str, Results], epochs: bool, wanted: Sequence[str], numbers: Collection[str]
+    parts: dict[str, Results],
+    epochs: bool,
+    task_groups: Mapping[str, str],
+    wanted: Sequence[str],
+    numbers: Collection[str],
 ) -> Iterator[Cells]:
     for task, part in parts.items():
-        made = {TASK, ITEM} | ({EPOCH} if epochs and not part.log.epoch else set())
-        own = {name: _own(part, name) for name in wanted if name not in made}
-        item = [str(part.item)] * (ITEM in wanted)
-        plain = {own[name] for name in numbers if name in own} - set(item)
-        empty = True
-        for cells in part.batches([*own.values(), *item], plain):
-            added = {
-                name: pl.repeat(text, len(cells), eager=True)
-                for name, text in ((TASK, task), (EPOCH, "1"))
-                if name in made
-            }
-            added |= {ITEM: f"{task}/" + cells.text(item[0])} if item else {}
-            found = {name: cells.columns[spelt] for name, spelt in own.items()} | added
-            empty = False
-            yield replace(cells, columns={name: found[name] for name in wanted})
-        if empty:
+        constants = {TASK: task}
+        if epochs and not part.log.epoch:
+            constants[EPOCH] = "1"
+        sources = {ITEM: part.item, GROUP: task_groups.get(task, part.item)}
+        prefixed = {name: sources[name] for name in wanted if name in sources}
+        copied = {name: _own(part, name) for name in wanted if name not in (*constants, *prefixed)}
+        names = [name for name in prefixed.values() if name]
+        plain = {copied[name] for name in numbers if name in copied} - set(names)
+        rows = 0
+        for cells in part.batches([*copied.values(), *names] or part.names[:1], plain):
+            columns = {name: cells.columns[spelt] for name, spelt in copied.items()}
+            for name, text in constants.items():
+                columns[name] = pl.repeat(text, len(cells), eager=True)
+            for name, source in prefixed.items():
+                if source is None:
+                    texts = pl.int_range(rows, rows + len(cells), eager=True).cast(pl.String)
+                else:
+                    texts = cells.text(source)
+                columns[name] = f"{task}/" + texts
+            rows += len(cells)
+            yield replace(cells, columns={name: columns[name] for name in wanted})
+        if not rows:
             raise part.no_rows()
 
 
@@ -154,7 +171,7 @@ def open_run(
     if not chosen:
         raise InputError("--where takes COLUMN=VALUE, once a column, and it names two tasks")
     return Run(
-        _joined(paths[0] if len(paths) == 1 else Path("the run"), chosen),
+        _joined(paths[0] if len(paths) == 1 else Path("the run"), chosen, {}),
         dict(next(iter(chosen.values())).where),
         asked=[name for name in expected if name],
         parts=chosen,
@@ -163,7 +180,7 @@ def open_run(
     )
 
 
-def _joined(path: Path, parts: dict[str, Results]) -> Dataset:
+def _joined(path: Path, parts: dict[str, Results], task_groups: Mapping[str, str]) -> Dataset:
     """Describe the columns that all tasks have."""
     first, *others = parts.values()
     logs, named = [p.log for p in parts.values()], all(p.item for p in parts.values())
@@ -182,4 +199,4 @@ def _joined(path: Path, parts: dict[str, Results]) -> Dataset:
     )
     names = [*dict.fromkeys([TASK, *[ITEM] * named, *[EPOCH] * bool(epoch), *shared])]
     reading = Reading(path, replace(first.dataset.reading.form, na=()), first.dataset.reading.noun)
-    return Dataset(reading, names, partial(_batches, parts, bool(epoch)), log)
+    return Dataset(reading, names, partial(_batches, parts, bool(epoch), task_groups), log)

@@ -77,12 +77,13 @@ def joint_headline(certificates: Sequence[Certificate]) -> str:
     which = "Overall" if _is_overall(main) else "The weakest"
     return (
         f"All {len(certificates):,} bounds hold together, with {confidence(main.delta)} "
-        f"confidence. {which}: true {main.title} is {main.bounds_in_words}."
+        f"confidence. {which}: true {main.title} is {main.bounds_in_words}{main.condition}."
     )
 
 
 def describe_look(certificate: Certificate) -> str:
-    return f"After {counted(certificate.n, 'row')}: {certificate.bounds_in_words}."
+    bounds = certificate.bounds_in_words + certificate.condition
+    return f"After {counted(certificate.n, 'row')}: {bounds}."
 
 
 def lines_of(blocks: Sequence["Block"]) -> list[str]:

@@ -25,7 +25,7 @@ def change_headline(claim: Certificate) -> str:
     if Change.of(claim).rings(claim.delta):
         return (
             f"Alarm at row {claim.n:,}: with {confidence(claim.delta)} confidence, at least one "
-            f"row's {what}."
+            f"row's {what}{claim.condition}."
         )
     return (
         f"No alarm in {counted(claim.n, 'row')}: it is not proven that any row's {what}. "

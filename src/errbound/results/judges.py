@@ -12,7 +12,7 @@ from errbound.arrays import Floats
 from errbound.bounds import checks
 from errbound.data import vectors
 from errbound.data.table import Categories
-from errbound.data.vectors import UNIT, Span
+from errbound.data.vectors import Span
 from errbound.errors import InputError
 from errbound.guarantee import provenance
 from errbound.guarantee.certificate import Certificate
@@ -20,7 +20,7 @@ from errbound.guarantee.evidence.judged import Judged
 from errbound.guarantee.evidence.mean import BoundOptions, vouched
 from errbound.guarantee.slices import slice_assumptions, slice_words, slices_of
 from errbound.results.judge_blocks import Dealt, deal, unit_means
-from errbound.results.measures import measured, with_unit
+from errbound.results.measures import measured, with_range_of, with_unit
 from errbound.results.values import directed
 
 AT_RANDOM = (
@@ -48,7 +48,7 @@ def certify_judged(
     groups: Any = None,
     *,
     losses: Any = None,
-    range: Span = UNIT,
+    range: Span | None = None,
     judge_range: Span | None = None,
     weight: float | None = None,
     two_sided: bool = False,
@@ -72,7 +72,8 @@ def certify_judged(
     groups
         Labels of shape (rows,) that tie rows together. A group is labelled wholly or not at all.
     range
-        The least and greatest value that could occur, known beforehand.
+        The least and greatest value that could occur, known beforehand. Without it the claim
+        assumes 0 to 1 and says so, and an amount such as a cost is refused.
     judge_range
         The judge's own scale, if that is not `range`.
     weight
@@ -103,7 +104,9 @@ def certify_judged(
     if judge is None:
         raise InputError("certify_judged needs judge=, with the judge's value for every row")
     require_aligned(scores=scores, losses=losses, judge=judge, groups=groups)
-    (name, given), span = directed(losses, scores), vectors.read_span(range)
+    name, given = directed(losses, scores)
+    terms = with_unit(BoundOptions.checked(delta, candidates, two_sided, seed=seed), unit)
+    terms, span = with_range_of(terms, range, False, given)
     labels = vectors.as_numbers(given, name) + 0.0
     known = vectors.read_values(np.where(np.isnan(labels), span[0], labels), name, span, False)
     scale = span if judge_range is None else vectors.read_span(judge_range)
@@ -113,7 +116,7 @@ def certify_judged(
         Judge(vectors.read_values(said, "judge", scale, False), scale, weight),
         name == "scores",
         span,
-        with_unit(BoundOptions.checked(delta, candidates, two_sided, seed=seed), unit),
+        terms,
         vectors.optional_names(groups, "groups", len(labels)),
         None,
     )

@@ -15,16 +15,17 @@ import numpy as np
 
 from errbound.arrays import Array
 from errbound.data.spelling import name_words
-from errbound.data.vectors import UNIT, Span, read_span
+from errbound.data.vectors import UNIT, Span, as_numbers, read_span
 from errbound.errors import InputError
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.wording import quoted
 
 _AMOUNTS = name_words(
     "cost costs price spend spent fee charge amount revenue bill usd eur gbp jpy dollars euros "
-    "cents latency duration elapsed runtime time delay wait ttft ms msec millis milliseconds us "
-    "ns s sec secs seconds minutes hours days tokens bytes kb mb gb kwh"
+    "cents latency duration elapsed runtime time delay wait ttft msec millis milliseconds "
+    "sec secs seconds minutes hours days tokens bytes kb mb gb kwh"
 )
+_ENDINGS = name_words("s ms us ns")
 _SHARES = name_words("score rate ratio share fraction pct percent accuracy prob probability")
 
 
@@ -52,11 +53,34 @@ def with_range(terms: BoundOptions, declared: Any, binary: bool) -> tuple[BoundO
     return replace(terms, assumed_range=True), UNIT
 
 
-def require_no_amount(column: str) -> None:
-    """Refuse a column whose name says that it is an amount. Call it if its range was assumed."""
-    words = set(name_words(column))
-    if words.intersection(_AMOUNTS) and words.isdisjoint(_SHARES):
+def names_amount(column: str) -> bool:
+    """Tell a name such as "cost_usd" or "latency" from one such as "cost_score"."""
+    words = name_words(column)
+    if not set(words).isdisjoint(_SHARES):
+        return False
+    return not set(words).isdisjoint(_AMOUNTS) or (len(words) > 1 and words[-1] in _ENDINGS)
+
+
+def require_no_amount(column: object, values: Array | None = None) -> None:
+    """Refuse a column that is named as an amount, unless its `values` are all 0 or 1.
+
+    Call it if the column's range was assumed.
+    """
+    if values is not None and np.all((values == 0) | (values == 1) | np.isnan(values)):
+        return
+    if isinstance(column, str) and names_amount(column):
         raise unranged(f"{quoted(column)} is an amount")
+
+
+def with_range_of(
+    terms: BoundOptions, declared: Any, binary: bool, values: Any
+) -> tuple[BoundOptions, Span]:
+    """Settle the range of `values` as a caller gave them, which may be a column with a name."""
+    terms, span = with_range(terms, declared, binary)
+    name = getattr(values, "name", None)
+    if terms.assumed_range and isinstance(name, str) and names_amount(name):
+        require_no_amount(name, as_numbers(values, name))
+    return terms, span
 
 
 def unranged(cause: str) -> InputError:

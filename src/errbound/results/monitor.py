@@ -9,15 +9,16 @@ from msgspec.structs import replace
 from errbound.bounds import checks
 from errbound.bounds.change import STAKES
 from errbound.data import vectors
-from errbound.data.vectors import UNIT, Span
+from errbound.data.vectors import Span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.anytime import Anytime
 from errbound.guarantee.evidence.change import ASSUMPTIONS, Change, Gambler
+from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.graded import scaled
 from errbound.guarantee.recheck import arithmetic_faults
-from errbound.results.measures import read_unit
+from errbound.results.measures import read_unit, with_range, with_unit
 from errbound.results.recent_rows import RecentRows
 from errbound.results.running_interval import RunningInterval
 
@@ -41,7 +42,8 @@ class Monitor:
     binary
         Declares that only 0 and 1 can occur.
     range
-        The least and greatest value that could occur, known beforehand.
+        The least and greatest value that could occur, known beforehand. Without it the claim
+        assumes 0 to 1 and says so, and an amount such as a cost is refused.
     require
         The worst mean that is acceptable.
     detect_change
@@ -71,13 +73,15 @@ class Monitor:
         *,
         scores: bool = False,
         binary: bool = False,
-        range: Span = UNIT,
+        range: Span | None = None,
         require: float | None = None,
         detect_change: bool = False,
         unit: str | None = None,
     ) -> None:
         self.delta, self.scores, self.binary = checks.delta(delta), bool(scores), bool(binary)
-        self.range = vectors.read_span(range, binary)
+        declared, self.range = with_range(with_unit(BoundOptions(), unit), range, self.binary)
+        self.assumes_range = declared.assumed_range
+        self._graded = False  # some value was neither 0 nor 1
         self.require = None if require is None else checks.real("require", require, *self.range)
         self.detect_change, self.alarm = bool(detect_change), False
         self.unit, usual = read_unit(unit), UNSET if self.binary else ""
@@ -110,6 +114,7 @@ class Monitor:
         if isinstance(seen, Anytime):
             monitor = cls(certificate.delta, range=seen.span, require=require, **options)
             monitor._seen = RunningInterval(replace(seen, measure=monitor._measure), monitor.delta)
+            monitor._resume_range(seen)
             monitor.alarm = monitor._seen.breaks(monitor.require)
             return monitor
         if require not in (None, seen.limit):
@@ -122,8 +127,16 @@ class Monitor:
         options |= {"require": seen.limit, "detect_change": True}
         monitor = cls(certificate.delta, range=seen.span, **options)
         monitor._seen = replace(seen, measure=monitor._measure)
+        monitor._resume_range(seen)
         monitor.alarm = seen.rings(monitor.delta)
         return monitor
+
+    def _resume_range(self, seen: Anytime | Change) -> None:
+        self.assumes_range = seen.assumed_range is not UNSET
+        if isinstance(seen, Anytime):
+            self._graded = bool(seen.weights()[1:-1].any())
+        else:
+            self._graded = bool(seen.assumed_range) or seen.total % 1 != 0
 
     @property
     def n(self) -> int:
@@ -145,14 +158,18 @@ class Monitor:
             self.alarm = self._seen.rings(self.delta)
         else:
             self.alarm = self._seen.take(losses, self.require)
-        return self.n - before
+        taken = checked[: self.n - before]
+        self._graded |= bool(np.any((taken != 0) & (taken != 1)))
+        return len(taken)
 
     @property
     def certificate(self) -> Certificate:
         """The claim after the rows so far. It is valid however often it is looked at."""
+        # False records that the range was not declared, while every value is still 0 or 1.
+        assumed_range = self._graded if self.assumes_range else UNSET
         if isinstance(self._seen, Change):
-            return self._seen.issue(self.delta, ASSUMPTIONS)
-        return self._seen.certificate
+            return replace(self._seen, assumed_range=assumed_range).issue(self.delta, ASSUMPTIONS)
+        return self._seen.certify(assumed_range)
 
     @property
     def estimated_change(self) -> "Onset | None":

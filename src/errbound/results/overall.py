@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from errbound.alignment import require_aligned
 from errbound.data import vectors
-from errbound.data.vectors import UNIT, Span
+from errbound.data.vectors import Span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
@@ -17,7 +17,7 @@ from errbound.guarantee.evidence.overall import Averaging, Weighting
 from errbound.guarantee.slices import straddles
 from errbound.report.blocks import Story
 from errbound.report.stories import joint_story
-from errbound.results.measures import with_unit
+from errbound.results.measures import with_range_of, with_unit
 from errbound.results.values import certify_values, directed
 from errbound.wording import quoted
 
@@ -62,7 +62,7 @@ def certify_run(
     weighting: str = "equal",
     overall_only: bool = False,
     binary: bool = False,
-    range: Span = UNIT,
+    range: Span | None = None,
     two_sided: bool = False,
     candidates: int = 1,
     unit: str | None = None,
@@ -87,7 +87,8 @@ def certify_run(
     binary
         Declares that only 0 and 1 could occur, as a Boolean array does.
     range
-        The least and greatest value that could occur, known beforehand.
+        The least and greatest value that could occur, known beforehand. Without it the claim
+        assumes 0 to 1 and says so, and an amount such as a cost is refused.
     two_sided
         Bound both sides, with half of delta each.
     candidates
@@ -115,7 +116,8 @@ def certify_run(
         vectors.read_names(tasks, "tasks", rows),
         vectors.optional_names(groups, "groups", rows),
     )
-    each = certify_values(losses, scores, terms, names, by, binary, range)
+    terms, span = with_range_of(terms, range, binary, directed(losses, scores)[1])
+    each = certify_values(losses, scores, terms, names, by, binary, span)
     how = read_averaging(weighting, straddles(names, by))
     overall, *rest = with_overall([*each.values()], how, overall_only)
     return CertifiedRun(overall, dict(zip(map(str, each), rest, strict=False)))

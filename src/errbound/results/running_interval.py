@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from msgspec import UNSET, UnsetType
 
 from errbound.arrays import Bools, Floats, Ints
 from errbound.bounds.mixture import BETS, log_gains
@@ -45,14 +46,14 @@ class RunningInterval:
             alarm = bool(suspect.any()) and self.breaks(require)
         return alarm
 
-    @property
-    def certificate(self) -> Certificate:
+    def certify(self, assumed_range: bool | UnsetType = UNSET) -> Certificate:
         points = np.flatnonzero(self._weights)
         seen = Anytime(
             binary=self.binary,
             higher_is_better=self.scores,
             span=self.range,
             measure=self.measure,
+            assumed_range=assumed_range,
             histogram=tuple(zip(points.tolist(), self._weights[points].tolist(), strict=True)),
         )
         hinted = not self.binary and self.range == UNIT and not self._weights[1:-1].any()
@@ -63,7 +64,7 @@ class RunningInterval:
     def breaks(self, require: float | None) -> bool:
         if require is None:
             return False
-        claim = self.certificate
+        claim = self.certify()
         return claim.upper < require if self.scores else claim.lower > require
 
     def _suspects(self, ticks: Ints, require: float | None) -> Bools:

@@ -20,7 +20,7 @@ from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.histogram import HistogramBuilder
 from errbound.guarantee.slices import slice_assumptions, slice_words, slices_of
 from errbound.guarantee.tally import Ones
-from errbound.results.measures import measured, with_unit
+from errbound.results.measures import measured, with_range_of, with_unit
 
 BINARY_HINT = (
     "Every value is 0 or 1. If no other value could occur, declare it with --binary "
@@ -35,7 +35,7 @@ def certify(
     *,
     scores: Any = None,
     binary: bool = False,
-    range: Span = UNIT,
+    range: Span | None = None,
     two_sided: bool = False,
     candidates: int = 1,
     bound: str = "gaffke",
@@ -55,7 +55,8 @@ def certify(
     binary
         Declares that only 0 and 1 could occur, as a Boolean array does.
     range
-        The least and greatest value that could occur, known beforehand.
+        The least and greatest value that could occur, known beforehand. Without it the claim
+        assumes 0 to 1 and says so, and an amount such as a cost is refused.
     two_sided
         Bound both sides, with half of delta each.
     candidates
@@ -83,7 +84,8 @@ def certify(
     """
     require_aligned(losses=losses, scores=scores, groups=groups)
     terms = with_unit(BoundOptions.checked(delta, candidates, two_sided, bound, seed), unit)
-    return certify_values(losses, scores, terms, groups, None, binary, range)[None]
+    terms, span = with_range_of(terms, range, binary, directed(losses, scores)[1])
+    return certify_values(losses, scores, terms, groups, None, binary, span)[None]
 
 
 def certify_slices(
@@ -94,7 +96,7 @@ def certify_slices(
     *,
     scores: Any = None,
     binary: bool = False,
-    range: Span = UNIT,
+    range: Span | None = None,
     two_sided: bool = False,
     candidates: int = 1,
     bound: str = "gaffke",
@@ -117,7 +119,8 @@ def certify_slices(
     binary
         Declares that only 0 and 1 could occur, as a Boolean array does.
     range
-        The least and greatest value that could occur, known beforehand.
+        The least and greatest value that could occur, known beforehand. Without it the claim
+        assumes 0 to 1 and says so, and an amount such as a cost is refused.
     two_sided
         Bound both sides, with half of delta each.
     candidates
@@ -145,7 +148,8 @@ def certify_slices(
     if by is None:
         raise InputError("certify_slices needs by=, with each row's slice")
     terms = with_unit(BoundOptions.checked(delta, candidates, two_sided, bound, seed), unit)
-    found = certify_values(losses, scores, terms, groups, by, binary, range)
+    terms, span = with_range_of(terms, range, binary, directed(losses, scores)[1])
+    found = certify_values(losses, scores, terms, groups, by, binary, span)
     return {str(name): certificate for name, certificate in found.items()}
 
 

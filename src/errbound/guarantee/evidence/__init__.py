@@ -51,7 +51,7 @@ class Evidence(
         claim = self.claim(checks.delta(delta))
         if self.scope:
             claim = replace(claim, subject=f"{claim.subject} {self.scope}".strip())
-        if self.assumed_range:
+        if self.assumed_range and ASSUMED_RANGE not in assumptions:
             assumptions = (*assumptions, ASSUMED_RANGE)
         inputs = msgspec.to_builtins(self)
         return Certificate(**vars(claim), assumptions=tuple(assumptions), inputs=inputs, **context)

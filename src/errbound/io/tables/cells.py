@@ -105,6 +105,18 @@ class Cells:
     def fault(self, name: str, row: int, words: str) -> InputError:
         return InputError(f"{self.place(name, row)}: {quoted(self.text(name)[row])} {words}")
 
+    def hashes(self, key: Sequence[str]) -> Array:
+        """Return a 64-bit hash of each row's cells in some columns."""
+        frame = pl.DataFrame({str(place): self.text(name) for place, name in enumerate(key)})
+        return frame.hash_rows().to_numpy()
+
+    def distinct(self, key: Sequence[str]) -> int:
+        return len(np.unique(self.hashes(key)))
+
+    def is_key(self, key: Sequence[str]) -> bool:
+        """Tell whether no two rows agree in all of some columns."""
+        return self.distinct(key) == len(self)
+
     def take(self, rows: Array) -> "Cells":
         columns = {name: column.gather(rows) for name, column in self.columns.items()}
         return replace(self, columns=columns, lines=as_array(self.lines)[rows])

@@ -39,6 +39,13 @@ class Log(NamedTuple):
     describe: Callable[[str, bool], LoggedMetric] | None = None  # a score; epoch by epoch if True
     reducers: tuple[str, ...] = ()  # of the epochs, other than the mean
     task: str | None = None
+    clusters: tuple[str, ...] = ()  # columns that the log declares to tie its rows together
+    model_columns: tuple[str, ...] = ()  # that tell its models apart, if it can hold several
+    about_items: str = ""  # what the names of the user's own fields start with
+
+    def describes_item(self, name: str) -> bool:
+        """Tell a column that is about the item from one that is the tool's own bookkeeping."""
+        return name.startswith(self.about_items) or name in (*self.clusters, self.fingerprint)
 
 
 @dataclass

@@ -32,5 +32,6 @@ def harness_log(first: Mapping[str, Any], names: Collection[str], nested: Collec
         marks=_MARKS,
         others=tuple(name for name in others if name not in held),
         unusable=tuple(name for name in nested if name not in _FIELDS and name not in names),
+        about_items="doc.",
         describe=lambda name, _: LoggedMetric(_ABOUT.get(name, "")),
     )

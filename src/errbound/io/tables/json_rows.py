@@ -7,7 +7,7 @@ from typing import Any
 from errbound.errors import InputError
 from errbound.io import limits
 from errbound.io.content import Content
-from errbound.io.tables import harness, logs
+from errbound.io.tables import harness, logs, promptfoo
 from errbound.io.tables.cells import Cells, Reading, require_width
 from errbound.io.tables.dataset import Dataset
 from errbound.io.tables.objects import Record, as_name, flat, to_cells
@@ -52,8 +52,15 @@ def _document(reading: Reading, whole: Any) -> Dataset:
     nested: dict[str, bool] = {}
     for entry in whole:
         _note_nested(entry, nested)
-    cells = to_cells(reading, [*map(flat, whole)], range(1, len(whole) + 1))
+    cells = to_cells(reading, [*map(_record, whole)], range(1, len(whole) + 1))
     return _described(Dataset.of(cells), whole[0] if whole else {}, nested)
+
+
+def _record(entry: Mapping[str, Any]) -> Record:
+    record = flat(entry)
+    if promptfoo.is_result(entry):
+        record[promptfoo.TEST] = promptfoo.test_of(entry)
+    return record
 
 
 def _note_nested(entry: Mapping[str, Any], nested: dict[str, bool]) -> None:
@@ -69,6 +76,8 @@ def _described(dataset: Dataset, first: Mapping[str, Any], nested: Mapping[str, 
     dataset.unusable = {name: "lists" for name in lists if name not in names}
     if harness.is_sample(first):
         dataset.log = harness.harness_log(first, names, [*map(as_name, nested)])
+    elif promptfoo.is_result(first):
+        dataset.log = promptfoo.promptfoo_log(names)
     else:
         for name in dataset.unusable:
             dataset.reading.guess("passed over {}, which holds no plain values", name)
@@ -110,7 +119,7 @@ def line_batches(
         for text in block.decode().removesuffix("\n").split("\n"):
             line += 1
             if isinstance(entry := _parsed(text), dict):
-                records.append(flat(entry))
+                records.append(_record(entry))
                 lines.append(line)
                 if nested is not None:
                     _note_nested(entry, nested)

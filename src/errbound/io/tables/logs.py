@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from errbound.errors import InputError
@@ -12,7 +12,7 @@ from errbound.io.content import Content
 from errbound.io.tables.cells import Reading
 from errbound.io.tables.dataset import Dataset
 from errbound.io.tables.inspect_scores import InspectScores, SampleEpoch, score_columns
-from errbound.io.tables.objects import as_text, flat
+from errbound.io.tables.objects import as_name, as_text, flat
 from errbound.wording import quoted
 
 # A large sample is a folder, with its transcript in entries of their own.
@@ -81,7 +81,11 @@ def _inspect(reading: Reading, header: Any, entries: Iterable[Any], reductions: 
             _stated(results),
         )
         table = run.table(model and str(model), config.get("epochs") not in (None, 1))
-        table.log = table.log._replace(task=as_text(header["eval"].get("task")))
+        table.log = table.log._replace(
+            task=as_text(header["eval"].get("task")),
+            clusters=_clusters(header, table.names),
+            about_items="metadata.",
+        )
         return table
     except InputError:
         raise
@@ -89,6 +93,21 @@ def _inspect(reading: Reading, header: Any, entries: Iterable[Any], reductions: 
         raise InputError(
             f"{reading.path} is not a whole Inspect log ({error!r}); get a fresh copy"
         ) from None
+
+
+def _clusters(header: Any, names: Collection[str]) -> tuple[str, ...]:
+    """Return the columns by which any of the log's metrics clusters its standard error."""
+    keys = []
+    pending = [header["eval"].get("scorers"), header["eval"].get("metrics")]
+    pending.append((header.get("results") or {}).get("scores"))
+    for part in pending:
+        if isinstance(part, list):
+            pending += part
+        elif isinstance(part, dict):
+            pending += part.values()
+            keys += [(part.get(name) or {}).get("cluster") for name in ("options", "params")]
+    columns = [as_name(f"metadata.{key}") for key in keys if isinstance(key, str)]
+    return tuple(name for name in dict.fromkeys(columns) if name in names)
 
 
 def _require_all(reading: Reading, header: Any, samples: list[SampleEpoch]) -> None:

@@ -1,5 +1,6 @@
 """From a file of results to certificates, and back again to recount them."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,20 +9,28 @@ from typing import Any
 import msgspec
 
 from errbound.certified import DataFile
-from errbound.errors import InputError
-from errbound.guarantee.certificate import Certificate
+from errbound.errors import InputError, Notice
+from errbound.guarantee.certificate import UNBOUNDED, Certificate
 from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.provenance import narrowed, with_source
+from errbound.guarantee.provenance import narrowed, with_source, with_units
 from errbound.io.folders import is_run
+from errbound.io.outcomes import NumberColumn
 from errbound.io.results import Results, open_results
 from errbound.io.run import TASK, Run, open_run
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.io.trec import score_topics
 from errbound.results.files.request import Findings, Request
 from errbound.results.files.routes import FOR_TOPICS, route_of
-from errbound.results.files.rows import slices_overlap
-from errbound.results.measures import with_unit
+from errbound.results.files.rows import (
+    apply_units,
+    find_units,
+    read_column,
+    recorded_units,
+    slices_overlap,
+)
+from errbound.results.measures import names_amount, require_no_amount, with_range, with_unit
 from errbound.results.overall import can_average, read_averaging, with_overall
 from errbound.results.topics import certify_scored
 
@@ -34,10 +43,12 @@ def certify_file(
     delta: float,
     form: ReadOptions = AS_FOUND,
     qrels: Path | None = None,
+    recorded: Evidence | None = None,
 ) -> Findings:
     """Certify one file, or the files and folders of a run.
 
-    `form` takes the place of the one in the request, for a file that was saved again.
+    `form` takes the place of the one in the request, for a file that was saved again. To
+    recount, give the `recorded` evidence: what it found of the units and the range is then kept.
     """
     paths = [path] if isinstance(path, Path) else path
     declared = request.candidates, request.two_sided, request.bound, request.seed
@@ -45,9 +56,15 @@ def certify_file(
     form = msgspec.convert(request.reading or {}, ReadOptions) if form == AS_FOUND else form
     if request.qrels or qrels:
         return _topics(paths, request, terms, form, qrels)
-    route = route_of(request)
-    source = _source(request, route.takes, route.name)
+    route, stored = route_of(request), request
+    _source(request, route.takes, route.name)
+    if route.needs_range and recorded is None:
+        terms, _ = with_range(terms, request.range, request.binary)
+    elif route.needs_range and recorded is not None:
+        terms = replace(terms, assumed_range=bool(recorded.assumed_range))
     asked = {role: name for role in _COLUMNS if (name := getattr(request, role))}
+    if request.task_groups:
+        del asked["group"]  # the run adds that column
     opening = request.where, request.filter, form, [*asked.values()]
     results = open_run(paths, *opening) if is_run(paths) else open_results(paths[0], *opening)
     spelt = {role: results.require(name) for role, name in asked.items()}
@@ -57,16 +74,40 @@ def certify_file(
         if spelt.setdefault("by", TASK) != TASK:
             raise InputError("the slices of a run are its tasks; drop --by, or give one file")
     request = msgspec.structs.replace(request, **spelt)
-    found = _averaged(route.certify(results, request, terms), results, request)
+    if recorded is None:
+        settled, units = find_units(results, request)
+    else:
+        settled, units = {}, recorded_units(recorded)
+    request, stored = (msgspec.structs.replace(each, **settled) for each in (request, stored))
+    apply_units(results, request, units)
+    route = route_of(request)
+    source = _source(stored, route.takes, route.name)
+    if terms.assumed_range and recorded is None:
+        _refuse_amounts(results, request)
+    try:
+        found = _averaged(route.certify(results, request, terms), results, request)
+    except InputError:
+        for notice in units.notices:  # which may explain the error
+            warnings.warn(notice, Notice, stacklevel=2)
+        raise
     results.announce()
-    certificates = [
-        with_source(
-            narrowed(replace(c, notices=(*results.notices, *c.notices)), results.scope), source
-        )
-        for c in found.certificates
-    ]
+    certificates = []
+    for certificate in found.certificates:
+        notices = (*results.notices, *units.notices, *certificate.notices)
+        certificate = narrowed(replace(certificate, notices=notices), results.scope)
+        column = units.name if certificate.unit == "group" else None
+        certificates.append(with_source(with_units(certificate, column, units.distinct), source))
     decision = found.decision and found.decision._replace(certificate=certificates[0])
     return found._replace(certificates=certificates, decision=decision)
+
+
+def _refuse_amounts(results: Results, request: Request) -> None:
+    """Refuse a column that is named as an amount, unless it holds only 0 and 1."""
+    name = request.loss or request.score
+    if name is None or not names_amount(name):
+        return
+    values = read_column(results, NumberColumn(name, UNBOUNDED, fill=0))
+    require_no_amount(name, values)
 
 
 def _source(request: Request, takes: set[str], kind: str) -> dict[str, Any]:
@@ -127,14 +168,16 @@ def recount(certificates: Sequence[Certificate], data: DataFile) -> list[str]:
                 "only a certificate from `errbound certify FILE`, or a model file, can be "
                 "recounted; leave out the data"
             )
-        if (key := (msgspec.json.encode(source), stated.delta)) not in fresh:
+        found = evidence.group_column, evidence.distinct, evidence.assumed_range
+        key = (msgspec.json.encode(source), stated.delta, found)
+        if key not in fresh:
             try:
                 request = msgspec.convert(source, Request)
                 msgspec.convert(request.reading or {}, ReadOptions)
             except msgspec.ValidationError as error:
                 return [f"the record of how its file was read is damaged ({error})"]
             fresh[key] = certify_file(
-                [data.path, *data.more], request, stated.delta, data.options, data.qrels
+                [data.path, *data.more], request, stated.delta, data.options, data.qrels, evidence
             ).certificates
         if stated.data_digest != fresh[key][0].data_digest:
             return ["the data differs, in its values or their order, from what was certified on"]

@@ -1,16 +1,26 @@
 """The rows that a monitor reads: a column of values, or whether two columns of labels differ."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from errbound.arrays import Floats
+from errbound.data.grouping import names_identifier, names_source
 from errbound.errors import InputError
-from errbound.io.outcomes import NumberColumn, merged, read_numbers, read_texts, repeated
+from errbound.io.outcomes import (
+    NumberColumn,
+    merged,
+    parse_numbers,
+    read_numbers,
+    read_texts,
+    repeated,
+)
 from errbound.io.results import Results
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.numbers import GAPS, looks_numeric
+from errbound.results.measures import names_amount, require_no_amount
 from errbound.results.monitor import Monitor
 from errbound.wording import quoted
 
@@ -24,6 +34,7 @@ class WatchedColumns(NamedTuple):
     column: str
     prediction: str | None = None
     item: str | None = None
+    independent: bool = False  # declared, even if a source of rows repeats
 
 
 class WatchedRows(NamedTuple):
@@ -51,8 +62,16 @@ class RowReader:
         self.item = (
             results.item if asked.item is None else asked.item and results.require(asked.item)
         )
+        self._is_amount = monitor.assumes_range and names_amount(self._outcome.name)
         self._forgets = monitor.detect_change  # it runs for ever, and assumes no independence
         self._seen, self._older = dict[str, int](), dict[str, int]()
+        self._sources: dict[str, set[str]] = {}  # the values seen in a column such as "user_id"
+        self._source_rows = Counter[str]()
+        if not (asked.independent or monitor.detect_change or results.log.item):
+            taken = (self._outcome.name, self._prediction, results.item, self.item)
+            for name in results.names:
+                if name not in taken and names_source(name) and names_identifier(name):
+                    self._sources[name] = set()
         self._numeric: dict[str, bool] = {}
         self._labels: tuple[str, str] | None = None  # the first pair
         self._ever_right = False
@@ -65,13 +84,29 @@ class RowReader:
         return [f"No prediction is right (the first is {said} for {truth}). Check their spelling."]
 
     def read(self, all_columns: bool = False) -> Iterator[WatchedRows]:
-        needed = [self._outcome.name, *filter(None, [self._prediction, self.item])]
+        needed = [self._outcome.name, *filter(None, [self._prediction, self.item]), *self._sources]
         for cells in self._results.batches([*needed, *self._results.names * all_columns]):
+            self._refuse_repeated_sources(cells)
+            if self._is_amount:
+                require_no_amount(self._outcome.name, parse_numbers(cells, self._outcome.name)[0])
             values = self._errors(cells) if self._prediction else read_numbers(cells, self._outcome)
             values = values + 0.0  # which turns -0.0 into 0.0
             items = self._new_items(cells) if self.item else [""] * len(values)
             keys = [f"{v!r} {i!r}\n" for v, i in zip(values.tolist(), items, strict=True)]
             yield WatchedRows(values, keys, cells)
+
+    def _refuse_repeated_sources(self, cells: Cells) -> None:
+        """A group's later rows may still come, so a running interval cannot count groups."""
+        for name, seen in self._sources.items():
+            values = cells.text(name).drop_nulls().to_list()
+            seen.update(values)
+            self._source_rows[name] += len(values)
+            if 1 < len(seen) < self._source_rows[name]:
+                raise InputError(
+                    f"{quoted(name)} repeats in {self._results.path}, and the interval needs "
+                    "independent rows; use certify, which groups them, or --detect-change, which "
+                    "allows them, or pass --independent if they are independent draws"
+                )
 
     def _errors(self, cells: Cells) -> Floats:
         names = (self._outcome.name, str(self._prediction))

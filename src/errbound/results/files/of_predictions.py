@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from errbound.data.table import Categories
 from errbound.errors import InputError, Notice
@@ -40,7 +41,8 @@ def labels(results: Results, request: Request, terms: BoundOptions) -> Findings:
         "classes": [as_spelt(name, truth, exact) for name in request.classes] or None,
     }
     positive = request.positive and as_spelt(request.positive, truth, exact)
-    options = {name: value for name, value in vars(terms).items() if name != "measure"}
+    shared = ("delta", "candidates", "two_sided", "bound", "seed")
+    options = {name: getattr(terms, name) for name in shared}
     options |= {"metric": request.metric, "costs": request.costs, "unit": request.unit}
     certificates = certify_predictions(**given, positive=positive, **options)
     return Findings(certificates, labels=given)
@@ -61,11 +63,16 @@ def auc(results: Results, request: Request, terms: BoundOptions) -> Findings:
     if not request.truth or not request.score or len(request.metric) > 1:
         raise InputError("AUC is certified on its own, from --truth and --score; pass just those")
     columns, groups, by = read_rows(results, request, NumberColumn(request.score, UNBOUNDED))
-    if groups is not None:
+    if groups is not None and not _once_in_each_slice(groups, by):
         raise InputError(GROUPED_AUC)
     truth, exact = columns.names[request.truth], results.dataset.reading.form.exact_labels
     positive = request.positive and as_spelt(request.positive, truth, exact)
     return Findings(certify_ranking(truth, columns.values, positive, terms, by))
+
+
+def _once_in_each_slice(groups: Categories, by: Categories | None) -> bool:
+    """Tell groups that only tie slices together, so that the rows of each are independent."""
+    return by is not None and np.unique([groups.codes, by.codes], axis=1).shape[1] == len(by)
 
 
 def _pair(request: Request) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from errbound.data import vectors
 from errbound.errors import InputError
 from errbound.guarantee.certificate import UNBOUNDED
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.io.outcomes import NumberColumn, merged, read_columns, refuse_repeats
+from errbound.io.outcomes import NumberColumn, merged, read_columns
 from errbound.io.results import Results
 from errbound.results.files.request import Findings, Request
 from errbound.results.files.rows import filled, outcome_of, read_column, read_rows
@@ -20,6 +20,8 @@ from errbound.results.values import ValueStream, certify_values
 def mean(results: Results, request: Request, terms: BoundOptions) -> Findings:
     name = outcome_of(results, request)
     span = vectors.read_span(request.range or vectors.UNIT, request.binary)
+    if name in results.log.marks:  # the tool itself keeps these from 0 to 1
+        terms = replace(terms, assumed_range=False)
     if name in results.log.marks and terms.measure is None and not request.binary:
         terms = with_unit(terms, "%" if span == vectors.UNIT else "")
     stream = ValueStream(span) if terms.bound == "gaffke" and not request.binary else None
@@ -73,8 +75,6 @@ def pass_at(results: Results, request: Request, terms: BoundOptions) -> Findings
     name = outcome_of(results, request)
     if not (item := request.item or results.log.item or request.group or results.item):
         raise InputError("pass@k needs the item that each sample is for; name it with --item")
-    if results.log.epoch and item == results.log.item:
-        refuse_repeats(results, [item, results.log.epoch], "remove the repeat")
     group = None if request.group == item else request.group
     outcome = NumberColumn(name, binary=True, fill=_fill(request, vectors.UNIT))
     columns = read_columns(

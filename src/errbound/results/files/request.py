@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The options of `errbound certify` for a file. Each certificate records them.
 
+    It also records what was found in place of an option that was left out, such as the group. So
+    a recount reads the file as it was read then, and finds nothing anew.
+
     This is a stored format: a field that is added needs a default that changes nothing.
     """
 
@@ -55,6 +58,11 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     confidence: str | None = None
     probabilities: str | None = None  # what each class's column has before its label
     reading: dict[str, Any] | None = None  # what was declared of the file's form
+    independent: bool = False
+    categorical: tuple[str, ...] = ()
+    # In a run, what was found in each task: its group's column, or copies.
+    task_groups: dict[str, str] | None = None
+    copied_tasks: tuple[str, ...] = ()
 
 
 class DescribedRule(Protocol):

@@ -9,7 +9,8 @@ from errbound.results.files import of_predictions, of_values
 from errbound.results.files.request import Findings, Request
 from errbound.results.regression_losses import find_loss
 
-ALWAYS = {"item", "where", "filter", "candidates", "reading"}
+ALWAYS = {"item", "where", "filter", "candidates", "reading", "independent", "categorical"}
+ALWAYS |= {"task_groups", "copied_tasks"}
 FOR_TOPICS = {"qrels", "metric", "two_sided", "bound", "seed", "candidates", "reading"}
 _SLICED = ALWAYS | {"group", "by", "two_sided"}
 _MEANS = _SLICED | {"bound", "seed", "overall", "overall_only"}
@@ -32,6 +33,7 @@ class FileRoute(NamedTuple):
     certify: Callable[[Results, Request, BoundOptions], Findings]
     takes: set[str]
     name: str  # in messages
+    needs_range: bool = False  # its bound rests on the range of a column of losses or scores
 
 
 def route_of(request: Request) -> FileRoute:
@@ -63,7 +65,7 @@ def route_of(request: Request) -> FileRoute:
         return FileRoute(of_predictions.labels, _MEANS | takes, "--truth and --prediction")
     if request.judge is not None:
         takes = _COLUMN | {"judge", "judge_range", "judge_weight", "binary", "seed"}
-        return FileRoute(of_values.judged, _SLICED | takes, "--judge")
+        return FileRoute(of_values.judged, _SLICED | takes, "--judge", needs_range=True)
     if request.quantile is not None:
         return FileRoute(
             of_values.quantile, _SLICED | _COLUMN | {"quantile", "missing"}, "--quantile"
@@ -71,7 +73,8 @@ def route_of(request: Request) -> FileRoute:
     if request.pass_at is not None:
         takes = {"score", "pass_at", "binary", "missing"}
         return FileRoute(of_values.pass_at, _MEANS | takes, "--pass-at")
-    return FileRoute(of_values.mean, _MEANS | _COLUMN | {"binary", "missing"}, "a loss or score")
+    takes = _COLUMN | {"binary", "missing"}
+    return FileRoute(of_values.mean, _MEANS | takes, "a loss or score", needs_range=True)
 
 
 def _is_for_a_goal(request: Request, metrics: set[str]) -> bool:

@@ -1,15 +1,38 @@
 """Reading the columns that a request names."""
 
+from dataclasses import replace
+from typing import Any
+
+from msgspec import UNSET
+
 from errbound.arrays import Array
 from errbound.data.table import Categories
 from errbound.errors import InputError
+from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.slices import straddles
-from errbound.io.outcomes import Columns, NumberColumn, merged, read_columns, refuse_repeats
+from errbound.io.outcomes import (
+    Columns,
+    NumberColumn,
+    count_distinct,
+    merged,
+    read_columns,
+    refuse_repeats,
+)
 from errbound.io.results import Results
-from errbound.io.run import Run
+from errbound.io.run import GROUP, Run
+from errbound.results.files.grouping import (
+    Roles,
+    Units,
+    count_copies_once,
+    counters_of,
+    require_distinct_samples,
+    require_one_model,
+    sampled_item,
+    settle_units,
+)
 from errbound.results.files.request import Request
 from errbound.results.values import ValueStream
-from errbound.wording import counted, quoted
+from errbound.wording import counted, listed, quoted
 
 
 def outcome_of(results: Results, request: Request, gaps_allowed: bool = False) -> str:
@@ -22,6 +45,62 @@ def outcome_of(results: Results, request: Request, gaps_allowed: bool = False) -
     name = name or results.only_metric("--loss, --score, or --truth and --prediction")
     results.choose(name, not request.loss, gaps_allowed or request.missing is not None)
     return name
+
+
+def roles_of(results: Results, request: Request) -> Roles:
+    named = (request.truth, request.prediction, request.loss, request.score, request.judge)
+    outcomes = [name for name in (*named, request.confidence) if name]
+    if request.probabilities is not None:
+        outcomes += [name for name in results.names if name.startswith(request.probabilities)]
+    categorical = [results.require(name) for name in request.categorical]
+    return Roles(outcomes, request.by, request.item, categorical=categorical)
+
+
+def find_units(results: Results, request: Request) -> tuple[dict[str, Any], Units]:
+    """Return the fields of the request that are settled by the file, and the units they make."""
+    roles, settled = roles_of(results, request), dict[str, Any]()
+    if request.pass_at is not None:
+        require_one_model(results, roles)
+        item = request.item or results.log.item or request.group
+        if not item:
+            item = sampled_item(results, roles)
+            settled["item"] = item
+        if item:
+            require_distinct_samples(results, roles, item)
+            repeats = [item, *counters_of(results, roles)]
+            roles = replace(roles, item=item, categorical=[*roles.categorical, *repeats])
+    if request.group or request.independent:
+        return settled, Units()
+
+    units = settle_units(results, roles)
+    if units.group and roles.item and request.pass_at is not None:
+        groups, items = count_distinct(results, [[units.group], [roles.item]])
+        if groups.distinct == items.distinct:  # it is another name for the items
+            units = Units()
+    if units.group:
+        settled["group"] = units.group
+    if units.task_groups:
+        settled |= {"group": GROUP, "task_groups": dict(units.task_groups)}
+    settled["copied_tasks"] = units.copied_tasks
+    if units.name is None and results.log.epoch:
+        units = units._replace(group="id")  # `read_rows` ties a sample's epochs
+    return settled, units
+
+
+def recorded_units(evidence: Evidence) -> Units:
+    """Return the units as a certificate names them. Its source says how to read them."""
+    distinct = None if evidence.distinct is UNSET else evidence.distinct
+    return Units(evidence.group_column or None, distinct=distinct)
+
+
+def apply_units(results: Results, request: Request, units: Units) -> None:
+    tasks = [*(request.task_groups or ()), *request.copied_tasks]
+    if tasks and not (isinstance(results, Run) and set(tasks) <= set(results.parts)):
+        raise InputError(f"the certificate is for a run with the tasks {listed(tasks)}; give that")
+    if request.task_groups and isinstance(results, Run):
+        results.tie(request.task_groups)
+    if units.distinct is not None:
+        count_copies_once(results, units.distinct, request.copied_tasks)
 
 
 def filled(columns: Columns) -> list[str]:
@@ -46,14 +125,19 @@ def read_rows(
     """
     epoch = None if results.log.epoch in results.where else results.log.epoch
     sample = results.log.item if epoch else None
+    if request.independent:
+        sample = None
     group, item = request.group or sample, request.item
-    if item is None and (results.log.item or not group):  # in a group, repeats are paid for
+    repeats_allowed = group or request.independent  # in a group, repeats are paid for
+    if item is None and (results.log.item or not repeats_allowed):
         item = results.item
     names = [n for n in (request.truth, request.prediction, group, request.by, sample) if n]
     if item:
         cure = "remove the repeat, tie repeats together with --group, or select rows with --where"
         cure += "" if request.item else ' (--item "" if that column does not name items)'
-        refuse_repeats(results, [*dict.fromkeys(filter(None, (item, epoch, request.by)))], cure)
+        counters = counters_of(results, roles_of(results, request)) if request.group else []
+        key = filter(None, (item, epoch, request.by, *counters))
+        refuse_repeats(results, list(dict.fromkeys(key)), cure)
     columns = read_columns(results, outcome, names, stream.add if stream and not names else None)
     for alike in ([request.truth, request.prediction], [request.group], [request.by]):
         if own := {name: columns.names[name] for name in alike if name}:

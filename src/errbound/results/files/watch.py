@@ -103,7 +103,9 @@ class Watch:
         self._resume(self.monitor.certificate, require, self.monitor.recent_rows.marks)
 
     def _resume(self, certificate: Certificate, require: float | None, marks: Any) -> None:
+        assumes_range = self.monitor.assumes_range
         self.monitor = Monitor.resume(certificate, require, unit=self.monitor.unit)
+        self.monitor.assumes_range = assumes_range
         self.monitor.recent_rows.restore(marks)
 
     def _mismatch(self, fault: str) -> InputError:
