@@ -96,6 +96,7 @@ nav:
           - Known distributions: reference/simulate.md
       - Files and source:
           - Running the command: reference/commands.md
+          - Rows that are not independent: reference/units.md
           - Input files: reference/files.md
           - Stored formats: reference/formats.md
           - Reports and plots: reference/reports.md
