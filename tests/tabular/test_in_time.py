@@ -97,6 +97,22 @@ def test_rows_of_earlier_groups_in_the_last_period_are_left_out_with_a_notice():
     assert "groups like those that began in the last period" in str(model.certificate_)
 
 
+def test_a_claim_for_groups_ends_at_the_last_time():
+    X, y, days = drifting()
+    groups = days // 2
+    model = fit(X, y, groups)
+    certificate, words = model.certificate_, "on their rows up to the last time (2024-03-20)"
+    assert f"('day' 2024-03-01 to 2024-03-19) {words}" in str(certificate)
+    assert any("Its later rows are not covered" in line for line in certificate.assumptions)
+    assert all(
+        words in c.subject for c in errbound.certify_classes(model, X, y, groups).certificates
+    )
+    assert words in model.describe().headline
+    moved = {**certificate.inputs, "period": {**certificate.inputs["period"], "end": 2e9}}
+    assert not errbound.verify(replace(certificate, inputs=moved))
+    assert "last time" not in str(fit(X, y).certificate_)
+
+
 @pytest.mark.parametrize(
     ("change", "options", "words"),
     [

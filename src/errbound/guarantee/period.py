@@ -13,6 +13,9 @@ the time. The cut is found from below, so given the earlier units the others are
 population after it. And the units of the latest time alone are, given all times, draws from the
 population at that time. A cut that was moved to suit the later units would lose this.
 
+A group that began in the last period may go on after the sample ends. What is drawn is its rows up
+to the sample's last time, so the claim is for those, and its later rows may be harder.
+
 It is not so if a schedule fixes the times and the rows change within the period, for then their
 means differ. Nothing is claimed for that, nor for any later time.
 """
@@ -23,6 +26,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec import UNSET, UnsetType
 
 from errbound.arrays import Floats, Ints
 from errbound.errors import InputError
@@ -42,6 +46,7 @@ class Period(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     first: float
     last: float
     units: Positive
+    end: float | UnsetType = UNSET  # with groups, the last time of any row
 
     def span(self, first: float, last: float) -> str:
         ends = (_date(t) if self.dated else f"{t:.15g}" for t in (first, last))
@@ -50,16 +55,25 @@ class Period(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def scope(self, unit: str) -> str:
         which = "of" if unit == "row" else "that began in"
         when = f"{quoted(self.column)} {self.span(self.first, self.last)}"
-        return f"for {unit}s like those {which} the last period ({when})"
+        scope = f"for {unit}s like those {which} the last period ({when})"
+        if self.end is UNSET:
+            return scope
+        return f"{scope} on their rows up to the last time ({self.span(self.end, self.end)})"
 
-    def assumptions(self, unit: str) -> tuple[str, str]:
-        return (
+    def assumptions(self, unit: str) -> list[str]:
+        vouched = [
             f"Given the earlier rows, the last period's {unit}s are independent draws from "
             "one population. Neighbours in a series are often not independent, and a change within "
             f"the period is covered only if each {unit}'s time is part of its draw.",
             "The claim is for that period's population. It says nothing of later "
             f"{unit}s, unless they come from the same.",
-        )
+        ]
+        if unit == "group":
+            vouched.append(
+                "A group's rows count only up to the last time in the data. Its later rows are not "
+                "covered, and may be harder."
+            )
+        return vouched
 
 
 class Cut(NamedTuple):

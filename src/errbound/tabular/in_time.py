@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec import UNSET
 
 from errbound.arrays import Floats
 from errbound.data.sample import Sample
@@ -24,7 +25,8 @@ _MOST_STRETCHES, _UNITS_IN_A_STRETCH = 6, 20
 def last_period(sample: Sample, column: str, dated: bool) -> Period:
     cut = _cut(sample, column)
     units = len(np.unique(sample.unit_of_row[cut.latest]))
-    return Period(column, dated, float(cut.began.min()), float(cut.began.max()), units)
+    end = float(_times(sample, column).max()) if sample.unit == "group" else UNSET
+    return Period(column, dated, float(cut.began.min()), float(cut.began.max()), units, end)
 
 
 def period_fold(sample: Sample, period: Period, seed: int) -> Fold:
@@ -41,7 +43,7 @@ def period_notices(model: FoldModel, sample: Sample, period: Period) -> Iterator
     if unused := sample.rows - len(cut.earlier) - len(cut.latest):
         yield (
             f"Left out {counted(unused, 'row')} of the last period, whose groups began earlier. "
-            "The claim is for new groups."
+            "The claim is for new groups, on their rows up to the last time."
         )
     rows = part_of(sample, cut.latest)
     first = np.unique(rows.unit_of_row, return_index=True)[1]

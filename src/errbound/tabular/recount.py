@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
 
 from errbound.certified import Check, as_recorded
 from errbound.data.sample import Sample
@@ -86,7 +87,8 @@ def check_data(model: FittedTable, sample: Sample) -> list[Check]:
         words = "the rows come in groups, and the record counts them as independent"
         checks.append(Check(False, words))
     if period := model.period:
-        same = last_period(sample, period.column, period.dated) == period
+        fresh = last_period(sample, period.column, period.dated)
+        same = period in (fresh, replace(fresh, end=UNSET))  # a record need not state the end
         checks.append(Check(same, f"the times {'give' if same else 'do not give'} the last period"))
     return checks
 
