@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import errbound
+from errbound import CertifiedClassifier, CertifiedRegressor, goals
 from errbound.guarantee.certificate import certificates_in
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.best_fold import BestFold
@@ -43,3 +44,32 @@ def test_every_stored_kind_of_evidence(path):
 def test_sizes_that_a_lucky_fold_already_beats_are_left_out():
     lucky = BestFold(seed=0, unit="row", units=900, losses=(24.0, 33.0, 33.0)).issue(0.05)
     assert check(lucky).units == [900, 7200, 14_400, 28_800]
+
+
+COSTS = {"sick": {"sick": 0, "well": 5}, "well": {"sick": 1, "well": 0}}
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(600) // 2])
+@pytest.mark.parametrize(
+    ("goal", "name"),
+    [(None, None), (goals.Cost(COSTS), "cost"), (goals.BalancedError(), "balanced error")],
+)
+def test_a_classifier_starts_from_the_pooled_figure(patients, goal, name, groups):
+    model = CertifiedClassifier(family="bayes", goal=goal).fit(*patients(600), groups)
+    pooled = model.estimates_[name] if goal else model.estimated_error_
+    forecast = check(model.certificate_)
+    assert forecast.rate == pytest.approx(pooled)
+    assert forecast.bounds[-1] > pooled > model.certificate_.observed
+
+
+def test_a_regressor_starts_from_the_pooled_figure(patients):
+    X, _ = patients(600)
+    model = CertifiedRegressor(family="ridge", cap=30).fit(X, X.pop("age"))
+    forecast = check(model.certificate_)
+    assert forecast.rate == pytest.approx(model.estimates_["capped_mae"])
+    assert forecast.bounds[-1] > forecast.rate > model.certificate_.observed
+
+
+def test_a_record_with_only_its_winning_fold_has_no_projection():
+    [path] = [path for path in RECORDS if path.stem == "goal-balanced"]
+    assert check(certificates_in(path.read_bytes())[0]) is None

@@ -41,12 +41,15 @@ def projected(
     return found if len(found.units) > 1 else None
 
 
-def along_chernoff(claim: Claim, units: int) -> Projection | None:
+def along_chernoff(claim: Claim, units: int, rate: float | None = None) -> Projection | None:
+    """Start from `rate`, if the claim's own observed figure won a choice and so is flattering."""
+    rate = claim.observed if rate is None else rate
     good, bad = claim.range[:: -1 if claim.higher_is_better else 1]
     if (worst := claim.lower if claim.higher_is_better else claim.upper) == bad:
         return None
-    seen, bound = (min(abs((v - good) / (bad - good)), 1 - 2**-53) for v in (claim.observed, worst))
-    nats = divergence(seen.as_integer_ratio(), bound.as_integer_ratio()) if bound > seen else 0
-    return projected(
-        claim, claim.observed, units, lambda f: good + (bad - good) * kl_upper(seen, nats / f)
+    seen, bound, start = (
+        min(abs((value - good) / (bad - good)), 1 - 2**-53)
+        for value in (claim.observed, worst, rate)
     )
+    nats = divergence(seen.as_integer_ratio(), bound.as_integer_ratio()) if bound > seen else 0
+    return projected(claim, rate, units, lambda f: good + (bad - good) * kl_upper(start, nats / f))

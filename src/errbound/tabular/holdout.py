@@ -19,6 +19,7 @@ from errbound.data.sample import Sample
 from errbound.data.table import Categories
 from errbound.goals.decision import Decision
 from errbound.goals.goal import Figures, Outcome, Trial
+from errbound.goals.least_loss import LeastLoss
 from errbound.goals.scored import Scored
 from errbound.guarantee.evidence.best_fold import BestFold, FoldTally, fold_tally
 from errbound.guarantee.evidence.goal_fold import GoalFold
@@ -69,6 +70,9 @@ def certify_by_folds(
     else:
         core = msgspec.structs.replace(model.core, decision=Decision(goal, outcome.rule))
         model = replace(model, core=core)
+        if isinstance(goal, LeastLoss):
+            claims = [f.outcome.evidence.claim(method.delta) for f in found if f.outcome]
+            fields["pooled"] = float(np.mean([claim.observed for claim in claims]))
         evidence = GoalFold(fold=winner, kept=outcome.evidence, **fields)
     rungs = [rung for result in results for rung in result.rungs]
     return Choice(model, rungs, evidence, any(result.trimmed for result in results), observed)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 
@@ -215,7 +216,12 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
             sample.units, sample.unit, promise.coverage, method.delta, method.folds, method.period
         ):
             remarks.append(f"There are {short}. The intervals are sized for a lower one.")
-        return certify_intervals(sample, method, seed, progress, promise), remarks
+        choice = certify_intervals(sample, method, seed, progress, promise)
+        if promise.cap is not None:
+            errors = [figures["capped_mae"] for figures in choice.observed.by_fold]
+            pooled = float(np.average(errors, weights=method.sizes(sample.units)))
+            choice = choice._replace(evidence=structs.replace(choice.evidence, pooled=pooled))
+        return choice, remarks
 
     def _guessing(self, sample: Sample, core: Core) -> float | None:
         cap = self._promise().cap

@@ -83,7 +83,7 @@ class BestFold(Evidence, frozen=True, kw_only=True, tag="best of folds"):
         if self.period:  # more labels would be of another period
             return None
         if self.rates:
-            return along_chernoff(self.claim(delta), self.units)
+            return along_chernoff(self.claim(delta), self.units, self.estimate)
 
         def bound_at(factor: int) -> float:
             grown = replace(self, units=self.units * factor)

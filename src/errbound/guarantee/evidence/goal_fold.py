@@ -7,6 +7,8 @@ abstention counts as one, are kept as for any classifier, and nothing is claimed
 
 from dataclasses import replace
 
+from msgspec import UNSET, UnsetType
+
 from errbound.guarantee.certificate import Claim
 from errbound.guarantee.evidence.balanced import BalancedMean
 from errbound.guarantee.evidence.best_fold import BestFold
@@ -22,6 +24,7 @@ GoalEvidence = Mean | BalancedMean | FixedSequence
 class GoalFold(BestFold, frozen=True, kw_only=True, tag="goal on the best of folds"):
     fold: Count
     kept: GoalEvidence
+    pooled: float | UnsetType = UNSET  # a mean's figure over all the folds; no bound depends on it
 
     def winner(self, delta: float) -> int:
         return self.fold
@@ -42,7 +45,11 @@ class GoalFold(BestFold, frozen=True, kw_only=True, tag="goal on the best of fol
         )
 
     def project(self, delta: float) -> Projection | None:
-        """A target stays where it is, however many rows there are."""
+        """Start from the pooled figure. A target stays where it is, however many rows there are."""
         if isinstance(self.kept, FixedSequence) or self.period:
             return None
-        return along_chernoff(self.claim(delta), self.units)
+        if len(self.sizes) == 1:
+            return along_chernoff(self.claim(delta), self.units)
+        if self.pooled is UNSET:  # the kept fold's own figure would flatter
+            return None
+        return along_chernoff(self.claim(delta), self.units, self.pooled)
