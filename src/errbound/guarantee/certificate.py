@@ -222,7 +222,12 @@ class Certificate:
     def __str__(self) -> str:
         sure = f"with {confidence(self.delta)} confidence{self.condition}"
         claim = f"True {self.title} is {self.bounds_in_words}, {sure}."
-        claim += " No bound reaches the future." * ("period" in self.inputs)
+        if "period" in self.inputs:
+            period = self.inputs["period"]
+            states_end = isinstance(period, Mapping) and "end" in period  # in the subject
+            if self.unit == "group" and not states_end:
+                claim += " It covers their rows only up to the last time in the data."
+            claim += " No bound reaches the future."
         if self.guessing is not None and self.no_better_than_guessing:
             guess = f"{self.figure(self.guessing)} {self.quantity}"
             return f"{claim} That is not proven better than guessing ({guess})."
