@@ -49,7 +49,7 @@ MODELS = {
 
 @pytest.fixture
 def here(command):
-    shutil.copytree(FIXTURES, ".", dirs_exist_ok=True)
+    shutil.copytree(FIXTURES, ".", dirs_exist_ok=True, ignore=shutil.ignore_patterns("release_*"))
     return command
 
 
