@@ -1,6 +1,6 @@
 """Programs written against the released names, parameters and flags keep working.
 
-`fixtures/surface.json` records what was released, and is never made again. Later versions may add
+Each `surface.json` in `fixtures` records a release, and is never made again. Later versions may add
 to it. A parameter is written as "name kind", with its default after " = " if it has one.
 """
 
@@ -10,13 +10,19 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
 
 import errbound
+from errbound import goals, simulate
 
 FIXTURES = Path(__file__).parent / "fixtures"
-RELEASED = json.loads((FIXTURES / "surface.json").read_text("utf-8"))
+SURFACES = {
+    path.parent.name: json.loads(path.read_text("utf-8"))
+    for path in sorted(FIXTURES.rglob("surface.json"))
+}
 
 # Defaults that were changed on purpose, each with its new value as the snapshot would write it:
 # ("errbound.certify", "seed"): "1", or ("errbound certify", "--seed"): "1".
@@ -27,6 +33,13 @@ CHANGED_DEFAULTS = {
     ("errbound certify", "--bound"): "gaffke",
     ("errbound fit", "--jobs"): "-1",
     ("errbound rerank train", "--jobs"): "-1",
+    # None tells an undeclared range from a declared one.
+    ("errbound.Monitor", "range"): "None",
+    ("errbound.certify", "range"): "None",
+    ("errbound.certify_judged", "range"): "None",
+    ("errbound.certify_run", "range"): "None",
+    ("errbound.certify_slices", "range"): "None",
+    ("errbound monitor", "--range"): "None",
 }
 
 # What the released class inherited from scikit-learn, and an older scikit-learn does not have.
@@ -53,9 +66,29 @@ def comparison():
     return errbound.compare({"a": [0, 1, 0, 0], "b": [1, 1, 0, 1]}, binary=True)
 
 
+def labelled():
+    """Return one column that tells two classes apart, and the classes."""
+    return pd.DataFrame({"x": [row % 2 + row / 200 for row in range(100)]}), [0, 1] * 50
+
+
+def search():
+    return errbound.ComplexitySearch(GaussianNB(), {"var_smoothing": [0.1, 1]}).fit(*labelled())
+
+
+def certified_rule():
+    X, y = labelled()
+    return errbound.certify_goal(goals.Recall(0.5, 1), y, X["x"])
+
+
 # What a class alone does not show: fitted attributes, and results whose types have no public name.
 OBJECTS = {
     "classifier": lambda: stored("stumps"),
+    "classifier of a frame": lambda: stored("release_1/models/python-patient-id"),
+    "regressor": lambda: stored("release_1/models/python-user-id-numbers"),
+    "search": search,
+    "certified rule": certified_rule,
+    "refusal": lambda: goals.Unproven("too few rows"),
+    "source grammar": lambda: simulate.SourceGrammar({("S", ("A", "A")): 1.0}, {("A", "a"): 1.0}),
     "rung": lambda: stored("stumps").ladder_[0],
     "reranker": lambda: stored("reranker"),
     "n-gram model": lambda: stored("harbour-trigrams"),
@@ -140,16 +173,26 @@ def usage(command, line):
     return found
 
 
-@pytest.mark.parametrize("module", RELEASED["modules"])
-def test_every_released_name_is_public_and_takes_its_arguments(module):
-    home, faults = import_module(module), []
-    assert set(RELEASED["modules"][module]) - set(home.__all__) == set()
-    for name, released in RELEASED["modules"][module].items():
-        thing, owner = getattr(home, name), f"{module}.{name}"
-        lost = set(released.get("attributes", ())) - set(attributes(thing))
+def each_of(part):
+    """Run a test on each name in this part of each surface, with what was released under it."""
+    cases = [
+        pytest.param(name, released, id=f"{release}/{name}")
+        for release, surface in SURFACES.items()
+        for name, released in surface[part].items()
+    ]
+    return pytest.mark.parametrize(("name", "released"), cases)
+
+
+@each_of("modules")
+def test_every_released_name_is_public_and_takes_its_arguments(name, released):
+    home, faults = import_module(name), []
+    assert set(released) - set(home.__all__) == set()
+    for member, shape in released.items():
+        thing, owner = getattr(home, member), f"{name}.{member}"
+        lost = set(shape.get("attributes", ())) - set(attributes(thing))
         faults += [f"{owner}.{attribute} is gone" for attribute in sorted(lost - NOT_INHERITED)]
-        calls = [(owner, thing, released["parameters"])] if "parameters" in released else []
-        for method, lines in released.get("methods", {}).items():
+        calls = [(owner, thing, shape["parameters"])] if "parameters" in shape else []
+        for method, lines in shape.get("methods", {}).items():
             if method not in lost:
                 calls.append((f"{owner}.{method}", getattr(thing, method), lines))
         for called, function, lines in calls:
@@ -157,16 +200,16 @@ def test_every_released_name_is_public_and_takes_its_arguments(module):
     assert faults == []
 
 
-@pytest.mark.parametrize("name", RELEASED["objects"])
-def test_a_result_keeps_its_attributes(name):
-    assert set(RELEASED["objects"][name]) - set(attributes(OBJECTS[name]())) == set()
+@each_of("objects")
+def test_a_result_keeps_its_attributes(name, released):
+    assert set(released) - set(attributes(OBJECTS[name]())) == set()
 
 
-@pytest.mark.parametrize("line", RELEASED["commands"])
-def test_a_command_keeps_its_subcommands_and_flags(command, line):
-    released, current = RELEASED["commands"][line], usage(command, line)
+@each_of("commands")
+def test_a_command_keeps_its_subcommands_and_flags(command, name, released):
+    current = usage(command, name)
     assert set(released["commands"]) - set(current["commands"]) == set()
-    assert list(breaks(line, released["parameters"], current["parameters"])) == []
+    assert list(breaks(name, released["parameters"], current["parameters"])) == []
     for flag, choices in released["choices"].items():
         assert set(choices) <= set(current["choices"].get(flag, choices))
 
