@@ -10,7 +10,7 @@ from errbound.alignment import require_aligned
 from errbound.data import vectors
 from errbound.data.vectors import Span
 from errbound.errors import InputError
-from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.certificate import ASSUMED_RANGE, Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Averaging, Weighting
@@ -163,13 +163,14 @@ def with_overall(slices: Sequence[Certificate], how: Averaging, alone: bool) -> 
     vouched, said = caveats(how)
     notices = (*dict.fromkeys(notice for one in slices for notice in one.notices), *said)
     context = {"notices": notices, "data_digest": first.data_digest}
+    shared = [line for line in first.assumptions if line != ASSUMED_RANGE]
     found = []
     for quantity in quantities:
         own = [part for part in parts if part.quantity == quantity]
         subject = own[0].subject.partition(_IN_SLICE)[0] + how.words(len(own))
         tallies = [part.tallies[0] for part in own]
         average = how.of(own[0], tallies, subject=subject, figures=figures, estimates=UNSET)
-        found.append(average.issue(first.delta, [*first.assumptions, *vouched], **context))
+        found.append(average.issue(first.delta, [*shared, *vouched], **context))
     for part, old in () if alone else zip(parts, slices, strict=True):
         again = replace(part, figures=figures)
         found.append(again.issue(old.delta, old.assumptions, guessing=old.guessing, **context))
