@@ -1,13 +1,11 @@
 from . import bounds as bounds, capacity as capacity, codes as codes, goals as goals
-from .bounds.budget import (
-    bits_allowed as bits_allowed,
-    rows_needed as rows_needed,
-    rows_needed_vc as rows_needed_vc,
-)
-from .bounds.power import (
+from .bounds.planning import (
     LabelsNeeded as LabelsNeeded,
+    bits_allowed as bits_allowed,
     items_needed as items_needed,
     labels_needed as labels_needed,
+    rows_needed as rows_needed,
+    rows_needed_vc as rows_needed_vc,
 )
 from .data.candidates import CandidateLists as CandidateLists
 from .data.tree import Tree as Tree

@@ -6,7 +6,7 @@ import pytest
 
 from errbound.audit import edge
 from errbound.bounds import pac_bayes_kl_upper
-from errbound.bounds.rounding import surprise
+from errbound.bounds.rounding import log_inverse_delta
 
 
 def _replace(monkeypatch, function, faulty):
@@ -17,7 +17,7 @@ def _replace(monkeypatch, function, faulty):
 
 
 def _twice_delta(delta, nats=0.0):
-    return surprise(2 * delta, nats)
+    return log_inverse_delta(2 * delta, nats)
 
 
 def _no_divergence(mean, kl, n, delta, *, nats=0.0):
@@ -35,7 +35,7 @@ def _no_kept_certificates():
 def plant(monkeypatch):
     """From the call on, every bound spends "twice delta", or PAC-Bayes has "no KL" term."""
     faults = {
-        "twice delta": (surprise, _twice_delta),
+        "twice delta": (log_inverse_delta, _twice_delta),
         "no KL": (pac_bayes_kl_upper, _no_divergence),
     }
 

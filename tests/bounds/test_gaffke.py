@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from errbound import InputError, bounds
-from errbound.bounds import contour, gaffke_tail
+from errbound.bounds import contour, gaffke
 from errbound.bounds.gaffke import gaffke_proves, gaffke_proves_each
 
 BELOW_ONE = math.nextafter(1, 0)
@@ -119,7 +119,7 @@ def test_the_tail_itself_is_never_understated():
     for _ in range(100):
         values = np.append(np.sort(rng.random(rng.integers(1, 5))), 1)
         counts, limit = rng.integers(1, rng.choice([2, 40]), len(values)), rng.uniform(values[0], 1)
-        got, _ = gaffke_tail.log_tail(values, counts.astype(float), limit)
+        got, _ = gaffke.log_tail(values, counts.astype(float), limit)
         counts[-1] -= 1
         assert 0 <= got - race(values, counts, limit) <= 1e-9
 
@@ -128,7 +128,7 @@ def test_the_tail_itself_is_never_understated():
 def test_a_path_cut_short_costs_only_tightness(monkeypatch, sides):
     monkeypatch.setattr(contour, "_MOST_SIDES", sides)
     for limit in (0.35, 0.5, 0.7, 0.9):
-        got, _ = gaffke_tail.log_tail(np.array([0.1, 0.4, 1]), np.array([2.0, 1, 1]), limit)
+        got, _ = gaffke.log_tail(np.array([0.1, 0.4, 1]), np.array([2.0, 1, 1]), limit)
         assert got > race([0.1, 0.4], [2, 1], limit) + 1e-6
 
 

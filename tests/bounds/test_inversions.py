@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from errbound import InputError, bounds
-from errbound.bounds.binomial_tail import log_tail_upper
+from errbound.bounds.binomial import log_tail_upper
 from errbound.bounds.rounding import last_proven
 
 mp = mpmath.mp.clone()

@@ -11,8 +11,8 @@ from hypothesis import given, strategies as st
 from scipy import special, stats
 
 from errbound import InputError, bounds
-from errbound.bounds.means import mean_up
 from errbound.bounds.pac_bayes import NORMAL_TAIL_ERROR
+from errbound.bounds.rounding import mean_up
 from errbound.bounds.votes import committee_tail
 
 mp = mpmath.mp.clone()

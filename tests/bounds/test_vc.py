@@ -10,8 +10,8 @@ from hypothesis import given, strategies as st
 
 from errbound import InputError, bounds
 from errbound.bounds.counting import ln_choose
-from errbound.bounds.hypergeometric import log_hypergeometric_upper
 from errbound.bounds.rounding import SLACK
+from errbound.bounds.vc import log_hypergeometric_upper
 
 mp = mpmath.mp.clone()
 mp.dps = 200

@@ -31,7 +31,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from errbound import ComplexitySearch, InputError, bounds, codes
-from errbound.bounds.hypergeometric import vc_hypergeometric_upper
+from errbound.bounds.vc import vc_hypergeometric_upper
 from errbound.search.blocks import shuffled_plan
 
 X, Y = make_moons(600, noise=0.25, random_state=0)

@@ -7,7 +7,6 @@ independent draws and that the predictor, `n` and `delta` were fixed beforehand.
 
 from errbound.bounds.anytime import anytime_binomial_lower, anytime_binomial_upper
 from errbound.bounds.balanced import balanced_error_upper
-from errbound.bounds.bentkus import hoeffding_bentkus_upper
 from errbound.bounds.bernstein import empirical_bernstein_upper
 from errbound.bounds.betting import betting_upper
 from errbound.bounds.binomial import binomial_lower, binomial_upper
@@ -17,9 +16,8 @@ from errbound.bounds.candidate_margins import (
     candidate_row_term,
     monte_carlo_upper,
 )
-from errbound.bounds.compression import compression_upper
+from errbound.bounds.compression import compression_upper, mdl_total_upper
 from errbound.bounds.counting import ln_sauer, margin_vc, poly_kernel_vc
-from errbound.bounds.description import mdl_total_upper
 from errbound.bounds.f1 import f1_lower
 from errbound.bounds.finite_class import (
     erm_excess,
@@ -33,24 +31,36 @@ from errbound.bounds.finite_class import (
 from errbound.bounds.gaffke import gaffke_upper
 from errbound.bounds.groups import group_total, row_weighted_upper
 from errbound.bounds.hoeffding import (
+    hoeffding_bentkus_upper,
     hoeffding_lower,
     hoeffding_penalty,
     hoeffding_sample_size,
     hoeffding_tail,
     hoeffding_upper,
 )
-from errbound.bounds.hypergeometric import vc_hypergeometric_upper
 from errbound.bounds.kl import kl_bound, kl_lower, kl_upper
 from errbound.bounds.margins import loglinear_objective, margin_loss, ramp_loss
 from errbound.bounds.mixture import mixture_upper
-from errbound.bounds.pac_bayes import linear_gibbs_upper, linear_margin_upper, pac_bayes_kl_upper
+from errbound.bounds.pac_bayes import (
+    kernel_kl,
+    kernel_margins,
+    linear_gibbs_upper,
+    linear_kl,
+    linear_margin_upper,
+    linear_margins,
+    pac_bayes_kl_upper,
+)
 from errbound.bounds.paired import paired_upper, sign_test_p
-from errbound.bounds.posterior import kernel_kl, kernel_margins, linear_kl, linear_margins
 from errbound.bounds.rademacher import linear_rademacher, rademacher_upper
 from errbound.bounds.sequence import errors_allowed, fixed_sequence
 from errbound.bounds.transfer import transfer_upper
 from errbound.bounds.union import occam_kl_upper, occam_upper, split_delta, union_nats
-from errbound.bounds.vapnik import vapnik_penalty, vapnik_penalty_printed, vapnik_upper
+from errbound.bounds.vc import (
+    vapnik_penalty,
+    vapnik_penalty_printed,
+    vapnik_upper,
+    vc_hypergeometric_upper,
+)
 from errbound.bounds.votes import l1_margin_upper, l1_rademacher_upper
 
 __all__ = [

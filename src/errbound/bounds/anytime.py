@@ -11,7 +11,7 @@ from fractions import Fraction
 
 from errbound.bounds import checks
 from errbound.bounds.kl import kl_lower, kl_upper, per_unit
-from errbound.bounds.rounding import SLACK, round_down, round_up, surprise
+from errbound.bounds.rounding import SLACK, log_inverse_delta, round_down, round_up
 
 
 def anytime_binomial_upper(errors: int, n: int, delta: float) -> float:
@@ -70,7 +70,7 @@ def anytime_binomial_lower(errors: int, n: int, delta: float) -> float:
 
 def _ball(errors: int, n: int, delta: float) -> tuple[Fraction, float]:
     errors, n = checks.errors_of(errors, n)
-    return Fraction(errors, max(n, 1)), per_unit(surprise(delta, _regret(errors, n)), n)
+    return Fraction(errors, max(n, 1)), per_unit(log_inverse_delta(delta, _regret(errors, n)), n)
 
 
 def _regret(k: int, n: int) -> float:

@@ -28,8 +28,8 @@ from numpy.typing import ArrayLike
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Floats
-from errbound.bounds import arguments, checks
-from errbound.bounds.rounding import SLACK, last_proven, surprise
+from errbound.bounds import checks
+from errbound.bounds.rounding import SLACK, last_proven, log_inverse_delta
 from errbound.errors import InputError
 
 
@@ -63,13 +63,13 @@ def balanced_error_upper(
     0.1252
     """
     require_aligned(errors=errors, sizes=sizes)
-    totals = arguments.numbers("errors", errors, 1)
-    units = np.array([checks.count("a size", n) for n in arguments.numbers("sizes", sizes, 1)])
+    totals = checks.numbers("errors", errors, 1)
+    units = np.array([checks.count("a size", n) for n in checks.numbers("sizes", sizes, 1)])
     if len(totals) != len(units) or len(units) == 0:
         raise InputError("give the errors and the size of each class, for at least one class")
     for total, size in zip(totals.tolist(), units.tolist(), strict=True):
         checks.real("a class's errors", total, 0, size)
-    needed, seen = surprise(delta, nats), units > 0
+    needed, seen = log_inverse_delta(delta, nats), units > 0
     observed = math.fsum(totals[seen] / units[seen]) * (1 + SLACK)
     distinct, repeats = np.unique(units[seen].astype(np.float64), return_counts=True)
     with np.errstate(under="ignore"):

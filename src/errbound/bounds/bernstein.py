@@ -3,7 +3,7 @@
 import math
 
 from errbound.bounds import checks
-from errbound.bounds.rounding import SLACK, surprise
+from errbound.bounds.rounding import SLACK, log_inverse_delta
 
 
 def empirical_bernstein_upper(mean: float, variance: float, n: int, delta: float) -> float:
@@ -35,7 +35,10 @@ def empirical_bernstein_upper(mean: float, variance: float, n: int, delta: float
     0.117205
     """
     mean, n = checks.real("the mean loss", mean, 0, 1), checks.count("n", n)
-    variance, nats = checks.real("the variance", variance, 0, 1), surprise(delta, math.log(2))
+    variance, nats = (
+        checks.real("the variance", variance, 0, 1),
+        log_inverse_delta(delta, math.log(2)),
+    )
     if n < 2:
         return 1.0
     bound = mean + math.sqrt(2 * variance * nats / n) + 7 * nats / (3 * (n - 1))

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 
 from errbound.arrays import Floats
 from errbound.bounds import checks
-from errbound.bounds.rounding import last_proven, surprise
-from errbound.bounds.unit_losses import unit_losses
+from errbound.bounds.checks import unit_losses
+from errbound.bounds.rounding import last_proven, log_inverse_delta
 from errbound.errors import InputError
 
 CAP = 0.75
@@ -58,7 +58,7 @@ def betting_test(
     losses: ArrayLike, delta: float, cap: float = CAP, *, nats: float = 0.0
 ) -> Callable[[float], bool]:
     """Return a function that tells whether the true mean is proven to be below m, for m < 1."""
-    values, needed = unit_losses(losses), surprise(delta, nats)
+    values, needed = unit_losses(losses), log_inverse_delta(delta, nats)
     if not 0 < checks.real("the cap", cap, 0, 1) < 1:
         raise InputError(f"the cap on a stake must lie strictly between 0 and 1, not {cap}")
     stakes = _stakes(values, needed)

@@ -14,11 +14,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from errbound.alignment import require_aligned
-from errbound.bounds import arguments, checks
+from errbound.bounds import checks
 from errbound.bounds.kl import kl_bound
-from errbound.bounds.means import mean_up
 from errbound.bounds.pac_bayes import NORMAL_TAIL_ERROR, pac_bayes_kl_upper
-from errbound.bounds.rounding import SLACK
+from errbound.bounds.rounding import SLACK, mean_up
 from errbound.bounds.union import union_nats
 from errbound.errors import InputError
 
@@ -54,8 +53,8 @@ def candidate_row_term(
 
     require_aligned(losses=losses, margins=margins)
     least = checks.real("the reference's loss", reference_loss, 0, 1)
-    gaps = arguments.numbers("margins", margins, 1, infinite=True)
-    costs = arguments.vector("losses", losses, len(gaps))
+    gaps = checks.numbers("margins", margins, 1, infinite=True)
+    costs = checks.vector("losses", losses, len(gaps))
     if np.any((costs < 0) | (costs > 1)):
         raise InputError("losses must lie from 0 to 1; rescale them by their declared range")
     order = np.argsort(-costs)[: np.count_nonzero(costs > least)]
@@ -109,7 +108,7 @@ def candidate_margin_upper(
     >>> round(candidate_margin_upper([[6, 7]] * 950 + [[-1, 4]] * 50, 20, 1.5, 13, 0.05), 4)
     0.1298
     """
-    lists = [arguments.numbers("a list's margins", row, 1, infinite=True) for row in rows]
+    lists = [checks.numbers("a list's margins", row, 1, infinite=True) for row in rows]
     terms = np.array([candidate_row_term(0, np.ones(len(row)), row, theta) for row in lists])
     return charge_upper(mean_up(terms), kl, len(terms), theta, delta, nats=union_nats(grid))
 

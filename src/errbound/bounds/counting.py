@@ -3,8 +3,8 @@
 import math
 from fractions import Fraction
 
-from errbound.bounds import arguments, checks
-from errbound.bounds.binomial_tail import _ratio_sum, _stirling_error, log_tail_upper
+from errbound.bounds import checks
+from errbound.bounds.binomial import _ratio_sum, _stirling_error, log_tail_upper
 from errbound.bounds.rounding import SLACK
 from errbound.errors import InputError
 
@@ -51,7 +51,7 @@ def ln_sauer(n: int, dimension: int) -> float:
     137.991107
     """
     n = checks.count("n", n, high=MOST_POINTS)
-    dimension = arguments.whole("dimension", dimension)
+    dimension = checks.whole("dimension", dimension)
     if dimension == 0:
         return 0.0
     if dimension >= n:
@@ -117,8 +117,8 @@ def margin_vc(radius: float, gamma: float, dimension: int | None = None) -> int:
     101
     """
     # Read as the decimals they print as, so that 0.9 / 0.3 is 3 and not a hair more.
-    radius, gamma = arguments.finite("radius", radius), arguments.finite("gamma", gamma)
-    limits = [] if dimension is None else [arguments.whole("dimension", dimension)]
+    radius, gamma = checks.finite("radius", radius), checks.finite("gamma", gamma)
+    limits = [] if dimension is None else [checks.whole("dimension", dimension)]
     if gamma > 0:
         limits.append(math.ceil((Fraction(repr(radius)) / Fraction(repr(gamma))) ** 2))
     if not limits:

@@ -6,7 +6,7 @@ Give `size`, or `ln_size` where that is easier. `occam_upper` is tighter at the 
 
 import math
 
-from errbound.bounds import arguments, checks
+from errbound.bounds import checks
 from errbound.bounds.counting import LN2, ln_choose
 from errbound.bounds.hoeffding import mean_plus, penalty
 from errbound.bounds.rounding import SLACK
@@ -254,7 +254,7 @@ def _ln_size(size: int | None, ln_size: float | None) -> float:
         raise InputError("give the size of the class or its logarithm ln_size, and only one")
     if size is None:
         return checks.real("ln_size", ln_size, 0)
-    return math.log(arguments.whole("size", size, low=1)) * (1 + SLACK)
+    return math.log(checks.whole("size", size, low=1)) * (1 + SLACK)
 
 
 def _nats(bits: float) -> float:

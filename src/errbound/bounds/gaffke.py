@@ -3,8 +3,21 @@
 Add one unit of loss 1 to the sample, and average the n + 1 losses with weights drawn uniformly
 from the simplex. The bound is the point that this average exceeds with probability delta. It was
 conjectured by Gaffke (2005), and proved by Vlassis and Thomas (2026, a preprint) for independent
-units that share one mean, looked at once. `gaffke_tail` bounds that probability from above, and
+units that share one mean, looked at once. `log_tail` bounds that probability from above, and
 only a point at which it has been bounded by the level is ever returned.
+
+In the tail, `values` are distinct and sorted, the last is 1, and `counts` include the extra unit
+there. Their average under uniformly random weights exceeds t when S = sum g_i G_i > 0, where the
+G_i are independent gamma variables of shape c_i, and g_i = s (x_i - t) for any s > 0. If every
+g_i < 1, inverting M(z) = E exp(z S) = prod (1 - z g_i)^-c_i along z = 1 + w gives
+
+    P(S > 0) = M(1) / pi * Im of the integral of prod (1 - w b_i)^-c_i / (1 + w), from 0 upward,
+
+with b_i = g_i / (1 - g_i). The last factor is one more b, of -1, and `contour` bounds the integral.
+The choice of s, near the saddle point of M(z) / z, decides only how tight the result is.
+
+The tail rises with each g_i, so these are rounded up and from then on are exact. Then each b_i is
+off by two roundings, which `contour` allows for, and each term of ln M(1) by a few.
 """
 
 # The calculator finds that `counts` is optional in the text of its annotation.
@@ -17,12 +30,11 @@ from numpy.typing import ArrayLike
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Bools, Floats
-from errbound.bounds import arguments, checks
-from errbound.bounds.binomial import upper_at
-from errbound.bounds.binomial_tail import log_tail_upper
-from errbound.bounds.gaffke_tail import log_tail, screen
-from errbound.bounds.rounding import surprise
-from errbound.bounds.unit_losses import unit_losses
+from errbound.bounds import checks
+from errbound.bounds.binomial import log_tail_upper, upper_at
+from errbound.bounds.checks import unit_losses
+from errbound.bounds.contour import integral_upper, rounding
+from errbound.bounds.rounding import SLACK, log_inverse_delta
 from errbound.errors import InputError
 
 _TOLERANCE = 2.0**-32  # of the distance to 0 or to 1, whichever is nearer
@@ -61,7 +73,7 @@ def gaffke_upper(
     """
     require_aligned(values=values, counts=counts)
     support, weights = _histogram(values, counts)
-    needed = surprise(delta, nats)
+    needed = log_inverse_delta(delta, nats)
     if (tally := _binary(support, weights, ignored=0.0)) is not None:
         return upper_at(*tally, needed)
     return _invert(support, weights, needed) if needed < math.inf else 1.0
@@ -78,15 +90,15 @@ def gaffke_proves(
     True
     """
     limit = checks.real("the limit", limit, -math.inf)
-    return _proves(*_histogram(values, counts), limit, surprise(delta, nats))
+    return _proves(*_histogram(values, counts), limit, log_inverse_delta(delta, nats))
 
 
 def gaffke_proves_each(
     values: ArrayLike, counts: ArrayLike, limit: float, delta: float, *, nats: float = 0.0
 ) -> Bools:
     """Return `gaffke_proves` for each row of `counts`, a table with a column for each value."""
-    limit, needed = checks.real("the limit", limit, -math.inf), surprise(delta, nats)
-    support, table = _tabulate(unit_losses(values), arguments.numbers("counts", counts, 2))
+    limit, needed = checks.real("the limit", limit, -math.inf), log_inverse_delta(delta, nats)
+    support, table = _tabulate(unit_losses(values), checks.numbers("counts", counts, 2))
     if not 0 < limit < 1:
         return np.full(len(table), limit >= 1)
     proven, doubtful = screen(support, table, limit, needed)
@@ -102,7 +114,7 @@ def _histogram(values: ArrayLike, counts: ArrayLike | None) -> tuple[Floats, Flo
     if counts is None:
         support, tallies = np.unique(np.append(losses, 1.0), return_counts=True)
         return support, tallies.astype(np.float64)
-    support, (weights,) = _tabulate(losses, arguments.numbers("counts", counts, 1)[None])
+    support, (weights,) = _tabulate(losses, checks.numbers("counts", counts, 1)[None])
     return support[weights > 0], weights[weights > 0]
 
 
@@ -178,3 +190,79 @@ def _guess(support: Floats, weights: Floats, nats: float) -> float:
     normal = z * math.sqrt(second / (units * (units + 1)))
     skew = third / second * (z * z - 1) / (3 * (units + 2))
     return mean + min(normal + max(skew, -abs(normal) / 2), 0.9 * (1 - mean))
+
+
+def log_tail(values: Floats, counts: Floats, limit: float) -> tuple[float, float]:
+    """Return an upper bound on ln P(average > `limit`), and an estimate of its derivative.
+
+    Needs 0 < `limit` < 1, and counts above 0.
+    """
+    if limit <= values[0]:
+        return 0.0, 0.0
+    with np.errstate(all="ignore"):
+        gaps, units = values - limit, float(counts.sum())
+        odds = _saddle(gaps / gaps[-1], counts, units)
+        scale = odds / (1 + odds) / float(gaps[-1])
+        g = _scaled_up(gaps, scale)
+        area, moment = integral_upper(np.append(g / (1 - g), -1.0), np.append(counts, 1.0))
+        if not 0 < area < math.inf:
+            return 0.0, 0.0
+        share = math.log(area / math.pi)
+        upper = float(_log_mgf_upper(g, counts)) + share + SLACK * (1 + abs(share))
+    # The average's density at the limit is n times that of S / s at 0.
+    return upper, -(units - 1) * scale * (1 + moment / area)
+
+
+def screen(values: Floats, counts: Floats, limit: float, nats: float) -> tuple[Bools, Bools]:
+    """Return the rows of `counts` whose tail is proven at most exp(-nats), and those in doubt.
+
+    The proof is Chernoff's: the tail is at most M(1). At the saddle point, the tail over M(1) is
+    the density at its mean of a log-concave law of variance 1 + sum c_i b_i^2, which is above a
+    tenth of one over the deviation. Rows that even a twentieth would not save are given up.
+    """
+    with np.errstate(all="ignore"):
+        gaps = values - limit
+        ratios = gaps / gaps[-1]
+        width = np.log(counts.sum(axis=1, keepdims=True) + 1)
+        log_odds = np.zeros_like(width)
+        for _ in range(32):
+            b = ratios / (np.exp(-log_odds) + (1 - ratios))
+            width = width / 2
+            log_odds += np.copysign(width, 1 - np.einsum("ij,ij->i", counts, b)[:, None])
+        chernoff = _log_mgf_upper(_scaled_up(gaps, 1 / (1 + np.exp(-log_odds)) / gaps[-1]), counts)
+        least = chernoff - np.log(20 * np.sqrt(1 + (counts * b * b).sum(axis=1)))
+    proven = chernoff <= -nats
+    return proven, ~proven & (least <= -nats * (1 - 1e-6))
+
+
+def _scaled_up(gaps: Floats, scale: float | Floats) -> Floats:
+    """Return scale * gaps, rounded up past the rounding of both the gaps and the product."""
+    return np.nextafter(scale * np.nextafter(gaps, np.inf), np.inf)
+
+
+def _log_mgf_upper(g: Floats, counts: Floats) -> Floats:
+    """Return ln M(1) along the last axis, rounded up."""
+    terms = counts * -np.log1p(-g)
+    return np.asarray(terms.sum(axis=-1) + rounding(g.shape[-1]) * np.abs(terms).sum(axis=-1))
+
+
+def _saddle(ratios: Floats, counts: Floats, units: float) -> float:
+    """Return the largest b at about the saddle point, where sum c_i b_i = 1.
+
+    It lies between 1 / (units + 1) and units + 1, which keeps every g_i clear of 1.
+    """
+    low, high = 1 / (units + 1), units + 1
+    first, second = float((counts * ratios).sum()), float((counts * ratios * ratios).sum())
+    odds = min(max((math.sqrt(first * first + 4 * second) - first) / (2 * second), low), high)
+    for attempt in range(100):
+        b = ratios / (1 / odds + (1 - ratios))
+        weighted = counts * b
+        excess, variance = float(weighted.sum()) - 1, float((weighted * b).sum()) + 1
+        if excess * excess <= variance / 16:
+            break
+        low, high = (low, odds) if excess > 0 else (odds, high)
+        step = (1 + odds) * abs(excess) / variance
+        odds = odds / (1 + step) if excess > 0 else odds * (1 + step)
+        if not low < odds < high or (attempt > 3 and attempt % 2):
+            odds = math.sqrt(low * high)
+    return odds

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from errbound.alignment import require_aligned
 from errbound.bounds import checks
-from errbound.bounds.bentkus import hoeffding_bentkus_upper
+from errbound.bounds.hoeffding import hoeffding_bentkus_upper
 from errbound.bounds.rounding import round_up
 from errbound.bounds.union import union_nats
 from errbound.errors import InputError

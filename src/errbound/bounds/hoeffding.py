@@ -1,11 +1,12 @@
-"""Hoeffding's inequality, for one predictor fixed beforehand and a loss in [0, 1]."""
+"""Hoeffding's inequality and Bentkus's refinement, for one fixed predictor and a loss in [0, 1]."""
 
 import math
 from fractions import Fraction
 
-from errbound.bounds import arguments, checks
-from errbound.bounds.kl import per_unit
-from errbound.bounds.rounding import SLACK, round_down, round_up, surprise
+from errbound.bounds import checks
+from errbound.bounds.binomial import upper_at
+from errbound.bounds.kl import kl_upper, per_unit
+from errbound.bounds.rounding import SLACK, log_inverse_delta, round_down, round_up
 from errbound.bounds.union import union_nats
 
 
@@ -35,7 +36,7 @@ def hoeffding_tail(n: int, epsilon: float, sides: int = 1) -> float:
     >>> round(1 / hoeffding_tail(1000, 0.05))
     148
     """
-    n, epsilon = checks.count("n", n), arguments.finite("epsilon", epsilon)
+    n, epsilon = checks.count("n", n), checks.finite("epsilon", epsilon)
     exponent = round_down(min(2 * n * Fraction(epsilon) ** 2, Fraction(1000)))
     tail = math.nextafter(math.exp(-exponent) * (1 + SLACK), math.inf)  # above 0 on underflow
     return min(1.0, _sides(sides) * tail)
@@ -147,13 +148,13 @@ def hoeffding_sample_size(epsilon: float, delta: float, sides: int = 1) -> int:
     >>> hoeffding_sample_size(0.01, 0.05, sides=2)
     18445
     """
-    width = Fraction(arguments.positive("epsilon", epsilon))
-    return math.ceil(Fraction(surprise(delta, union_nats(_sides(sides)))) / (2 * width**2))
+    width = Fraction(checks.positive("epsilon", epsilon))
+    return math.ceil(Fraction(log_inverse_delta(delta, union_nats(_sides(sides)))) / (2 * width**2))
 
 
 def penalty(n: int, delta: float, nats: float = 0.0) -> float:
     """Return the one-sided penalty at the level delta * exp(-nats), rounded up."""
-    return math.sqrt(per_unit(surprise(delta, nats), n) / 2) * (1 + SLACK)
+    return math.sqrt(per_unit(log_inverse_delta(delta, nats), n) / 2) * (1 + SLACK)
 
 
 def mean_plus(mean: float, *terms: float) -> float:
@@ -167,3 +168,40 @@ def mean_plus(mean: float, *terms: float) -> float:
 
 def _sides(sides: int) -> int:
     return checks.count("sides", sides, 1, 2)
+
+
+def hoeffding_bentkus_upper(total: float, n: int, delta: float, *, nats: float = 0.0) -> float:
+    """Bound the true mean of a loss in [0, 1] from its `total` over `n` independent units.
+
+    This is the lesser of the kl bound and the binomial bound for ceil(total) at delta / e.
+    Taking the lesser costs nothing, since both bound the same tail of the same sum. `nats`
+    pays for a choice: the level is delta * exp(-nats).
+
+    Parameters
+    ----------
+    total
+        The sum of the losses.
+    n
+        The number of independent rows, or groups.
+    delta
+        The chance that the bound is false.
+    nats
+        The price of a choice made on these rows: the level is delta * exp(-nats).
+
+    Returns
+    -------
+    float
+        The upper bound.
+
+    Examples
+    --------
+    >>> from errbound.bounds import hoeffding_bentkus_upper
+    >>> round(hoeffding_bentkus_upper(12.25, 200, 0.05), 6)
+    0.111552
+    """
+    n = checks.count("n", n)
+    total = checks.real("the total loss", total, 0, n)
+    mean = round_up(Fraction(total) / max(n, 1))
+    hoeffding = kl_upper(mean, per_unit(log_inverse_delta(delta, nats), n))
+    bentkus = upper_at(math.ceil(total), n, log_inverse_delta(delta, nats + 1))
+    return min(hoeffding, bentkus)

@@ -1,14 +1,18 @@
-"""Inverting the divergence between two coins: Hoeffding's bound in its sharp form."""
+"""The divergence between two coins, and its inverse: Hoeffding's bound in its sharp form.
+
+The divergence has a small relative error everywhere. It takes each probability as an exact ratio
+of integers, so 1 - p and p - q lose nothing.
+"""
 
 import math
 from fractions import Fraction
 
 from errbound.bounds import checks
-from errbound.bounds.divergence import divergence
-from errbound.bounds.rounding import SLACK, last_proven, round_up, surprise
+from errbound.bounds.rounding import SLACK, last_proven, log_inverse_delta, round_up
 
 # Below the normal range of doubles, relative error bounds no longer hold.
 _UNDERFLOW = 1e-307
+Ratio = tuple[int, int]
 
 
 def kl_upper(mean: float, nats: float) -> float:
@@ -82,7 +86,7 @@ def kl_bound(mean: float, n: int, delta: float) -> float:
     >>> round(kl_bound(0.25, 1000, 0.01), 4)
     0.293
     """
-    return kl_upper(mean, per_unit(surprise(delta), n))
+    return kl_upper(mean, per_unit(log_inverse_delta(delta), n))
 
 
 def per_unit(nats: float, n: int) -> float:
@@ -97,3 +101,30 @@ def _invert(mean: float, nats: float, end: float) -> float:
         return mean
     q, needed = mean.as_integer_ratio(), nats * (1 + SLACK) + _UNDERFLOW
     return last_proven(lambda p: divergence(q, p.as_integer_ratio()) >= needed, end, mean)
+
+
+def complement(p: Ratio) -> Ratio:
+    return p[1] - p[0], p[1]
+
+
+def divergence(q: Ratio, p: Ratio) -> float:
+    """Return kl(q, p) in nats for 0 < p < 1, within a relative `rounding.SLACK`."""
+    return _deviance(q, p) + _deviance(complement(q), complement(p))
+
+
+def _deviance(q: Ratio, p: Ratio) -> float:
+    """Return q ln(q/p) + p - q. It is never negative, so adding two cancels nothing."""
+    a, b, scale = q[0] * p[1], p[0] * q[1], q[1] * p[1]
+    if a == 0:
+        return b / scale
+    v = (a - b) / (a + b)
+    if abs(v) > 0.25:
+        extreme = abs(a.bit_length() - b.bit_length()) > 1000
+        log_ratio = math.log(a) - math.log(b) if extreme else math.log(a / b)
+        return a / scale * log_ratio + (b - a) / scale
+    # ln(q/p) = 2 atanh(v), and the first term of that series cancels p - q on paper.
+    series, power = 0.0, v
+    for odd in range(3, 33, 2):
+        power *= v * v
+        series += power / odd
+    return (a - b) / scale * v + 2 * a / scale * series

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from errbound.arrays import Floats, Ints
-from errbound.bounds import arguments
-from errbound.bounds.means import mean_up
-from errbound.bounds.rounding import SLACK, round_up
+from errbound.bounds import checks
+from errbound.bounds.rounding import SLACK, mean_up, round_up
 from errbound.errors import InputError
 
 Margins = ArrayLike | Sequence[ArrayLike]
@@ -42,7 +41,7 @@ def margin_loss(margins: Margins, gamma: float) -> float:
     0.75
     """
     least = _least(margins)
-    short = (least < arguments.finite("gamma", gamma)) | (least <= 0)
+    short = (least < checks.finite("gamma", gamma)) | (least <= 0)
     return round_up(Fraction(int(short.sum()), len(least)))
 
 
@@ -67,7 +66,7 @@ def ramp_loss(margins: Margins, gamma: float) -> float:
     >>> round(ramp_loss([2, 0.5, -1], gamma=1), 6)
     0.5
     """
-    gamma = arguments.positive("gamma", gamma)
+    gamma = checks.positive("gamma", gamma)
     return mean_up((gamma - np.clip(_least(margins), 0, gamma)) / gamma, SLACK)
 
 
@@ -98,7 +97,7 @@ def loglinear_objective(margins: Margins, strength: float, norm_squared: float) 
     -3.3277
     """
     values, rows, n = _flatten(margins)
-    penalty = arguments.finite("strength", strength) * arguments.finite("|w|^2", norm_squared)
+    penalty = checks.finite("strength", strength) * checks.finite("|w|^2", norm_squared)
     losses = np.zeros(n)
     np.logaddexp.at(losses, rows, -values)
     return -float(losses.sum()) - penalty
@@ -116,10 +115,10 @@ def _flatten(margins: Margins) -> tuple[Floats, Ints, int]:
     if isinstance(margins, np.ndarray) and margins.dtype == object and margins.ndim:
         margins = margins.tolist()
     if isinstance(margins, Sequence) and margins and not np.isscalar(margins[0]):
-        lists = [arguments.numbers("a row's margins", row, 1, infinite=True) for row in margins]
+        lists = [checks.numbers("a row's margins", row, 1, infinite=True) for row in margins]
         values, sizes = np.concatenate(lists), np.array([len(row) for row in lists])
     else:
-        table = arguments.numbers("margins", margins, 1, 2, infinite=True)  # type: ignore[arg-type]
+        table = checks.numbers("margins", margins, 1, 2, infinite=True)  # type: ignore[arg-type]
         values, sizes = table.ravel(), np.full(len(table), table[:1].size)
     if len(sizes) == 0:
         raise InputError("margins is empty; give at least one row")

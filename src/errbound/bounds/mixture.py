@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from errbound.alignment import require_aligned
 from errbound.arrays import Floats
 from errbound.bounds import checks
-from errbound.bounds.rounding import SLACK, last_proven, surprise
-from errbound.bounds.unit_losses import unit_losses
+from errbound.bounds.checks import unit_losses
+from errbound.bounds.rounding import SLACK, last_proven, log_inverse_delta
 from errbound.errors import InputError
 
 BETS = 64
@@ -65,7 +65,7 @@ def mixture_upper(
     weights = np.asarray(counts, dtype=np.float64)
     if weights.shape != values.shape or not np.all((weights >= 0) & (weights < math.inf)):
         raise InputError("give one count for each loss, finite and not negative")
-    needed = surprise(delta, nats) + math.log(bets) * (1 + SLACK) + SLACK
+    needed = log_inverse_delta(delta, nats) + math.log(bets) * (1 + SLACK) + SLACK
     error = (min(len(values), _BLOCK) + len(values) // _BLOCK + 32) * 2.0**-52
 
     def proven(mean: float) -> bool:

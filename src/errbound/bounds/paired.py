@@ -10,8 +10,7 @@ import math
 from fractions import Fraction
 
 from errbound.bounds import checks
-from errbound.bounds.binomial import binomial_lower, binomial_upper
-from errbound.bounds.binomial_tail import log_tail_upper
+from errbound.bounds.binomial import binomial_lower, binomial_upper, log_tail_upper
 from errbound.bounds.rounding import SLACK, round_up
 from errbound.bounds.union import split_delta
 

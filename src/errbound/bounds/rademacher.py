@@ -2,7 +2,7 @@
 
 import math
 
-from errbound.bounds import arguments, checks
+from errbound.bounds import checks
 from errbound.bounds.hoeffding import mean_plus, penalty
 from errbound.bounds.rounding import SLACK
 
@@ -70,7 +70,7 @@ def linear_rademacher(norm: float, sum_of_squares: float, n: int, gamma: float) 
     >>> round(linear_rademacher(1, 10_000, 10_000, 0.5), 6)
     0.02
     """
-    length = math.sqrt(arguments.finite("sum_of_squares", sum_of_squares))
-    scale = arguments.finite("norm", norm) / arguments.positive("gamma", gamma)
+    length = math.sqrt(checks.finite("sum_of_squares", sum_of_squares))
+    scale = checks.finite("norm", norm) / checks.positive("gamma", gamma)
     n = checks.count("n", n, low=1)
     return scale * (length / n) * (1 + SLACK) if length else 0.0

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from errbound.bounds import checks
-from errbound.bounds.binomial_tail import log_tail_upper
-from errbound.bounds.rounding import surprise
+from errbound.bounds.binomial import log_tail_upper
+from errbound.bounds.rounding import log_inverse_delta
 
 
 def fixed_sequence(uppers: Iterable[float], target: float) -> int:
@@ -64,7 +64,7 @@ def errors_allowed(n: int, target: float, delta: float, *, nats: float = 0.0) ->
     >>> errors_allowed(100, 0.11, 0.05)
     5
     """
-    n, needed = checks.count("n", n), surprise(delta, nats)
+    n, needed = checks.count("n", n), log_inverse_delta(delta, nats)
     target = checks.real("the target", target, 0, 1)
     if target in (0, 1):
         return n if target else -1

@@ -11,7 +11,7 @@ from fractions import Fraction
 from errbound.bounds import checks
 from errbound.bounds.binomial import upper_at
 from errbound.bounds.kl import kl_upper, per_unit
-from errbound.bounds.rounding import SLACK, round_down, surprise
+from errbound.bounds.rounding import SLACK, log_inverse_delta, round_down
 from errbound.errors import InputError
 
 
@@ -40,7 +40,7 @@ def occam_upper(errors: int, n: int, delta: float, nats: float) -> float:
     >>> round(occam_upper(50, 500, 0.05, union_nats(200)), 4)
     0.1545
     """
-    return upper_at(errors, n, surprise(delta, nats))
+    return upper_at(errors, n, log_inverse_delta(delta, nats))
 
 
 def occam_kl_upper(mean: float, n: int, delta: float, nats: float) -> float:
@@ -68,7 +68,7 @@ def occam_kl_upper(mean: float, n: int, delta: float, nats: float) -> float:
     >>> round(occam_kl_upper(0.1, 500, 0.05, union_nats(200)), 4)
     0.1633
     """
-    return kl_upper(mean, per_unit(surprise(delta, nats), n))
+    return kl_upper(mean, per_unit(log_inverse_delta(delta, nats), n))
 
 
 def union_nats(options: int) -> float:

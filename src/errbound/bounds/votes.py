@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from errbound.arrays import Floats
-from errbound.bounds import arguments, checks
+from errbound.bounds import checks
 from errbound.bounds.counting import LN2, ln_choose
 from errbound.bounds.hoeffding import mean_plus, penalty
 from errbound.bounds.kl import per_unit
-from errbound.bounds.means import mean_up
 from errbound.bounds.pac_bayes import pac_bayes_kl_upper
-from errbound.bounds.rounding import SLACK, round_up
+from errbound.bounds.rounding import SLACK, mean_up, round_up
 from errbound.errors import InputError
 
 _MOST_VOTERS = 10**6
@@ -61,7 +60,7 @@ def l1_margin_upper(
     """
     voters = checks.count("voters", voters, 1, _MOST_VOTERS)
     threshold = checks.count("threshold", threshold, high=voters - 1)
-    table = arguments.numbers("margins", margins, 1, 2)
+    table = checks.numbers("margins", margins, 1, 2)
     if np.abs(table).max(initial=0) > 1 + _ROUNDED_SUM:
         raise InputError("margins must lie from -1 to 1; divide by the sum of the weights' sizes")
     charged = committee_tail(threshold, voters, np.clip(table, -1, 1), side=1)
@@ -106,8 +105,8 @@ def l1_rademacher_upper(mean: float, n: int, size: int, gamma: float, delta: flo
     >>> round(l1_rademacher_upper(0.02, 100_000, 200, 0.5, 0.05), 4)
     0.065
     """
-    ln_size = math.log(arguments.whole("size", size, low=2))
-    spread = 2 * math.sqrt(per_unit(2 * ln_size, n)) / arguments.positive("gamma", gamma)
+    ln_size = math.log(checks.whole("size", size, low=2))
+    spread = 2 * math.sqrt(per_unit(2 * ln_size, n)) / checks.positive("gamma", gamma)
     return mean_plus(mean, spread * (1 + SLACK), penalty(n, delta))
 
 

@@ -6,14 +6,18 @@ sample, such as a VC dimension, may go into a bound.
 
 from errbound.bounds.counting import ln_sauer, margin_vc, poly_kernel_vc
 from errbound.capacity.classes import Boxes, FiniteClass, HypothesisClass, Intervals, Thresholds
-from errbound.capacity.dimensions import box_vc, finite_vc, halfspace_vc, interval_vc, threshold_vc
 from errbound.capacity.geometry import Ball, RadiusMargin, enclosing_ball, radius_margin
 from errbound.capacity.growth import (
+    box_vc,
+    finite_vc,
     halfspace_growth,
+    halfspace_vc,
     interval_growth,
+    interval_vc,
     ln_natarajan,
     sauer,
     threshold_growth,
+    threshold_vc,
 )
 from errbound.capacity.linear import HalfSpaces, Polynomials
 from errbound.capacity.shattering import Shattering, count_labellings, labellings, shatters

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from errbound.arrays import Floats
-from errbound.capacity.dimensions import interval_vc
-from errbound.capacity.growth import interval_growth
+from errbound.capacity.growth import interval_growth, interval_vc
 from errbound.capacity.points import Labelling, Points, check_room, cuts, distinct, labelling
 from errbound.errors import InputError
 

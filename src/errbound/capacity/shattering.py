@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from errbound.arrays import Ints
-from errbound.bounds.arguments import whole
+from errbound.bounds.checks import whole
 from errbound.capacity.classes import HypothesisClass
 from errbound.capacity.points import Points, exact_points
 from errbound.errors import InputError

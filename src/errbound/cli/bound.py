@@ -42,8 +42,7 @@ def bound(
     require
         Exit with status 3 if an upper bound is above this share, or a lower bound below it.
     """
-    from errbound.cli.formula_arguments import DELTA, bind
-    from errbound.cli.formulas import find, formulas
+    from errbound.cli.formulas import DELTA, bind, find, formulas
 
     output.check_requirement(require)
     if name is None:
@@ -113,7 +112,7 @@ def _explain(formula: "Formula", json: bool) -> int:
 
 
 def _record(formula: "Formula") -> dict[str, Any]:
-    from errbound.cli.formula_arguments import usage
+    from errbound.cli.formulas import usage
 
     return {
         "name": formula.name,

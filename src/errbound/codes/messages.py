@@ -13,9 +13,8 @@ from errbound.arrays import Floats, Ints
 from errbound.bounds.checks import count
 from errbound.codes import bernoulli, checks
 from errbound.codes.lengths import MOST_PRECISION
-from errbound.codes.logistic import GridCode
+from errbound.codes.logistic import GridCode, leading_directions
 from errbound.codes.softmax import free_classes
-from errbound.codes.spectrum import leading_directions
 from errbound.codes.stream import Reader, Writer
 from errbound.codes.weight_code import SCALES, precision_at, precision_rank, value_bits, weight_bits
 from errbound.errors import InputError

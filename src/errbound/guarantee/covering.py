@@ -18,8 +18,8 @@ import numpy as np
 
 from errbound.arrays import Bools, Floats, Ints
 from errbound.bounds import errors_allowed
-from errbound.bounds.binomial_tail import log_tail_upper
-from errbound.bounds.rounding import round_down, round_up, surprise
+from errbound.bounds.binomial import log_tail_upper
+from errbound.bounds.rounding import log_inverse_delta, round_down, round_up
 from errbound.guarantee.ratio import Ratio
 from errbound.guarantee.tally import Ones
 
@@ -85,7 +85,7 @@ def units_to_cover(share: float, delta: float, *, nats: float = 0.0) -> int:
 
 
 def units_within(allowed: float, delta: float, nats: float) -> int:
-    return math.ceil(surprise(delta, nats) / -math.log1p(-max(allowed, 1e-300)))
+    return math.ceil(log_inverse_delta(delta, nats) / -math.log1p(-max(allowed, 1e-300)))
 
 
 def units_like(rate: Rate, allowed: float, delta: float, nats: float) -> int:
@@ -98,7 +98,7 @@ def units_like(rate: Rate, allowed: float, delta: float, nats: float) -> int:
     _, shares, counts = rate.unpack()
     odds = max(allowed, 1e-300) / (1 - allowed)
     each = float(np.average(np.log1p(shares * odds), weights=counts))
-    return math.ceil(surprise(delta, nats) / each)
+    return math.ceil(log_inverse_delta(delta, nats) / each)
 
 
 def rate_of(hits: Bools, among: Bools, groups: Ints | None) -> Rate:
@@ -113,7 +113,7 @@ def proves(rate: Rate, limit: float, delta: float, nats: float) -> bool:
     if isinstance(rate, Ratio):
         return rate.n > 0 and rate.proves(limit, delta, nats)
     tail = log_tail_upper(rate.ones, rate.n, limit.as_integer_ratio()) if rate.ones < rate.n else 0
-    return tail <= -surprise(delta, nats)
+    return tail <= -log_inverse_delta(delta, nats)
 
 
 def at_least(share: float) -> float:

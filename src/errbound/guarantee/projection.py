@@ -9,8 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from errbound.bounds import checks
-from errbound.bounds.divergence import divergence
-from errbound.bounds.kl import kl_upper
+from errbound.bounds.kl import divergence, kl_upper
 from errbound.guarantee.certificate import Claim
 
 FACTORS = (2, 4, 8, 16, 32)

@@ -20,7 +20,7 @@ from errbound import bounds
 from errbound.arrays import Array, Floats, Ints
 from errbound.bounds import checks
 from errbound.bounds.binomial import lower_at
-from errbound.bounds.rounding import round_up, surprise
+from errbound.bounds.rounding import log_inverse_delta, round_up
 from errbound.data.vectors import UNIT, Span, read_span
 from errbound.errors import InputError
 from errbound.guarantee.betting_order import is_sorted, shuffled
@@ -71,7 +71,7 @@ class Ones(msgspec.Struct, frozen=True, tag="ones", tag_field="kind"):
     def bound(self, upper: bool, delta: float, nats: float) -> Fraction:
         if upper:
             return Fraction(bounds.occam_upper(self.ones, self.n, delta, nats))
-        return Fraction(lower_at(self.ones, self.n, surprise(delta, nats)))
+        return Fraction(lower_at(self.ones, self.n, log_inverse_delta(delta, nats)))
 
 
 class Values(Packed, frozen=True, eq=False, kw_only=True, tag="values"):

@@ -13,8 +13,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from errbound.arrays import Floats, Ints
-from errbound.bounds.means import mean_up
 from errbound.bounds.pac_bayes import NORMAL_TAIL_ERROR
+from errbound.bounds.rounding import mean_up
 from errbound.compiled import compiled
 from errbound.rerank.design import Design, highest, room_for_gaps, squared_distance
 

@@ -17,7 +17,7 @@ from errbound import bounds
 from errbound.arrays import Bools, Floats
 from errbound.bounds.betting import betting_test
 from errbound.bounds.gaffke import gaffke_proves, gaffke_proves_each
-from errbound.bounds.rounding import surprise
+from errbound.bounds.rounding import log_inverse_delta
 from errbound.guarantee.betting_order import is_sorted, shuffled
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
@@ -127,7 +127,7 @@ class Gaps(NamedTuple):
             return gaffke_proves(shares, self.counts, edge, delta, nats=nats)
         if self.method == "signs":
             chance = bounds.sign_test_p(int(self.counts[2]), int(self.counts[0]))
-            return math.log(chance) <= -surprise(delta, nats)
+            return math.log(chance) <= -log_inverse_delta(delta, nats)
         if self.method == "bentkus":
             total = math.nextafter(math.fsum(shares), math.inf)
             return bounds.hoeffding_bentkus_upper(total, len(shares), delta, nats=nats) <= edge
@@ -154,7 +154,7 @@ class Gaps(NamedTuple):
         if (gap := limit - mean - (limit - 0.5) * (1 - 1 / self.stretch)) <= 1e-12:
             return None
         spread = math.sqrt(math.fsum((self.shares - mean) ** 2 * self.counts) / units)
-        nats, room = surprise(delta, nats) + math.log(self._apart), 1 - mean
+        nats, room = log_inverse_delta(delta, nats) + math.log(self._apart), 1 - mean
         luck = normal.inv_cdf(_POWER) * spread
         if self.method in ("gaffke", "signs"):
             critical = -normal.inv_cdf(max(math.exp(-nats), 1e-300))

@@ -2,7 +2,7 @@
 
 import math
 
-from errbound.bounds import budget, power as sizes
+from errbound.bounds import planning
 from errbound.report.text import facts
 from errbound.wording import confidence, counted, percent
 
@@ -12,7 +12,7 @@ Answer = tuple[dict[str, object], str]
 def labels(
     target: float, expected: float, delta: float, power: float = 0.8, candidates: int = 1
 ) -> Answer:
-    found = sizes.labels_needed(target, expected, delta, power, candidates)
+    found = planning.labels_needed(target, expected, delta, power, candidates)
     headline = (
         f"Label {counted(found.labels, 'row')} to certify an error of at most {percent(target)}, "
         f"if the truth is {percent(expected)}."
@@ -29,7 +29,7 @@ def labels(
 def items(
     difference: float, disagreement: float, delta: float, power: float = 0.8, models: int = 2
 ) -> Answer:
-    found = sizes.items_needed(difference, disagreement, delta, power, models)
+    found = planning.items_needed(difference, disagreement, delta, power, models)
     headline = (
         f"Run the models on the same {counted(found, 'item')} to separate two whose errors "
         f"differ by {percent(difference)}."
@@ -43,17 +43,17 @@ def items(
 
 
 def rows_for_bits(target: float, expected: float, delta: float, bits: float) -> Answer:
-    found = budget.rows_needed(target, expected, bits, delta)
+    found = planning.rows_needed(target, expected, bits, delta)
     return _rows(found, f"a model of {bits:,g} bits", "Occam's", target, expected, delta)
 
 
 def rows_for_vc(target: float, expected: float, delta: float, vc: int) -> Answer:
-    found = budget.rows_needed_vc(target, expected, vc, delta)
+    found = planning.rows_needed_vc(target, expected, vc, delta)
     return _rows(found, f"a class of VC dimension {vc:,}", "Vapnik's", target, expected, delta)
 
 
 def complexity(target: float, expected: float, delta: float, rows: int) -> Answer:
-    bits = budget.bits_allowed(target, expected, rows, delta)
+    bits = planning.bits_allowed(target, expected, rows, delta)
     candidates = math.floor(2**bits) if bits < 50 else None
     choice = f"about 10^{bits * math.log10(2):,.0f} candidates"
     if candidates is not None:

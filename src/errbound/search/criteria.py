@@ -11,8 +11,8 @@ import numpy as np
 from errbound import bounds
 from errbound.arrays import Floats, Ints
 from errbound.bounds import checks
-from errbound.bounds.hypergeometric import vc_hypergeometric_upper
 from errbound.bounds.rounding import SLACK
+from errbound.bounds.vc import vc_hypergeometric_upper
 from errbound.codes.calibrated import calibration_nats, guess_nats, mixture_bits, residual_nats
 from errbound.data.responses import class_scores, places
 from errbound.search.blocks import BlockPlan

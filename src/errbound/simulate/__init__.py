@@ -7,8 +7,7 @@ from errbound.simulate.excess import Split, excess_error_curve, split_excess_err
 from errbound.simulate.finding import Finding
 from errbound.simulate.gaussians import GaussianMixture
 from errbound.simulate.grammar import SourceGrammar
-from errbound.simulate.planted import PlantedLists
-from errbound.simulate.tables import FiniteTable
+from errbound.simulate.tables import FiniteTable, PlantedLists
 
 __all__ = [
     "Distribution",

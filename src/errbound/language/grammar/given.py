@@ -6,8 +6,7 @@ import numpy as np
 
 from errbound.arrays import Array
 from errbound.bounds import checks
-from errbound.data.brackets import ROOT
-from errbound.data.tree import as_words, checked_label, composed, is_token
+from errbound.data.tree import ROOT, as_words, checked_label, composed, is_token
 from errbound.errors import InputError
 from errbound.language.grammar.counts import RuleCounts
 from errbound.wording import quoted
