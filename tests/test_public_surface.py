@@ -39,6 +39,8 @@ CHANGED_DEFAULTS = {
     ("errbound.certify_judged", "range"): "None",
     ("errbound.certify_run", "range"): "None",
     ("errbound.certify_slices", "range"): "None",
+    ("errbound.compare", "range"): "None",
+    ("errbound compare", "--range"): "None",
     ("errbound monitor", "--range"): "None",
 }
 

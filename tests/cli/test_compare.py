@@ -79,7 +79,9 @@ def test_runs_are_compared_overall_and_task_by_task(command):
     assert command("verify r").status == 0
     by_logs = command(f"compare {' '.join(map(str, logs))} --scores --json").json
     assert by_logs["slices"] == ran.json["slices"]
-    assert command("compare old new --scores --baseline old").status == 0
+    assert command("compare old new --scores --baseline old --margin 0.1").status == 0
+    ran = command("compare old new --scores --baseline old")
+    assert (ran.status, "worse than 'old' in slice 'gsm'" in ran.out) == (3, True)
     ran = command("compare old new --scores --baseline old/ --by task")
     assert (ran.status, "worse than 'old' in slice 'gsm'" in ran.out) == (3, True)
     assert "than 'new' in task 'gsm'" in command("compare old new --scores --where task=gsm").out
@@ -148,7 +150,7 @@ def test_pass_at_k_takes_an_item_as_a_unit(command):
 
 
 def test_only_shares_print_as_percentages(command):
-    line = "compare f --losses --baseline a --margin 0.05 --unit $ --out r"
+    line = "compare f --losses --baseline a --margin 0.05 --unit $ --range 0 1 --out r"
     ran = command(line, f="a,b,c\n" + "0.0133,0.0141,0.02\n" * 200)
     assert "no more than $0.05 worse" in ran.out
     assert ("$0.0133" in ran.out, "1.33%" in ran.out) == (True, False)

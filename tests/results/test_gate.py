@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from markdown_it import MarkdownIt
@@ -6,6 +8,8 @@ from scipy import stats
 import errbound
 from errbound import InputError
 from errbound.audit import audit_route
+from errbound.guarantee.certificate import certificates_in
+from errbound.records import verify_records
 from errbound.results import gate
 
 ROWS = np.arange(500)
@@ -117,3 +121,68 @@ def test_names_stay_text_in_markdown(name):
 def test_the_audit_catches_a_gate_that_spends_too_much(monkeypatch, name):
     monkeypatch.setattr(gate, "levels", lambda delta, count: [2.4 * delta] * 2)
     assert audit_route(name, 0.2, trials=80).caught
+
+
+def test_a_gated_comparison_is_true_only_if_it_passed():
+    assert errbound.compare(pair(5, 60))
+    assert errbound.compare(pair(60, 5), baseline="old")
+    assert not errbound.compare(pair(5, 60), baseline="old")
+    assert not errbound.compare(pair(30, 30), baseline="old")
+
+
+@pytest.mark.parametrize(
+    ("losses", "start", "end"),
+    [(pair(60, 5), "between -1", "and 2%"), (pair(5, 60), "between 2% and 1", "%")],
+)
+def test_a_lone_checks_interval_reaches_the_margin(losses, start, end):
+    truly = judged(losses, margin=0.02).table()[1][3]
+    assert (truly.startswith(start), truly.endswith(end)) == (True, True)
+
+
+def suite(lost):
+    """The challenger gains in the second task, and loses so many items in the first."""
+    return {"old": ROWS >= 350, "new": lost > ROWS}
+
+
+@pytest.mark.parametrize("others", [{}, {"third": ROWS < 0}])
+@pytest.mark.parametrize("bound", ["gaffke", "betting"])
+def test_a_gate_over_tasks_fails_just_when_its_table_proves_one_worse(bound, others):
+    outcomes = set()
+    for lost in range(8, 40, 3):
+        options = {"tasks": np.where(ROWS < 250, "t0", "t1"), "margin": 0.02, "bound": bound}
+        result = errbound.compare(suite(lost) | others, baseline="old", **options)
+        proven = result.slices["t0"].standings[-1].difference.lower > 0.02
+        assert result.gate.outcome == ("worse" if proven else "passed")
+        assert ("in slice 't0'" in str(result)) == proven
+        outcomes.add(proven)
+    assert outcomes == {False, True}
+
+
+@pytest.mark.parametrize("others", [{}, {"third": ROWS < 0}])
+def test_a_record_cannot_lose_the_task_that_failed(others):
+    def faults(gate):
+        text = json.dumps(record | {"gate": gate}).encode()
+        return " ".join(verify_records(certificates_in(text), text=text).faults)
+
+    record = errbound.compare(suite(60) | others, baseline="old", tasks=ROWS >= 250).to_dict()
+    gate, (failed, *rest) = record["gate"], record["gate"]["guards"]
+    assert (faults(gate), failed["failed"]) == ("", True)
+    assert "one guard for each" in faults(gate | {"guards": rest})
+    assert "another's" in faults(gate | {"guards": []})
+    assert "has failed" in faults(gate | {"guards": [failed | {"failed": False}, *rest]})
+    swapped = failed | {"certificate": rest[-1]["certificate"]}
+    assert "another's" in faults(gate | {"guards": [swapped, *rest]})
+
+
+@pytest.mark.parametrize("options", [{}, {"baseline": "old"}, {"baseline": "new"}])
+@pytest.mark.parametrize("new", [0.1, 0.5])
+def test_an_assumed_range_is_stated_once(new, options):
+    losses = {"old": np.full(100, 0.5), "new": np.full(100, new)}
+    result = errbound.compare(losses, **options)
+    words = "if every possible value lies in 0 to 1"
+    assert (str(result).count(words), result.to_markdown().count(words)) == (1, 1)
+    assert all(words in str(certificate) for certificate in result.certificates)
+    assert errbound.verify(result)
+    assert "0 to 1" not in errbound.compare(losses, range=(0, 1), **options).to_markdown()
+    outcomes = {"old": np.ones(100), "new": np.zeros(100)}
+    assert "0 to 1" not in errbound.compare(outcomes, **options).to_markdown()

@@ -1,15 +1,24 @@
 """The statements of a comparison, each of which spends its own delta."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
-from errbound.arrays import Floats
+from errbound.arrays import Array, Bools, Floats
+from errbound.audit.defaults import as_csv
+from errbound.audit.edge import UNITS, Edge
 from errbound.audit.route import Generator, Route
 from errbound.audit.sources import any_rate
+from errbound.errors import InputError
+from errbound.guarantee.certificate import IF_IN_RANGE, Certificate
+from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.results.comparison import compare
 from errbound.results.standings import Comparison
+from errbound.results.unit_matrix import UnitMatrix
 from errbound.simulate.claims import Claim, Claims
 
 
@@ -84,6 +93,167 @@ def _gate(rng: Generator, delta: float, beyond: tuple[float, ...], graded: bool 
     return not (wrongly_failed or (gate.passed and max(beyond) > 0))
 
 
+def _shown_interval(rng: Generator, delta: float) -> bool:
+    """The challenger is 0.1 worse, a hair from the margin, so either bound may be the false one.
+
+    This reads the gate's table as a user does.
+    """
+    margin = 0.1 + float(rng.choice([-_HAIR, _HAIR]))
+    losses = rng.beta([0.08, 0.1], [0.12, 0.1], (600, 2))
+    gate = compare(losses, delta, baseline=0, margin=margin, range=(0, 1)).gate
+    assert gate is not None
+    heads, row = gate.table()
+    _, lower, _, upper = row[heads.index("truly")].split()
+    return float(lower) <= 0.1 <= float(upper)
+
+
+def _with_gaps(rng: Generator, rates: list[float], lost: list[float]) -> Floats:
+    """Return 1,000 scores of 0 or 1 for each model, of which some share is lost at random."""
+    scores = (rng.random((1000, len(rates))) < rates).astype(np.float64)
+    return np.where(rng.random(scores.shape) < lost, np.nan, scores)
+
+
+def _gaps_pass(rng: Generator, delta: float) -> bool:
+    """The challenger is four points worse, and the baseline lost a tenth of its results."""
+    scores = _with_gaps(rng, [0.8, 0.76], [0.1, 0])
+    gate = compare(None, delta, scores=scores, missing="worst", baseline=0, margin=0.02).gate
+    assert gate is not None
+    return not gate.passed
+
+
+def _gaps_worse(rng: Generator, delta: float) -> bool:
+    """The challenger is as good as the baseline, and lost a tenth of its results."""
+    scores = _with_gaps(rng, [0.8, 0.8], [0, 0.1])
+    gate = compare(None, delta, scores=scores, missing="worst", baseline=0).gate
+    assert gate is not None
+    return gate.outcome != "worse"
+
+
+def _gaps_best(rng: Generator, delta: float) -> bool:
+    """The best model has the most gaps."""
+    scores = _with_gaps(rng, [0.6, 0.55, 0.5], [0.4, 0.3, 0])
+    return "0" in compare(None, delta, scores=scores, missing="worst").may_be_best
+
+
+def _gaps_intervals(rng: Generator, delta: float, differences: bool = False) -> Claims:
+    """The first model loses only right answers and the second only wrong ones, so ends are met."""
+    rates = np.array([0.6, 0.5, 0.55])
+    scores = _with_gaps(rng, rates.tolist(), [0, 0, 0])
+    scores[(scores == [1, 0, -1]) & (rng.random(scores.shape) < 0.2)] = np.nan
+    standings = compare(None, delta, scores=scores, missing="worst").standings
+    if not differences:
+        return [(standing.certificate, rates[int(standing.name)]) for standing in standings]
+    leader = rates[int(standings[0].name)]
+    return [(s.difference, rates[int(s.name)] - leader) for s in standings if s.difference]
+
+
+def _gaps_hide_errors(bad: Bools, delta: float) -> Certificate:
+    """Every error is missing. Only the bad side can then fail, so it is given all of delta."""
+    units = UnitMatrix(["model"], bad[None], (0, 1), False, at_best=np.zeros((1, UNITS), bool))
+    return units.interval(0, BoundOptions(delta)).issue(delta)
+
+
+def _common_items(rng: Generator, delta: float) -> bool:
+    """The challenger gives no result where it fails, so it is good only on the common items."""
+    scores = _with_gaps(rng, [0.8, 0.7], [0, 0])
+    scores[scores[:, 1] == 0, 1] = np.nan
+    result = compare(None, delta, scores=scores, missing="common", baseline=0)
+    return not result or "on items that every model has" in str(result)
+
+
+def compared_tables(
+    tables: Mapping[str, Mapping[str, Array]], delta: float, **options: Any
+) -> Comparison | None:
+    """Compare files of scores as the command does by default. A refusal gives None.
+
+    A table that is named "old/a.csv" is a task in the run "old".
+    """
+    from errbound.results.files.layout import LeaderboardOptions
+    from errbound.results.files.leaderboard import compare_leaderboard, read_leaderboard
+
+    judging = {name: options.pop(name) for name in ("missing", "baseline") if name in options}
+    layout = LeaderboardOptions(higher_is_better=True, gaps_allowed="missing" in judging, **options)
+    terms = BoundOptions(delta, two_sided=True, assumed_range=layout.pass_at is None)
+    with TemporaryDirectory() as folder:
+        for name, columns in tables.items():
+            path = Path(folder, name)
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(as_csv(columns), encoding="utf-8")
+        paths = list(dict.fromkeys(Path(folder, Path(name).parts[0]) for name in tables))
+        try:
+            return compare_leaderboard(read_leaderboard(paths, layout), layout, terms, **judging)
+        except InputError:
+            return None
+
+
+def tied_scores(rng: Generator) -> tuple[Array, Array, Array, Array]:
+    """Return 400 rows' sources, their places within those, and two equal models' scores."""
+    source, place = np.divmod(np.arange(400), 10)
+    rates = rng.beta(0.5, 0.5, (2, 40))[:, source]
+    old, new = (rng.random(rates.shape) < rates).astype(int)
+    return source, place, old, new
+
+
+def names_no_best(result: Comparison | None) -> bool:
+    return result is None or result.best is None
+
+
+def _languages(rng: Generator, delta: float, by: str | None) -> bool:
+    question, language, old, new = tied_scores(rng)
+    columns = {"question_id": question, "lang": np.array(list("abcdefghij"))[language]}
+    table = columns | {"old": old, "new": new}
+    return names_no_best(compared_tables({"all.csv": table}, delta, by=by))
+
+
+def _users_in_a_long_table(rng: Generator, delta: float) -> bool:
+    user, _, old, new = tied_scores(rng)
+    table = {
+        "model": np.repeat(["old", "new"], 400),
+        "id": np.tile(np.arange(400), 2),
+        "user_id": np.tile(user, 2),
+        "score": np.append(old, new),
+    }
+    return names_no_best(compared_tables({"all.csv": table}, delta))
+
+
+def _epochs_in_two_files(rng: Generator, delta: float) -> bool:
+    prompt, epoch, old, new = tied_scores(rng)
+    tables = {
+        name: {"prompt": prompt, "epoch": epoch, "score": scores}
+        for name, scores in (("old.csv", old), ("new.csv", new))
+    }
+    return names_no_best(compared_tables(tables, delta, value="score"))
+
+
+def _lost_samples(rng: Generator, delta: float) -> bool:
+    """The models are equal, and a third of the baseline's samples have no result."""
+    old, new = (rng.random((2, 400)) < 0.6).astype(np.float64)
+    old[rng.random(400) < 1 / 3] = np.nan
+    table = {"id": np.arange(400) // 4, "old": old, "new": new}
+    options = {"pass_at": 1, "binary": True, "missing": "worst"}
+    return names_no_best(compared_tables({"all.csv": table}, delta, **options))
+
+
+def _samples_twice(rng: Generator, delta: float) -> Claims:
+    """Two samples that are each listed twice look like four that agree more than they do."""
+    problem, sample = np.divmod(np.arange(800), 2)
+    old, new = (rng.random((2, 800)) < 0.5).astype(int)
+    columns = {"problem": problem, "sample_id": sample, "old": old, "new": new}
+    table = {name: np.tile(column, 2) for name, column in columns.items()}
+    result = compared_tables({"all.csv": table}, delta, item="problem", pass_at=2, binary=True)
+    return True if result is None else (result.certificate, 0.75)
+
+
+def _rare_large_value(rng: Generator, delta: float, column: str) -> bool:
+    """One value in 200 is 50, so a bound that takes them for shares must say that it does."""
+    values = np.where(rng.random((2, 100)) < 0.005, 50, rng.uniform(0, 0.02, (2, 100)))
+    tables = {"old.csv": {column: values[0]}, "new.csv": {column: values[1]}}
+    result = compared_tables(tables, delta)
+    if result is None or result.certificate.upper >= 0.005 * 50 + 0.995 * 0.01:
+        return True
+    return column != "cost_usd" and IF_IN_RANGE in str(result)
+
+
 _HAIR = 1e-9
 _KINDS = {"": "200 outcomes", "graded": "200 losses", "groups": "60 groups of 4"}
 _STATEMENTS: dict[str, tuple[str, Callable[..., Claims]]] = {
@@ -113,4 +283,28 @@ ROUTES |= {
         "1 of 3 slices just past the margin", partial(_gate, beyond=(_HAIR, -0.25, -0.25))
     ),
     "gate-slices-worse": Route("4 slices exactly on the margin", partial(_gate, beyond=(0,) * 4)),
+    "gate-interval": Route("a hair from the margin, 600 losses", _shown_interval),
+    "gate-gaps-pass": Route("a better baseline with gaps", _gaps_pass),
+    "gate-gaps-worse": Route("an equal challenger with gaps", _gaps_worse),
+    "gate-gaps-common": Route("a challenger whose failures are gaps", _common_items),
+    "compare-gaps-best": Route("3 models, the best with most gaps", _gaps_best),
+    "compare-gaps-intervals": Route("gaps that hide one kind of answer", _gaps_intervals),
+    "compare-gaps-differences": Route(
+        "gaps that hide one kind of answer", partial(_gaps_intervals, differences=True)
+    ),
+    "compare-gaps-samples": Route("2 equal models, one with lost samples", _lost_samples),
+    "worst-gaps": Route("every error is missing", Edge(_gaps_hide_errors)),
+    "compare-file-slices": Route(
+        "40 questions in 10 languages, by language", partial(_languages, by="lang")
+    ),
+    "compare-file-questions": Route("40 questions in 10 languages", partial(_languages, by=None)),
+    "compare-file-users": Route("a long table of 40 users' 400 items", _users_in_a_long_table),
+    "compare-file-epochs": Route("two files of 40 prompts with 10 epochs", _epochs_in_two_files),
+    "compare-file-samples-twice": Route("every sample listed twice", _samples_twice),
+    "compare-file-amount": Route(
+        "1 cost in 200 is $50, and no --range", partial(_rare_large_value, column="cost_usd")
+    ),
+    "compare-file-range": Route(
+        "1 value in 200 is 50, and no --range", partial(_rare_large_value, column="value")
+    ),
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from errbound.arrays import Bools
+from errbound.audit.comparing import compared_tables, names_no_best, tied_scores
 from errbound.audit.edge import UNITS, Edge
 from errbound.audit.metrics import true_metrics
 from errbound.audit.route import Generator, Route
@@ -13,6 +14,7 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.io.trec import Topics
 from errbound.results.auc import certify_auc
+from errbound.results.comparison import compare
 from errbound.results.metrics import certify_predictions
 from errbound.results.overall import certify_run
 from errbound.results.pass_at import certify_pass_at
@@ -42,6 +44,39 @@ def _shared(rng: Generator, delta: float) -> Claim:
     rate, (tasks, items) = rng.uniform(0.2, 0.5), np.divmod(np.arange(8 * 40), 40)
     wrong = (rng.random(40) < rate)[items]
     return certify_run(wrong, tasks, delta, items, overall_only=True).overall, rate
+
+
+def _collapsed_task(rng: Generator, delta: float) -> bool:
+    """The challenger gains on average and loses 40 points in one task, so it must not pass."""
+    tasks = np.repeat(np.arange(5), 200)
+    rates = np.where(tasks[:, None] == 0, [0.7, 0.3], [0.5, 0.75])
+    scores = rng.random(rates.shape) < rates
+    gate = compare(None, delta, scores=scores, tasks=tasks, baseline=0, margin=0.02).gate
+    assert gate is not None
+    return not gate.passed
+
+
+def _tasks_on_the_margin(rng: Generator, delta: float, beyond: float) -> bool:
+    """Three tasks are exactly on the margin, and the first is `beyond` it by so much."""
+    tasks, margin = np.repeat(np.arange(4), 300), rng.uniform(0.01, 0.05)
+    rates = 0.4 + np.c_[np.zeros(len(tasks)), margin + beyond * (tasks == 0)]
+    losses = rng.random(rates.shape) < rates
+    gate = compare(losses, delta, tasks=tasks, baseline=0, margin=margin).gate
+    assert gate is not None
+    if beyond == 0:
+        return gate.outcome != "worse"
+    return not gate.passed and all(guard.slice == "0" for guard in gate.failed_guards)
+
+
+def _users_in_runs(rng: Generator, delta: float) -> bool:
+    """Two equal models' runs, in whose two tasks the same users have five items each."""
+    user, place, old, new = tied_scores(rng)
+    tables = {
+        f"{model}/{task}.csv": {"id": np.arange(200), "user_id": user[rows], "score": scores[rows]}
+        for model, scores in (("old", old), ("new", new))
+        for task, rows in (("a", place < 5), ("b", place >= 5))
+    }
+    return names_no_best(compared_tables(tables, delta))
 
 
 def _always_or_never(bad: Bools, delta: float) -> Certificate:
@@ -80,6 +115,14 @@ ROUTES = {
     "run-equal": Route("small hard tasks, equal weights", partial(_unlike, weighting="equal")),
     "run-size": Route("small hard tasks, weighted by size", partial(_unlike, weighting="size")),
     "run-shared": Route("eight tasks with the same items", _shared),
+    "gate-tasks-collapse": Route("1 of 5 tasks has collapsed", _collapsed_task),
+    "gate-tasks-worse": Route(
+        "4 tasks exactly on the margin", partial(_tasks_on_the_margin, beyond=0)
+    ),
+    "gate-tasks-pass": Route(
+        "1 of 4 tasks just past the margin", partial(_tasks_on_the_margin, beyond=1e-9)
+    ),
+    "compare-file-runs": Route("2 equal runs of 2 tasks, with 40 users", _users_in_runs),
     "worst-pass-at": Route("items that always or never pass", Edge(_always_or_never, 1, 0)),
     "pass-at": Route("300 items of 3 to 8 samples", _pass_at),
     "worst-topics": Route("topics found second, or not at all", Edge(_topics, 0.5, 0)),

@@ -8,7 +8,9 @@ from errbound.cli.options import (
     AS_FOUND,
     BettingSeed,
     Bound,
+    Categorical,
     Filter,
+    Independent,
     Input,
     Json,
     Range,
@@ -34,7 +36,7 @@ def compare(
     by: str | None = None,
     overall: Literal["equal", "size"] | None = None,
     binary: bool = False,
-    range: Range = (0.0, 1.0),
+    range: Range = None,
     unit: Unit = None,
     missing: Literal["worst", "common"] | None = None,
     item: str | None = None,
@@ -42,6 +44,8 @@ def compare(
     value: str | None = None,
     truth: str | None = None,
     group: str | None = None,
+    independent: Independent = False,
+    categorical: Categorical = None,
     pass_at: int | None = None,
     qrels: Path | None = None,
     metric: str | None = None,
@@ -72,7 +76,7 @@ def compare(
         Higher values are better.
     baseline
         A model's name or its file. Exit with status 3 unless every other model is proven no more
-        than --margin worse.
+        than --margin worse, and none is proven worse than that in any task.
     margin
         How much worse than the baseline is allowed, in the values' units: 0.02 for two points.
     by
@@ -82,7 +86,8 @@ def compare(
     binary
         Declare that the values can only be 0 or 1, and refuse any other.
     missing
-        Count a gap as the worst value, or keep only the items common to all models.
+        Fill gaps against each claim, so that it holds whatever they hid, or keep only the items
+        common to all models.
     item
         The column that names the items.
     model
@@ -92,7 +97,8 @@ def compare(
     truth
         A column of true labels. The results are then predicted labels, and errors are compared.
     group
-        A column that ties items together. Each group counts once.
+        A column that ties items together. Each group counts once. By default, one that names a
+        source of rows and repeats, such as question_id.
     pass_at
         Compare pass@K. An item has K or more rows or epochs, each a sample that scores 0 or 1.
     qrels
@@ -117,16 +123,23 @@ def compare(
     if truth is not None:
         losses, binary = losses or not scores, True
     if pass_at is not None:
-        if (losses and truth is None) or range != (0, 1):
+        if (losses and truth is None) or range not in (None, (0, 1)):
             raise InputError("pass@k is a score from 0 to 1; drop --losses and --range")
         losses, scores, binary = False, True, True
     if qrels is not None:
         others = (missing, item, model, value, truth, group, by, pass_at, ignore, where, filter)
-        if losses or binary or range != (0, 1) or any(given is not None for given in others):
+        if (
+            losses
+            or binary
+            or range not in (None, (0, 1))
+            or any(given is not None for given in others)
+        ):
             raise InputError("--qrels scores each topic from 0 to 1; drop the options for tables")
-        scores = True
+        scores, range = True, (0.0, 1.0)
     elif metric is not None:
         raise InputError("--metric is for TREC runs with --qrels; for a column, pass --value")
+    if group is not None and independent:
+        raise InputError("--group ties items together and --independent unties them; drop one")
     if losses == scores:
         raise InputError("say which way is better: --losses if lower is, or --scores if higher is")
     if json and markdown:
@@ -134,18 +147,16 @@ def compare(
 
     from dataclasses import replace
 
-    from errbound.data import vectors
     from errbound.guarantee.evidence.mean import BoundOptions
     from errbound.io.folders import files_of
-    from errbound.results.comparison import compare_matrix
     from errbound.results.files.layout import LeaderboardOptions
-    from errbound.results.files.leaderboard import read_leaderboard
-    from errbound.results.measures import with_unit
-    from errbound.results.overall import read_averaging
-    from errbound.results.score_matrix import read_score_matrix
+    from errbound.results.files.leaderboard import compare_leaderboard, read_leaderboard
+    from errbound.results.measures import with_range, with_unit
     from errbound.results.standings import describe_comparison
 
-    span = vectors.read_span(range, binary)
+    unit = unit or ("%" if pass_at else "" if qrels else unit)
+    terms = with_unit(BoundOptions.checked(delta, 1, True, bound, seed), unit)
+    terms, span = with_range(terms, range, binary)
     output.check_requirement(require, span)
     inputs = [*files_of(files)[0], qrels]
     output.check_output(out, inputs)
@@ -154,23 +165,10 @@ def compare(
     layout = LeaderboardOptions(
         *roles, scores, span, binary, missing is not None, form, by, pass_at, qrels, metric
     )
+    layout = replace(layout, independent=independent, categorical=categorical or ())
     board = read_leaderboard(files, layout)
     output.notify(board.notices)
-    matrix = read_score_matrix(
-        board.values, board.groups, span, binary and pass_at is None, scores, missing, board.slices
-    )
-    vouched = (*matrix.assumptions, *board.assumptions)
-    matrix = matrix._replace(tasks=board.tasks, quantity=board.quantity, assumptions=vouched)
-    if overall and board.slices is None:
-        raise InputError("--overall weighs tasks or slices; give runs of several tasks, or --by")
-    if overall or board.tasks:
-        noun = "task" if board.tasks else "slice"
-        matrix = matrix._replace(averaging=read_averaging(overall or "equal", board.shared, noun))
-    unit = unit or ("%" if pass_at else "" if qrels else unit)
-    terms = with_unit(BoundOptions.checked(delta, len(matrix.names), True, bound, seed), unit)
-    result = compare_matrix(
-        matrix, terms, board.model_named(baseline), margin, board.scope, by is not None
-    )
+    result = compare_leaderboard(board, layout, terms, missing, overall, baseline, margin)
     output.notify(result.notices)
     result = replace(result, notices=(*board.notices, *result.notices))
     text = result.to_markdown(all) if markdown else describe_comparison(result, all)
@@ -184,10 +182,12 @@ def compare(
 def _leader_gate(result: "Comparison", require: float | None) -> int:
     if require is not None:
         judged = f"--require judges {quoted(result.standings[0].name)}, the best model observed"
+        if result.has_gaps:
+            judged += " if every gap counts as the worst"
         hint = "; to gate a new model against an old one, pass --baseline" * (result.gate is None)
         output.say(f"{judged}{hint}.")
     return output.gate([result.certificate], require)
 
 
 def _baseline_gate(result: "Comparison") -> int:
-    return output.DONE if result.gate is None or result.gate.passed else output.NOT_MET
+    return output.DONE if result else output.NOT_MET

@@ -13,6 +13,7 @@ from errbound.guarantee.evidence.balanced import BalancedMean
 from errbound.guarantee.evidence.band import Band
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.evidence.change import Change
+from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.goal_fold import GoalFold
 from errbound.guarantee.evidence.held_out_lists import HeldOutLists
 from errbound.guarantee.evidence.interval_fold import IntervalFold
@@ -33,6 +34,7 @@ from errbound.wording import quoted
 EVIDENCE: dict[str, type[Evidence]] = {
     str(kind.__struct_config__.tag): kind
     for kind in (
+        AcrossGaps,
         AllLists,
         AllRows,
         Anytime,

@@ -12,6 +12,9 @@ verdict is one more, and its argument is in `gate`.
 
 The tasks of a run have fixed sizes and different means, so their items together are not draws from
 one distribution. Their overall figures are those of `evidence.overall`, as for one model.
+
+Gaps are filled against each claim, as in `evidence.gaps`: a model is proven better than another
+only if it is so with its own gaps at their worst and the other's at their best.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,24 +24,33 @@ from typing import Any, cast
 import numpy as np
 
 from errbound.alignment import require_aligned
-from errbound.data import vectors
-from errbound.data.vectors import UNIT, Span
+from errbound.data import frames, vectors
+from errbound.data.vectors import Span
 from errbound.errors import InputError
 from errbound.guarantee import provenance
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence import mean
+from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.histogram import Histogram
 from errbound.guarantee.provenance import narrowed
 from errbound.guarantee.slices import slice_assumptions, slice_words, slices_of, straddles
 from errbound.guarantee.tally import Ones
 from errbound.results import gate, pairs, subset_selection
-from errbound.results.measures import measured, with_unit
+from errbound.results.frame_units import FrameUnits, frame_units, set_aside_notice, split_labels
+from errbound.results.measures import (
+    measured,
+    names_amount,
+    require_no_amount,
+    with_range,
+    with_unit,
+)
 from errbound.results.overall import caveats, read_averaging
-from errbound.results.pairs import Difference, Gaps, mean_of
+from errbound.results.pairs import Difference, Gaps, has_gaps, mean_of
+from errbound.results.qualifiers import narrowing
 from errbound.results.score_matrix import ScoreMatrix, read_score_matrix
-from errbound.results.standings import Comparison, Standing, narrowing
+from errbound.results.standings import Comparison, Standing
 from errbound.results.unit_matrix import UnitMatrix
 from errbound.results.values import BINARY_HINT, directed, looks_binary, quantity_of
 from errbound.wording import counted, quoted
@@ -51,7 +63,7 @@ def compare(
     *,
     scores: Mapping[str, Any] | Any = None,
     binary: bool = False,
-    range: Span = UNIT,
+    range: Span | None = None,
     missing: str | None = None,
     baseline: Any = None,
     margin: float = 0.0,
@@ -61,6 +73,8 @@ def compare(
     unit: str | None = None,
     bound: str = "gaffke",
     seed: int = 0,
+    independent: bool = False,
+    categorical: str | Sequence[str] = (),
 ) -> Comparison:
     """Compare two or more models that were all fixed before the items were seen.
 
@@ -68,18 +82,21 @@ def compare(
     ----------
     losses_by_model, scores
         One or the other. A mapping from names to vectors, a data frame with a column for each
-        model, or an array of shape (items, models).
+        model, or an array of shape (items, models). A frame's columns of words or identifiers are
+        set aside.
     delta
         The chance of a false verdict.
     groups
-        Labels of shape (items,) that tie items together. Each group counts once.
+        Labels of shape (items,) that tie items together. Each group counts once. By default, a
+        frame's column that names a source of rows and repeats, or its index if that repeats.
     binary
         Declares that only 0 and 1 could occur, as a Boolean array does.
     range
-        The least and greatest value that could occur, known beforehand.
+        The least and greatest value that could occur, known beforehand. Without it, 0 to 1 is
+        assumed and the claims say so, unless every value is 0 or 1. An amount must declare it.
     missing
-        What to do about gaps. "worst" fills in the worst value, and "common" keeps only the items
-        that every model has.
+        What to do about gaps. "worst" fills them against each claim, which then holds whatever
+        they hid. "common" keeps only the items that every model has, and the claims are for those.
     baseline
         A model's name. The result's `gate` then passes only if every other model is proven no more
         than `margin` worse.
@@ -90,7 +107,8 @@ def compare(
         must pass in each.
     tasks
         Like `by`, for slices whose sizes were fixed beforehand, as in a benchmark suite. A gate
-        judges them as a whole, unless they are `by` as well.
+        judges their average, and fails if any is proven more than `margin` worse. If they are `by`
+        as well, it must pass in each.
     weighting
         Of the tasks, as in `certify_run`: "equal" (the default) or "size".
     unit
@@ -99,11 +117,16 @@ def compare(
         The theorem for graded values and groups, as in `certify`.
     seed
         Keys the shuffle of a theorem that has one, as in `certify`.
+    independent
+        Declares that the items are independent draws, so that no group is looked for.
+    categorical
+        A frame's columns that are plain categories, and never the group.
 
     Returns
     -------
     Comparison
-        The verdict, each model's `standings` and, with a baseline, the `gate`.
+        The verdict, each model's `standings` and, with a baseline, the `gate`. It is false if there
+        is a gate that did not pass.
 
     Examples
     --------
@@ -124,15 +147,40 @@ def compare(
     if weighting is not None and tasks is None:
         raise InputError("a weighting is of tasks; pass tasks=, with each item's task")
     kind, given = directed(losses_by_model, scores)
-    span = vectors.read_span(range, binary)
-    matrix = read_score_matrix(
-        given, groups, span, binary, kind == "scores", missing, tasks if by is None else by
-    )
-    terms = with_unit(BoundOptions.checked(delta, len(matrix.names), True, bound, seed), unit)
+    terms = with_unit(BoundOptions.checked(delta, 1, True, bound, seed), unit)
+    terms, span = with_range(terms, range, binary)
+    categorical = [categorical] if isinstance(categorical, str) else list(categorical)
+    given, labels = split_labels(given, span, categorical)
+    if groups is not None and independent:
+        raise InputError("groups= ties items together and independent=True unties them; drop one")
+    units, slices = FrameUnits(groups), tasks if by is None else by
+    if groups is None and not independent:
+        units = frame_units(given, labels, by, tasks, categorical)
+    if units.kept is not None:
+        if slices is not None:
+            slices = vectors.as_vector(slices, "by")[units.kept]
+        given = {name: vectors.as_vector(given[name], str(name))[units.kept] for name in given}
+    matrix = read_score_matrix(given, units.groups, span, binary, kind == "scores", missing, slices)
+    notices = (*set_aside_notice(labels), *units.notices, *matrix.notices)
+    matrix = matrix._replace(notices=notices, units_found=units.found)
+    require_range(matrix, terms, matrix.names)
+    if isinstance(given, Mapping):
+        require_range(matrix, terms, [frames.series_name(own) or "" for own in given.values()])
     if tasks is not None and matrix.by is not None:
         shared = straddles(matrix.groups, matrix.by)
         matrix = matrix._replace(averaging=read_averaging(weighting or "equal", shared))
     return compare_matrix(matrix, terms, baseline, margin, each=by is not None)
+
+
+def require_range(matrix: ScoreMatrix, terms: BoundOptions, columns: Sequence[str]) -> None:
+    """Refuse to assume the range of amounts.
+
+    The `columns` of values may be named after models, so one name alone, such as "vit-s", does
+    not tell. They are amounts if all of them say so.
+    """
+    assumed = measured(terms, matrix.values, matrix.span).assumed_range
+    if assumed and all(map(names_amount, columns)):
+        require_no_amount(columns[0])
 
 
 def compare_matrix(
@@ -149,7 +197,8 @@ def compare_matrix(
     notices, grouped = matrix.notices, matrix.groups is not None
     if terms.bound != "gaffke" and not grouped and looks_binary(matrix.values, matrix.span):
         notices = (*notices, BINARY_HINT)
-    terms = measured(terms, matrix.values, matrix.span)
+    scope = f"{scope} {matrix.scope}".strip()
+    terms = measured(replace(terms, candidates=len(matrix.names)), matrix.values, matrix.span)
     terms = terms if terms.bound == "betting" else replace(terms, seed=0)
     assumptions = [
         *mean.vouched(grouped, terms.candidates, "items" if matrix.quantity else "rows"),
@@ -164,7 +213,7 @@ def compare_matrix(
         vouched, said = caveats(how)
         assumptions, notices = [*assumptions, *vouched], (*notices, *said)
         overall = f"{how.words(len(whole.sizes))} {scope}".strip()
-    context = {"assumptions": assumptions, "data_digest": provenance.digest(*whole.values)}
+    context = {"assumptions": assumptions, "data_digest": _digest(whole)}
     result = _compare_units(whole, terms, 1, overall, notices, **context)
     slices = {
         str(name): _compare_units(
@@ -174,11 +223,19 @@ def compare_matrix(
     }
     if baseline is None:
         return replace(result, slices=slices)
+    guards: tuple[gate.Guard, ...] = ()
     if not (parts and each):
+        guards = gate.gate_guards(parts, baseline, margin, terms, scope, **context)
         parts, scope = {None: whole}, overall
-    checks = gate.gate_checks(parts, baseline, margin, terms, scope, **context)
-    judged = gate.Gate(baseline, margin, terms.delta, checks, narrowing(scope, grouped))
+    checks = gate.gate_checks(parts, baseline, margin, terms, scope, bool(guards), **context)
+    words = narrowing(scope, result.certificate)
+    judged = gate.Gate(baseline, margin, terms.delta, checks, words, guards)
     return replace(result, slices=slices, gate=judged)
+
+
+def _digest(units: UnitMatrix) -> str:
+    at_best = () if units.at_best is None else units.at_best
+    return provenance.digest(*units.values, *at_best)
 
 
 def pooled_words(slices: int, grouped: bool) -> str:
@@ -190,7 +247,15 @@ def pooled_words(slices: int, grouped: bool) -> str:
 def _units(matrix: ScoreMatrix, rows: Any, terms: BoundOptions) -> UnitMatrix:
     higher = matrix.higher_is_better
     quantity = matrix.quantity or quantity_of(matrix.values, higher)
-    items = UnitMatrix(matrix.names, matrix.values[:, rows], matrix.span, higher, quantity)
+    items = UnitMatrix(
+        matrix.names,
+        matrix.values[:, rows],
+        matrix.span,
+        higher,
+        quantity,
+        at_best=None if matrix.at_best is None else matrix.at_best[:, rows],
+        units_found=matrix.units_found,
+    )
     groups = None if matrix.groups is None else matrix.groups.codes[rows]
     return items.by_group(groups, terms)
 
@@ -220,11 +285,11 @@ def _compare_units(
 
 def evidence_on(
     units: UnitMatrix, terms: BoundOptions, slices: int
-) -> tuple[list[mean.Mean], list[Difference]]:
+) -> tuple[list[mean.Mean | AcrossGaps], list[Difference]]:
     """Return the evidence on each of the ranked models, and on its difference from the first."""
     models = len(units.names)
     own = [
-        units.mean(model, terms, subject=f"of {quoted(name)}", figures=slices)
+        units.interval(model, terms, subject=f"of {quoted(name)}", figures=slices)
         for model, name in enumerate(units.names)
     ]
     paid = models * (models - 1) // 2 * slices
@@ -266,6 +331,8 @@ def placed(
 
 def _of_outcomes(certificate: Certificate) -> bool:
     """Tell whether every unit is a row with a value of 0 or 1, declared so or not."""
+    if has_gaps(certificate):
+        return False
     found = mean_of(certificate).tallies[0]
     if isinstance(found, Histogram) and found.scaled_mean is None and certificate.unit == "row":
         return looks_binary(found.unpack()[0], found.span)

@@ -8,8 +8,22 @@ A lone check is either truly within the margin or not. Only one of the two mista
 possible, and each gets all of delta. With several checks both are possible at once: the pass gets
 nine tenths of delta, and the findings of "worse" share the rest. Either way, the verdict is false
 with probability at most delta.
+
+A gate on an average over tasks also has a guard for each challenger in each task, and fails if
+one is proven more than the margin worse there. A guard is the difference that the slices' own
+claim bounds, so the gate never passes beside a table that proves a task worse. That claim pays for
+both sides of every pair, so its sides that can fail the gate err with probability at most delta / 2
+together, and the checks' findings of "worse" get half of their usual share. If some average is
+truly beyond the margin, so is one of its tasks: failing is right, and only the pass can be false.
+If none is, only a failure can be. Which task is named rests on the slices' claim.
+
+A check shows an interval made of its two one-sided bounds. Its bad end is never put inside the
+margin, so it can be false only if the model is truly beyond the margin. A lone check's good end is
+likewise never put beyond the margin. So its two ends are never both at risk, and the interval and
+the verdict hold together at delta. With several checks, the two levels add up to delta.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -22,10 +36,11 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.provenance import narrowed
 from errbound.guarantee.slices import slice_words
-from errbound.report.text import chance, observed_in
-from errbound.results.pairs import Gaps, mean_difference, mean_of
+from errbound.report.text import chance
+from errbound.results.pairs import Gaps, difference, mean_difference, mean_of, observed_range
+from errbound.results.qualifiers import narrowing, range_caveat, sureness
 from errbound.results.unit_matrix import UnitMatrix
-from errbound.wording import confidence, counted, in_unit, quoted, suggestion
+from errbound.wording import Direction, counted, in_unit, listed, quoted, suggestion
 
 Outcome = Literal["passed", "worse", "undecided"]
 _SAID = {"passed": "within the margin", "worse": "proven worse", "undecided": "cannot tell"}
@@ -66,6 +81,37 @@ class GateCheck:
                 return more
         return None
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether values are missing, so that the two bounds rest on different fillings."""
+        apart = abs(self.certificate.observed + self.reverse.observed)
+        return apart > 1e-9 * self.certificate.range[1]
+
+
+@dataclass(frozen=True)
+class Guard:
+    """One challenger against the baseline in one task, for a gate on the tasks' average.
+
+    Attributes
+    ----------
+    certificate : an interval for the challenger's value minus the baseline's.
+    """
+
+    model: str
+    slice: str
+    margin: float
+    certificate: Certificate
+
+    @property
+    def proven_shortfall(self) -> float:
+        """How much worse than the baseline the challenger is at the least."""
+        interval = self.certificate
+        return -interval.upper if interval.higher_is_better else interval.lower
+
+    @property
+    def failed(self) -> bool:
+        return self.proven_shortfall > self.margin
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -83,6 +129,9 @@ class Gate:
         One for each challenger in each slice.
     scope
         Words that say which items it is for, if not all alike.
+    guards
+        One for each challenger in each task, if the checks are on the tasks' average. The gate
+        fails if any of them did.
 
     Examples
     --------
@@ -97,9 +146,18 @@ class Gate:
     delta: float
     checks: tuple[GateCheck, ...]
     scope: str = ""
+    guards: tuple[Guard, ...] = ()
+
+    @property
+    def failed_guards(self) -> list[Guard]:
+        """Those that prove a task more than the margin worse, with the worst first."""
+        failed = [guard for guard in self.guards if guard.failed]
+        return sorted(failed, key=lambda guard: -guard.proven_shortfall)
 
     @property
     def outcome(self) -> Outcome:
+        if self.failed_guards:
+            return "worse"
         found = {check.outcome for check in self.checks}
         return "worse" if "worse" in found else "undecided" if "undecided" in found else "passed"
 
@@ -112,10 +170,13 @@ class Gate:
 
     @property
     def certificates(self) -> list[Certificate]:
-        return [found for check in self.checks for found in (check.certificate, check.reverse)]
+        checked = [found for check in self.checks for found in (check.certificate, check.reverse)]
+        return [*checked, *(guard.certificate for guard in self.guards)]
 
     def __str__(self) -> str:
-        sure, base = f"with {confidence(self.delta)} confidence", quoted(self.baseline)
+        if self.failed_guards:
+            return self._failure_in_tasks()
+        sure, base = sureness(self.checks[0].certificate, self.delta), quoted(self.baseline)
         named = [check for check in self.checks if check.outcome == self.outcome]
         margin, first = self._margin(), named[0]
         within = f"no more than {margin} worse than" if self.margin else "no worse than"
@@ -128,17 +189,38 @@ class Gate:
             first = max(named, key=lambda check: check.more_items or float("inf"))
         who, whom = quoted(first.model), self._narrow(base, slice_words(first.slice))
         state = "failed" if self.outcome == "worse" else "are undecided"
-        others = f" In all, {len(named):,} of {len(self.checks):,} checks {state}."
-        others *= len(named) > 1
+        others = ""
+        if len(named) > 1:
+            others = f" In all, {len(named):,} of {len(self.checks):,} checks {state}."
         if self.outcome == "worse":
-            beyond = f"more than {margin} worse" if self.margin else "worse"
-            return f"Failed: {who} is proven {beyond} than {whom}, {sure}.{others}"
+            return f"Failed: {who} is proven {self._beyond()} than {whom}, {sure}.{others}"
         verdict = f"Not passed: cannot tell whether {who} is {within} {whom}."
-        if first.more_items is None:
-            level = "It is right at the margin" if self.margin else "They are level"
-            return f"{verdict} {level}, so more items may never decide.{others}"
-        units = "groups" if first.certificate.unit == "group" else "items"
-        return f"{verdict} About {first.more_items:,} more {units} would decide.{others}"
+        return f"{verdict} {self._outlook(first)}{others}{range_caveat(first.certificate)}"
+
+    def _outlook(self, check: GateCheck) -> str:
+        if check.more_items is not None:
+            units = "groups" if check.certificate.unit == "group" else "items"
+            return f"About {check.more_items:,} more {units} would decide."
+        if check.has_gaps:
+            return "The gaps could hide either answer, so complete the results."
+        level = "It is right at the margin" if self.margin else "They are level"
+        return f"{level}, so more items may never decide."
+
+    def _failure_in_tasks(self) -> str:
+        worst = self.failed_guards[0]
+        interval = worst.certificate
+        whom = quoted(self.baseline) + narrowing(interval.inputs["scope"], interval)
+        verdict = (
+            f"Failed: {quoted(worst.model)} is proven {self._beyond()} than {whom}, "
+            f"{sureness(interval, self.delta)}. That fails the gate{self.scope}."
+        )
+        slices = dict.fromkeys(guard.slice for guard in self.failed_guards)
+        if len(slices) == 1:
+            return verdict
+        return f"{verdict} In all, {len(slices):,} slices failed: {listed(slices)}."
+
+    def _beyond(self) -> str:
+        return f"more than {self._margin()} worse" if self.margin else "worse"
 
     def _narrow(self, name: str, where: str) -> str:
         return " ".join(filter(None, (name, where))) + self.scope
@@ -155,35 +237,68 @@ class Gate:
         """Return the heads, and then the checks, with those that hold the gate shut first."""
         first = self.checks[0].certificate
         units = "groups" if first.unit == "group" else "items"
-        rows = [("model", "slice", units, f"minus {quoted(self.baseline)}", "truly", "finding")]
+        heads = ("model", "slice", units, f"minus {quoted(self.baseline)}", "truly", "finding")
+        rows: list[tuple[str, ...]] = [heads]
+        for guard in self.failed_guards:
+            own = guard.certificate
+            cells = (f"{own.n:,}", observed_range(own), own.bounds_in_words, _SAID["worse"])
+            rows.append((guard.model, guard.slice, *cells))
         for check in sorted(
             self.checks, key=lambda c: (c.outcome == "passed", c.outcome != "worse")
         ):
             own, said = check.certificate, _SAID[check.outcome]
-            if check.outcome == "worse":  # show the bound that proves it
-                sides: Any = "upper" if own.higher_is_better else "lower"
-                lower, upper = -check.reverse.upper, -check.reverse.lower
-                own = replace(own, sides=sides, lower=lower, upper=upper)
             if more := check.more_items:
                 said += f"; about {more:,} more {units}"
-            cells = (f"{own.n:,}", observed_in(own), own.bounds_in_words, said)
-            rows.append((check.model, check.slice or "", *cells))
-        return [row if self.checks[0].slice is not None else (row[0], *row[2:]) for row in rows]
+            observed = observed_range(own, -check.reverse.observed if check.has_gaps else None)
+            cells = (f"{own.n:,}", observed, self._truly(check), said)
+            rows.append((check.model, "overall" if check.slice is None else check.slice, *cells))
+        if self.checks[0].slice is None and not self.failed_guards:
+            return [(row[0], *row[2:]) for row in rows]
+        return rows
+
+    def interval(self, check: GateCheck) -> Span:
+        """Return limits on a check's true difference, which hold whatever its outcome was."""
+        sign = -1 if check.certificate.higher_is_better else 1
+        most_shortfall = max(sign * check.certificate.worst, self.margin)
+        least_shortfall = -sign * check.reverse.worst
+        if len(self.checks) == 1:
+            least_shortfall = min(least_shortfall, self.margin)
+        lower, upper = sorted((sign * least_shortfall + 0.0, sign * most_shortfall + 0.0))
+        return lower, upper
+
+    def _truly(self, check: GateCheck) -> str:
+        def written(end: float, direction: Direction) -> str:
+            if abs(end) != self.margin:
+                return check.certificate.figure(end, direction)
+            exact = Decimal(repr(end))
+            if check.certificate.is_share:
+                return f"{(100 * exact).normalize():f}%"
+            return in_unit(f"{exact.normalize():f}", check.certificate.measure)
+
+        lower, upper = self.interval(check)
+        return f"between {written(lower, 'down')} and {written(upper, 'up')}"
 
     def spending(self) -> str:
         """Say what is promised, and how delta pays for it."""
-        said = f"The gate's verdict is false for at most {chance(self.delta)} of samples."
-        if len(self.checks) == 1:
-            return said
+        said = [f"The gate's verdict is false for at most {chance(self.delta)} of samples."]
         own, reverse = self.checks[0].certificate, self.checks[0].reverse
-        return (
-            f"{said} A pass needs all {counted(len(self.checks), 'check')}, so each is tested at "
-            f"{chance(own.delta)}: their bounds hold one at a time, and not together. The findings "
-            f"of proven worse share {chance(reverse.delta)}, and do hold together."
-        )
+        if len(self.checks) == 1:
+            said.append("So is its interval, which for that reason always reaches the margin.")
+        else:
+            said.append(
+                f"A pass needs all {counted(len(self.checks), 'check')}, so each is tested at "
+                f"{chance(own.delta)}: their intervals hold one at a time, and not together. The "
+                f"findings of proven worse share {chance(reverse.delta)}, and do hold together."
+            )
+        if self.guards:
+            said.append(
+                "It also fails if any slice is proven more than the margin worse. Which slice, and "
+                "its interval, belong to the slices' own claim on their differences."
+            )
+        return " ".join(said)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
+        record = {
             "passed": self.passed,
             "outcome": self.outcome,
             "baseline": self.baseline,
@@ -200,6 +315,17 @@ class Gate:
                 for check in self.checks
             ],
         }
+        if self.guards:
+            record["guards"] = [
+                {
+                    "model": guard.model,
+                    "slice": guard.slice,
+                    "failed": guard.failed,
+                    "certificate": guard.certificate.to_dict(),
+                }
+                for guard in self.guards
+            ]
+        return record
 
 
 def read_baseline(baseline: object, names: Sequence[str]) -> str:
@@ -225,17 +351,25 @@ def levels(delta: float, count: int) -> list[float]:
     return [delta, delta] if count == 1 else split_delta(delta, [9, 1])
 
 
+def check_levels(delta: float, count: int, guarded: bool) -> tuple[float, float]:
+    """Return the `levels`, after leaving room for any guards."""
+    for_pass, for_worse = levels(delta, count)
+    return for_pass, for_worse / 2 if guarded else for_worse
+
+
 def gate_checks(
     slices: Mapping[str | None, UnitMatrix],
     baseline: str,
     margin: float,
     terms: BoundOptions,
     scope: str,
+    guarded: bool,
     **context: Any,
 ) -> tuple[GateCheck, ...]:
     """`context` gives the certificates' assumptions and digest."""
     count, found = len(slices) * (terms.candidates - 1), []
-    terms, (for_pass, for_worse) = replace(terms, two_sided=False), levels(terms.delta, count)
+    for_pass, for_worse = check_levels(terms.delta, count, guarded)
+    terms = replace(terms, two_sided=False)
     for part, units in slices.items():
         base, where = units.names.index(baseline), f"{slice_words(part)} {scope}".strip()
         for name in sorted(set(units.names) - {baseline}):
@@ -245,3 +379,23 @@ def gate_checks(
             both = (own, reverse.issue(for_worse, **context))
             found.append(GateCheck(name, part, margin, *(narrowed(c, where) for c in both)))
     return tuple(found)
+
+
+def gate_guards(
+    tasks: Mapping[str | None, UnitMatrix],
+    baseline: str,
+    margin: float,
+    terms: BoundOptions,
+    scope: str,
+    **context: Any,
+) -> tuple[Guard, ...]:
+    """Bound each challenger's difference in each task, at the level of the slices' own claim."""
+    paid = math.comb(terms.candidates, 2) * len(tasks)
+    guards = []
+    for task, units in tasks.items():
+        base, where = units.names.index(baseline), f"{slice_words(task)} {scope}".strip()
+        for name in sorted(set(units.names) - {baseline}):
+            evidence = difference(units, units.names.index(name), base, terms, paid)
+            interval = narrowed(evidence.issue(terms.delta, **context), where)
+            guards.append(Guard(name, str(task), margin, interval))
+    return tuple(guards)

@@ -21,26 +21,55 @@ from errbound.bounds.rounding import log_inverse_delta
 from errbound.guarantee.betting_order import is_sorted, shuffled
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.graded import scaled, scaling_error
 from errbound.guarantee.histogram import Histogram
 from errbound.guarantee.tally import Values
+from errbound.report.text import observed_in
 from errbound.results.unit_matrix import UnitMatrix
 from errbound.wording import quoted
 
-Difference = Mean | PairedOutcomes
+Difference = Mean | PairedOutcomes | AcrossGaps
 # Given a model's place and a price in nats, which of the models before it are proven better.
 Beaten = Callable[[int, float], Bools]
 _POWER, _FEW_VALUES = 0.8, 16
 
 
 def mean_of(certificate: Certificate) -> Mean:
-    """Return the evidence on a mean or on an average over tasks, or raise ValueError."""
-    if type(found := evidence_of(certificate)) not in (Mean, Overall):
+    """Return the evidence on a mean or on an average over tasks, or raise ValueError.
+
+    If there are gaps, it is the evidence with them filled against the subject.
+    """
+    evidence = evidence_of(certificate)
+    if isinstance(evidence, AcrossGaps):
+        return evidence.against
+    if type(evidence) not in (Mean, Overall):
         raise ValueError("it is no certificate of a mean")
-    return cast(Mean, found)
+    return cast(Mean, evidence)
+
+
+def has_gaps(certificate: Certificate) -> bool:
+    return certificate.inputs.get("route") == AcrossGaps.__struct_config__.tag
+
+
+def observed_at_best(certificate: Certificate) -> float:
+    """Return what was observed, with any gaps filled in the subject's favour."""
+    if not has_gaps(certificate):
+        return certificate.observed
+    return AcrossGaps.of(certificate).in_favour.claim(certificate.delta).observed
+
+
+def observed_range(certificate: Certificate, at_best: float | None = None) -> str:
+    """Write what was observed, or the least and the most that its gaps leave open."""
+    if at_best is None:
+        at_best = observed_at_best(certificate)
+    if math.isclose(at_best, certificate.observed, abs_tol=1e-12 * certificate.range[1]):
+        return observed_in(certificate)
+    least, most = sorted((certificate.observed, at_best))
+    return f"{certificate.figure(least)} to {certificate.figure(most)}"
 
 
 def subject_of(first: str, second: str) -> str:
@@ -50,7 +79,7 @@ def subject_of(first: str, second: str) -> str:
 def mean_difference(
     units: UnitMatrix, first: int, second: int, terms: BoundOptions, **more: Any
 ) -> Mean:
-    """`more` are further fields of the evidence."""
+    """Return evidence for the first model's bad side. `more` are further fields of it."""
     subject = subject_of(units.names[first], units.names[second])
     return units.mean(first, replace(terms, candidates=1), second, subject=subject, **more)
 
@@ -59,18 +88,22 @@ def difference(
     units: UnitMatrix, first: int, second: int, terms: BoundOptions, pairs: int = 1
 ) -> Difference:
     """Return the evidence on one of `pairs` differences that hold together."""
-    if terms.bound != "betting" or units.values.dtype != bool or units.averaging:
-        return mean_difference(units, first, second, terms, figures=pairs)
+    subject = subject_of(units.names[first], units.names[second])
+    complete_outcomes = units.values.dtype == bool and units.at_best is None
+    if terms.bound != "betting" or not complete_outcomes or units.averaging:
+        alone = replace(terms, candidates=1)
+        return units.interval(first, alone, second, subject=subject, figures=pairs)
     one, other = units.values[first], units.values[second]
     return PairedOutcomes(
         quantity=f"difference in {units.quantity}",
-        subject=subject_of(units.names[first], units.names[second]),
+        subject=subject,
         higher_is_better=units.higher_is_better,
         pairs=pairs,
         measure=UNSET if terms.measure is None else terms.measure,
         n=len(one),
         only_first=int(np.count_nonzero(one & ~other)),
         only_second=int(np.count_nonzero(other & ~one)),
+        **units.units_found,
     )
 
 
@@ -88,6 +121,8 @@ class Gaps(NamedTuple):
     @classmethod
     def of(cls, evidence: Difference, first: bool) -> "Gaps":
         """Return the shortfall of the difference's first model, or else of its second."""
+        if isinstance(evidence, AcrossGaps):
+            evidence = evidence.against if first else evidence.in_favour
         upper = first != evidence.higher_is_better
         if isinstance(evidence, PairedOutcomes):
             one, other = evidence.only_first, evidence.only_second
@@ -171,7 +206,10 @@ class Gaps(NamedTuple):
 
 
 def duels(units: UnitMatrix, terms: BoundOptions) -> Beaten:
-    """Test ranked models. Only a rival that did better is tried, which can only prove less."""
+    """Test ranked models. Only a rival that did better is tried, which can only prove less.
+
+    The rival is taken at its worst, and the model at its best.
+    """
 
     def one_by_one(model: int, nats: float) -> Bools:
         found = (Gaps.of(difference(units, model, r, terms), first=False) for r in range(model))
@@ -179,7 +217,9 @@ def duels(units: UnitMatrix, terms: BoundOptions) -> Beaten:
 
     if terms.bound != "gaffke" or len(units.names) == 2 or units.averaging:
         return one_by_one
-    if len(levels := np.unique(units.values).astype(np.float64)) > _FEW_VALUES:
+    at_best = units.values if units.at_best is None else units.at_best
+    levels = np.union1d(units.values, at_best).astype(np.float64)
+    if len(levels) > _FEW_VALUES:
         return one_by_one
     codes, cells = levels.searchsorted(units.values).astype(np.uint8), len(levels) ** 2
     gaps = np.subtract.outer(levels, levels).ravel()
@@ -187,7 +227,8 @@ def duels(units: UnitMatrix, terms: BoundOptions) -> Beaten:
     edge = 0.5 - scaling_error(units.gap_span, units.gap_roundings)
 
     def all_at_once(model: int, nats: float) -> Bools:
-        both = (rival * len(levels) + codes[model] for rival in codes[:model])
+        own = levels.searchsorted(at_best[model]).astype(np.uint8)
+        both = (rival * len(levels) + own for rival in codes[:model])
         counts = np.array([np.bincount(pair, minlength=cells) for pair in both])
         return gaffke_proves_each(shares, counts, edge, terms.delta, nats=nats)
 

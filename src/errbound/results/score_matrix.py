@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from errbound.arrays import Array
-from errbound.data import frames, vectors
+from errbound.arrays import Array, Floats, Ints
+from errbound.data import frames, grouping, vectors
 from errbound.data.table import Categories
 from errbound.data.vectors import Span
 from errbound.errors import InputError
@@ -17,7 +17,7 @@ from errbound.wording import counted, listed, quoted
 
 class ScoreMatrix(NamedTuple):
     names: list[str]
-    values: Array  # (models, items), Boolean or inside the range
+    values: Array  # (models, items), Boolean or inside the range, with each gap at its worst
     span: Span
     higher_is_better: bool
     groups: Categories | None
@@ -27,11 +27,22 @@ class ScoreMatrix(NamedTuple):
     quantity: str | None = None  # if it has a name of its own
     averaging: Averaging | None = None  # if the slices' sizes were fixed, and not drawn
     tasks: Mapping[str, str] = {}  # of each slice that is only a part of one
+    at_best: Array | None = None  # the values with each gap at its best, if there are gaps
+    scope: str = ""  # words that say which items were kept, if not all
+    units_found: Mapping[str, Any] = {}  # the fields of the evidence that say how
 
 
 def read_score_matrix(
-    given: Any, groups: Any, span: Span, binary: bool, higher: bool, missing: str | None, by: Any
+    given: Any,
+    groups: Any,
+    span: Span,
+    binary: bool,
+    higher: bool,
+    missing: str | None,
+    by: Any,
+    ceilings: Mapping[str, Floats] | None = None,
 ) -> ScoreMatrix:
+    """`ceilings` are the most that each score could be, for scores that are known only in part."""
     if missing not in (None, "worst", "common"):
         raise InputError(f"missing must be 'worst' or 'common', not {quoted(missing)}")
     names, columns = _columns(given)
@@ -48,8 +59,9 @@ def read_score_matrix(
             f"model {quoted(names[model])}, position {item}: the value is missing or NaN; fill it "
             "in, or pass missing='worst' or missing='common'"
         )
+    worst, best = span if higher else span[::-1]
     if gaps.any():
-        values[gaps] = span[0] if higher else span[1]
+        values[gaps] = worst
     values = np.array(
         [
             vectors.read_values(row, f"model {quoted(name)}", span, binary)
@@ -59,14 +71,23 @@ def read_score_matrix(
     groups = vectors.optional_names(groups, "groups", items)
     by = vectors.optional_names(by, "by", items)
     matrix = ScoreMatrix(names, values, span, higher, groups, by)
+    at_best = values.copy() if ceilings is None else np.array(list(ceilings.values()))
+    at_best[gaps] = best
+    gaps = at_best != values
     if not gaps.any():
         return matrix
-    if missing == "worst":
-        return matrix._replace(
-            notices=(f"Filled {counted(int(gaps.sum()), 'gap')} with the worst value.",),
-            assumptions=("A missing value counts as the worst.",),
-        )
-    kept = np.flatnonzero(~gaps.any(axis=0))
+    if missing == "common":
+        return _common(matrix, np.flatnonzero(~gaps.any(axis=0)))
+    notice = (
+        f"Filled {counted(int(gaps.sum()), 'gap')} against each claim, so that it holds whatever "
+        "they hid."
+    )
+    return matrix._replace(at_best=at_best, notices=(notice,))
+
+
+def _common(matrix: ScoreMatrix, kept: Ints) -> ScoreMatrix:
+    """Keep the items that every model has. A model may have failed on the rest, so say so."""
+    groups, by = matrix.groups, matrix.by
     if len(kept) == 0:
         raise InputError("no item has a value from every model; check that the items match")
     if by is not None and len(lost := np.setdiff1d(by.codes, by.codes[kept])):
@@ -74,13 +95,27 @@ def read_score_matrix(
             f"no item in slice {quoted(by.levels[lost[0]])} has a value from every model, so it "
             "would go unjudged; complete it, or leave it out"
         )
+    left_out = matrix.values.shape[1] - len(kept)
     return matrix._replace(
-        values=values[:, kept],
+        values=matrix.values[:, kept],
         groups=None if groups is None else groups[kept],
         by=None if by is None else by[kept],
-        notices=(f"Left out {counted(items - len(kept), 'item')} that some model lacks.",),
+        notices=(f"Left out {counted(left_out, 'item')} that some model lacks.",),
         assumptions=("The claims cover only items of the kind that every model has a value for.",),
+        scope="on items that every model has a result for",
     )
+
+
+def numbers_sources(name: str, values: Floats, span: Span) -> bool:
+    """Tell a column such as "userId" or "session" that numbers the sources of rows from a model."""
+    if grouping.names_identifier(name):
+        return True
+    known = values[np.isfinite(values)]
+    if np.any(known % 1) or not grouping.may_be_source(name, []):
+        return False
+    if grouping.names_source(name):
+        return bool(np.any(known > 1))
+    return bool(np.any(known > span[1]))
 
 
 def _columns(given: Any) -> tuple[list[str], list[Any]]:

@@ -20,8 +20,10 @@ from errbound.report.markdown import as_markdown
 from errbound.report.notebook import Displayed
 from errbound.report.stories import MOST_DRAWN
 from errbound.report.summary import as_page, lines_of
-from errbound.report.text import chance, interval_of, observed_in
+from errbound.report.text import chance, interval_of
 from errbound.results.gate import Gate
+from errbound.results.pairs import has_gaps, observed_range
+from errbound.results.qualifiers import narrowing, range_caveat, sureness
 from errbound.results.unit_matrix import StoredUnits, UnitMatrix
 from errbound.wording import confidence, counted, listed, quoted
 
@@ -62,18 +64,18 @@ class Standing:
 
 @dataclass(frozen=True)
 class Comparison(Displayed):
-    """The result of `compare`.
+    """The result of `compare`. With a gate it is true only if that passed, so `assert` works.
 
     Attributes
     ----------
     standings
-        The models, from the best observed to the worst.
+        The models, from the best observed to the worst. For this order a gap counts as the worst.
     more_items
         About how many more items (or groups) would separate the leader from the nearest model left,
-        if their observed difference is the true one. It is None if there is a verdict, or if they
-        are level.
+        if their observed difference is the true one. It is None if there is a verdict, if they
+        are level, or if gaps could hide either answer.
     p_value
-        The two-sided sign test's, for two models with 0-1 outcomes and no groups.
+        The two-sided sign test's, for two models with 0-1 outcomes, no groups and no gaps.
     notices
         Signs that an assumption may fail.
     gate
@@ -98,6 +100,14 @@ class Comparison(Displayed):
     gate: Gate | None = None
     slices: Mapping[str, "Comparison"] = field(default_factory=dict, hash=False)
     units: UnitMatrix | None = field(default=None, repr=False, compare=False)
+
+    def __bool__(self) -> bool:
+        return self.gate is None or self.gate.passed
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether missing values were filled against each claim."""
+        return any(has_gaps(standing.certificate) for standing in self.standings)
 
     @property
     def may_be_best(self) -> list[str]:
@@ -127,13 +137,17 @@ class Comparison(Displayed):
     def scope(self) -> str:
         """Words that say which items the claims are for, to follow a sentence's last word."""
         leader = self.certificate
-        return narrowing(leader.inputs.get("scope", ""), leader.unit == "group")
+        return narrowing(leader.inputs.get("scope", ""), leader)
 
     def __str__(self) -> str:
         return self.ranking_verdict(self.scope) if self.gate is None else str(self.gate)
 
-    def ranking_verdict(self, scope: str) -> str:
-        left, sure = self.may_be_best, f"with {confidence(self.certificate.delta)} confidence"
+    def ranking_verdict(self, scope: str, with_range: bool = True) -> str:
+        """Leave out an assumed range only where a headline above has stated it."""
+        left, leader = self.may_be_best, self.certificate
+        sure, caveat = f"with {confidence(leader.delta)} confidence", ""
+        if with_range:
+            sure, caveat = sureness(leader, leader.delta), range_caveat(leader)
         models, first = len(self.standings), quoted(left[0])
         if self.best is not None and models == 2:
             return f"{first} is better than {quoted(self.standings[1].name)}{scope}, {sure}."
@@ -143,11 +157,17 @@ class Comparison(Displayed):
         if models > 2:
             verdict = f"Cannot tell which of {models:,} models is best{scope}: {len(left):,} may be"
             verdict += f" ({listed(left, 3)})"
-        if self.more_items is None:
-            return f"{verdict}. The top two are level, so more items may never decide."
-        units = "groups" if self.certificate.unit == "group" else "items"
-        between = " between the top two" if models > 2 else ""
-        return f"{verdict}. About {self.more_items:,} more {units} would decide{between}."
+        return f"{verdict}. {self._outlook()}{caveat}"
+
+    def _outlook(self) -> str:
+        if self.more_items is not None:
+            units = "groups" if self.certificate.unit == "group" else "items"
+            between = " between the top two" if len(self.standings) > 2 else ""
+            return f"About {self.more_items:,} more {units} would decide{between}."
+        rivals = [standing for standing in self.standings[1:] if standing.may_be_best]
+        if any(has_gaps(standing.certificate) for standing in rivals):
+            return "The gaps could hide either answer, so complete the results."
+        return "The top two are level, so more items may never decide."
 
     def to_dict(self) -> dict[str, Any]:
         record = {
@@ -170,6 +190,8 @@ class Comparison(Displayed):
             ],
             "units": self.units and StoredUnits.of(self.units.values).to_dict(),
         }
+        if self.units is not None and self.units.at_best is not None:
+            record["units_at_best"] = StoredUnits.of(self.units.at_best).to_dict()
         if self.gate is not None:
             record["gate"] = self.gate.to_dict()
         if self.slices:
@@ -186,10 +208,6 @@ class Comparison(Displayed):
         return _story(self)
 
 
-def narrowing(scope: str, grouped: bool) -> str:
-    return f" {scope}" * bool(scope) + ", averaged over groups" * grouped
-
-
 def describe_comparison(comparison: Comparison, every: bool) -> str:
     return as_page(str(comparison), lines_of(_summary(comparison, every)), comparison.certificate)
 
@@ -204,10 +222,10 @@ def _summary(comparison: Comparison, every: bool) -> list[Block]:
 
     blocks, leader, gate = list[Block](), comparison.certificate, comparison.gate
     if gate is not None:
-        ranking = comparison.ranking_verdict(comparison.scope)
+        ranking = comparison.ranking_verdict(comparison.scope, with_range=False)
         blocks += [*listing(gate.table()), gate.spending(), f"Apart from the gate: {ranking}"]
     shown = len(comparison.standings) if every else MOST_MODELS
-    blocks += [*listing(_leaderboard(comparison)), *_puzzles(comparison, shown)]
+    blocks += [*listing(_leaderboard(comparison)), *_gaps(comparison), *_puzzles(comparison, shown)]
     if comparison.slices and (gate is None or gate.checks[0].slice is None):
         blocks += [*listing(_slices(comparison)), _shared_by_slices(comparison)]
     direction = "Higher" if leader.higher_is_better else "Lower"
@@ -234,10 +252,10 @@ def _leaderboard(comparison: Comparison) -> Rows:
     rows: Rows = [("model", "observed", true, "minus the leader's", "rank", "may be best")]
     for standing in comparison.standings:
         own, gap = standing.certificate, standing.difference
-        difference = "" if gap is None else f"{observed_in(gap)} ({interval_of(gap)})"
+        difference = "" if gap is None else f"{observed_range(gap)} ({interval_of(gap)})"
         ranks = " to ".join(map(str, dict.fromkeys(standing.ranks or ())))
         mark = "yes" if standing.may_be_best else "no"
-        rows.append((standing.name, observed_in(own), interval_of(own), difference, ranks, mark))
+        rows.append((standing.name, observed_range(own), interval_of(own), difference, ranks, mark))
     return rows
 
 
@@ -249,8 +267,8 @@ def _slices(comparison: Comparison) -> Rows:
         own, gap = leader.certificate, second.difference
         assert gap is not None
         marked = listed(left, 2) if len(left) < len(part.standings) else "any"
-        lead = f"{observed_in(gap)} ({interval_of(gap)})"
-        rows.append((name, f"{own.n:,}", leader.name, observed_in(own), lead, marked))
+        lead = f"{observed_range(gap)} ({interval_of(gap)})"
+        rows.append((name, f"{own.n:,}", leader.name, observed_range(own), lead, marked))
     return rows
 
 
@@ -259,6 +277,15 @@ def _shared_by_slices(comparison: Comparison) -> str:
         f"The slices have three claims of their own, like those below, and each holds in all "
         f"{len(comparison.slices):,} at once. The JSON has every model in every slice."
     )
+
+
+def _gaps(comparison: Comparison) -> list[str]:
+    if not comparison.has_gaps:
+        return []
+    return [
+        "An observed range is what the gaps leave open. The models are listed by its worse end, "
+        "which favours those with few gaps, so the order proves nothing."
+    ]
 
 
 def _puzzles(comparison: Comparison, shown: int) -> list[str]:
@@ -283,8 +310,9 @@ def _puzzles(comparison: Comparison, shown: int) -> list[str]:
 def _story(comparison: Comparison) -> Story:
     leader, standings, left = comparison.certificate, comparison.standings, comparison.may_be_best
     direction = "higher" if leader.higher_is_better else "lower"
+    first = "Best at its worst" if comparison.has_gaps else "Best observed"
     facts = [
-        ("Best observed", f"{standings[0].name}, at {observed_in(leader)}"),
+        (first, f"{standings[0].name}, at {observed_range(leader)}"),
         (f"Its true {leader.quantity}", leader.bounds_in_words + comparison.scope),
         ("May be the best", f"{len(left):,} of {len(standings):,} models"),
         ("Compared on", f"{_units(leader)}; {direction} is better"),
@@ -303,7 +331,8 @@ def _story(comparison: Comparison) -> Story:
         "Models are ruled out item by item against each other, which is sharper than comparing "
         "their intervals. So one can be ruled out although its interval overlaps the leader's."
     )
-    blocks: list[Block] = [Beside([picture, paired]), listing, *_puzzles(comparison, len(rows))]
+    blocks: list[Block] = [Beside([picture, paired]), listing, *_gaps(comparison)]
+    blocks += _puzzles(comparison, len(rows))
     sections, opening = [Section("The leaderboard", blocks)], list[Block]([Facts(facts)])
     if (gate := comparison.gate) is not None:
         heads, *rows = gate.table()

@@ -1,7 +1,7 @@
 """Each model's value on each independent unit, which is all that a comparison is made from."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.data.vectors import Span
+from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Averaging
 from errbound.guarantee.graded import Count, Packed, pack
@@ -19,6 +20,8 @@ from errbound.guarantee.tally import group_means, tally
 
 @dataclass(frozen=True, eq=False)
 class UnitMatrix:
+    """In `values` a gap is filled with the worst value, and in `at_best` with the best."""
+
     names: list[str]
     values: Array = field(repr=False)  # (models, units), Boolean or inside the range
     span: Span
@@ -28,12 +31,23 @@ class UnitMatrix:
     roundings: int = 0  # that a group's mean may have suffered
     averaging: Averaging | None = None  # if the units are those of several tasks, in turn
     sizes: tuple[int, ...] = ()  # of those tasks
+    at_best: Array | None = field(default=None, repr=False)  # None if there are no gaps
+    units_found: Mapping[str, Any] = field(default_factory=dict)  # as fields of the evidence
+
+    def __post_init__(self) -> None:
+        if self.at_best is not None and np.array_equal(self.at_best, self.values):
+            object.__setattr__(self, "at_best", None)
+
+    @property
+    def _best(self) -> Array:
+        return self.values if self.at_best is None else self.at_best
 
     @classmethod
     def of_tasks(cls, tasks: Sequence["UnitMatrix"], averaging: Averaging) -> "UnitMatrix":
         return replace(
             tasks[0],
             values=np.hstack([task.values for task in tasks]),
+            at_best=np.hstack([task._best for task in tasks]),
             roundings=max(task.roundings for task in tasks),
             averaging=averaging,
             sizes=tuple(task.values.shape[1] for task in tasks),
@@ -44,7 +58,7 @@ class UnitMatrix:
         if groups is None:
             return self
         means, places, largest = [], np.argsort(np.unique(groups, return_index=True)[1]), 0
-        for row in self.values:
+        for row in self._fillings():
             if terms.bound != "betting":
                 order = np.lexsort((row, groups))
                 found, largest = group_means(row[order], groups[order], self.span)
@@ -52,16 +66,27 @@ class UnitMatrix:
             else:
                 found, largest = group_means(row, groups, self.span)
                 means.append(found)
-        return replace(self, values=np.array(means), grouped=True, roundings=largest)
+        return self._with_fillings(np.array(means), grouped=True, roundings=largest)
 
     def ranked(self, terms: BoundOptions) -> "UnitMatrix":
         """Put the best observed model first. Only betting sees the order that was given."""
         sign = -1 if self.higher_is_better else 1
         order = sorted(range(len(self.names)), key=lambda m: sign * self._total(self.values[m]))
-        parts = self._by_task(self.values[order])
+        parts = self._by_task(self._fillings(order))
         if terms.bound != "betting":
             parts = [part[:, np.lexsort(part[::-1])] for part in parts]
-        return replace(self, names=[self.names[m] for m in order], values=np.hstack(parts))
+        return self._with_fillings(np.hstack(parts), names=[self.names[m] for m in order])
+
+    def _fillings(self, models: list[int] | slice = slice(None)) -> Array:
+        """Return a row for each model, and if there are gaps another for each at its best."""
+        if self.at_best is None:
+            return self.values[models]
+        return np.vstack([self.values[models], self.at_best[models]])
+
+    def _with_fillings(self, rows: Array, **changes: Any) -> "UnitMatrix":
+        models = len(self.names)
+        at_best = None if self.at_best is None else rows[models:]
+        return replace(self, values=rows[:models], at_best=at_best, **changes)
 
     def _by_task(self, values: Array) -> list[Array]:
         return np.split(values, np.cumsum(self.sizes[:-1], dtype=np.int64), axis=-1)
@@ -77,19 +102,36 @@ class UnitMatrix:
     def mean(self, model: int, terms: BoundOptions, minus: int | None = None, **more: Any) -> Mean:
         """Return the evidence on a model's values, less those of the model `minus` if given.
 
+        Gaps are filled against the model, so only the bound on its bad side may be claimed.
         `more` are further fields of the evidence.
         """
-        values, span, roundings, what = self.values[model], self.span, self.roundings, self.quantity
+        other = None if minus is None else self._best[minus]
+        return self._evidence(self.values[model], other, terms, more)
+
+    def interval(
+        self, model: int, terms: BoundOptions, minus: int | None = None, **more: Any
+    ) -> Mean | AcrossGaps:
+        """Return evidence like that of `mean`, on which both sides may be claimed."""
+        against = self.mean(model, terms, minus, **more)
+        involved = [model] if minus is None else [model, minus]
+        if self.at_best is None or np.array_equal(self.values[involved], self.at_best[involved]):
+            return against
+        other = None if minus is None else self.values[minus]
+        return AcrossGaps.between(against, self._evidence(self.at_best[model], other, terms, more))
+
+    def _evidence(
+        self, values: Array, minus: Array | None, terms: BoundOptions, more: Mapping[str, Any]
+    ) -> Mean:
+        span, roundings, what = self.span, self.roundings, self.quantity
         if minus is not None:
-            values, what = values.astype(np.float64) - self.values[minus], f"difference in {what}"
+            values, what = values.astype(np.float64) - minus, f"difference in {what}"
             span, roundings = self.gap_span, self.gap_roundings
         tallies = [
             tally(part, span, None, terms.bound, terms.seed, roundings)
             for part in self._by_task(values)
         ]
-        own = terms.mean(
-            what, tallies, self.grouped, higher_is_better=self.higher_is_better, **more
-        )
+        fields = {"higher_is_better": self.higher_is_better, **self.units_found, **more}
+        own = terms.mean(what, tallies, self.grouped, **fields)
         return self.averaging.of(own, tallies, paired=minus is not None) if self.averaging else own
 
     @property

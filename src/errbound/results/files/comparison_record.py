@@ -5,6 +5,7 @@ evidence and each test follows. Two models need only their difference, and a gat
 A record that states no ranks has no such values, and is checked as far as its certificates go.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, cast
@@ -12,9 +13,11 @@ from typing import Any, cast
 import msgspec
 from msgspec import UNSET
 
+from errbound.arrays import Array
 from errbound.certified import Check
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Averaging, Overall
 from errbound.guarantee.slices import slice_words
@@ -32,15 +35,16 @@ from errbound.results.files.stated_comparison import (
 )
 from errbound.results.files.unranked_record import checks_without_units
 from errbound.results.pairs import Difference, mean_of
-from errbound.results.standings import Comparison, narrowing
-from errbound.results.unit_matrix import UnitMatrix
+from errbound.results.qualifiers import narrowing
+from errbound.results.standings import Comparison
+from errbound.results.unit_matrix import StoredUnits, UnitMatrix
 from errbound.wording import counted, quoted
 
 
 def is_comparison(record: Record, main: Certificate) -> bool:
     """Tell whether a record says anything of a comparison, beyond one certificate."""
     keys = ("verdict", "best", "may_be_best", "models", "gate")
-    tags = [kind.__struct_config__.tag for kind in (Mean, Overall)]
+    tags = [kind.__struct_config__.tag for kind in (Mean, Overall, AcrossGaps)]
     return main.inputs.get("route") in tags and any(key in record for key in keys)
 
 
@@ -66,9 +70,12 @@ def _redrawn(stated: StatedComparison, slices: int = 1) -> Comparison:
     first, lead = mean_of(own[0]), cast(Difference, evidence_of(gaps[0]))
     if first.figures != slices:
         raise FaultError(f"{first.figures:,} slices were compared, but the record holds {slices:,}")
+    if isinstance(lead, AcrossGaps):
+        lead = lead.against
     options = lead.tallies[0].options if isinstance(lead, Mean) else {"bound": "betting"}
     terms, units = BoundOptions(own[0].delta, len(names), True, **options), None
     terms = terms if first.measure is UNSET else replace(terms, measure=first.measure)
+    terms = replace(terms, assumed_range=first.assumed_range is True)
     scope, how = own[0].inputs.get("scope", ""), None
     pooled = pooled_words(len(stated.slices), own[0].unit == "group")
     if isinstance(first, Overall):
@@ -81,10 +88,13 @@ def _redrawn(stated: StatedComparison, slices: int = 1) -> Comparison:
     if len(names) > 2:
         if stated.units is None:
             raise FaultError("the record lacks the values that its conclusions were drawn from")
-        values, tally = stated.units.values(own[0].n, own[0].range), first.tallies[0]
+        values, tally = _values(stated.units, own[0]), first.tallies[0]
+        at_best = None if stated.units_at_best is None else _values(stated.units_at_best, own[0])
+        if len(values) != len(names) or (at_best is not None and len(at_best) != len(names)):
+            raise FaultError("the values in the record are not those of its certificates")
         units = UnitMatrix(
             names,
-            values.astype(bool) if isinstance(tally, Ones) else values,
+            values,
             own[0].range,
             first.higher_is_better,
             first.quantity,
@@ -92,11 +102,11 @@ def _redrawn(stated: StatedComparison, slices: int = 1) -> Comparison:
             getattr(tally, "roundings", 0),
             how,
             tuple(part.n for part in first.tallies) if how else (),
+            at_best,
+            {"group_column": first.group_column, "distinct": first.distinct},
         )
         held = [msgspec.structs.replace(evidence_of(c), scope=UNSET) for c in (*own, *gaps)]
-        if len(values) != len(names) or held != [
-            e for k in evidence_on(units, terms, slices) for e in k
-        ]:
+        if held != [evidence for kind in evidence_on(units, terms, slices) for evidence in kind]:
             raise FaultError("the values in the record are not those of its certificates")
     found = placed(names, own, gaps, units, terms)
     parts = {name: _redrawn(part, len(stated.slices)) for name, part in stated.slices.items()}
@@ -113,6 +123,11 @@ def _redrawn(stated: StatedComparison, slices: int = 1) -> Comparison:
     return found if stated.gate is None else replace(found, gate=_gate(stated.gate, found, scope))
 
 
+def _values(stored: StoredUnits, certificate: Certificate) -> Array:
+    values = stored.values(certificate.n, certificate.range)
+    return values.astype(bool) if isinstance(mean_of(certificate).tallies[0], Ones) else values
+
+
 def _gate(stated: StatedGate, whole: Comparison, scope: str) -> gate.Gate:
     main, names = whole.certificate, sorted(standing.name for standing in whole.standings)
     margin = gate.read_margin(stated.margin, main.range, True)
@@ -121,7 +136,9 @@ def _gate(stated: StatedGate, whole: Comparison, scope: str) -> gate.Gate:
     wanted = [(part, name) for part in parts for name in names if name != stated.baseline]
     if stated.baseline not in names or [(c.slice, c.model) for c in stated.checks] != wanted:
         raise FaultError("the gate does not have one check for each challenger in each slice")
-    (for_pass, for_worse), checks = gate.levels(main.delta, len(wanted)), []
+    # A gate without guards spent all of delta on its checks, so guards cannot be dropped unseen.
+    for_pass, for_worse = gate.check_levels(main.delta, len(wanted), bool(stated.guards))
+    checks = []
     for check in stated.checks:
         own, reverse = map(Certificate.from_dict, (check.certificate, check.reverse))
         by_name = {standing.name: standing for standing in parts[check.slice].standings}
@@ -132,17 +149,36 @@ def _gate(stated: StatedGate, whole: Comparison, scope: str) -> gate.Gate:
         ):
             raise FaultError(f"the gate's certificates for {quoted(check.model)} are another's")
         checks.append(gate.GateCheck(check.model, check.slice, margin, own, reverse))
-    words = narrowing(scope, main.unit == "group") if sliced else whole.scope
-    return gate.Gate(stated.baseline, margin, main.delta, tuple(checks), words)
+    words = narrowing(scope, main) if sliced else whole.scope
+    guards = _guards(stated, whole, margin) if stated.guards else ()
+    return gate.Gate(stated.baseline, margin, main.delta, tuple(checks), words, guards)
+
+
+def _guards(stated: StatedGate, whole: Comparison, margin: float) -> tuple[gate.Guard, ...]:
+    names = sorted(standing.name for standing in whole.standings)
+    wanted = [(part, name) for part in whole.slices for name in names if name != stated.baseline]
+    if [(guard.slice, guard.model) for guard in stated.guards] != wanted:
+        raise FaultError("the gate does not have one guard for each challenger in each slice")
+    paid = math.comb(len(names), 2) * len(whole.slices)
+    guards = []
+    for guard in stated.guards:
+        interval = Certificate.from_dict(guard.certificate)
+        by_name = {standing.name: standing for standing in whole.slices[guard.slice].standings}
+        model, base = by_name[guard.model], by_name[stated.baseline]
+        fits = is_difference(interval, model, base, whole.certificate.delta, paid)
+        if not fits or interval.sides != "both":
+            raise FaultError(f"the gate's certificates for {quoted(guard.model)} are another's")
+        guards.append(gate.Guard(guard.model, guard.slice, margin, interval))
+    return tuple(guards)
 
 
 def _differences(stated: Any, derived: Any, owner: str) -> Iterator[str]:
     """Yield each conclusion that is not the one derived. Certificates were checked already."""
     for key, value in derived.items():
         found = stated.get(key)
-        if key in ("certificate", "difference", "reverse", "notices", "units"):
+        if key in ("certificate", "difference", "reverse", "notices", "units", "units_at_best"):
             continue
-        if key in ("models", "checks"):
+        if key in ("models", "checks", "guards"):
             for one, other in zip(found, value, strict=True):
                 yield from _differences(one, other, quoted(other.get("name", other.get("model"))))
         elif key == "slices":

@@ -1,5 +1,6 @@
 """Reading each model's items and values from one file, wide or long, or from one run."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from errbound.io.results import Results
 from errbound.io.run import TASK, Run
 from errbound.io.tables.cells import Cells, join
 from errbound.io.tables.opening import is_unnamed
+from errbound.results.files.compared_units import Sheet, reconcile, settle_source
 from errbound.results.files.layout import LeaderboardOptions, find_roles
 from errbound.results.pass_at import pass_rates
 from errbound.wording import listed, quoted
@@ -36,6 +38,7 @@ class ModelEntry:
     path: Path
     items: list[Item]
     values: Floats
+    ceilings: Floats  # the most that each could be, which differs if a sample has no result
 
 
 @dataclass
@@ -51,87 +54,155 @@ class Gathered:
     named: set[bool] = field(default_factory=set)  # whether each file names its items
     epochs: bool = False
     reducers: dict[str, dict[str, Path]] = field(default_factory=dict)  # by task, with first logs
+    sheets: list[Sheet] = field(default_factory=list)
 
 
-def add_run(reading: Gathered, run: Run, several: bool) -> None:
-    """Read each task as it would be read alone, and join what belongs to one model."""
-    found: dict[str, ModelEntry] = {}
-    for task, part in run.parts.items():
-        for entry in read_entries(
-            reading, part, several, task, run.log.model or run.path.resolve().name
-        ):
-            known = found.setdefault(entry.name, ModelEntry(entry.name, run.path, [], np.zeros(0)))
-            known.items += entry.items
-            known.values = np.append(known.values, entry.values)
-    reading.entries += found.values()
-    if run.skipped:
-        reading.notices.append(f"Passed over, as no task's results: {listed(run.skipped)}.")
-    if run.others:
-        reading.scopes.insert(0, f"in task {listed(run.parts)}")
+def gather(sources: Sequence[Results], layout: LeaderboardOptions) -> Gathered:
+    """Read every file, once the units of all are settled."""
+    reading, several = Gathered(layout), len(sources) > 1
+    by_source = [_open_sheets(reading, source, several) for source in sources]
+    for source, sheets in zip(sources, by_source, strict=True):
+        settle_source(source, sheets)
+        reading.sheets += sheets
+    reconcile(reading.sheets)
+    for source, sheets in zip(sources, by_source, strict=True):
+        entries = [entry for sheet in sheets for entry in _read_entries(reading, sheet, several)]
+        reading.entries += _joined(entries, source.path) if isinstance(source, Run) else entries
+    return reading
 
 
-def read_entries(
+def _open_sheets(reading: Gathered, source: Results, several: bool) -> list[Sheet]:
+    """Open a file, or each task of a run as it would be opened alone."""
+    if not isinstance(source, Run):
+        return [_open_sheet(reading, source, several)]
+    owner = source.log.model or source.path.resolve().name
+    sheets = [
+        _open_sheet(reading, part, several, task, owner) for task, part in source.parts.items()
+    ]
+    if source.skipped:
+        reading.notices.append(f"Passed over, as no task's results: {listed(source.skipped)}.")
+    if source.others:
+        reading.scopes.insert(0, f"in task {listed(source.parts)}")
+    return sheets
+
+
+def _open_sheet(
     reading: Gathered, results: Results, several: bool, task: str = "", owner: str | None = None
-) -> list[ModelEntry]:
-    """Read one file. It may be one `task` of the model `owner`."""
+) -> Sheet:
     by = None if task and reading.layout.by == TASK else reading.layout.by
-    layout = replace(reading.layout, by=by).as_in(results, several)
+    layout = replace(reading.layout, by=by).as_in(results, several or bool(task))
     if results.log.item and not layout.truth:
         _choose_metric(reading.reducers.setdefault(task, {}), results, layout)
-    log, cells = results.log, _whole(results)
-    item, model, columns = find_roles(results, cells, layout)
-    reading.named.add(item is not None)
-    reading.epochs |= log.epoch is not None and layout.pass_at is None
+    cells = _whole(results)
     reading.scopes.append(results.scope)
-    used = (*columns, model, layout.group, layout.truth, layout.by)
-    if (aside := [name for name in cells.columns if name not in used]) and not log.item:
-        role = f" Items are named by {quoted(item)}." if item else ""
-        where = f"{listed(aside, 20)} in {results.path.name}"
-        reading.notices.append(f"Set aside, as not models: {where}.{role}")
     source = f"{results.path}: " if several and results.chosen else ""
     source = f"{quoted(task)}: " if task else source
-    reading.notices += [source + notice for notice in results.notices]
+    notices = [source + notice for notice in results.notices]
 
+    roles = find_roles(results, cells, layout)
+    reading.named.add(roles.item is not None)
+    used = (*roles.columns, roles.model, layout.group, layout.truth, layout.by)
+    if (aside := [name for name in cells.columns if name not in used]) and not results.log.item:
+        role = f" Items are named by {quoted(roles.item)}." if roles.item else ""
+        where = f"{listed(aside, 20)} in {results.path.name}"
+        reading.notices.append(f"Set aside, as not models: {where}.{role}")
+    reading.notices += notices
+    return Sheet(results, layout, cells, roles, task, owner)
+
+
+def _joined(entries: Sequence[ModelEntry], run: Path) -> list[ModelEntry]:
+    """Join the tasks that belong to one model."""
+    joined = []
+    for name in dict.fromkeys(entry.name for entry in entries):
+        own = [entry for entry in entries if entry.name == name]
+        items = [item for entry in own for item in entry.items]
+        values = np.concatenate([entry.values for entry in own])
+        ceilings = np.concatenate([entry.ceilings for entry in own])
+        joined.append(ModelEntry(name, run, items, values, ceilings))
+    return joined
+
+
+def _read_entries(reading: Gathered, sheet: Sheet, several: bool) -> list[ModelEntry]:
+    results, layout, cells = sheet.results, sheet.layout, sheet.cells
+    log, (item, model, columns, counters) = results.log, sheet.columns
     rows = range(len(cells.lines))
     names = _texts(cells, item) if item else [str(row + 1) for row in rows]
     parts = _texts(cells, layout.by) if layout.by else [""] * len(rows)
-    samples = [Item(name, part, task, "") for name, part in zip(names, parts, strict=True)]
-    epochs = _texts(cells, log.epoch) if log.epoch and not layout.pass_at else ["1"] * len(rows)
+    samples = [Item(name, part, sheet.task, "") for name, part in zip(names, parts, strict=True)]
+    epochs = ["1"] * len(rows)
+    if counters and layout.pass_at is None:
+        reading.epochs = True
+        numbers = zip(*(_texts(cells, name) for name in counters), strict=True)
+        epochs = ["/".join(number) for number in numbers]
     items = [Item(*sample[:3], epoch) for sample, epoch in zip(samples, epochs, strict=True)]
+    _record_groups(reading, sheet, samples)
     question = log.fingerprint or layout.truth
-    _agree(cells, layout.group, samples, reading.groups, "is in another group elsewhere")
-    _agree(cells, question, samples, reading.fingerprints, "is another question elsewhere")
+    # The rows of a repeated item, such as a document, may have different true labels.
+    if question and not (item and sheet.may_repeat_items and _repeats(sheet, item)):
+        fault = "is another question elsewhere; compare results on the same items"
+        _agree(cells, question, _texts(cells, question), samples, reading.fingerprints, fault)
 
     entries = []
     for name, column, own in _models(cells, model, columns, layout):
         if not model and (log.item or (several and len(columns) == 1)):
-            name = owner or log.model or stem_of(results.path)
-        if layout.pass_at is not None:
-            found = _pass_rates(cells, item, [items[row] for row in own], column[own], layout)
-            entries.append(ModelEntry(name, results.path, *found))
-            continue
-        seen: dict[Item, int] = {}
-        for row in own if item else ():
-            if seen.setdefault(items[row], row) != row:
-                cure = "remove the repeat, or name the right columns with --item and --model"
-                raise repeated(cells, str(item), row, int(cells.lines[seen[items[row]]]), cure)
-        entries.append(ModelEntry(name, results.path, [items[row] for row in own], column[own]))
+            name = sheet.owner or log.model or stem_of(results.path)
+        values = column[own]
+        if layout.pass_at is None:
+            own_items = _told_apart(sheet, items, own)
+            entries.append(ModelEntry(name, results.path, own_items, values, values))
+        else:
+            rates = _pass_rates(cells, [items[row] for row in own], values, layout.pass_at)
+            entries.append(ModelEntry(name, results.path, *rates))
     results.dataset.reading.announce()
     return entries
 
 
+def _repeats(sheet: Sheet, item: str) -> bool:
+    return not sheet.cells.is_key([item, *sheet.apart])
+
+
+def _told_apart(sheet: Sheet, items: list[Item], rows: list[int]) -> list[Item]:
+    """Return one model's items. Repeats are refused, or if they are allowed, numbered in order."""
+    first_row: dict[Item, int] = {}
+    times: Counter[Item] = Counter()
+    distinct = []
+    for row in rows:
+        item = items[row]
+        if first_row.setdefault(item, row) == row:
+            distinct.append(item)
+        elif sheet.may_repeat_items:
+            times[item] += 1
+            distinct.append(item._replace(epoch=f"{item.epoch}, repeat {times[item]}"))
+        else:
+            cure = "remove the repeat, or name the right columns with --item and --model"
+            line = int(sheet.cells.lines[first_row[item]])
+            raise repeated(sheet.cells, str(sheet.columns.item), row, line, cure)
+    return distinct
+
+
+def _record_groups(reading: Gathered, sheet: Sheet, samples: list[Item]) -> None:
+    if sheet.group is None:
+        return
+    groups = _texts(sheet.cells, sheet.group)
+    fault = "is in another group elsewhere; compare results on the same items"
+    if sheet.found_group is not None:
+        fault += ", or name the group with --group"
+        if sheet.task and not sheet.across_tasks:
+            groups = [f"{sheet.task}/{group}" for group in groups]
+    _agree(sheet.cells, sheet.group, groups, samples, reading.groups, fault)
+
+
 def _pass_rates(
-    cells: Cells, column: str | None, items: list[Item], values: Floats, layout: LeaderboardOptions
-) -> tuple[list[Item], Floats]:
-    """Turn one model's samples into a score for each item. A missing sample counts as wrong."""
-    if column is None:
-        raise InputError(f"say which column of {cells.reading.path} names the items, with --item")
+    cells: Cells, items: list[Item], values: Floats, k: int
+) -> tuple[list[Item], Floats, Floats]:
+    """Turn one model's samples into each item's score, with missing ones wrong and then right."""
     codes = {item: code for code, item in enumerate(dict.fromkeys(items))}
     samples = Categories(np.array([codes[item] for item in items]), tuple(i.name for i in codes))
     try:
-        return list(codes), pass_rates(values == 1, samples, layout.pass_at or 0).values
+        least, most = (pass_rates(right, samples, k).values for right in (values == 1, values != 0))
     except InputError as error:
         raise InputError(f"{cells.reading.path}: {error}") from None
+    return list(codes), least, most
 
 
 def _choose_metric(reducers: dict[str, Path], results: Results, layout: LeaderboardOptions) -> None:
@@ -201,16 +272,18 @@ def _texts(cells: Cells, name: str) -> list[str]:
 
 
 def _agree(
-    cells: Cells, name: str | None, items: list[Item], known: dict[Item, str], fault: str
+    cells: Cells,
+    name: str,
+    values: list[str],
+    items: list[Item],
+    known: dict[Item, str],
+    fault: str,
 ) -> None:
     """Record each item's value in a column, which must be the same wherever the item occurs."""
-    if name is None:
-        return
-    for row, (item, value) in enumerate(zip(items, _texts(cells, name), strict=True)):
+    for row, (item, value) in enumerate(zip(items, values, strict=True)):
         if known.setdefault(item, value) != value:
             raise InputError(
-                f"{cells.place(name, row)}: the items do not match, as {quoted(item.name)} "
-                f"{fault}; compare results on the same items"
+                f"{cells.place(name, row)}: the items do not match, as {quoted(item.name)} {fault}"
             )
 
 

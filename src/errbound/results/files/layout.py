@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from errbound.data import grouping
+from errbound.data.spelling import name_words
 from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError
 from errbound.io.outcomes import parse_numbers
@@ -14,10 +16,15 @@ from errbound.io.results import Results
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.opening import is_unnamed
 from errbound.io.tables.options import AS_FOUND, ReadOptions
+from errbound.results.files.grouping import (
+    INDEX_NAMES,
+    MODEL_NAMES,
+    Roles,
+    counters_of,
+    sampled_item,
+)
+from errbound.results.score_matrix import numbers_sources
 from errbound.wording import listed
-
-_MODEL_NAMES = ("model", "model_name", "model_id", "system", "agent", "submission")
-_INDEX_NAMES = ("index", "idx", "row")
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class LeaderboardOptions:
     pass_at: int | None = None  # if given, an item has a row for each sample
     qrels: Path | None = None  # if given, each file is a TREC run
     metric: str | None = None  # of such runs
+    independent: bool = False
+    categorical: Sequence[str] = ()
 
     @property
     def declared(self) -> tuple[str | None, ...]:
@@ -51,33 +60,53 @@ class LeaderboardOptions:
         item, model, value, truth, group, by = (
             name and results.require(name) for name in self.declared
         )
-        found = map(results.dataset.find if several else results.require, self.ignore)
-        ignore = [name for name in found if name]
+        spell = results.dataset.find if several else results.require
+        ignore = [name for name in map(spell, self.ignore) if name]
+        categorical = [name for name in map(spell, self.categorical) if name]
         spelt = replace(self, item=item, model=model, value=value, truth=truth, group=group)
-        return replace(spelt, by=by, ignore=ignore)
+        return replace(spelt, by=by, ignore=ignore, categorical=categorical)
 
 
 class LeaderboardColumns(NamedTuple):
     item: str | None
     model: str | None  # in a long table
     columns: list[str]
+    counters: list[str]  # that number an item's epochs or samples
 
 
 def find_roles(results: Results, cells: Cells, layout: LeaderboardOptions) -> LeaderboardColumns:
     taken = (*layout.declared, *layout.ignore, *results.where)
     free = [name for name in cells.columns if name not in taken]
     if results.chosen is not None:
-        return LeaderboardColumns(layout.item or results.log.item, layout.model, [results.chosen])
+        item, epoch = layout.item or results.log.item, results.log.epoch
+        return LeaderboardColumns(item, layout.model, [results.chosen], [epoch] if epoch else [])
 
-    usual = (n for n in free if n.casefold() in _MODEL_NAMES and _is_text(cells, n))
+    usual = (n for n in free if n.casefold() in MODEL_NAMES and _is_text(cells, n))
     model = layout.model or next(usual, None)
     free = [name for name in free if name != model]
-    keys = [name for name in free if _is_key(cells, name, model, layout)]
-    item = layout.item or (results.item if results.item in free else next(iter(keys), None))
+    outcomes = [name for name in (layout.value, layout.truth) if name]
+    roles = Roles(outcomes, layout.by, layout.item, model, layout.categorical)
+    counters = [
+        name
+        for name in counters_of(results, roles)
+        if name in cells.columns and name != model and _may_count(cells, name, layout)
+    ]
+    item = layout.item
+    if item is None and layout.pass_at is not None:
+        item = sampled_item(results, roles)
+    item = item or _find_item(results, cells, free, roles, counters, layout)
     if model and not item:
         raise InputError(f"say which column of {results.path} names the items, with --item")
 
-    free = [name for name in free if name != item and not _is_index(cells, name, layout)]
+    counters = [name for name in counters if name != item]
+    aside = [item, *layout.categorical, *counters]
+    if item is None or cells.is_key([item, *filter(None, (model, layout.by))]):
+        # Nothing needs numbering, so a column such as "trial" may be a model.
+        aside = [
+            name for name in aside if name not in counters or not _is_result(cells, name, layout)
+        ]
+        counters = []
+    free = [name for name in free if name not in aside and not _is_label(cells, name, layout)]
     columns = [name for name in free if layout.truth or not _is_text(cells, name)]
     columns = [layout.value] if layout.value else columns
     if not columns or (model and len(columns) > 1):
@@ -85,7 +114,66 @@ def find_roles(results: Results, cells: Cells, layout: LeaderboardOptions) -> Le
             f"say which column of {results.path} has the results, with --value; choose from "
             f"{listed(columns or results.names, 20)}"
         )
-    return LeaderboardColumns(item, model, columns)
+    return LeaderboardColumns(item, model, columns, counters)
+
+
+def _find_item(
+    results: Results,
+    cells: Cells,
+    free: Sequence[str],
+    roles: Roles,
+    counters: Sequence[str],
+    layout: LeaderboardOptions,
+) -> str | None:
+    """Return the column with a usual name, or else the first that tells the rows apart."""
+    within = [name for name in (roles.model, roles.by) if name]
+    usual = results.item if results.item in free else None
+    if usual and (usual not in counters or cells.is_key([usual, *within])):
+        return usual
+    apart = [*within, *counters]
+    if apart and cells.is_key(apart):  # any column would then seem to be a key
+        apart = within
+    # Predicted labels are words too.
+    labels = [
+        name
+        for name in free
+        if (_is_text(cells, name) and not layout.truth) or _is_label(cells, name, layout)
+    ]
+    each = len(cells) / (cells.distinct([roles.model]) if roles.model else 1)
+    repeating_source = None
+    for name in labels:
+        if name not in apart and cells.is_key([name, *apart]):
+            return name
+        if cells.distinct([name]) > 0.6 * each:  # mostly is enough, so that a repeat is caught
+            if not grouping.names_source(name):
+                return name
+            repeating_source = repeating_source or name
+    if results.item is not None and results.item == layout.group:
+        return results.item
+    return repeating_source or usual
+
+
+def _is_result(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
+    """Tell a column that varies, and only within the range."""
+    values, words = parse_numbers(cells, name)
+    outside = (values < layout.span[0]) | (values > layout.span[1])
+    return not (words.any() or outside.any()) and cells.distinct([name]) > 1
+
+
+def _may_count(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
+    """Tell a counter, such as "epoch" or "run_index", from a model such as "old_run"."""
+    words = name_words(name)
+    if len(words) == 1 or not grouping.counts_repeats(words[-1]):
+        return True
+    values, _ = parse_numbers(cells, name)
+    return bool(np.any(values > layout.span[1]))
+
+
+def _is_label(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
+    """Tell numbers that name rows or their sources, and so are no model's results."""
+    return _is_index(cells, name, layout) or numbers_sources(
+        name, parse_numbers(cells, name)[0], layout.span
+    )
 
 
 def _is_text(cells: Cells, name: str) -> bool:
@@ -97,18 +185,9 @@ def _is_text(cells: Cells, name: str) -> bool:
 def _is_index(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
     """Tell numbers that name rows, by their name or by counting up past the range."""
     values, _ = parse_numbers(cells, name)
-    if name.casefold() in _INDEX_NAMES or name.casefold().endswith("_id"):
+    if name.casefold() in INDEX_NAMES or name.casefold().endswith("_id"):
         return True
     if is_unnamed(name) and not all(map(is_unnamed, cells.columns)):
         return name == next(iter(cells.columns))
     finite = len(values) > 3 and np.isfinite(values).all()
     return bool(finite and np.all(np.diff(values) == 1) and values[-1] > layout.span[1])
-
-
-def _is_key(cells: Cells, name: str, model: str | None, layout: LeaderboardOptions) -> bool:
-    """Tell a column of items. Mostly distinct is enough, so that a repeat is caught."""
-    words = _is_text(cells, name) and not layout.truth  # predicted labels are words too
-    if not (words or _is_index(cells, name, layout)):
-        return False
-    each = len(cells.lines) / (cells.columns[model].n_unique() if model else 1)
-    return cells.columns[name].n_unique() > 0.6 * each

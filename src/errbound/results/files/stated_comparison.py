@@ -1,5 +1,6 @@
 """What a comparison's JSON states, and whether its certificates are those of one comparison."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -7,9 +8,10 @@ import numpy as np
 
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import Mean
 from errbound.guarantee.evidence.paired import PairedOutcomes
-from errbound.results.pairs import mean_of, subject_of
+from errbound.results.pairs import mean_of, observed_at_best, subject_of
 from errbound.results.standings import Standing
 from errbound.results.unit_matrix import StoredUnits
 from errbound.wording import quoted
@@ -32,10 +34,17 @@ class _Check(msgspec.Struct):
     reverse: Record
 
 
+class _Guard(msgspec.Struct):
+    model: str
+    slice: str
+    certificate: Record
+
+
 class StatedGate(msgspec.Struct):
     baseline: str
     margin: float
     checks: list[_Check]
+    guards: list[_Guard] = []
 
 
 class StatedComparison(msgspec.Struct):
@@ -47,6 +56,7 @@ class StatedComparison(msgspec.Struct):
     more_items: int | None = None
     p_value: float | None = None
     units: StoredUnits | None = None
+    units_at_best: StoredUnits | None = None
     gate: StatedGate | None = None
     slices: dict[str, "StatedComparison"] = {}
 
@@ -100,13 +110,18 @@ def stated_standings(stated: StatedComparison) -> tuple[Standing, ...]:
 
 def _subject(certificate: Certificate) -> str:
     """Return what it is about, without its scope."""
-    return str(certificate.inputs.get("subject", ""))
+    return str(_fields(certificate).get("subject", ""))
+
+
+def _fields(certificate: Certificate) -> Mapping[str, Any]:
+    """Return the fields of its evidence, with those of the mean inside evidence across gaps."""
+    return {**certificate.inputs.get("against", {}), **certificate.inputs}
 
 
 def _sample_of(found: Certificate) -> tuple[object, ...]:
-    scope = found.inputs.get("scope")
-    how = map(found.inputs.get, ("weighting", "independent"))
-    return found.data_digest, found.n, found.unit, found.higher_is_better, scope, *how
+    names = ("scope", "weighting", "independent", "group_column", "distinct", "assumed_range")
+    how = map(_fields(found).get, names)
+    return found.data_digest, found.n, found.unit, found.higher_is_better, *how
 
 
 def _terms_of(found: Certificate) -> tuple[object, ...]:
@@ -117,13 +132,20 @@ def is_difference(
     gap: Certificate, first: Standing, second: Standing, delta: float, paid: int
 ) -> bool:
     one, other, evidence = first.certificate, second.certificate, evidence_of(gap)
+    # Across gaps, the first model is at its worst and the second at its best, and then the reverse.
+    seen, expected = [gap.observed], [one.observed - observed_at_best(other)]
+    if gap.sides == "both":
+        seen.append(observed_at_best(gap))
+        expected.append(observed_at_best(one) - other.observed)
+    if isinstance(evidence, AcrossGaps):
+        evidence = evidence.against
     if not isinstance(evidence, Mean | PairedOutcomes):
         return False
     return (
         (evidence.figures if isinstance(evidence, Mean) else evidence.pairs) == paid
         and (gap.delta, _sample_of(gap)) == (delta, _sample_of(one))
         and evidence.subject == subject_of(first.name, second.name)
-        and abs(gap.observed - (one.observed - other.observed)) <= 1e-9 * max(map(abs, one.range))
+        and np.allclose(seen, expected, rtol=0, atol=1e-9 * max(map(abs, one.range)))
     )
 
 
