@@ -160,6 +160,14 @@ def test_pass_at_refuses_a_sample_that_is_listed_twice(command, layout):
     assert units(command(f"compare {files} --pass-at 2 --json").json) == (20, "user_id")
 
 
+def test_ratings_and_predicted_classes_are_no_sources(command):
+    ratings = pd.DataFrame({"prompt": PLACE + 1, "tuned": OLD + 2}).to_csv(index=False)
+    assert units(command("compare f --scores --range 1 5 --json", f=ratings).json) == (200, None)
+    labels = pd.DataFrame({"patient": WORDS[SOURCE], "y": PLACE, "image": PLACE, "fused": OLD})
+    record = command("compare f --truth y --json", f=labels.to_csv(index=False)).json
+    assert (units(record), record["best"]) == ((40, "patient"), "image")
+
+
 def test_copies_count_once(command):
     old, new = np.random.default_rng(0).random((2, 200))
     frame = pd.DataFrame({"sentence": WORDS, "old": old, "new": new}).iloc[SOURCE]

@@ -14,6 +14,8 @@ from errbound.errors import InputError
 from errbound.guarantee.evidence.overall import Averaging
 from errbound.wording import counted, listed, quoted
 
+_RATINGS = 11  # as from 0 to 10, which a model called "prompt" may have been given
+
 
 class ScoreMatrix(NamedTuple):
     names: list[str]
@@ -113,8 +115,8 @@ def numbers_sources(name: str, values: Floats, span: Span) -> bool:
     known = values[np.isfinite(values)]
     if np.any(known % 1) or not grouping.may_be_source(name, []):
         return False
-    if grouping.names_source(name):
-        return bool(np.any(known > 1))
+    if grouping.names_source(name) and len(np.unique(known)) > _RATINGS:
+        return True
     return bool(np.any(known > span[1]))
 
 

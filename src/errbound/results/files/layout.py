@@ -170,10 +170,16 @@ def _may_count(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
 
 
 def _is_label(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
-    """Tell numbers that name rows or their sources, and so are no model's results."""
-    return _is_index(cells, name, layout) or numbers_sources(
-        name, parse_numbers(cells, name)[0], layout.span
-    )
+    """Tell a column that names rows or their sources, and so is no model's results."""
+    if _is_index(cells, name, layout):
+        return True
+    if layout.truth is None:
+        return numbers_sources(name, parse_numbers(cells, name)[0], layout.span)
+    if not grouping.may_be_source(name, []):
+        return False
+    # A model predicts the true labels, whatever it is called.
+    values, truths = (set(cells.text(column).unique()) for column in (name, layout.truth))
+    return len(values - truths) > len(values) / 2
 
 
 def _is_text(cells: Cells, name: str) -> bool:
