@@ -268,10 +268,10 @@ def test_where_is_part_of_the_claim(command):
     assert command("verify d f", d=json.dumps(record)).status == 3
 
 
-def test_a_threshold_names_its_assumption_warns_of_ties_and_its_report_is_recounted(command):
+def test_a_threshold_names_its_assumption_and_its_report_is_recounted(command):
     scores = np.random.default_rng(0).random(400)
     line = "certify f --truth y --score s --positive 1 --target-recall 0.8 --report r.html"
-    for digits, tied in ((1, True), (9, False)):
+    for digits in (1, 9):
         ran = command(line, f="y,s\n" + "".join(f"1,{s:.{digits}f}\n" for s in scores))
-        assert ("tie at the threshold" in ran.err, "and rounded" in ran.out) == (tied, True)
+        assert "rounded" in ran.out
         assert command("verify r.html f").out.startswith("Verified (recounted)")

@@ -104,7 +104,7 @@ def test_a_threshold_misses_its_target_within_delta_even_with_ties(target, steps
 def test_a_threshold_is_the_last_to_pass_and_claims_only_the_target():
     found = errbound.certify_threshold([1] * 100, np.arange(100), positive=1, recall=0.89)
     assert bounds.binomial_upper(5, 100, 0.05) < 0.11 < bounds.binomial_upper(6, 100, 0.05)
-    assert found.threshold == 5
+    assert found.threshold == 4.5
     assert "at least 89.0%" in str(found.certificate)
     with pytest.raises(InputError, match="at least 59"):
         errbound.certify_threshold([1] * 58, np.arange(58), positive=1, recall=0.95)

@@ -1,6 +1,5 @@
 """Any goal on any model's scores. One that needs other rows gets a keyed pilot slice of these."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,17 +11,17 @@ from errbound.arrays import Array, Bools, Floats
 from errbound.data import marks, vectors
 from errbound.data.labels import read_labels
 from errbound.data.table import Categories
-from errbound.errors import InputError, Notice
+from errbound.errors import InputError
 from errbound.goals import Abstain, BalancedError
 from errbound.goals.decision import AnyGoal, figure_words, read_goal
 from errbound.goals.goal import Figures, Trial
-from errbound.goals.least_loss import are_probabilities
-from errbound.goals.monotone import Monotone
+from errbound.goals.least_loss import LeastLoss, are_probabilities
 from errbound.goals.one_class import OneClass
+from errbound.goals.rounding import Rounding
 from errbound.goals.rules import (
     ABSTAINED,
-    LARGEST,
     Cutoff,
+    IfConfident,
     LeastCost,
     LikelyClasses,
     Reweighted,
@@ -34,13 +33,16 @@ from errbound.guarantee import keys, provenance
 from errbound.guarantee.breakdown import WHOLE_LIST
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions, Mean, vouched
-from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.guarantee.split import IN_ORDER, LEAST_UNITS
 from errbound.report.blocks import Story
 from errbound.report.stories import certificate_story
 from errbound.wording import counted, quoted
 
 SAME_SCORES = "The scores that the rule will meet are computed, and rounded, exactly as these were."
+ROUNDED_OR_NOT = (
+    "The scores that the rule will meet are computed as these were. If these were rounded, it was "
+    "to the nearest step, and those in use are rounded alike or not at all."
+)
 
 
 class CertifiedRule(NamedTuple):
@@ -64,7 +66,7 @@ class CertifiedRule(NamedTuple):
     >>> from errbound import certify_goal, goals
     >>> found = certify_goal(goals.Recall(0.9, positive=1), [0, 1] * 100, range(200))
     >>> found.rule.threshold, found.classes
-    (9.0, ('0', '1'))
+    (8.5, ('0', '1'))
     """
 
     certificate: Certificate
@@ -121,6 +123,7 @@ def certify_goal(
     prediction: Any = None,
     candidates: int = 1,
     seed: int = 0,
+    exact: bool = False,
 ) -> CertifiedRule:
     """Fix a goal's rule on a model's scores for held-out rows, and certify it.
 
@@ -147,6 +150,9 @@ def certify_goal(
         How many models this one was picked from, on these rows.
     seed
         Seeds the pilot slice, about a tenth of the units, which some goals fix their rule on.
+    exact
+        Vouch that the scores were not rounded, or that those in use are rounded alike. Otherwise a
+        threshold stands at the edge of the scores' step, where it means the same either way.
 
     Returns
     -------
@@ -158,7 +164,7 @@ def certify_goal(
     >>> from errbound import certify_goal, goals
     >>> found = certify_goal(goals.Recall(0.9, positive=1), [0, 1] * 100, range(200))
     >>> print(found.certificate)
-    True recall of class '1' at score >= 9.0 is at least 90.0%, with 95% confidence.
+    True recall of class '1' at score >= 8.5 is at least 90.0%, with 95% confidence.
     """
     terms = BoundOptions.checked(delta, candidates, False, seed=seed)
     require_aligned(truth=truth, scores=scores, groups=groups, prediction=prediction)
@@ -183,7 +189,8 @@ def certify_goal(
     rows = Scored(widened(given, len(columns), single), columns, labels, units)
 
     pilot, held_out = _split(rows, terms.seed) if goal.needs_pilot(len(columns)) else (None, rows)
-    trial = Trial(pilot, held_out, terms)
+    rounding = None if exact else _rounding(goal, pilot or rows)
+    trial = Trial(pilot, held_out, terms, rounding=rounding)
     if (found := goal.attempt(trial)) is None:
         raise goal.shortfall([trial], rows.units)
     rule, evidence = found
@@ -191,26 +198,16 @@ def certify_goal(
         raise InputError("this goal weighs probabilities, and the scores are not from 0 to 1")
     if isinstance(evidence, Mean):
         evidence = replace(evidence, subject=f"if you {_words(rule, columns, single)}")
-    assumptions = [*vouched(names is not None, terms.candidates), *goal.vouched, SAME_SCORES]
+    assumptions = [*vouched(names is not None, terms.candidates), *goal.vouched]
+    unrounded_too = not exact and _survives_rounding(goal, rule, rows)
+    assumptions.append(ROUNDED_OR_NOT if unrounded_too else SAME_SCORES)
     if classes is None and not (single and isinstance(goal, OneClass)):
         assumptions += [WHOLE_LIST] * (WHOLE_LIST not in assumptions)  # they named the columns
-    notices: tuple[str, ...] = ()
     if pilot is not None:
         assumptions.insert(1, IN_ORDER)
-    elif isinstance(goal, Monotone) and isinstance(evidence, FixedSequence):
-        own, among = goal.ranking(rows)
-        notices = tie_notices(
-            int(np.sum((own[among] == evidence.threshold) & (own[among] < LARGEST)))
-        )
     certificate = evidence.issue(
-        terms.delta,
-        assumptions,
-        guessing=goal.guessing(labels, units),
-        notices=notices,
-        data_digest=digest,
+        terms.delta, assumptions, guessing=goal.guessing(labels, units), data_digest=digest
     )
-    for notice in notices:
-        warnings.warn(notice, Notice, stacklevel=2)
     figures = goal.figures(rule, held_out)
     if single is not None and len(labels.levels) > 2:
         del figures["error"]  # the other classes were not told apart
@@ -225,12 +222,29 @@ def _words(rule: Rule, classes: tuple[str, ...], single: int | None) -> str:
     return f"{words} ({quoted(classes[0])} scores 1 minus the score of {quoted(classes[1])})"
 
 
-def tie_notices(tied: int) -> tuple[str, ...]:
-    notice = (
-        f"{tied:,} scores tie at the threshold. If they were rounded and the scores in use are "
-        "not, the target may be missed: certify unrounded scores, or round those in use alike."
-    )
-    return (notice,) * (tied > 1)
+def _rounding(goal: AnyGoal, rows: Scored) -> Rounding:
+    """Read the rounding of the columns that the goal's threshold cuts."""
+    if isinstance(goal, OneClass):
+        return Rounding(rows.scores[:, [rows.classes.index(goal.positive)]])
+    return Rounding(rows.scores[:, -1:] if isinstance(goal, LeastLoss) else rows.scores)
+
+
+def _survives_rounding(goal: AnyGoal, rule: Rule, rows: Scored) -> bool:
+    """Tell whether the rule would have given these rows the same answers before any rounding.
+
+    It would not if it weighs classes against each other, or if a tie between classes decides. Nor
+    if the pilot slice showed too coarse a step, so that scores lie on the threshold.
+    """
+    if isinstance(rule, LeastCost | Reweighted):
+        return False
+    if goal.needs_pilot(len(rows.classes)) and _rounding(goal, rows).has_ties_at(rule.threshold):
+        return False
+    if isinstance(rule, Cutoff):
+        return True
+    highest = rows.scores.max(axis=1)
+    tied = highest[np.sum(rows.scores == highest[:, None], axis=1) > 1]
+    deciding = tied >= rule.threshold if isinstance(rule, IfConfident) else tied < rule.threshold
+    return not deciding.any()
 
 
 def _split(rows: Scored, seed: int) -> tuple[Scored, Scored]:

@@ -10,6 +10,7 @@ from errbound.arrays import Floats, Ints
 from errbound.bounds import union_nats
 from errbound.data.table import Categories
 from errbound.errors import Unproven
+from errbound.goals.rounding import Rounding
 from errbound.goals.rules import Rule
 from errbound.goals.scored import Scored
 from errbound.guarantee.evidence.goal_fold import GoalEvidence
@@ -25,6 +26,7 @@ class Trial(NamedTuple):
     held_out: Scored
     terms: BoundOptions
     recomputed: bool = False  # the scores are our own probabilities, which `predict` computes again
+    rounding: Rounding | None = None  # of given scores; read from the pilot, if there is one
 
     @property
     def nats(self) -> float:
@@ -34,7 +36,10 @@ class Trial(NamedTuple):
         """Return a threshold just past a score, whose last digits may differ on another machine.
 
         Many rows can share a score, and one that lay on the threshold would take them all across.
+        If the scores may have been rounded, it is the edge of their step.
         """
+        if self.rounding is not None:
+            return self.rounding.edge(score, sign)
         return float(just_past(score, sign)) if self.recomputed else score
 
 

@@ -23,6 +23,8 @@ class LeastLoss(Goal, frozen=True):
 
     def attempt(self, trial: Trial) -> Outcome:
         rule = self.fix(trial.pilot, trial.held_out.classes)
+        if isinstance(rule, Cutoff) and trial.rounding is not None:
+            rule = Cutoff(rule.positive, trial.rounding.edge(rule.threshold, -1))
         return Outcome(rule, self.evidence(rule, trial.held_out, trial.terms))
 
     def recount(self, found: Outcome, rows: Scored, terms: BoundOptions) -> Mean:

@@ -62,6 +62,7 @@ def certify_threshold(
     recall: float | None = None,
     false_positive_rate: float | None = None,
     candidates: int = 1,
+    exact: bool = False,
 ) -> Threshold:
     """Find the highest threshold that meets `recall`, or the lowest for `false_positive_rate`.
 
@@ -81,6 +82,9 @@ def certify_threshold(
         One or the other: the target, fixed beforehand.
     candidates
         How many models this one was picked from, on these rows.
+    exact
+        Vouch that the scores were not rounded, or that those in use are rounded alike. Otherwise
+        the threshold stands at the edge of the scores' step, where it means the same either way.
 
     Returns
     -------
@@ -92,7 +96,7 @@ def certify_threshold(
     >>> from errbound import certify_threshold
     >>> found = certify_threshold([0, 1] * 100, range(200), positive=1, recall=0.9)
     >>> found.rule, found.threshold
-    ('>=', 9.0)
+    ('>=', 8.5)
     """
     for_recall = recall is not None
     if for_recall == (false_positive_rate is not None):
@@ -100,7 +104,8 @@ def certify_threshold(
     kind, target = (Recall, recall) if for_recall else (FalsePositiveRate, false_positive_rate)
     assert target is not None
     vectors.as_vector(scores, "scores")  # which must be one column
-    found = certify_goal(kind(target, positive), truth, scores, delta, candidates=candidates)
+    goal = kind(target, positive)
+    found = certify_goal(goal, truth, scores, delta, candidates=candidates, exact=exact)
     search = FixedSequence.of(found.certificate)
     seen = map(found.figures.get, ("recall", "false-positive rate"))
     return Threshold(search.threshold, search.rule, found.certificate, *seen)
