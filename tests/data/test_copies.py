@@ -190,3 +190,9 @@ def test_sparse_rows_are_compared_by_their_entries():
     columns = comparable_columns(words)
     assert find_copies(columns, np.arange(310)) == ()
     assert len(distinct_rows(columns, np.arange(310), ())) == 300
+
+
+def test_coarse_rows_that_every_group_has_are_no_copies():
+    frame = pd.DataFrame(np.random.default_rng(0).integers(3, size=(8000, 3)))
+    for groups in (2, 10):
+        assert found(frame, units=np.arange(8000) % groups) is None

@@ -24,7 +24,9 @@ precise numbers for copies, unless another column tells some of them apart.
 """
 
 import math
+import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -55,6 +57,7 @@ _PRECISE_NUMBERS = 3  # so many in one row tell it apart, however often it occur
 _OFTEN = 0.2  # of the way from chance to certainty
 _FITTED_ROWS = 1000
 _MISSED_COLUMNS = 32  # the last so many are searched for near misses
+_MOST_COLUMNS = 5000
 _SPARSE_SLOTS = 24
 _NEGLIGIBLE = 1e-12
 _MANY_VALUES = 50
@@ -79,6 +82,32 @@ def find_copies(
         if _has_copies(others, unit_of_row, (), keys_aside=True):
             return tuple(keys)
     return () if whole else None
+
+
+def copies_across(
+    columns: Mapping[str, Column], unit_of_row: Ints, held_out: Bools, keys: Sequence[str] = ()
+) -> int:
+    """Count the held-out rows that are copies of other rows, which a model was trained on.
+
+    Copies among the training rows alone do no harm, and are no sign of others.
+    """
+
+    def copies_among(rows: Ints) -> tuple[str, ...] | None:
+        return find_copies({name: c[rows] for name, c in columns.items()}, unit_of_row[rows], keys)
+
+    aside = find_copies(columns, unit_of_row, keys)
+    if aside is None:
+        return 0
+    pattern = first_equal(columns, aside)
+    crossing = int(np.count_nonzero(np.isin(pattern[held_out], pattern[~held_out])))
+    if not crossing:
+        return 0
+    sides = []
+    for rows in (np.flatnonzero(held_out), np.flatnonzero(~held_out)):
+        if copies_among(rows) is not None:
+            rows = rows[np.unique(pattern[rows], return_index=True)[1]]
+        sides.append(rows)
+    return 0 if copies_among(np.concatenate(sides)) is None else crossing
 
 
 def distinct_rows(columns: Mapping[str, Column], unit_of_row: Ints, aside: Sequence[str]) -> Ints:
@@ -107,17 +136,32 @@ def copies_notice(rows: int, distinct: int) -> str:
 
 
 def comparable_columns(X: Any) -> dict[str, Column]:
-    """Return the rows of any `X` as columns for `find_copies`."""
-    X = frames.as_rows(X)
-    if frames.is_sparse(X):
-        return _sparse_columns(X)
-    if isinstance(X, Table):
-        return dict(X.columns)
-    if len(X.shape) == 2:
-        return frames.to_table(X).columns
-    if len(X.shape) > 2:
-        return frames.to_table(X.reshape(len(X), -1)).columns
-    return {"x0": Categories.of(map(str, frames.to_array(X).tolist()))}
+    """Return the rows of whatever an estimator takes as columns for `find_copies`."""
+    with suppress(ValueError):  # as for nested columns, or a list of arrays of several shapes
+        rows = frames.as_rows(X)
+        if frames.is_sparse(rows):
+            return _sparse_columns(rows)
+        if isinstance(rows, Table):
+            return dict(rows.columns)
+        if len(rows.shape) == 2 and rows.shape[1] <= _MOST_COLUMNS:
+            return frames.to_table(rows).columns
+        array = frames.to_array(rows)
+        if array.dtype.kind == "O" and not all(map(np.isscalar, array.flat)):
+            return {"x0": Categories.of(map(_spelt_whole, array))}
+        if array.size > _MOST_COLUMNS * len(array):
+            return {"x0": frames.whole_rows(array)}
+        return frames.to_table(array.reshape(len(array), -1)).columns
+    return {"x0": Categories.of(map(_spelt_whole, X)) if isinstance(X, list) else _numbered(X)}
+
+
+def _spelt_whole(row: Any) -> str:
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+        return repr(row)
+
+
+def _numbered(X: Any) -> Floats:
+    """Rows that cannot be compared all differ."""
+    return np.arange(frames.count_rows(X), dtype=float)
 
 
 def _sparse_columns(X: Any) -> dict[str, Column]:
@@ -166,9 +210,9 @@ def _has_copies(
     times = np.bincount(pattern[once_in_unit])
     if times.max() == 1:
         return False
-    if _chance_of_evenness(times) < (
-        _EVEN_BY_CHANCE_WITHOUT_KEYS if keys_aside else _EVEN_BY_CHANCE
-    ):
+    # With few groups, each may hold every pattern by chance. So the rows' counts must be even too.
+    chance = max(_chance_of_evenness(times), _chance_of_evenness(np.bincount(pattern)))
+    if chance < (_EVEN_BY_CHANCE_WITHOUT_KEYS if keys_aside else _EVEN_BY_CHANCE):
         return True
     if len(times) <= _FEW_VALUES:
         return False

@@ -9,13 +9,15 @@ the training part, its errors are counted afresh, and that model is the one retu
 Since the union covers any rule for picking, the split need not be the search's own. A shuffled
 split with a fixed seed takes fixed positions, which fails on sorted rows. So it gives only the
 sizes, and the rows are drawn by the keyed split. A split that the user lists is kept as it is.
+It is refused if it parts a group or copies: the validation units that it left whole would be those
+with few rows, which are no sample of all.
 
 An adaptive search proposes candidates after seeing scores, so its list is not fixed, and a
 halving search fits on subsamples that depend on them. Both are refused.
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -27,12 +29,12 @@ from errbound.arrays import Array, Ints
 from errbound.data import frames, vectors
 from errbound.data.labels import find_class
 from errbound.data.marks import row_marks
-from errbound.data.repeats import copy_notices
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.keys import shuffle
 from errbound.guarantee.split import IN_ORDER
 from errbound.results.auc import GROUPED_AUC, certify_auc
+from errbound.results.held_rows import HeldRows, take
 from errbound.results.metrics import certify_predictions
 from errbound.results.refit import predictions
 from errbound.results.regression import NEEDS_CAP, certify_regression
@@ -81,6 +83,8 @@ def certify_estimator(
     groups: Any = None,
     *,
     loss: Callable[[Any, Any], Any] | str | None = None,
+    independent: bool = False,
+    categorical: str | Sequence[str] = (),
     **options: Any,
 ) -> Certificate:
     """Certify a fitted `estimator` on test rows that it has not seen.
@@ -95,9 +99,13 @@ def certify_estimator(
         The chance of a false certificate.
     groups
         Labels of shape (rows,) that tie together the rows of one patient, user or document. Each
-        group counts once.
+        group counts once. By default a column of `X` that names such a source and repeats is used.
     loss
         A function `loss(y, predictions)` that gives each row's loss, or a regression metric's name.
+    independent
+        Vouch that the rows are independent draws. Then no group is sought, and copies all count.
+    categorical
+        Columns of `X` that are plain categories, and so never the group.
     **options
         For a classifier, those of `certify_predictions`, which must ask for one figure, or
         `metric="auc"`. For a regressor, those of `certify_regression`: a `cap` or a `coverage`.
@@ -116,12 +124,35 @@ def certify_estimator(
     >>> print(certify_estimator(tree, [[0.1], [0.9]] * 50, ["no", "yes"] * 50))
     True error is at most 2.96%, with 95% confidence.
     """
+    require_aligned(X=X, y=y, groups=groups, by=options.get("by"))
+    ranked = loss is None and str(options.get("metric")).lower() in ("auc", "roc_auc")
+    outputs = _class_scores(estimator, X, options) if ranked else predictions(estimator, X)
+    held = HeldRows.read(X, y, groups, independent, categorical).with_copies_once()
+    groups = take(held.tied if groups is None else groups, held.kept)
+    y, outputs = take(y, held.kept), take(outputs, held.kept)
+    if options.get("by") is not None:
+        options["by"] = take(options["by"], held.kept)
+    held.announce()
+    if not ranked:
+        return held.stated_in(_certify(estimator, y, outputs, delta, groups, loss, options))
+    if groups is not None:
+        raise InputError(GROUPED_AUC)
+    del options["metric"]
+    options["positive"] = _ranked_class(estimator, options)[1]
+    return held.stated_in(certify_auc(y, outputs, delta, **options))
+
+
+def _certify(
+    estimator: Any,
+    y: Any,
+    predicted: Any,
+    delta: float,
+    groups: Any,
+    loss: Callable[[Any, Any], Any] | str | None,
+    options: dict[str, Any],
+) -> Certificate:
     from sklearn.base import BaseEstimator, is_regressor
 
-    require_aligned(X=X, y=y, groups=groups, by=options.get("by"))
-    if loss is None and str(options.get("metric")).lower() in ("auc", "roc_auc"):
-        return _certify_ranking(estimator, X, y, delta, groups, options)
-    predicted = predictions(estimator, X)
     if isinstance(loss, str) or (loss is not None and "cap" in options):
         return certify_regression(y, predicted, delta, groups, **{"metric": loss, **options})
     if loss is not None:
@@ -141,27 +172,36 @@ def certify_estimator(
     return certificates[0]
 
 
-def _certify_ranking(
-    estimator: Any, X: Any, y: Any, delta: float, groups: Any, options: dict[str, Any]
-) -> Certificate:
-    if groups is not None:
-        raise InputError(GROUPED_AUC)
+def _class_scores(estimator: Any, X: Any, options: dict[str, Any]) -> Array:
     scorer = getattr(estimator, "predict_proba", None) or getattr(
         estimator, "decision_function", None
     )
     if scorer is None or not hasattr(estimator, "classes_"):
         raise InputError("AUC needs a fitted classifier with predict_proba or decision_function")
-    classes, scores = vectors.read_names(estimator.classes_, "classes_"), np.asarray(scorer(X))
-    rest = {name: value for name, value in options.items() if name not in ("metric", "positive")}
-    if (positive := options.get("positive")) is None and len(classes) > 2:
+    place, scores = _ranked_class(estimator, options)[0], np.asarray(scorer(X))
+    if scores.ndim == 2:
+        return scores[:, place]
+    return scores if place else -scores
+
+
+def _ranked_class(estimator: Any, options: dict[str, Any]) -> tuple[int, str]:
+    classes, positive = vectors.read_names(estimator.classes_, "classes_"), options.get("positive")
+    if positive is None and len(classes) > 2:
         raise InputError("AUC is of one class against the rest; name it with positive=")
     place = 1 if positive is None else find_class(positive, classes.levels)
-    own = scores[:, place] if scores.ndim == 2 else scores if place else -scores
-    return certify_auc(y, own, delta, positive=classes.levels[place], **rest)
+    return place, classes.levels[place]
 
 
 def certify_search(
-    search: Any, X: Any, y: Any, delta: float = 0.05, groups: Any = None, **options: Any
+    search: Any,
+    X: Any,
+    y: Any,
+    delta: float = 0.05,
+    groups: Any = None,
+    *,
+    independent: bool = False,
+    categorical: str | Sequence[str] = (),
+    **options: Any,
 ) -> CertifiedWinner:
     """Certify the winner of a fitted grid or randomised search over one validation set.
 
@@ -173,7 +213,7 @@ def certify_search(
         Those that the search was fitted to.
     delta
         The chance of a false certificate.
-    **options
+    independent, categorical, **options
         Those of `certify_estimator`.
 
     Returns
@@ -203,30 +243,43 @@ def certify_search(
     y = vectors.as_vector(np.asarray(y), "y", len(X) if isinstance(X, list) else X.shape[0])
     codes = None if groups is None else vectors.read_names(groups, "groups", len(y)).codes
     training, validation = _split(search.cv, X, y, groups, codes)
-    table, labels = _cells(X), frames.to_categories(y).renumbered()
-    units = np.arange(len(y)) if codes is None else codes
-    if drawn := hasattr(search.cv, "random_state"):
-        marks = row_marks(table, labels)
-        training, validation = _drawn_again(search.cv.random_state, marks, units, validation)
-
-    def rows(part: Ints) -> Any:
-        return [X[row] for row in part] if isinstance(X, list) else frames.take_rows(X, part)
+    held = HeldRows.read(X, y, groups, independent, categorical)
+    drawn = hasattr(search.cv, "random_state")
+    if drawn:
+        split_by = np.arange(len(y)) if codes is None else codes
+        share = len(np.unique(split_by[validation])) / len(np.unique(split_by))
+        held = held.with_copies_once()
+        rows = held.rows
+        marks = row_marks(_cells(X), frames.to_categories(y).renumbered())[rows]
+        units = np.unique(held.units[rows], return_inverse=True)[1]
+        count = int(units.max()) + 1
+        size = min(max(round(count * share), 1), count - 1)
+        parts = _drawn_again(search.cv.random_state, marks, units, size)
+        training, validation = (rows[part] for part in parts)
+    else:
+        held.require_apart(training, validation)
+        held = held.with_copies_once(among=validation)
+        validation = held.rows
+    held.announce()
 
     model = clone(search.estimator).set_params(**clone(search.best_params_, safe=False))
-    model.fit(rows(training), y[training])
+    model.fit(take(X, training), y[training])
     options["candidates"] = len(search.cv_results_["params"]) * options.get("candidates", 1)
-    held = None if codes is None else codes[validation]
-    certificate = certify_estimator(model, rows(validation), y[validation], delta, held, **options)
+    tied = None if held.tied is None else held.units[validation]
+    rows_held = take(X, validation)
+    certificate = held.stated_in(
+        certify_estimator(model, rows_held, y[validation], delta, tied, independent=True, **options)
+    )
     vouched = (
         "The grid and the split were set without looking at the rows or their labels, and "
         "nothing upstream of the search was fitted to the validation rows."
     )
     assumptions = (*certificate.assumptions, vouched, IN_ORDER if drawn else _LISTED)
-    signs = [*copy_notices(table, labels, units), *[_SORTED] * (not drawn and _in_runs(y))]
-    for notice in signs:
-        warnings.warn(notice, Notice, stacklevel=2)
-    notices = (*certificate.notices, *signs)
-    return CertifiedWinner(model, replace(certificate, assumptions=assumptions, notices=notices))
+    certificate = replace(certificate, assumptions=assumptions)
+    if not drawn and _in_runs(y):
+        warnings.warn(_SORTED, Notice, stacklevel=2)
+        certificate = replace(certificate, notices=(*certificate.notices, _SORTED))
+    return CertifiedWinner(model, certificate)
 
 
 def _cells(X: Any) -> Any:
@@ -235,10 +288,9 @@ def _cells(X: Any) -> Any:
     return frames.to_table(rows) if len(rows.shape) == 2 and not frames.is_sparse(rows) else rows
 
 
-def _drawn_again(seed: Any, marks: Array, units: Ints, validation: Ints) -> tuple[Ints, Ints]:
-    """Hold out as many units as the search did."""
+def _drawn_again(seed: Any, marks: Array, units: Ints, held_units: int) -> tuple[Ints, Ints]:
     keyed = shuffle(units, marks, int(seed) if isinstance(seed, Integral) else 0)
-    [fold] = keyed.split([len(np.unique(units[validation]))])
+    [fold] = keyed.split([held_units])
     return fold.training.rows, fold.certifying.rows
 
 

@@ -1,6 +1,7 @@
 """Carrying a certificate over to a refitted model. The argument is with its evidence."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,10 @@ from errbound.data.labels import read_labels
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.transfer import Transfer
+from errbound.guarantee.provenance import with_units
 from errbound.guarantee.recheck import arithmetic_faults
+from errbound.results.held_rows import HeldRows, take
+from errbound.wording import quoted
 
 NO_DISAGREEMENT = (
     "The two models agree on every unlabelled row. If they share a fitted part, refitting has "
@@ -20,7 +24,14 @@ NO_DISAGREEMENT = (
 
 
 def certify_refit(
-    certificate: Certificate, certified: Any, refitted: Any, X: Any, extra_delta: float = 0.01
+    certificate: Certificate,
+    certified: Any,
+    refitted: Any,
+    X: Any,
+    extra_delta: float = 0.01,
+    *,
+    independent: bool = False,
+    categorical: str | Sequence[str] = (),
 ) -> Certificate:
     """Carry a `certificate` on the error of one model over to another, through unlabelled `X`.
 
@@ -36,6 +47,8 @@ def certify_refit(
         Fresh rows, which neither model was fitted to or chosen by. They need no labels.
     extra_delta
         The chance that the bound on the two models' disagreement is false.
+    independent, categorical
+        As in `certify_estimator`. Copies in `X` count once, and groups in it are refused.
 
     Returns
     -------
@@ -64,7 +77,16 @@ def certify_refit(
     own = getattr(certified, "certificate_", certificate).model_digest
     if certificate.model_digest not in (None, own):
         raise InputError("that certificate is not this model's; pass its own certificate_")
-    labels = read_labels(predictions(certified, X), predictions(refitted, X))
+    old, new = predictions(certified, X), predictions(refitted, X)
+    held = HeldRows.read(X, None, None, independent, categorical)
+    if held.group_column is not None:
+        raise InputError(
+            f"{quoted(held.group_column)} repeats, and a certificate carries over only through "
+            "independent rows; keep one row for each of its values, or pass independent=True"
+        )
+    held = held.with_copies_once()
+    held.announce()
+    labels = read_labels(take(old, held.kept), take(new, held.kept))
     transfer = Transfer(
         base=certificate.to_dict(),
         extra_delta=checks.delta(extra_delta),
@@ -79,6 +101,7 @@ def certify_refit(
     ]
     context = {"guessing": certificate.guessing, "notices": certificate.notices}
     carried = transfer.issue(certificate.delta, assumptions, **context)
+    carried = held.stated_in(with_units(carried, None, certificate.inputs.get("distinct")))
     if faults := arithmetic_faults(certificate):
         raise InputError(f"the first certificate does not verify ({faults[0]}); issue it again")
     if transfer.disagreements:
