@@ -12,6 +12,7 @@ from errbound.guarantee.evidence import all_lists
 from errbound.guarantee.keys import shuffle_lists
 from errbound.rerank import fitting
 from errbound.rerank.model import Linear
+from errbound.rerank.sample import has_copies
 from errbound.rerank.trainers import TRAINERS
 from errbound.simulate import PlantedLists
 
@@ -94,8 +95,8 @@ def test_a_folds_lists_change_nothing_in_its_model(fixed_split, monkeypatch, met
 
     monkeypatch.setattr(fitting, "learn", watched)
     lists = planted(120, groups=np.arange(120) % 30 if grouped else None)
-    CertifiedReranker(method=method).fit(lists)
-    CertifiedReranker(method=method).fit(
+    CertifiedReranker(method=method, independent=True).fit(lists)
+    CertifiedReranker(method=method, independent=True).fit(
         spoilt(lists, shuffle_lists(lists, 0).folds()[1].certifying.rows)
     )
     assert [old == new for old, new in zip(models[:3], models[3:], strict=True)] == [
@@ -109,7 +110,8 @@ def test_the_counted_lists_change_neither_the_prior_nor_the_scales(fixed_split):
     lists = planted(120)
     changed = spoilt(lists, shuffle_lists(lists, 0).pilot(centred=True).certifying.rows)
     one, other = (
-        CertifiedReranker(all_rows=True).fit(x).state_.core.basis for x in (lists, changed)
+        CertifiedReranker(all_rows=True, independent=True).fit(x).state_.core.basis
+        for x in (lists, changed)
     )
     assert state.digest(one.space) == state.digest(other.space)
     assert np.array_equal(one.direction, other.direction)
@@ -154,9 +156,44 @@ def test_workers_do_not_change_the_model():
     assert one.certificate_ == two.certificate_
 
 
-def test_copies_of_training_lists_are_noticed():
-    with pytest.warns(Notice, match="also training lists"):
-        CertifiedReranker().fit(lists := planted(60), lists.take(np.s_[:30]))
+def distinct(count):
+    X = np.random.default_rng(0).normal(size=(count, 4, 4))
+    return SOURCE.as_lists(X, X[:, :, 0].argmax(axis=1))
+
+
+def test_lists_that_recur_with_other_losses_are_no_copies():
+    noisy = PlantedLists([1, -1], candidates=4, lists=500)
+    assert not any(has_copies(noisy.as_lists(*noisy.sample(300, seed))) for seed in range(20))
+
+
+def test_certifying_lists_that_copy_training_lists_are_refused():
+    lists = distinct(60)
+    with pytest.raises(InputError, match="30 of the 30 certifying lists are also training"):
+        CertifiedReranker().fit(lists, lists.take(np.s_[:30]))
+    assert CertifiedReranker(independent=True).fit(lists, lists.take(np.s_[:30])).certificate_.n
+    twice = lists.take(np.r_[:30, :30])
+    assert not CertifiedReranker().fit(twice, lists.take(np.s_[30:])).certificate_.notices
+
+
+@pytest.mark.parametrize("all_rows", [False, True])
+@pytest.mark.parametrize("apart", [False, True])
+def test_copied_lists_count_once_and_are_recounted_so(all_rows, apart, tmp_path):
+    lists = distinct(120)
+    first = [lists.take(np.s_[60:])] if apart else []
+    once, copied = lists.take(np.s_[:60]), lists.take(np.r_[:60, :20, :5])
+    with pytest.warns(Notice, match="25 of 85 lists"):
+        model = CertifiedReranker(all_rows=all_rows).fit(*first, copied)
+    clean = CertifiedReranker(all_rows=all_rows).fit(*first, once).certificate_
+    assert (model.certificate_.n, model.certificate_.upper) == (clean.n, clean.upper)
+    assert "distinct" in str(model.certificate_)
+    errbound.save(model, tmp_path / "m")
+    assert errbound.verify(errbound.load(tmp_path / "m"), copied)
+    assert not errbound.verify(model, once)
+    vouched = CertifiedReranker(all_rows=all_rows, independent=True).fit(*first, copied)
+    assert vouched.certificate_.n > clean.n
+    errbound.save(vouched, tmp_path / "v")
+    assert errbound.load(tmp_path / "v").independent
+    assert errbound.verify(vouched, copied)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from errbound.guarantee.recheck import arithmetic_faults
 from errbound.guarantee.split import Part
 from errbound.rerank.fitted import FittedReranker
 from errbound.rerank.fitting import shuffle_of, tally_gains, tally_losses, total_loss
+from errbound.rerank.sample import without_copies
 from errbound.rerank.selection.measures import Basis, measured, priced
 from errbound.rerank.space import fit_space
 
@@ -35,6 +36,8 @@ def check(model: FittedReranker) -> Iterator[Check]:
         yield from (Check(False, f"for the gain, {fault}") for fault in faults)
     elif ListGain.of(gain).split != HeldOutLists.of(model.certificate).split:
         yield Check(False, "the gain and the loss were counted on different lists")
+    elif ListGain.of(gain).distinct != HeldOutLists.of(model.certificate).distinct:
+        yield Check(False, "the gain and the loss differ on whether copies counted once")
     else:
         yield Check(True, f"the gain of {gain.bounds_in_words} follows from its record too")
 
@@ -47,7 +50,10 @@ def recount(model: FittedReranker, lists: CandidateLists) -> Iterator[Check]:
         yield Check(
             False, f"the lists differ, in their values or order, from those certified on{hint}"
         )
-    elif (lists.unit, lists.units) != (record.unit, record.units):
+        return
+    if "distinct" in certificate.inputs:
+        lists = without_copies(lists)
+    if (lists.unit, lists.units) != (record.unit, record.units):
         yield Check(False, "the record does not count the units that the lists have")
     else:
         yield Check(True, "the lists' digest is the one in the record")

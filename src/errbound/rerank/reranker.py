@@ -16,6 +16,7 @@ from errbound.data.candidates import CandidateLists
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.held_out_lists import assumptions
+from errbound.guarantee.provenance import with_units
 from errbound.io.archive import Archive
 from errbound.options import criterion_options, seed_of, stored_options
 from errbound.report.blocks import Story
@@ -27,7 +28,14 @@ from errbound.rerank.fitted import FittedReranker, RerankerState
 from errbound.rerank.fitting import Job, hold_out, on_all_lists
 from errbound.rerank.model import Linear, probabilities, ranking
 from errbound.rerank.recount import check, recount
-from errbound.rerank.sample import notices, require_learnable, require_lists
+from errbound.rerank.sample import (
+    copied_lists_notice,
+    has_copies,
+    require_learnable,
+    require_lists,
+    require_no_shared_copies,
+    without_copies,
+)
 from errbound.rerank.selection.method import choose_method
 from errbound.rerank.story import reranker_story
 from errbound.wording import quoted
@@ -56,6 +64,8 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
     prior : {"fitted", "zero"}, default="fitted"
         The prior of the margin bounds. "fitted" lies along a model of half the units, and the
         bound is minimised from there on the other half.
+    independent : bool, default=False
+        Vouch that the lists are independent draws. Otherwise copies beyond chance count once.
 
     Attributes
     ----------
@@ -105,6 +115,7 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
         setting: float | None = None,
         all_rows: bool = False,
         prior: str = "fitted",
+        independent: bool = False,
     ) -> None:
         self.delta = delta
         self.random_state = random_state
@@ -114,6 +125,7 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
         self.setting = setting
         self.all_rows = all_rows
         self.prior = prior
+        self.independent = independent
 
     def fit(
         self,
@@ -140,20 +152,30 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
             raise InputError(f"the seed must be at most 10^12, not {seed}")
         require_jobs(self.n_jobs)
         require_learnable(lists, certifying)
+        given = lists if certifying is None else certifying
+        notices: tuple[str, ...] = ()
+        if certifying is not None and not self.independent:
+            require_no_shared_copies(lists, certifying)
+        copied = not self.independent and has_copies(given)
+        if copied:
+            kept = without_copies(given)
+            notices = (copied_lists_notice(len(given), len(kept)),)
+            lists, certifying = (kept, None) if certifying is None else (lists, kept)
+            require_learnable(lists, certifying)
         job = Job(lists, certifying, method, seed, self.n_jobs, progress or (lambda *_: None))
         fitted, evidence, gained = (on_all_lists if self.all_rows else hold_out)(job)
         vouched = assumptions(job.sample.unit, certifying is not None)
         context = {
-            "notices": notices(lists, certifying),
+            "notices": notices,
             "model_digest": fitted.core.digest(),
-            "data_digest": job.sample.digest(),
+            "data_digest": given.digest(),
         }
-        gain = None if gained is None else gained.issue(method.delta, vouched, **context)
-        self._adopt(
-            fitted,
-            evidence.issue(method.delta, vouched, guessing=guessing(job.sample), **context),
-            gain,
-        )
+        distinct = () if copied else None
+        loss = evidence.issue(method.delta, vouched, guessing=guessing(job.sample), **context)
+        gain = None
+        if gained is not None:
+            gain = with_units(gained.issue(method.delta, vouched, **context), None, distinct)
+        self._adopt(fitted, with_units(loss, None, distinct), gain)
         self.origin_ = Origin()  # how a command read the lists' file
         for notice in self.certificate_.notices:
             warnings.warn(notice, Notice, stacklevel=2)
@@ -235,8 +257,9 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
         values, arrays = state.flatten(self.state_)
         setting = None if self.setting is None else float(self.setting)
         own = {"method": str(self.method), "setting": setting, "prior": str(self.prior)}
+        vouched = {"independent": True} if self.independent else {}
         manifest = {
-            "parameters": stored_options(self) | criterion_options(self) | own,
+            "parameters": stored_options(self) | criterion_options(self) | own | vouched,
             "certificate": self.certificate_.to_dict(),
             "gain": self.gain_ and self.gain_.to_dict(),
             "fitted": values,

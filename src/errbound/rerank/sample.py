@@ -1,16 +1,20 @@
-"""Checks on the lists of a fit, and signs in them that an assumption may fail."""
+"""Checks on the lists of a fit, and counting copied lists once."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
 
 from errbound.arrays import Array, Ints
 from errbound.data.candidates import CandidateLists
-from errbound.data.marks import candidate_marks
-from errbound.data.repeats import copies
+from errbound.data.marks import bits, candidate_marks, run_sums, scramble
+from errbound.data.repeats import copies_across, distinct_rows, find_copies
+from errbound.data.table import Categories, Column
 from errbound.errors import InputError
 from errbound.guarantee.split import LEAST_UNITS
 from errbound.wording import counted, quoted
+
+_IF_INDEPENDENT = "If they are independent draws, pass --independent (independent=True)"
 
 
 def require_lists(given: Any) -> CandidateLists:
@@ -47,31 +51,71 @@ def require_learnable(lists: CandidateLists, certifying: CandidateLists | None) 
         )
 
 
-def notices(lists: CandidateLists, certifying: CandidateLists | None) -> tuple[str, ...]:
-    sample, found = lists if certifying is None else certifying, []
-    columns, units = _outline(sample)
-    if repeats := copies(columns, units):
-        found.append(
-            f"{counted(repeats, 'list')} of {len(sample):,} repeat another in every feature and "
-            "loss. If they are copies and not fresh draws, give them one group."
-        )
-    if certifying is not None:
-        others, _ = _outline(lists)
-        both = [np.append(*pair) for pair in zip(others, columns, strict=True)]
-        seen = int(np.isin(sum(columns), sum(others)).sum())
-        if seen and copies(both, np.repeat([0, 1], [len(others[0]), len(units)])):
-            found.append(
-                f"{seen:,} of the {len(sample):,} certifying lists are also training lists. If "
-                "they are copies and not fresh draws, the certificate is void."
-            )
-    return tuple(found)
+def has_copies(lists: CandidateLists) -> bool:
+    """Tell whether lists of different units are equal more often than chance explains."""
+    columns, places = _outline(lists)
+    return find_copies(columns, lists.unit_of_list[places]) is not None
 
 
-def _outline(lists: CandidateLists) -> tuple[list[Array], Ints]:
-    """Return the least, greatest and other marks of each list with a choice, and its unit."""
-    marks, filled = candidate_marks(lists), lists.sizes > 0
-    telling, starts = lists.sizes[filled] > 1, lists.starts[:-1][filled]
-    low, high, total = (
-        f.reduceat(marks, starts)[telling] for f in (np.minimum, np.maximum, np.add)
+def without_copies(lists: CandidateLists) -> CandidateLists:
+    """Drop each list with a choice that equals one of an earlier unit. Recounts rest on this."""
+    columns, places = _outline(lists)
+    kept = np.ones(len(lists), bool)
+    kept[places] = False
+    kept[places[distinct_rows(columns, lists.unit_of_list[places], ())]] = True
+    return lists.take(kept)
+
+
+def copied_lists_notice(lists: int, distinct: int) -> str:
+    return (
+        f"Counted copies once: {lists - distinct:,} of {counted(lists, 'list')} equal an earlier "
+        f"one in every feature and loss, more than chance explains. {_IF_INDEPENDENT}."
     )
-    return [low, high, total - low - high], lists.unit_of_list[filled][telling]
+
+
+def require_no_shared_copies(lists: CandidateLists, certifying: CandidateLists) -> None:
+    """The certifying lists that are left would be those with few copies, which are no sample."""
+    columns, places = _outline(lists, certifying)
+    units = np.append(lists.unit_of_list, lists.units + certifying.unit_of_list)[places]
+    shared = copies_across(columns, units, places >= len(lists))
+    if shared:
+        raise InputError(
+            f"{shared:,} of the {len(certifying):,} certifying lists are also training lists, more "
+            "than chance explains; remove them from the training lists, or give all the lists as "
+            f"one sample. {_IF_INDEPENDENT}"
+        )
+
+
+def _outline(*samples: CandidateLists) -> tuple[dict[str, Column], Ints]:
+    """Return a row for each list with a choice, and the lists' places.
+
+    It has the least, the greatest and the other marks of the candidates, and then their losses.
+    Those stand apart, since equal candidates with other losses show that lists recur by chance.
+    """
+    marks = np.concatenate([_feature_marks(lists) for lists in samples])
+    losses = np.concatenate([lists.known_losses() for lists in samples])
+    sizes = np.concatenate([lists.sizes for lists in samples])
+    starts, owners = np.append(0, np.cumsum(sizes)), np.repeat(np.arange(len(sizes)), sizes)
+    order = np.lexsort((losses, marks, owners))  # so that the candidates' order does not count
+    marks, ranks = marks[order], np.arange(len(order)) - starts[owners]
+    places = np.flatnonzero(sizes > 1)
+    low, high = marks[starts[places]], marks[starts[places + 1] - 1]
+    parts = {
+        "least": low,
+        "greatest": high,
+        "others": run_sums(marks, starts)[places] - low - high,
+        "losses": run_sums(scramble(bits(losses[order]) + scramble(ranks)), starts)[places],
+    }
+    columns: dict[str, Column] = {}
+    for name, cells in parts.items():
+        # A mark of candidates is spelt as a long text, and one of losses as a word.
+        form = "x" if name == "losses" else "032x"
+        values, codes = np.unique(cells, return_inverse=True)
+        columns[name] = Categories(codes, tuple(format(value, form) for value in values.tolist()))
+    return columns, places
+
+
+def _feature_marks(lists: CandidateLists) -> Array:
+    blind = copy(lists)
+    blind.losses = np.zeros_like(lists.known_losses())
+    return candidate_marks(blind)
