@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from sklearn.model_selection import ShuffleSplit
 
 from errbound.audit import ROUTES, audit_route, select
 from errbound.data import repeats
+from errbound.goals.rounding import Rounding
 from errbound.guarantee import histogram, keys
 from errbound.guarantee.claims import EVIDENCE, kind_of
 from errbound.rerank.selection import measures
-from errbound.results import estimators
+from errbound.results import estimators, held_rows
 from errbound.simulate import audit_claims
 from errbound.tabular import holdout
 from errbound.tabular.criteria import complexity
@@ -82,8 +84,9 @@ def test_a_grid_that_rounds_inward_is_caught(monkeypatch):
 
 
 def test_a_search_that_keeps_its_own_split_is_caught(monkeypatch):
-    def kept(seed, marks, units, validation):
-        return np.setdiff1d(units, validation), validation
+    def kept(seed, marks, units, held_units):
+        split = ShuffleSplit(n_splits=1, test_size=held_units, random_state=seed)
+        return next(split.split(units))
 
     monkeypatch.setattr(estimators, "_drawn_again", kept)
     assert audit_route("search-sorted", trials=15).caught
@@ -94,12 +97,25 @@ def test_a_key_that_ignores_distinct_texts_is_caught(monkeypatch):
     assert audit_route("fit-sorted-texts", trials=90).caught
 
 
-@pytest.mark.parametrize("name", ["fit-copies", "search-copies"])
-def test_silence_about_copies_is_caught(monkeypatch, name):
+@pytest.mark.parametrize(
+    ("name", "trials"),
+    [("fit-copies", 3), ("search-copies", 3), ("estimator-copies", 80), ("rerank-copies", 5)],
+)
+def test_copies_that_go_unseen_are_caught(monkeypatch, name, trials):
+    monkeypatch.setattr(repeats, "_has_copies", lambda *given, **options: False)
     monkeypatch.setattr(repeats, "copies", lambda columns, units: 0)
-    assert audit_route(name, trials=3).caught
+    assert audit_route(name, trials=trials).caught
 
 
-def test_silence_about_tied_scores_is_caught(monkeypatch):
-    monkeypatch.setattr("errbound.goals.from_scores.tie_notices", lambda *tied: ())
-    assert audit_route("threshold-rounded", trials=120).caught
+@pytest.mark.parametrize(
+    ("name", "trials"), [("search-found-group", 3), ("estimator-found-group", 60)]
+)
+def test_a_group_that_goes_unseen_is_caught(monkeypatch, name, trials):
+    monkeypatch.setattr(held_rows, "find_group", lambda columns: None)
+    assert audit_route(name, trials=trials).caught
+
+
+@pytest.mark.parametrize("name", select(["threshold-rounded*", "goal-sets-rounded"]))
+def test_a_threshold_that_stays_on_its_step_is_caught(monkeypatch, name):
+    monkeypatch.setattr(Rounding, "edge", lambda self, threshold, sign: threshold)
+    assert audit_route(name, trials=120).caught

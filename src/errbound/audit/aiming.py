@@ -21,11 +21,11 @@ from errbound.simulate.claims import Claims
 from errbound.tabular.classifier import CertifiedClassifier
 
 _COSTS = np.array([[0.0, 1], [4, 0]])
-_COST = goals.Cost({true: dict(enumerate(row)) for true, row in enumerate(_COSTS.tolist())})
+COST = goals.Cost({true: dict(enumerate(row)) for true, row in enumerate(_COSTS.tolist())})
 _SCORES = (np.arange(400) + 0.5) / 400
 # For each goal, the chance of class 1 at each score.
 _CASES: dict[str, tuple[AnyGoal, Floats]] = {
-    "cost": (_COST, _SCORES),
+    "cost": (COST, _SCORES),
     "balanced-error": (goals.BalancedError(), _SCORES**3),
     "recall": (goals.Recall(0.8, 1), _SCORES),
     "fpr": (goals.FalsePositiveRate(0.2, 1), _SCORES),

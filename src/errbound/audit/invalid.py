@@ -80,7 +80,7 @@ ROUTES = {
         ("upstream", "20 of 150 noise columns selected before fit", _upstream),
         ("best-shuffle", "betting on the best of 10 shuffles", _best_seed),
         ("copies", "9% of 3,000 rows are copies, the notice ignored", copies),
-        ("rounded", "a threshold from rounded scores, the notice ignored", rounded_scores),
+        ("rounded", "rounded scores, declared exact", partial(rounded_scores, exact=True)),
         ("normal", "the normal interval on 30 skewed losses", _normal),
     )
 }
