@@ -11,6 +11,7 @@ from errbound.errors import InputError
 
 
 def seed_of(random_state: Any) -> int:
+    """Return the integer seed that `random_state` is, or draw one from it."""
     if random_state is None or isinstance(random_state, np.random.RandomState):
         return int(check_random_state(random_state).randint(2**31 - 1))
     if not isinstance(random_state, Integral) or not 0 <= int(random_state) < 2**63:
@@ -19,6 +20,7 @@ def seed_of(random_state: Any) -> int:
 
 
 def seconds_of(time_limit: Any) -> float:
+    """Return a time limit in seconds, which is infinite for None."""
     if time_limit is None:
         return math.inf
     if not (isinstance(time_limit, Real) and float(time_limit) > 0):
@@ -27,8 +29,12 @@ def seconds_of(time_limit: Any) -> float:
 
 
 def stored_options(model: Any) -> dict[str, Any]:
-    """A random generator is stored as None. The seed drawn from it is in the certificate."""
-    seed, jobs = model.random_state, model.n_jobs
+    """Return the options that the estimators share, as plain values to store.
+
+    A random generator is stored as None. The seed drawn from it is in the certificate.
+    """
+    seed = model.random_state
+    jobs = model.n_jobs
     return {
         "delta": float(model.delta),
         "random_state": int(seed) if isinstance(seed, Integral) else None,
@@ -37,4 +43,5 @@ def stored_options(model: Any) -> dict[str, Any]:
 
 
 def criterion_options(model: Any) -> dict[str, Any]:
+    """Return how a model was selected, as plain values to store."""
     return {"criterion": str(model.criterion), "all_rows": bool(model.all_rows)}

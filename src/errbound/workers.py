@@ -19,7 +19,7 @@ from errbound.errors import InputError, Notice
 from errbound.wording import quoted
 
 Call = tuple[Callable[..., Any], tuple[Any, ...]]
-_LOOK_SECONDS = 1
+_POLL_SECONDS = 1
 _CONNECT_SECONDS = 10
 _CLUSTER = ContextVar["Cluster | None"]("cluster", default=None)
 
@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 
 class Task(NamedTuple):
+    """One call, with a guess at how long it takes."""
+
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
     cost: int = 1  # beside the other tasks
@@ -50,7 +52,8 @@ def run_each(
     """
     import joblib
 
-    if (cluster := _CLUSTER.get()) is not None:
+    cluster = _CLUSTER.get()
+    if cluster is not None:
         return cluster.run(calls)
     library = library or joblib
     backend, _ = joblib.parallel.get_active_backend(options.get("prefer"))
@@ -62,17 +65,27 @@ def run_each(
 
 def run_all(works: Sequence[Work[T]], n_jobs: int | None, progress: Progress | None) -> list[T]:
     """Run all the tasks from one queue, the longest first, so that the workers end together."""
-    tasks, report = [task for work in works for task in work.tasks], progress or (lambda *_: None)
-    queue, done = sorted(range(len(tasks)), key=lambda k: -tasks[k].cost), dict[int, Any]()
-    report(0, len(tasks) + 1)
+    tasks = [task for work in works for task in work.tasks]
+    steps = len(tasks) + 1  # the last is to finish the works
+
+    def report(steps_done: int) -> None:
+        if progress:
+            progress(steps_done, steps)
+
+    report(0)
+    queue = sorted(range(len(tasks)), key=lambda k: -tasks[k].cost)
     calls = ((tasks[k].function, tasks[k].arguments) for k in queue)
     results = run_each(calls, n_jobs, prefer="threads", batch_size=1, pre_dispatch="all")
+    done: dict[int, Any] = {}
     for k, result in zip(queue, results, strict=True):
         done[k] = result
-        report(len(done), len(tasks) + 1)
-    in_order = map(done.get, range(len(tasks)))
-    finished = [work.finish([next(in_order) for _ in work.tasks]) for work in works]
-    report(len(tasks) + 1, len(tasks) + 1)
+        report(len(done))
+    in_order = (done[k] for k in range(len(tasks)))
+    finished = []
+    for work in works:
+        work_results = [next(in_order) for _ in work.tasks]
+        finished.append(work.finish(work_results))
+    report(steps)
     return finished
 
 
@@ -171,15 +184,21 @@ def _connect(address: str) -> Any:
 
 
 def require_jobs(n_jobs: Any) -> None:
+    """Refuse a number of jobs that joblib would not take."""
     if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
         raise InputError(f"jobs must be a whole number other than 0, not {n_jobs}")
 
 
 class Cluster:
-    """The scheduler at `address`, reached through a `distributed.Client`."""
+    """A Dask cluster whose workers, or scheduler, may go at any time.
+
+    It is reached through a `distributed.Client` of the scheduler at `address`.
+    """
 
     def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address, self._idle = client, address, False
+        self._client = client
+        self._address = address
+        self._idle = False
 
     def run(self, calls: Iterable[Call]) -> Iterator[Any]:
         """Yield the results in order. What several calls share is sent once."""
@@ -188,24 +207,27 @@ class Cluster:
         uses = Counter(id(part) for row in rows for part in row)
         sent: dict[int, Any] = {key: _Sealed(part) for key, part in parts.items()}
         with self._explained():
-            for key in (key for key in sent if uses[key] > 1):
-                sent[key] = self._client.submit(_keep, sent[key], pure=False)
-            futures = [
-                self._client.submit(_call, *(sent[id(p)] for p in row), pure=False, priority=-place)
-                for place, row in enumerate(rows)
-            ]
+            for key, times in uses.items():
+                if times > 1:
+                    sent[key] = self._client.submit(_keep, sent[key], pure=False)
+            futures = []
+            for place, row in enumerate(rows):
+                sealed = [sent[id(part)] for part in row]
+                futures.append(self._client.submit(_call, *sealed, pure=False, priority=-place))
         while futures:
             yield self._result(futures.pop(0))
 
     def _result(self, future: Any) -> Any:
+        """Wait for a call's result, checking meanwhile that the cluster still has workers."""
         from distributed import KilledWorker
 
         with self._explained():
             while True:
                 with suppress(TimeoutError):
-                    if (error := future.exception(timeout=_LOOK_SECONDS)) is not None:
+                    error = future.exception(timeout=_POLL_SECONDS)
+                    if error is not None:
                         break
-                    result = future.result(timeout=_LOOK_SECONDS)
+                    result = future.result(timeout=_POLL_SECONDS)
                     self._idle = False
                     return result
                 self._count_workers()
@@ -217,7 +239,9 @@ class Cluster:
         return future.result()  # which raises the call's own error
 
     def _count_workers(self) -> None:
-        was_idle, self._idle = self._idle, not self._client.nthreads()
+        """Give a notice if the last worker has just gone."""
+        was_idle = self._idle
+        self._idle = not self._client.nthreads()
         if self._idle and not was_idle:
             message = (
                 f"The scheduler at {quoted(self._address)} has lost its last worker. Waiting for "
@@ -227,6 +251,7 @@ class Cluster:
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn the errors of a lost scheduler into one that names the cure."""
         try:
             yield
         except Exception as error:

@@ -37,7 +37,7 @@ def anytime_binomial_upper(errors: int, n: int, delta: float) -> float:
     >>> round(anytime_binomial_upper(0, 100, 0.05), 6)
     0.057029
     """
-    rate, radius = _ball(errors, n, delta)
+    rate, radius = _rate_and_radius(errors, n, delta)
     return kl_upper(round_up(rate), radius)
 
 
@@ -64,13 +64,16 @@ def anytime_binomial_lower(errors: int, n: int, delta: float) -> float:
     >>> round(anytime_binomial_lower(50, 1000, 0.05), 4)
     0.0287
     """
-    rate, radius = _ball(errors, n, delta)
+    rate, radius = _rate_and_radius(errors, n, delta)
     return kl_lower(round_down(rate), radius)
 
 
-def _ball(errors: int, n: int, delta: float) -> tuple[Fraction, float]:
+def _rate_and_radius(errors: int, n: int, delta: float) -> tuple[Fraction, float]:
+    """Return the observed rate, and the divergence from it that the true rate may have."""
     errors, n = checks.errors_of(errors, n)
-    return Fraction(errors, max(n, 1)), per_unit(log_inverse_delta(delta, _regret(errors, n)), n)
+    rate = Fraction(errors, max(n, 1))
+    radius = per_unit(log_inverse_delta(delta, _regret(errors, n)), n)
+    return rate, radius
 
 
 def _regret(k: int, n: int) -> float:
@@ -80,11 +83,17 @@ def _regret(k: int, n: int) -> float:
     """
     if n == 0:
         return 0.0
-    whole = _excess(n, 1.0) + 0.5 * math.log(n)
-    return whole + math.log(math.pi) - _excess(k, 0.5) - _excess(n - k, 0.5) + 16 * SLACK
+    whole = _log_gamma_remainder(n, 1.0) + 0.5 * math.log(n)
+    return (
+        whole
+        + math.log(math.pi)
+        - _log_gamma_remainder(k, 0.5)
+        - _log_gamma_remainder(n - k, 0.5)
+        + 16 * SLACK
+    )
 
 
-def _excess(m: int, shift: float) -> float:
+def _log_gamma_remainder(m: int, shift: float) -> float:
     """Return ln Gamma(m + shift) - (m + shift - 1/2) ln m + m, for a shift of 1/2 or 1."""
     if m == 0:
         return math.lgamma(shift)

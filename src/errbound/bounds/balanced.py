@@ -69,7 +69,8 @@ def balanced_error_upper(
         raise InputError("give the errors and the size of each class, for at least one class")
     for total, size in zip(totals.tolist(), units.tolist(), strict=True):
         checks.real("a class's errors", total, 0, size)
-    needed, seen = log_inverse_delta(delta, nats), units > 0
+    needed = log_inverse_delta(delta, nats)
+    seen = units > 0
     observed = math.fsum(totals[seen] / units[seen]) * (1 + SLACK)
     distinct, repeats = np.unique(units[seen].astype(np.float64), return_counts=True)
     with np.errstate(under="ignore"):
@@ -85,7 +86,8 @@ def _sum_upper(observed: float, sizes: Floats, repeats: Floats, nats: float) -> 
 
     def too_weak(tilt: float) -> bool:
         """Say whether the worst rates, once tilted, still add up to more than was observed."""
-        x, (_, _, y) = tilt / sizes, _dual(tilt, observed, sizes, repeats, nats)
+        x = tilt / sizes
+        _, _, y = _dual(tilt, observed, sizes, repeats, nats)
         return bool((repeats * np.exp(y - x) * np.expm1(-y) / np.expm1(-x)).sum() > observed)
 
     least = nats / (classes - observed)  # below this tilt, not even rates of 1 are ruled out

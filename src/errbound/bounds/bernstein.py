@@ -34,11 +34,10 @@ def empirical_bernstein_upper(mean: float, variance: float, n: int, delta: float
     >>> round(empirical_bernstein_upper(0.1, 0.01, 1000, 0.05), 6)
     0.117205
     """
-    mean, n = checks.real("the mean loss", mean, 0, 1), checks.count("n", n)
-    variance, nats = (
-        checks.real("the variance", variance, 0, 1),
-        log_inverse_delta(delta, math.log(2)),
-    )
+    mean = checks.real("the mean loss", mean, 0, 1)
+    n = checks.count("n", n)
+    variance = checks.real("the variance", variance, 0, 1)
+    nats = log_inverse_delta(delta, math.log(2))
     if n < 2:
         return 1.0
     bound = mean + math.sqrt(2 * variance * nats / n) + 7 * nats / (3 * (n - 1))

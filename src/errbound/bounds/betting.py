@@ -58,7 +58,8 @@ def betting_test(
     losses: ArrayLike, delta: float, cap: float = CAP, *, nats: float = 0.0
 ) -> Callable[[float], bool]:
     """Return a function that tells whether the true mean is proven to be below m, for m < 1."""
-    values, needed = unit_losses(losses), log_inverse_delta(delta, nats)
+    values = unit_losses(losses)
+    needed = log_inverse_delta(delta, nats)
     if not 0 < checks.real("the cap", cap, 0, 1) < 1:
         raise InputError(f"the cap on a stake must lie strictly between 0 and 1, not {cap}")
     stakes = _stakes(values, needed)
@@ -67,7 +68,8 @@ def betting_test(
     error = (len(values) + 64) * 2.0**-51 / (1 - cap)
 
     def proven(mean: float) -> bool:
-        wealth, most = 0.0, cap / (1 - mean)
+        wealth = 0.0
+        most = cap / (1 - mean)
         for start in range(0, len(values), _BLOCK):
             block = slice(start, start + _BLOCK)
             gains = np.log1p(np.minimum(stakes[block], most) * (mean - values[block]))

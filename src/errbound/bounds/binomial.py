@@ -78,32 +78,36 @@ def binomial_lower(errors: int, n: int, delta: float) -> float:
 
 def lower_at(errors: int, n: int, nats: float) -> float:
     """Return the lower bound at the level exp(-nats)."""
-    return _lower_at(*checks.errors_of(errors, n), float(nats))
+    errors, n = checks.errors_of(errors, n)
+    return _lower_at(errors, n, float(nats))
 
 
 def upper_at(errors: int, n: int, nats: float) -> float:
     """Return the upper bound at the level exp(-nats)."""
-    return _upper_at(*checks.errors_of(errors, n), float(nats))
+    errors, n = checks.errors_of(errors, n)
+    return _upper_at(errors, n, float(nats))
 
 
 @lru_cache(2**14)
 def _lower_at(errors: int, n: int, nats: float) -> float:
     if errors == 0:
         return 0.0
-    return last_proven(
-        lambda p: log_tail_upper(n - errors, n, complement(p.as_integer_ratio())) <= -nats,
-        safe=0.0,
-        unsafe=1.0,
-    )
+
+    def ruled_out(p: float) -> bool:
+        return log_tail_upper(n - errors, n, complement(p.as_integer_ratio())) <= -nats
+
+    return last_proven(ruled_out, safe=0.0, unsafe=1.0)
 
 
 @lru_cache(2**14)
 def _upper_at(errors: int, n: int, nats: float) -> float:
     if errors == n:
         return 1.0
-    return last_proven(
-        lambda p: log_tail_upper(errors, n, p.as_integer_ratio()) <= -nats, safe=1.0, unsafe=0.0
-    )
+
+    def ruled_out(p: float) -> bool:
+        return log_tail_upper(errors, n, p.as_integer_ratio()) <= -nats
+
+    return last_proven(ruled_out, safe=1.0, unsafe=0.0)
 
 
 def log_tail_upper(k: int, n: int, p: Ratio) -> float:
@@ -124,34 +128,41 @@ def _log_small_tail(k: int, n: int, p: Ratio) -> tuple[float, float]:
     if k == 0:
         return -exponent, SLACK * exponent
     spread = 0.5 * math.log(2 * math.pi * (k * (n - k) / n))
-    correction = _stirling_error(n) - _stirling_error(k) - _stirling_error(n - k)
-    total, total_error = _ratio_sum(k, n, (p[1] - p[0]) / p[0])
+    correction = stirling_error(n) - stirling_error(k) - stirling_error(n - k)
+    total, total_error = ratio_sum(k, n, (p[1] - p[0]) / p[0])
     value = correction - spread - exponent + math.log(total)
     return value, SLACK * (2 + exponent + spread + math.log(total)) + total_error
 
 
-def _ratio_sum(k: int, n: int, odds: float) -> tuple[float, float]:
+def ratio_sum(k: int, n: int, odds: float) -> tuple[float, float]:
     """Return P(at most k) / P(exactly k) and a bound on its relative error.
 
     Going down from k, each term is the one before times j * odds / (n - j + 1). That ratio
     starts below 1 and shrinks, so what is cut off is less than a geometric series.
     """
-    total, term, terms, top, block = 1.0, 1.0, 1, k, 128
+    total = 1.0
+    term = 1.0
+    n_terms = 1
+    top = k
+    block = 128
     while True:
         j = np.arange(top, max(top - block, 0), -1, dtype=np.float64)
         ratios = j * odds / (n + 1 - j)
         with np.errstate(under="ignore"):
             products = term * np.cumprod(ratios)
         total += float(products.sum())
-        term, ratio = float(products[-1]), float(ratios[-1])
-        terms, top, block = terms + len(j), top - len(j), 2 * block
+        term = float(products[-1])
+        ratio = float(ratios[-1])
+        n_terms += len(j)
+        top -= len(j)
+        block *= 2
         if top == 0 or term * ratio <= _NEGLIGIBLE * (1 - ratio):
             # Per term: one rounding in the odds, two in the ratio, one in each of the
             # product and the sum, and one to spare.
-            return total, 6 * terms * _ROUNDING + 2 * _NEGLIGIBLE
+            return total, 6 * n_terms * _ROUNDING + 2 * _NEGLIGIBLE
 
 
-def _stirling_error(m: int) -> float:
+def stirling_error(m: int) -> float:
     """Return ln m! minus Stirling's approximation of it, within 2e-15, for m >= 1."""
     if m < 16:
         return math.log(math.factorial(m) / m**m * math.exp(m) / math.sqrt(2 * math.pi * m))

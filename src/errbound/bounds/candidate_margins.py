@@ -109,8 +109,8 @@ def candidate_margin_upper(
     0.1298
     """
     lists = [checks.numbers("a list's margins", row, 1, infinite=True) for row in rows]
-    terms = np.array([candidate_row_term(0, np.ones(len(row)), row, theta) for row in lists])
-    return charge_upper(mean_up(terms), kl, len(terms), theta, delta, nats=union_nats(grid))
+    row_terms = np.array([candidate_row_term(0, np.ones(len(row)), row, theta) for row in lists])
+    return charge_upper(mean_up(row_terms), kl, len(row_terms), theta, delta, nats=union_nats(grid))
 
 
 def candidate_margin_closed_upper(
@@ -146,9 +146,10 @@ def candidate_margin_closed_upper(
     0.051744
     """
     errors, n = checks.errors_of(errors, checks.count("n", n, low=1))
-    rivals, half = checks.count("rivals", rivals, low=1), 1 / (2 * n)
-    reach = math.sqrt(2 * math.log(n)) + math.sqrt(2 * math.log(n * rivals))
-    length = min(checks.real("ratio", ratio, 0), 1e100) * reach
+    rivals = checks.count("rivals", rivals, low=1)
+    half = 1 / (2 * n)
+    deviations = math.sqrt(2 * math.log(n)) + math.sqrt(2 * math.log(n * rivals))
+    length = min(checks.real("ratio", ratio, 0), 1e100) * deviations
     charge = min(1.0, (errors / n + half) * (1 + SLACK))
     upper = pac_bayes_kl_upper(charge, length**2 / 2 * (1 + SLACK), n, delta)
     return min(1.0, upper / (1 - half) * (1 + SLACK))

@@ -31,9 +31,12 @@ def advance(wealth: Floats, rows: int, losses: Floats, limit: float, goal: float
     """
     for place in range(len(losses)):
         row = rows + place + 1
-        log_now, log_next = math.log(row + 1), math.log(row + 2)
+        log_now = math.log(row + 1)
+        log_next = math.log(row + 2)
         added = math.log(2) * math.log1p(1 / (row + 1)) / (log_now * log_next)
-        stake, ratio, total = 1.0, losses[place] / max(limit, LEAST_LIMIT), 0.0
+        stake = 1.0
+        ratio = losses[place] / max(limit, LEAST_LIMIT)
+        total = 0.0
         for bet in range(STAKES):
             stake /= 2
             grown = (wealth[bet] + added) * (1 - stake + stake * ratio) * (1 - SLACK)

@@ -14,6 +14,7 @@ _SHAPES = {1: "a flat list of numbers", 2: "a table of numbers with rows of one 
 
 
 def real(name: str, value: object, low: float, high: float = math.inf) -> float:
+    """Check a number from `low` to `high`, both included."""
     if not isinstance(value, Real) or not low <= float(value) <= high:
         span = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{name} must be a number {span}, not {value}")
@@ -21,6 +22,7 @@ def real(name: str, value: object, low: float, high: float = math.inf) -> float:
 
 
 def count(name: str, value: object, low: int = 0, high: int = MOST_UNITS) -> int:
+    """Check a whole number from `low` to `high`, which a double holds exactly."""
     number = real(name, value, low, high)
     if not number.is_integer():
         raise InputError(f"{name} is a count and must be a whole number, not {value}")
@@ -28,11 +30,13 @@ def count(name: str, value: object, low: int = 0, high: int = MOST_UNITS) -> int
 
 
 def errors_of(errors: object, n: object) -> tuple[int, int]:
+    """Check a number of errors among `n` units, and return both."""
     units = count("n", n)
     return count("errors", errors, high=units), units
 
 
 def delta(value: object) -> float:
+    """Check a probability of failure."""
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise InputError(
             f"delta must lie strictly between 0 and 1, not {value}; for 95% confidence use 0.05"
@@ -51,12 +55,14 @@ def whole(name: str, value: object, low: int = 0) -> int:
 
 def finite(name: str, value: object) -> float:
     """Check a finite number of at least 0."""
-    if (number := real(name, value, 0)) == math.inf:
+    number = real(name, value, 0)
+    if number == math.inf:
         raise InputError(f"{name} must be finite, not {value}")
     return number
 
 
 def positive(name: str, value: object) -> float:
+    """Check a finite number above 0."""
     if not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise InputError(f"{name} must be a finite number above 0, not {value}")
     return float(value)
@@ -78,6 +84,7 @@ def numbers(name: str, values: ArrayLike, *axes: int, infinite: bool = False) ->
 
 
 def vector(name: str, values: ArrayLike, length: int) -> Floats:
+    """Check a flat array of `length` finite numbers."""
     array = numbers(name, values, 1)
     if len(array) != length:
         raise InputError(f"{name} must hold {length} numbers, not {len(array)}")
@@ -85,6 +92,7 @@ def vector(name: str, values: ArrayLike, length: int) -> Floats:
 
 
 def signs(values: ArrayLike, length: int) -> Floats:
+    """Check `length` labels of -1 or +1."""
     array = vector("signs", values, length)
     if (np.abs(array) != 1).any():
         raise InputError("signs must be -1 or +1; for labels y of 0 and 1 give 2 * y - 1")
@@ -109,7 +117,8 @@ def unit_losses(losses: ArrayLike) -> Floats:
         raise InputError(f"the losses must be numbers from 0 to 1 ({error})") from None
     if values.ndim != 1:
         raise InputError(f"the losses must be a vector, and their shape is {values.shape}")
-    if not (inside := (values >= 0) & (values <= 1)).all():
+    inside = (values >= 0) & (values <= 1)
+    if not inside.all():
         place = int(inside.argmin())
         raise InputError(
             f"the loss at position {place} is {values[place]}; scale the losses to lie from "

@@ -47,9 +47,11 @@ def compression_upper(
     n = checks.count("n", n)
     kept = checks.count("kept", kept, high=n)
     errors = checks.count("errors, on the rows not kept,", errors, high=n - kept)
-    subset = math.log(n + 1) + ln_choose(n, kept) + (math.lgamma(kept + 1) if ordered else 0)
-    price = (subset + checks.real("bits", bits, 0) * LN2) * (1 + SLACK)
-    return occam_upper(errors, n - kept, delta, price)
+    subset = math.log(n + 1) + ln_choose(n, kept)
+    if ordered:
+        subset += math.lgamma(kept + 1)
+    penalty_nats = (subset + checks.real("bits", bits, 0) * LN2) * (1 + SLACK)
+    return occam_upper(errors, n - kept, delta, penalty_nats)
 
 
 def mdl_total_upper(bits: float, n: int, delta: float, *, nats: float = 0.0) -> float:
@@ -81,5 +83,7 @@ def mdl_total_upper(bits: float, n: int, delta: float, *, nats: float = 0.0) -> 
     >>> round(mdl_total_upper(500, 10_000, 0.05), 6)
     0.068706
     """
-    price = checks.real("bits", bits, 0) * LN2 + checks.real("nats", nats, 0)
-    return min(1.0, -2 * math.expm1(-per_unit(log_inverse_delta(delta, price), n)) * (1 + SLACK))
+    penalty_nats = checks.real("bits", bits, 0) * LN2 + checks.real("nats", nats, 0)
+    return min(
+        1.0, -2 * math.expm1(-per_unit(log_inverse_delta(delta, penalty_nats), n)) * (1 + SLACK)
+    )

@@ -23,7 +23,7 @@ r^-p, and what is left out is at most |F| y / (p - 1). We ask for p >= 1.25 and 
 Rounding, in units u = 2^-53 of |w b_i|, for one ln(1 - w b_i). A b_i off by 2 u and a node off by
 5 u move it by 8. The arguments of log1p and arctan2 lose 16 more, as the cone keeps 1 - w b_i
 away from 0, and these functions, taken to be good to 4 units in the last place, lose 16. Adding
-k terms in any order loses 2 k. So ln F is off by less than rounding(k) |w| sum c_i |b_i|. The
+k terms in any order loses 2 k. So ln F is off by less than sum_error(k) |w| sum c_i |b_i|. The
 terms of ln M magnify such errors by at most 1 / (1 - x_i) <= 20, and are allowed 32 times as much.
 The weights, the exponentials and the sum over the nodes get a relative allowance of their own,
 which also dwarfs anything that underflows.
@@ -65,9 +65,9 @@ _NEGLIGIBLE = 2.0**-40
 _CELLS = 2**14  # of a table of points by factors, so that it stays in the cache
 
 
-def rounding(terms: int) -> float:
+def sum_error(n_terms: int) -> float:
     """Return the relative error allowed to a sum of so many computed terms."""
-    return SLACK + terms * 2.0**-52
+    return SLACK + n_terms * 2.0**-52
 
 
 def integral_upper(b: Floats, counts: Floats) -> tuple[float, float]:
@@ -77,21 +77,27 @@ def integral_upper(b: Floats, counts: Floats) -> tuple[float, float]:
     floating-point warnings off. Where nothing is proven, the bound is infinite or NaN.
     """
     corners, power = _descend(b, counts)
-    starts, sides = corners[:-1], corners[1:] - corners[:-1]
-    nodes, middles = (starts[:, None] + sides[:, None] * NODES).ravel(), starts + sides / 2
+    starts = corners[:-1]
+    sides = corners[1:] - corners[:-1]
+    nodes = (starts[:, None] + sides[:, None] * NODES).ravel()
+    middles = starts + sides / 2
     points = np.concatenate([nodes, middles, corners[-1:]])
     logs = _logs(points, b, counts)
-    unit = rounding(len(b)) * float((counts * np.abs(b)).sum())
-    errors, n = unit * np.abs(points), len(nodes)
+    unit = sum_error(len(b)) * float((counts * np.abs(b)).sum())
+    errors = unit * np.abs(points)
+    n = len(nodes)
 
     terms = np.exp(logs[:n]) * (sides[:, None] * WEIGHTS).ravel()
-    rounded = (np.abs(terms) * (np.expm1(errors[:n]) + rounding(n))).sum() * 2
+    rounded = (np.abs(terms) * (np.expm1(errors[:n]) + sum_error(n))).sum() * 2
 
-    heights, lengths = logs.real[n:] + errors[n:], np.abs(sides)
+    heights = logs.real[n:] + errors[n:]
+    lengths = np.abs(sides)
     radii = 0.85 * lengths + SLACK * np.abs(middles)  # the middles are rounded
     peaks = heights[:-1] + _rises(middles, radii, b, counts) + 32 * unit * radii
     quadrature = 4 * 3.0**-32 * (lengths * np.exp(peaks)).sum()
-    cut_off = 2 * np.exp(heights[-1]) * corners[-1].imag / (power - 1) if power >= 1.25 else np.inf
+    cut_off = np.inf
+    if power >= 1.25:
+        cut_off = 2 * np.exp(heights[-1]) * corners[-1].imag / (power - 1)
     upper = terms.sum().imag + (rounded + quadrature + cut_off)
     return float(upper), float((terms * nodes).sum().imag)
 
@@ -109,8 +115,10 @@ def _descend(b: Floats, counts: Floats) -> tuple[Points, float]:
         depth = float((counts * np.log(sizes)).sum())
         curvature = float((counts * nearness * nearness).sum())
         power = w.imag**2 * curvature
-        left = math.log(w.imag * spread / (power - 1)) - depth if power >= 1.25 else math.inf
-        if left < math.log(_NEGLIGIBLE) or len(corners) > _MOST_SIDES:
+        log_remainder = math.inf
+        if power >= 1.25:
+            log_remainder = math.log(w.imag * spread / (power - 1)) - depth
+        if log_remainder < math.log(_NEGLIGIBLE) or len(corners) > _MOST_SIDES:
             return np.array(corners), power
         slope = complex((counts * b / factors).sum())
         direction = complex(min(max(-slope.real / (w.imag * curvature), -0.5), 0.5), 1)
@@ -125,11 +133,14 @@ def _descend(b: Floats, counts: Floats) -> tuple[Points, float]:
 def _logs(points: Points, b: Floats, counts: Floats) -> Points:
     """Return ln F at each point, by formulas that keep their digits where w b_i is small."""
     x, y = points.real[:, None], points.imag[:, None]
-    square, twice = x * x + y * y, 2 * x
-    size, angle = np.zeros(len(points)), np.zeros(len(points))
+    square = x * x + y * y
+    twice = 2 * x
+    size = np.zeros(len(points))
+    angle = np.zeros(len(points))
     block = max(_CELLS // len(points), 1)
     for start in range(0, len(b), block):
-        part, weights = b[start : start + block], counts[start : start + block]
+        part = b[start : start + block]
+        weights = counts[start : start + block]
         size += np.einsum("ij,j->i", np.log1p(part * (part * square - twice)), weights)
         angle += np.einsum("ij,j->i", np.arctan2(y * part, 1 - x * part), weights)
     return np.asarray(1j * angle - size / 2)
@@ -137,7 +148,8 @@ def _logs(points: Points, b: Floats, counts: Floats) -> Points:
 
 def _rises(middles: Points, radii: Floats, b: Floats, counts: Floats) -> Floats:
     """Return how far ln |F| can rise within each disc; infinity if a pole is too near."""
-    rises, block = np.empty(len(middles)), max(_CELLS // len(b), 1)
+    rises = np.empty(len(middles))
+    block = max(_CELLS // len(b), 1)
     for start in range(0, len(middles), block):
         rows = slice(start, start + block)
         steps = radii[rows, None] * b / (1 - middles[rows, None] * b)

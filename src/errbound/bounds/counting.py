@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 
 from errbound.bounds import checks
-from errbound.bounds.binomial import _ratio_sum, _stirling_error, log_tail_upper
+from errbound.bounds.binomial import log_tail_upper, ratio_sum, stirling_error
 from errbound.bounds.rounding import SLACK
 from errbound.errors import InputError
 
@@ -22,7 +22,7 @@ def ln_choose(n: int, k: int) -> float:
     if k < 16:
         return math.log(math.comb(n, k))
     entropy = k * math.log(n / k) - (n - k) * math.log1p(-k / n)
-    correction = _stirling_error(n) - _stirling_error(k) - _stirling_error(n - k)
+    correction = stirling_error(n) - stirling_error(k) - stirling_error(n - k)
     return entropy - 0.5 * math.log(2 * math.pi * (k * (n - k) / n)) + correction
 
 
@@ -58,7 +58,7 @@ def ln_sauer(n: int, dimension: int) -> float:
         return n * LN2 * (1 + SLACK)
     if 2 * dimension >= n:
         return n * LN2 * (1 + SLACK) + log_tail_upper(dimension, n, (1, 2))
-    total, error = _ratio_sum(dimension, n, 1.0)
+    total, error = ratio_sum(dimension, n, 1.0)
     return (ln_choose(n, dimension) + math.log(total)) * (1 + 2 * SLACK) + error
 
 
@@ -117,8 +117,11 @@ def margin_vc(radius: float, gamma: float, dimension: int | None = None) -> int:
     101
     """
     # Read as the decimals they print as, so that 0.9 / 0.3 is 3 and not a hair more.
-    radius, gamma = checks.finite("radius", radius), checks.finite("gamma", gamma)
-    limits = [] if dimension is None else [checks.whole("dimension", dimension)]
+    radius = checks.finite("radius", radius)
+    gamma = checks.finite("gamma", gamma)
+    limits = []
+    if dimension is not None:
+        limits.append(checks.whole("dimension", dimension))
     if gamma > 0:
         limits.append(math.ceil((Fraction(repr(radius)) / Fraction(repr(gamma))) ** 2))
     if not limits:

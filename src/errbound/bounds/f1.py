@@ -41,4 +41,5 @@ def f1_lower(
 
 
 def f1_of_overlap(overlap: Fraction) -> Fraction:
+    """Return F1 from the share J of true positives among rows that are positive or predicted so."""
     return 2 * overlap / (1 + overlap)

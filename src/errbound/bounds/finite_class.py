@@ -177,7 +177,7 @@ def precision_penalty(n: int, delta: float, weights: int, bits: float) -> float:
     >>> round(precision_penalty(100_000, 0.05, weights=100, bits=8), 4)
     0.0528
     """
-    return penalty(n, delta, checks.count("weights", weights) * _nats(bits))
+    return penalty(n, delta, checks.count("weights", weights) * _bits_in_nats(bits))
 
 
 def sparse_ln_size(features: int, nonzero: int, bits: float) -> float:
@@ -206,8 +206,8 @@ def sparse_ln_size(features: int, nonzero: int, bits: float) -> float:
     >>> round(sparse_ln_size(1_000_000, 50, 8), 2)
     819.56
     """
-    features, nonzero = _support(features, nonzero)
-    return (ln_choose(features, nonzero) + nonzero * _nats(bits)) * (1 + 2 * SLACK)
+    features, nonzero = _checked_support(features, nonzero)
+    return (ln_choose(features, nonzero) + nonzero * _bits_in_nats(bits)) * (1 + 2 * SLACK)
 
 
 def sparse_penalty(
@@ -244,9 +244,9 @@ def sparse_penalty(
     >>> round(sparse_penalty(40_000, 0.05, 1_000_000, 50, 8), 4)
     0.1102
     """
-    features, nonzero = _support(features, nonzero)
-    each = math.log(max(features, 1)) + _nats(bits)
-    return penalty(n, delta, nonzero * each + checks.real("nats", nats, 0))
+    features, nonzero = _checked_support(features, nonzero)
+    nats_per_weight = math.log(max(features, 1)) + _bits_in_nats(bits)
+    return penalty(n, delta, nonzero * nats_per_weight + checks.real("nats", nats, 0))
 
 
 def _ln_size(size: int | None, ln_size: float | None) -> float:
@@ -257,10 +257,10 @@ def _ln_size(size: int | None, ln_size: float | None) -> float:
     return math.log(checks.whole("size", size, low=1)) * (1 + SLACK)
 
 
-def _nats(bits: float) -> float:
+def _bits_in_nats(bits: float) -> float:
     return checks.real("bits", bits, 0, 1e100) * LN2
 
 
-def _support(features: int, nonzero: int) -> tuple[int, int]:
+def _checked_support(features: int, nonzero: int) -> tuple[int, int]:
     features = checks.count("features", features)
     return features, checks.count("nonzero", nonzero, high=features)

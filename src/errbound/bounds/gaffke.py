@@ -33,7 +33,7 @@ from errbound.arrays import Bools, Floats
 from errbound.bounds import checks
 from errbound.bounds.binomial import log_tail_upper, upper_at
 from errbound.bounds.checks import unit_losses
-from errbound.bounds.contour import integral_upper, rounding
+from errbound.bounds.contour import integral_upper, sum_error
 from errbound.bounds.rounding import SLACK, log_inverse_delta
 from errbound.errors import InputError
 
@@ -74,9 +74,13 @@ def gaffke_upper(
     require_aligned(values=values, counts=counts)
     support, weights = _histogram(values, counts)
     needed = log_inverse_delta(delta, nats)
-    if (tally := _binary(support, weights, ignored=0.0)) is not None:
-        return upper_at(*tally, needed)
-    return _invert(support, weights, needed) if needed < math.inf else 1.0
+    binary = _binary_counts(support, weights, ignored=0.0)
+    if binary is not None:
+        ones, n = binary
+        return upper_at(ones, n, needed)
+    if needed < math.inf:
+        return _invert(support, weights, needed)
+    return 1.0
 
 
 def gaffke_proves(
@@ -90,14 +94,16 @@ def gaffke_proves(
     True
     """
     limit = checks.real("the limit", limit, -math.inf)
-    return _proves(*_histogram(values, counts), limit, log_inverse_delta(delta, nats))
+    support, weights = _histogram(values, counts)
+    return _proves(support, weights, limit, log_inverse_delta(delta, nats))
 
 
 def gaffke_proves_each(
     values: ArrayLike, counts: ArrayLike, limit: float, delta: float, *, nats: float = 0.0
 ) -> Bools:
     """Return `gaffke_proves` for each row of `counts`, a table with a column for each value."""
-    limit, needed = checks.real("the limit", limit, -math.inf), log_inverse_delta(delta, nats)
+    limit = checks.real("the limit", limit, -math.inf)
+    needed = log_inverse_delta(delta, nats)
     support, table = _tabulate(unit_losses(values), checks.numbers("counts", counts, 2))
     if not 0 < limit < 1:
         return np.full(len(table), limit >= 1)
@@ -122,8 +128,9 @@ def _tabulate(losses: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """Merge the columns of equal losses, and add the extra unit. Whole numbers add exactly."""
     if counts.shape[1] != len(losses):
         raise InputError(f"give one count for each of {len(losses)} values, not {counts.shape[1]}")
-    if (wrong := (counts < 0) | (counts > checks.MOST_UNITS) | (counts != np.floor(counts))).any():
-        checks.count("each of the counts", counts[wrong][0])
+    invalid = (counts < 0) | (counts > checks.MOST_UNITS) | (counts != np.floor(counts))
+    if invalid.any():
+        checks.count("each of the counts", counts[invalid][0])  # raises, with the reason
     checks.count("the sum of the counts", counts.sum(axis=1).max(initial=0))
     support = np.unique(np.append(losses, 1.0))
     table = np.zeros((len(counts), len(support)))
@@ -132,20 +139,23 @@ def _tabulate(losses: Floats, counts: Floats) -> tuple[Floats, Floats]:
     return support, table
 
 
-def _binary(support: Floats, weights: Floats, ignored: float) -> tuple[int, int] | None:
+def _binary_counts(support: Floats, weights: Floats, ignored: float) -> tuple[int, int] | None:
     """Return the number of ones and of zeros and ones, if the only other value is `ignored`."""
     if len(support) > 3 or not set(support.tolist()) <= {0.0, ignored, 1.0}:
         return None
     ones = int(weights[-1]) - 1
-    return ones, ones + (int(weights[0]) if support[0] == 0 else 0)
+    zeros = int(weights[0]) if support[0] == 0 else 0
+    return ones, ones + zeros
 
 
 def _proves(support: Floats, weights: Floats, limit: float, nats: float) -> bool:
+    """Say whether the tail beyond `limit` is proven to be at most exp(-nats)."""
     if not 0 < limit < 1:
         return limit >= 1
     # Units at the limit pull the average to neither side of it, so they drop out of the tail.
-    if (tally := _binary(support, weights, ignored=limit)) is not None:
-        ones, n = tally
+    binary = _binary_counts(support, weights, ignored=limit)
+    if binary is not None:
+        ones, n = binary
         return ones < n and log_tail_upper(ones, n, limit.as_integer_ratio()) <= -nats
     return log_tail(support, weights, limit)[0] <= -nats
 
@@ -184,7 +194,8 @@ def _guess(support: Floats, weights: Floats, nats: float) -> float:
     units = float(weights.sum())
     mean = float((weights * support).sum()) / units
     squares = weights * (support - mean) ** 2
-    second, third = float(squares.sum()), float((squares * (support - mean)).sum())
+    second = float(squares.sum())
+    third = float((squares * (support - mean)).sum())
     root = math.sqrt(2 * min(nats, 1e100))
     z = root - (2.30753 + 0.27061 * root) / (1 + root * (0.99229 + 0.04481 * root))  # Hastings
     normal = z * math.sqrt(second / (units * (units + 1)))
@@ -200,7 +211,8 @@ def log_tail(values: Floats, counts: Floats, limit: float) -> tuple[float, float
     if limit <= values[0]:
         return 0.0, 0.0
     with np.errstate(all="ignore"):
-        gaps, units = values - limit, float(counts.sum())
+        gaps = values - limit
+        units = float(counts.sum())
         odds = _saddle(gaps / gaps[-1], counts, units)
         scale = odds / (1 + odds) / float(gaps[-1])
         g = _scaled_up(gaps, scale)
@@ -243,7 +255,7 @@ def _scaled_up(gaps: Floats, scale: float | Floats) -> Floats:
 def _log_mgf_upper(g: Floats, counts: Floats) -> Floats:
     """Return ln M(1) along the last axis, rounded up."""
     terms = counts * -np.log1p(-g)
-    return np.asarray(terms.sum(axis=-1) + rounding(g.shape[-1]) * np.abs(terms).sum(axis=-1))
+    return np.asarray(terms.sum(axis=-1) + sum_error(g.shape[-1]) * np.abs(terms).sum(axis=-1))
 
 
 def _saddle(ratios: Floats, counts: Floats, units: float) -> float:
@@ -252,17 +264,23 @@ def _saddle(ratios: Floats, counts: Floats, units: float) -> float:
     It lies between 1 / (units + 1) and units + 1, which keeps every g_i clear of 1.
     """
     low, high = 1 / (units + 1), units + 1
-    first, second = float((counts * ratios).sum()), float((counts * ratios * ratios).sum())
+    first = float((counts * ratios).sum())
+    second = float((counts * ratios * ratios).sum())
     odds = min(max((math.sqrt(first * first + 4 * second) - first) / (2 * second), low), high)
     for attempt in range(100):
         b = ratios / (1 / odds + (1 - ratios))
         weighted = counts * b
-        excess, variance = float(weighted.sum()) - 1, float((weighted * b).sum()) + 1
+        excess = float(weighted.sum()) - 1
+        variance = float((weighted * b).sum()) + 1
         if excess * excess <= variance / 16:
             break
-        low, high = (low, odds) if excess > 0 else (odds, high)
         step = (1 + odds) * abs(excess) / variance
-        odds = odds / (1 + step) if excess > 0 else odds * (1 + step)
+        if excess > 0:
+            high = odds
+            odds = odds / (1 + step)
+        else:
+            low = odds
+            odds = odds * (1 + step)
         if not low < odds < high or (attempt > 3 and attempt % 2):
             odds = math.sqrt(low * high)
     return odds

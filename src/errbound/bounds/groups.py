@@ -36,7 +36,10 @@ def group_total(errors: Sequence[int], sizes: Sequence[int]) -> float:
     """
     require_aligned(errors=errors, sizes=sizes)
     groups = _tally(errors, sizes)
-    return round_up(sum((Fraction(e * n, s) for (e, s), n in groups.items()), Fraction(0)))
+    total = Fraction(0)
+    for (wrong, size), repeats in groups.items():
+        total += Fraction(wrong * repeats, size)
+    return round_up(total)
 
 
 def row_weighted_upper(
@@ -78,16 +81,21 @@ def row_weighted_upper(
         scaled = round_up(Fraction(total, cap))
         return Fraction(hoeffding_bentkus_upper(scaled, len(sizes), delta, nats=union_nats(2)))
 
-    wrong = mean_upper(sum(e * n for (e, _), n in groups.items()))
-    filled = 1 - mean_upper(sum((cap - s) * n for (_, s), n in groups.items()))
-    return round_up(wrong / filled) if wrong < filled else 1.0
+    total_errors = sum(wrong * repeats for (wrong, _), repeats in groups.items())
+    empty_places = sum((cap - size) * repeats for (_, size), repeats in groups.items())
+    errors_upper = mean_upper(total_errors)
+    rows_lower = 1 - mean_upper(empty_places)
+    if errors_upper < rows_lower:
+        return round_up(errors_upper / rows_lower)
+    return 1.0
 
 
 def _tally(errors: Sequence[int], sizes: Sequence[int]) -> dict[tuple[int, int], int]:
     """Count the groups with each pair of errors and size."""
     if len(errors) != len(sizes):
         raise InputError(f"{len(errors)} error counts do not match {len(sizes)} group sizes")
-    return {
-        checks.errors_of(wrong, checks.count("a group's size", size, low=1)): groups
-        for (wrong, size), groups in Counter(zip(errors, sizes, strict=True)).items()
-    }
+    groups = {}
+    for (wrong, size), repeats in Counter(zip(errors, sizes, strict=True)).items():
+        rows = checks.count("a group's size", size, low=1)
+        groups[checks.errors_of(wrong, rows)] = repeats
+    return groups

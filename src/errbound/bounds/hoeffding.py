@@ -36,7 +36,8 @@ def hoeffding_tail(n: int, epsilon: float, sides: int = 1) -> float:
     >>> round(1 / hoeffding_tail(1000, 0.05))
     148
     """
-    n, epsilon = checks.count("n", n), checks.finite("epsilon", epsilon)
+    n = checks.count("n", n)
+    epsilon = checks.finite("epsilon", epsilon)
     exponent = round_down(min(2 * n * Fraction(epsilon) ** 2, Fraction(1000)))
     tail = math.nextafter(math.exp(-exponent) * (1 + SLACK), math.inf)  # above 0 on underflow
     return min(1.0, _sides(sides) * tail)
@@ -121,7 +122,8 @@ def hoeffding_lower(mean: float, n: int, delta: float) -> float:
     >>> round(hoeffding_lower(0.25, 1000, 0.01), 6)
     0.202015
     """
-    mean, width = checks.real("the mean loss", mean, 0, 1), penalty(n, delta)
+    mean = checks.real("the mean loss", mean, 0, 1)
+    width = penalty(n, delta)
     return round_down(Fraction(mean) - Fraction(width)) if width < mean else 0.0
 
 
@@ -157,12 +159,12 @@ def penalty(n: int, delta: float, nats: float = 0.0) -> float:
     return math.sqrt(per_unit(log_inverse_delta(delta, nats), n) / 2) * (1 + SLACK)
 
 
-def mean_plus(mean: float, *terms: float) -> float:
+def mean_plus(mean: float, *penalties: float) -> float:
     """Add penalties to a mean loss exactly, round up, and keep the result in [0, 1]."""
     mean = checks.real("the mean loss", mean, 0, 1)
-    if math.inf in terms:
+    if math.inf in penalties:
         return 1.0
-    total = sum(map(Fraction, terms), Fraction(mean))
+    total = sum(map(Fraction, penalties), Fraction(mean))
     return round_up(min(max(total, Fraction(0)), Fraction(1)))
 
 

@@ -92,18 +92,24 @@ def kl_bound(mean: float, n: int, delta: float) -> float:
 def per_unit(nats: float, n: int) -> float:
     """Return nats / n rounded up. With no units nothing is known, so it is infinite."""
     n = checks.count("n", n)
-    return round_up(Fraction(nats) / n) if n and nats < math.inf else math.inf
+    if n > 0 and nats < math.inf:
+        return round_up(Fraction(nats) / n)
+    return math.inf
 
 
 def _invert(mean: float, nats: float, end: float) -> float:
-    mean, nats = checks.real("the mean loss", mean, 0, 1), checks.real("nats", nats, 0)
+    """Return the p between `mean` and `end` at which kl(mean, p) = `nats`, erring toward `end`."""
+    mean = checks.real("the mean loss", mean, 0, 1)
+    nats = checks.real("nats", nats, 0)
     if nats == 0:
         return mean
-    q, needed = mean.as_integer_ratio(), nats * (1 + SLACK) + _UNDERFLOW
+    q = mean.as_integer_ratio()
+    needed = nats * (1 + SLACK) + _UNDERFLOW
     return last_proven(lambda p: divergence(q, p.as_integer_ratio()) >= needed, end, mean)
 
 
 def complement(p: Ratio) -> Ratio:
+    """Return 1 - p, exactly."""
     return p[1] - p[0], p[1]
 
 
@@ -114,7 +120,9 @@ def divergence(q: Ratio, p: Ratio) -> float:
 
 def _deviance(q: Ratio, p: Ratio) -> float:
     """Return q ln(q/p) + p - q. It is never negative, so adding two cancels nothing."""
-    a, b, scale = q[0] * p[1], p[0] * q[1], q[1] * p[1]
+    a = q[0] * p[1]
+    b = p[0] * q[1]
+    scale = q[1] * p[1]
     if a == 0:
         return b / scale
     v = (a - b) / (a + b)
@@ -123,7 +131,8 @@ def _deviance(q: Ratio, p: Ratio) -> float:
         log_ratio = math.log(a) - math.log(b) if extreme else math.log(a / b)
         return a / scale * log_ratio + (b - a) / scale
     # ln(q/p) = 2 atanh(v), and the first term of that series cancels p - q on paper.
-    series, power = 0.0, v
+    series = 0.0
+    power = v
     for odd in range(3, 33, 2):
         power *= v * v
         series += power / odd

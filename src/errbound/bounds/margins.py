@@ -104,6 +104,7 @@ def loglinear_objective(margins: Margins, strength: float, norm_squared: float) 
 
 
 def _least(margins: Margins) -> Floats:
+    """Return each row's least margin."""
     values, rows, n = _flatten(margins)
     least = np.full(n, np.inf)  # a row without a rival cannot be wrong
     np.minimum.at(least, rows, values)
@@ -116,10 +117,12 @@ def _flatten(margins: Margins) -> tuple[Floats, Ints, int]:
         margins = margins.tolist()
     if isinstance(margins, Sequence) and margins and not np.isscalar(margins[0]):
         lists = [checks.numbers("a row's margins", row, 1, infinite=True) for row in margins]
-        values, sizes = np.concatenate(lists), np.array([len(row) for row in lists])
+        values = np.concatenate(lists)
+        sizes = np.array([len(row) for row in lists])
     else:
         table = checks.numbers("margins", margins, 1, 2, infinite=True)  # type: ignore[arg-type]
-        values, sizes = table.ravel(), np.full(len(table), table[:1].size)
+        values = table.ravel()
+        sizes = np.full(len(table), table[:1].size)
     if len(sizes) == 0:
         raise InputError("margins is empty; give at least one row")
     return values, np.repeat(np.arange(len(sizes)), sizes), len(sizes)

@@ -59,7 +59,8 @@ def mixture_upper(
     0.04106
     """
     require_aligned(losses=losses, counts=counts)
-    values, bets = unit_losses(losses), checks.count("the number of bets", bets, 1, 4096)
+    values = unit_losses(losses)
+    bets = checks.count("the number of bets", bets, 1, 4096)
     if counts is None:
         values, counts = np.unique(values, return_counts=True)
     weights = np.asarray(counts, dtype=np.float64)

@@ -54,8 +54,8 @@ def pac_bayes_kl_upper(mean: float, kl: float, n: int, delta: float, *, nats: fl
     0.077072
     """
     moment = 0.5 * math.log(4 * max(checks.count("n", n), 1))
-    price = checks.real("kl", kl, 0) + checks.real("nats", nats, 0) + moment
-    return occam_kl_upper(mean, n, delta, price)
+    penalty_nats = checks.real("kl", kl, 0) + checks.real("nats", nats, 0) + moment
+    return occam_kl_upper(mean, n, delta, penalty_nats)
 
 
 def linear_gibbs_upper(margins: ArrayLike, kl: float, delta: float, *, nats: float = 0.0) -> float:
@@ -215,9 +215,9 @@ def linear_kl(weights: ArrayLike, prior: ArrayLike | None = None) -> float:
     12.5
     """
     require_aligned(weights=weights, prior=prior)
-    step = _step("weights", weights, prior)
+    step = _from_prior("weights", weights, prior)
     with np.errstate(over="ignore"):
-        return float(step @ step) / 2 * (1 + _error(len(step)))
+        return float(step @ step) / 2 * (1 + _dot_error(len(step)))
 
 
 def kernel_kl(gram: ArrayLike, coefficients: ArrayLike, prior: ArrayLike | None = None) -> float:
@@ -245,16 +245,19 @@ def kernel_kl(gram: ArrayLike, coefficients: ArrayLike, prior: ArrayLike | None 
     """
     require_aligned(gram=gram, coefficients=coefficients, prior=prior)
     table = checks.gram(gram)
-    step = _step("coefficients", checks.vector("coefficients", coefficients, len(table)), prior)
+    step = _from_prior(
+        "coefficients", checks.vector("coefficients", coefficients, len(table)), prior
+    )
     with np.errstate(over="ignore", invalid="ignore"):
-        noise = 2 * _error(len(step)) * float(np.abs(step) @ np.abs(table) @ np.abs(step))
+        noise = 2 * _dot_error(len(step)) * float(np.abs(step) @ np.abs(table) @ np.abs(step))
         square = float(step @ table @ step) + noise
     if square < 0:
         raise InputError("gram gives these weights a negative length; use a semidefinite kernel")
     return square / 2 if math.isfinite(square) else math.inf
 
 
-def _step(name: str, weights: ArrayLike, prior: ArrayLike | None) -> Floats:
+def _from_prior(name: str, weights: ArrayLike, prior: ArrayLike | None) -> Floats:
+    """Return the weights minus the prior's centre."""
     step = checks.numbers(name, weights, 1)
     return step if prior is None else step - checks.vector("prior", prior, len(step))
 
@@ -262,15 +265,17 @@ def _step(name: str, weights: ArrayLike, prior: ArrayLike | None) -> Floats:
 def _margins(
     rows: Floats, squares: Floats, signs: ArrayLike, weights: ArrayLike, name: str
 ) -> Floats:
+    """Return each row's signed score over its length, rounded down, or -inf if it has none."""
     n, width = rows.shape
-    w, y = checks.vector(name, weights, width), checks.signs(signs, n)
+    w = checks.vector(name, weights, width)
+    y = checks.signs(signs, n)
     with np.errstate(all="ignore"):
-        scores = y * (rows @ w) - 2 * _error(width) * (np.abs(rows) @ np.abs(w))
+        scores = y * (rows @ w) - 2 * _dot_error(width) * (np.abs(rows) @ np.abs(w))
         margins = scores / np.sqrt(squares)
     usable = (squares > _TINY) & np.isfinite(squares) & np.isfinite(margins)
     return np.where(usable, margins, -np.inf)
 
 
-def _error(terms: int) -> float:
+def _dot_error(n_terms: int) -> float:
     """Bound the error of a dot product, relative to the sum of the sizes of its terms."""
-    return terms * 2.0**-52 + SLACK
+    return n_terms * 2.0**-52 + SLACK

@@ -36,10 +36,12 @@ def sign_test_p(only_a_errs: int, only_b_errs: int) -> float:
     >>> round(sign_test_p(10, 30), 6)
     0.001111
     """
-    a, b = checks.count("only_a_errs", only_a_errs), checks.count("only_b_errs", only_b_errs)
+    a = checks.count("only_a_errs", only_a_errs)
+    b = checks.count("only_b_errs", only_b_errs)
     if b == 0:
         return 1.0
-    return min(1.0, math.nextafter(math.exp(log_tail_upper(a, a + b, (1, 2))) * (1 + SLACK), 2))
+    tail = math.exp(log_tail_upper(a, a + b, (1, 2))) * (1 + SLACK)
+    return min(1.0, math.nextafter(tail, 2))
 
 
 def paired_upper(only_a_errs: int, only_b_errs: int, n: int, delta: float) -> float:
@@ -67,10 +69,12 @@ def paired_upper(only_a_errs: int, only_b_errs: int, n: int, delta: float) -> fl
     >>> round(paired_upper(10, 30, 1000, 0.05), 6)
     -0.005614
     """
-    a, b = checks.count("only_a_errs", only_a_errs), checks.count("only_b_errs", only_b_errs)
+    a = checks.count("only_a_errs", only_a_errs)
+    b = checks.count("only_b_errs", only_b_errs)
     for_share, for_rate = split_delta(delta, [9, 1])
     lean = 2 * Fraction(binomial_upper(a, a + b, for_share)) - 1
-    rate = (binomial_upper if lean >= 0 else binomial_lower)(a + b, n, for_rate)
+    bound_rate = binomial_upper if lean >= 0 else binomial_lower
+    rate = bound_rate(a + b, n, for_rate)
     return round_up(lean * Fraction(rate))
 
 

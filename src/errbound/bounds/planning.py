@@ -79,8 +79,9 @@ def labels_needed(
     >>> labels_needed(0.07, 0.05)[:2]
     (961, 882)
     """
-    require_room(target, expected)
-    level, power = _level(delta, checks.count("candidates", candidates, low=1)), _power(power)
+    _require_reachable(target, expected)
+    level = _checked_level(delta, checks.count("candidates", candidates, low=1))
+    power = _checked_power(power)
     horizon = _horizon(target, expected, level, power)
 
     def start(errors: Ints) -> Ints:
@@ -89,24 +90,35 @@ def labels_needed(
         while np.any(high - low > 1):
             middle = (low + high + 1) // 2
             passes = _tail(errors, middle, target) <= level
-            low, high = np.where(passes, low, middle), np.where(passes, middle, high)
+            low = np.where(passes, low, middle)
+            high = np.where(passes, middle, high)
         return high
 
     # Power falls along a tooth. Runs of teeth are halved until each is wholly met or missed.
-    low, high = np.array([0]), np.array([int(horizon * target) + 1])
-    first, missed = horizon, int(start(low)[0]) - 1
+    low = np.array([0])
+    high = np.array([int(horizon * target) + 1])
+    first = horizon
+    missed = int(start(low)[0]) - 1
     while len(low):
         begin, end = start(low), start(high + 1) - 1
-        always, never = _tail(low, end, expected) >= power, _tail(high, begin, expected) < power
+        always = _tail(low, end, expected) >= power
+        never = _tail(high, begin, expected) < power
         single = low == high
         first = int(begin[always | (single & ~never)].min(initial=first))
         missed = int(end[never | (single & ~always)].max(initial=missed))
-        low, high = (side[~(always | never | single)] for side in (low, high))
+        undecided = ~(always | never | single)
+        low, high = low[undecided], high[undecided]
         middle = (low + high) // 2
-        low, high = np.concatenate([low, middle + 1]), np.concatenate([middle, high])
+        low = np.concatenate([low, middle + 1])
+        high = np.concatenate([middle, high])
     n = np.array([missed + 1])
-    allowed = _allowed(n, target, level)
-    return LabelsNeeded(missed + 1, first, int(allowed[0]), float(_tail(allowed, n, expected)[0]))
+    allowed = _errors_allowed(n, target, level)
+    return LabelsNeeded(
+        labels=missed + 1,
+        first=first,
+        errors_allowed=int(allowed[0]),
+        power=float(_tail(allowed, n, expected)[0]),
+    )
 
 
 def items_needed(
@@ -147,14 +159,15 @@ def items_needed(
             f"the difference must be above 0 and at most the disagreement ({disagreement:g}), "
             f"not {difference:g}; models differ only where exactly one of them errs"
         )
-    level, power = _level(delta, rivals(models)), _power(power)
+    level = _checked_level(delta, rivals(models))
+    power = _checked_power(power)
     share = (1 - difference / disagreement) / 2
 
     def enough(n: int) -> bool:
         mean = n * disagreement
-        reach = 7 * math.sqrt(mean) + 20
-        differ = np.arange(max(0, int(mean - reach)), int(mean + reach))
-        wins = _tail(_allowed(differ, 0.5, level), differ, share)
+        half_width = 7 * math.sqrt(mean) + 20
+        differ = np.arange(max(0, int(mean - half_width)), int(mean + half_width))
+        wins = _tail(_errors_allowed(differ, 0.5, level), differ, share)
         chances = _tail(differ, n, disagreement) - _tail(differ - 1, n, disagreement)
         return bool(chances @ np.minimum.accumulate(wins[::-1])[::-1] >= power)
 
@@ -174,36 +187,42 @@ def _tail(k: Ints, n: Ints | int, p: float) -> Floats:
     return np.asarray(np.where(k < 0, 0.0, np.where(k >= n, 1.0, inside)))
 
 
-def _allowed(n: Ints, p: float, level: float) -> Ints:
+def _errors_allowed(n: Ints, p: float, level: float) -> Ints:
     """Return the largest counts whose tails are within `level`, or -1."""
-    reach = np.sqrt(-n * math.log(level) / 2) + 1  # by Hoeffding's inequality
-    low, high = np.maximum(np.floor(n * p - reach), -1).astype(np.int64), n
+    half_width = np.sqrt(-n * math.log(level) / 2) + 1  # by Hoeffding's inequality
+    low = np.maximum(np.floor(n * p - half_width), -1).astype(np.int64)
+    high = n
     if level < 0.5:
         high = np.minimum(n, np.ceil(n * p).astype(np.int64))
     while np.any(high - low > 1):
         middle = (low + high) // 2
         passes = _tail(middle, n, p) <= level
-        low, high = np.where(passes, middle, low), np.where(passes, high, middle)
+        low = np.where(passes, middle, low)
+        high = np.where(passes, high, middle)
     return np.asarray(low)
 
 
 def _horizon(target: float, expected: float, level: float, power: float) -> int:
     """Return an n beyond which Chernoff's bound shows that the power is always met."""
     cut = ((target + expected) / 2).as_integer_ratio()
-    rates = [divergence(cut, max(p, 1e-300).as_integer_ratio()) for p in (target, expected)]
-    needs = (-math.log(level), -math.log1p(-power))
-    if any(nats > _MOST * rate for nats, rate in zip(needs, rates, strict=True)):
-        raise InputError("that takes hundreds of millions of labels; plan for a looser target")
-    return math.ceil(max(nats / rate for nats, rate in zip(needs, rates, strict=True))) + 1
+    sizes = []
+    for error, nats in [(target, -math.log(level)), (expected, -math.log1p(-power))]:
+        rate = divergence(cut, max(error, 1e-300).as_integer_ratio())
+        if nats > _MOST * rate:
+            raise InputError("that takes hundreds of millions of labels; plan for a looser target")
+        sizes.append(nats / rate)
+    return math.ceil(max(sizes)) + 1
 
 
-def _level(delta: float, options: int) -> float:
-    if (level := checks.delta(delta) / options) < _LEAST_LEVEL:
+def _checked_level(delta: float, options: int) -> float:
+    """Return each option's share of `delta`."""
+    level = checks.delta(delta) / options
+    if level < _LEAST_LEVEL:
         raise InputError(f"delta = {delta:g} is too small to plan for; use one above 1e-200")
     return level
 
 
-def _power(power: float) -> float:
+def _checked_power(power: float) -> float:
     if not 0 < checks.real("the power", power, 0, 1) < 1:
         raise InputError(f"the power must lie strictly between 0 and 1, not {power}; try 0.8")
     return float(power)
@@ -236,7 +255,7 @@ def rows_needed(target: float, observed: float, bits: float, delta: float = 0.05
     >>> rows_needed(0.1, 0.05, bits=100)
     4329
     """
-    require_room(target, observed)
+    _require_reachable(target, observed)
     nats = log_inverse_delta(delta, checks.real("bits", bits, 0, 1e12) * math.log(2))
     rate = divergence(float(observed).as_integer_ratio(), float(target).as_integer_ratio())
     if nats > rate * checks.MOST_UNITS:
@@ -269,11 +288,9 @@ def rows_needed_vc(target: float, observed: float, dimension: int, delta: float 
     >>> rows_needed_vc(0.2, 0.05, dimension=3)
     1237
     """
-    require_room(target, observed)
-    d, nats = (
-        checks.count("the VC dimension", dimension, low=1),
-        log_inverse_delta(delta, math.log(4)),
-    )
+    _require_reachable(target, observed)
+    d = checks.count("the VC dimension", dimension, low=1)
+    nats = log_inverse_delta(delta, math.log(4))
 
     def enough(n: int) -> bool:
         return observed + 1 / n + math.sqrt((d * (math.log(2 * n / d) + 1) + nats) / n) <= target
@@ -310,15 +327,17 @@ def bits_allowed(target: float, observed: float, rows: int, delta: float = 0.05)
     >>> round(bits_allowed(0.1, 0.05, rows=10_000))
     242
     """
-    require_room(target, observed)
+    _require_reachable(target, observed)
     rows = checks.count("rows", rows, low=1)
     errors = math.floor(Fraction(repr(float(observed))) * rows)
     tail = log_tail_upper(errors, rows, float(target).as_integer_ratio())
     return (-tail - log_inverse_delta(delta)) / math.log(2) * (1 - SLACK)
 
 
-def require_room(target: float, expected: float) -> None:
-    low, high = checks.real("the expected error", expected, 0, 1), checks.real("target", target, 0)
+def _require_reachable(target: float, expected: float) -> None:
+    """Refuse a target that no number of rows could certify."""
+    low = checks.real("the expected error", expected, 0, 1)
+    high = checks.real("target", target, 0)
     if not low < high < 1:
         raise InputError(
             f"the target ({high:g}) must be above the expected error ({low:g}) and below 1; "

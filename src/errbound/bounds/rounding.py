@@ -49,7 +49,8 @@ def last_proven(proven: Callable[[float], bool], safe: float, unsafe: float) -> 
         middle = (good + bad) // 2
         (point,) = struct.unpack("<d", struct.pack("<q", middle))
         if proven(point):
-            good, safe = middle, point
+            good = middle
+            safe = point
         else:
             bad = middle
     return safe

@@ -64,9 +64,16 @@ def errors_allowed(n: int, target: float, delta: float, *, nats: float = 0.0) ->
     >>> errors_allowed(100, 0.11, 0.05)
     5
     """
-    n, needed = checks.count("n", n), log_inverse_delta(delta, nats)
+    n = checks.count("n", n)
+    needed = log_inverse_delta(delta, nats)
     target = checks.real("the target", target, 0, 1)
-    if target in (0, 1):
-        return n if target else -1
+    if target == 0:
+        return -1
+    if target == 1:
+        return n
     rate = target.as_integer_ratio()
-    return bisect_left(range(n), True, key=lambda k: log_tail_upper(k, n, rate) > -needed) - 1
+
+    def too_many(errors: int) -> bool:
+        return log_tail_upper(errors, n, rate) > -needed
+
+    return bisect_left(range(n), True, key=too_many) - 1

@@ -68,8 +68,9 @@ def vc_hypergeometric_upper(
     """
     errors, n = checks.errors_of(errors, n)
     ghost = _GHOSTS_PER_ROW * n if ghost is None else checks.count("ghost", ghost, low=1)
-    price = ln_patterns(n + ghost, dimension, rivals) + 2 * LN2 + checks.real("nats", nats, 0)
-    needed = log_inverse_delta(delta, price)
+    log_growth = ln_patterns(n + ghost, dimension, rivals)
+    penalty_nats = log_growth + 2 * LN2 + checks.real("nats", nats, 0)
+    needed = log_inverse_delta(delta, penalty_nats)
     if errors == n:
         return 1.0
     marked = _least_marked(errors, n, n + ghost, needed)
@@ -100,18 +101,24 @@ def log_hypergeometric_upper(k: int, n: int, marked: int, total: int) -> float:
     ways = ln_choose(marked, k) + ln_choose(total - marked, n - k)
     draws = ln_choose(total, n)
     # Going down from k, the ratios between neighbouring terms start below 1 and shrink.
-    terms, term, top, least, block = 1.0, 1.0, k, max(0, -spare), 128
+    ratio_sum = 1.0
+    term = 1.0
+    top = k
+    least = max(0, -spare)
+    block = 128
     while top > least:
         j = np.arange(top, max(top - block, least), -1, dtype=np.float64)
         ratios = j * (spare + j) / ((marked + 1 - j) * (n + 1 - j))
         with np.errstate(under="ignore"):
             products = term * np.cumprod(ratios)
-        terms += float(products.sum())
-        term, top, block = float(products[-1]), top - len(j), 2 * block
+        ratio_sum += float(products.sum())
+        term = float(products[-1])
+        top -= len(j)
+        block *= 2
         if term * (top - least) <= _NEGLIGIBLE:
             break
     error = 2 * SLACK * (1 + ways + draws + k - top)
-    return min(0.0, ways - draws + math.log(terms) + error)
+    return min(0.0, ways - draws + math.log(ratio_sum) + error)
 
 
 def vapnik_upper(
@@ -150,9 +157,12 @@ def vapnik_upper(
     0.6528
     """
     errors, n = checks.errors_of(errors, n)
-    price = ln_patterns(2 * n, dimension, rivals) + 2 * LN2 + checks.real("nats", nats, 0)
-    width = math.sqrt(per_unit(log_inverse_delta(delta, price), n)) * (1 + SLACK)
-    return mean_plus(round_up(Fraction(errors + 1, n)), width) if errors < n else 1.0
+    log_growth = ln_patterns(2 * n, dimension, rivals)
+    penalty_nats = log_growth + 2 * LN2 + checks.real("nats", nats, 0)
+    width = math.sqrt(per_unit(log_inverse_delta(delta, penalty_nats), n)) * (1 + SLACK)
+    if errors == n:
+        return 1.0
+    return mean_plus(round_up(Fraction(errors + 1, n)), width)
 
 
 def vapnik_penalty(n: int, dimension: int, delta: float) -> float:
@@ -180,7 +190,7 @@ def vapnik_penalty(n: int, dimension: int, delta: float) -> float:
     >>> round(vapnik_penalty(50, 3, 0.05), 4)
     0.5984
     """
-    return _penalty(n, dimension, log_inverse_delta(delta, 2 * LN2))
+    return _vapnik_penalty(n, dimension, log_inverse_delta(delta, 2 * LN2))
 
 
 def vapnik_penalty_printed(n: int, dimension: int, delta: float) -> float:
@@ -208,10 +218,10 @@ def vapnik_penalty_printed(n: int, dimension: int, delta: float) -> float:
     >>> [round(vapnik_penalty_printed(50, d, 0.05), 4) for d in (3, 6, 15, 45)]
     [0.5501, 0.6999, 0.9494, 1.2849]
     """
-    return _penalty(n, dimension, log_inverse_delta(delta) - 2 * LN2)
+    return _vapnik_penalty(n, dimension, log_inverse_delta(delta) - 2 * LN2)
 
 
-def _penalty(n: int, dimension: int, confidence: float) -> float:
+def _vapnik_penalty(n: int, dimension: int, confidence: float) -> float:
     n = checks.count("n", n, low=1)
     # Beyond 2n the formula falls as the class grows, and ends as the root of a negative number.
     dimension = checks.count("the dimension, which may not pass 2n,", dimension, 1, 2 * n)

@@ -67,10 +67,9 @@ def l1_margin_upper(
     if table.ndim == 2:
         charged = np.minimum(1, charged.sum(axis=1))
     mean = mean_up(charged, SLACK * table[:1].size)
-    price = checks.real("nats", nats, 0) + math.log(voters**2 * (voters + 1))
-    upper = pac_bayes_kl_upper(
-        mean, voters * checks.real("kl", kl, 0), len(table), delta, nats=price
-    )
+    penalty_nats = checks.real("nats", nats, 0) + math.log(voters**2 * (voters + 1))
+    committee_kl = voters * checks.real("kl", kl, 0)
+    upper = pac_bayes_kl_upper(mean, committee_kl, len(table), delta, nats=penalty_nats)
     at_a_tie = float(committee_tail(threshold, voters, np.zeros(1), side=-1)[0])
     return round_up(Fraction(upper) / Fraction(at_a_tie)) if upper < at_a_tie else 1.0
 
@@ -141,7 +140,9 @@ def _small_tail(k: int, n: int, margins: Floats, side: int) -> Floats:
         for factor in factors[-2::-1].tolist():
             total *= ratio
             total += factor
-        ways, right, wrong = ln_choose(n, k), k * np.log1p(m), (n - k) * np.log1p(-m)
+        ways = ln_choose(n, k)
+        right = k * np.log1p(m)
+        wrong = (n - k) * np.log1p(-m)
         error = SLACK * (2 * ways + n + np.abs(right) + np.abs(wrong) + len(factors))
         tails[doubtful] = total * np.exp(ways - n * LN2 + right + wrong + side * error)
     return tails

@@ -43,8 +43,8 @@ class HypothesisClass(ABC):
     def missing(self, points: Points, most: int) -> Labelling | None:
         """Return a labelling that no member produces, if there is one."""
         produced = self.produced(points, most)
-        first = next(one for one in count() if one not in produced)
-        return None if first >> len(points) else first
+        first = next(labels for labels in count() if labels not in produced)
+        return first if first < 1 << len(points) else None
 
 
 @dataclass(frozen=True)
@@ -129,11 +129,16 @@ class Boxes(HypothesisClass):
 
     def missing(self, points: Points, most: int) -> Labelling | None:
         # A point can be left out alone only if it alone is the furthest out in some direction.
-        everything, alone = (1 << len(points)) - 1, set()
+        everything = (1 << len(points)) - 1
+        alone = set()
         for axis in zip(*points, strict=True):
             ends = list(cuts(axis))
             alone |= {ends[1], everything ^ ends[-2]}
-        return next((everything ^ 1 << i for i in range(len(points)) if 1 << i not in alone), None)
+        for i in range(len(points)):
+            point = 1 << i
+            if point not in alone:
+                return everything ^ point
+        return None
 
 
 @dataclass(frozen=True)
@@ -160,6 +165,7 @@ class FiniteClass(HypothesisClass):
 
 
 def _answers(labels: ArrayLike, n: int) -> Labelling:
+    """Return the labelling that a rule's output stands for."""
     flat = np.ravel(labels).tolist()
     if len(flat) != n or not (set(flat) <= {0, 1} or set(flat) <= {-1, 1}):
         raise InputError("a rule must return one label for each point: 0 or 1, or else -1 or +1")
@@ -167,6 +173,7 @@ def _answers(labels: ArrayLike, n: int) -> Labelling:
 
 
 def _line(points: Points) -> list[Fraction]:
+    """Return points of one input as numbers."""
     if len(points[0]) != 1:
         raise InputError(f"intervals take 1 input, not {len(points[0])}; use Boxes for more")
     return [point[0] for point in points]

@@ -17,7 +17,7 @@ from errbound.arrays import Floats, Ints
 from errbound.bounds import checks
 from errbound.errors import InputError
 
-NOISE = 1e-14  # of the largest squared length
+_NOISE = 1e-14  # of the largest squared length
 _TOLERANCE = 1e-10
 _MOST_STEPS = 50_000
 _STEPS_PER_JUMP = 100
@@ -68,8 +68,8 @@ class RadiusMargin:
     Examples
     --------
     >>> from errbound.capacity import radius_margin
-    >>> found = radius_margin([-3, -1, 1, 3], ["a", "a", "b", "b"])
-    >>> round(found.radius, 6), round(found.margin, 6)
+    >>> result = radius_margin([-3, -1, 1, 3], ["a", "a", "b", "b"])
+    >>> round(result.radius, 6), round(result.margin, 6)
     (3.0, 1.0)
     """
 
@@ -131,19 +131,22 @@ def radius_margin(points: ArrayLike, labels: ArrayLike, *, gram: bool = False) -
     9.0
     """
     require_aligned(points=points, labels=labels)
-    cloud, given = _Cloud(points, gram), np.asarray(labels)
+    cloud = _Cloud(points, gram)
+    given = np.asarray(labels)
     if given.shape != cloud.squares.shape or len(set(given.tolist())) != 2:
         raise InputError(f"labels must be {len(cloud.squares)} values of exactly two kinds")
     signs = np.where(given == given[0], 1.0, -1.0)
     sides = [np.flatnonzero(signs == sign) for sign in (1, -1)]
     # The shortest step between the two convex hulls is normal to the best hyperplane.
-    weights = minimise(
+    weights = _minimise(
         lambda i: signs[i] * signs * cloud.column(i), cloud.squares, np.zeros(len(signs)), sides
     )
     scores = cloud.products(signs * weights)
     length = math.sqrt(max(0, scores @ (signs * weights)))
     gap = float(scores[sides[0]].min() - scores[sides[1]].max())
-    margin = gap / (2 * length) if gap > NOISE * cloud.squares.max() and length else 0.0
+    margin = 0.0
+    if gap > _NOISE * cloud.squares.max() and length > 0:
+        margin = gap / (2 * length)
     widest = max(margin, length / 2)
     return RadiusMargin(cloud.ball().radius, margin * cloud.scale, widest * cloud.scale)
 
@@ -155,7 +158,8 @@ class _Cloud:
         table = checks.gram(points) if gram else checks.numbers("points", points, 1, 2)
         if table.size == 0:
             raise InputError("points is empty; give at least one")
-        self.gram, self.scale = gram, 1.0
+        self.gram = gram
+        self.scale = 1.0
         if gram:
             self.table = table - table[0] - table[:, :1] + table[0, 0]
             self.squares = self.table.diagonal()
@@ -177,7 +181,7 @@ class _Cloud:
 
     def ball(self) -> Ball:
         everything = [np.arange(len(self.squares))]
-        weights = minimise(self.column, self.squares, self.squares, everything)
+        weights = _minimise(self.column, self.squares, self.squares, everything)
         products = self.products(weights)
         distances = np.maximum(0, self.squares - 2 * products + weights @ products)
         radius = math.sqrt(distances.max()) * self.scale
@@ -186,14 +190,15 @@ class _Cloud:
         return Ball(radius, least, centre, weights)
 
 
-def minimise(
+def _minimise(
     column: Callable[[int], Floats], diagonal: Floats, linear: Floats, parts: list[Ints]
 ) -> Floats:
     """Minimise a.Qa - linear.a, where a >= 0 sums to 1 on each part and Q is given by columns.
 
     Each step moves weight within a part, to the steepest entry from the one that gains most.
     """
-    weights, noise = np.zeros(len(linear)), NOISE * diagonal.max()
+    weights = np.zeros(len(linear))
+    noise = _NOISE * diagonal.max()
     weights[[part[0] for part in parts]] = 1
     slope = 2 * sum(column(part[0]) for part in parts) - linear
     for step in range(1, _MOST_STEPS + 1):
@@ -202,15 +207,16 @@ def minimise(
         if sum(gaps) <= _TOLERANCE * value + noise:
             break
         part = parts[int(np.argmax(gaps))]
-        to, held = part[slope[part].argmin()], part[weights[part] > 0]
-        towards = column(to)
-        falls = slope[held] - slope[to]
-        curves = np.maximum(diagonal[held] + diagonal[to] - 2 * towards[held], noise)
+        target = part[slope[part].argmin()]
+        held = part[weights[part] > 0]
+        towards = column(target)
+        falls = slope[held] - slope[target]
+        curves = np.maximum(diagonal[held] + diagonal[target] - 2 * towards[held], noise)
         best = int(np.argmax(falls**2 / curves))
         source = held[best]
         moved = min(weights[source], falls[best] / (2 * curves[best]))
         weights[source] -= moved
-        weights[to] += moved
+        weights[target] += moved
         slope += 2 * moved * (towards - column(source))
         if step % _STEPS_PER_JUMP == 0 and np.count_nonzero(weights) <= _MOST_HELD:
             _jump(column, weights, slope, parts, noise)

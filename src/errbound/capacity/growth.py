@@ -101,7 +101,8 @@ def halfspace_vc(inputs: int, bias: bool = True) -> int:
     >>> halfspace_vc(2)
     3
     """
-    return whole("inputs", inputs) + bool(bias)
+    weights = whole("inputs", inputs)
+    return weights + 1 if bias else weights
 
 
 def finite_vc(size: int) -> int:
@@ -148,11 +149,11 @@ def sauer(n: int, dimension: int) -> int:
     176
     """
     n = checks.count("n", n)
-    terms = min(n, whole("dimension", dimension))
-    if terms > _MOST_TERMS:
-        raise InputError(f"a count with over {terms:,} bits is too long to write; use ln_sauer")
+    n_terms = min(n, whole("dimension", dimension))
+    if n_terms > _MOST_TERMS:
+        raise InputError(f"a count with over {n_terms:,} bits is too long to write; use ln_sauer")
     total = term = 1
-    for i in range(terms):
+    for i in range(n_terms):
         term = term * (n - i) // (i + 1)
         total += term
     return total
@@ -231,7 +232,8 @@ def halfspace_growth(n: int, inputs: int, bias: bool = True) -> int:
     >>> halfspace_growth(4, 2)
     14
     """
-    n, weights = checks.count("n", n), halfspace_vc(inputs, bias)
+    n = checks.count("n", n)
+    weights = halfspace_vc(inputs, bias)
     if n == 0:
         return 1
     return 2 * sauer(n - 1, weights - 1) if weights else 0

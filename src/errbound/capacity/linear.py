@@ -26,24 +26,29 @@ Vector = list[int]
 
 
 class _Linear(HypothesisClass):
+    """A class whose members' scores form a linear space."""
+
     @abstractmethod
     def scores(self, points: Points) -> Iterable[Vector]:
         """Return vectors, with an entry for each point, that span all the members' scores."""
 
     def produced(self, points: Points, most: int) -> set[Labelling]:
-        return self._patterns(echelon(self.scores(points)), len(points), most)
+        return self._patterns(_echelon(self.scores(points)), len(points), most)
 
     def count(self, points: Points, most: int) -> int:
-        basis, n = echelon(self.scores(points)), len(points)
-        return 1 << n if len(basis) == n else len(self._patterns(basis, n, most))
+        basis = _echelon(self.scores(points))
+        n = len(points)
+        if len(basis) == n:
+            return 1 << n
+        return len(self._patterns(basis, n, most))
 
     def missing(self, points: Points, most: int) -> Labelling | None:
-        return impossible_signs(echelon(self.scores(points)), len(points))
+        return _impossible_signs(_echelon(self.scores(points)), len(points))
 
     @staticmethod
     def _patterns(basis: dict[int, Vector], n: int, most: int) -> set[Labelling]:
         check_room(1 << len(basis), most)  # so many points are shattered
-        return sign_patterns(list(basis.values()), n, most)
+        return _sign_patterns(list(basis.values()), n, most)
 
 
 @dataclass(frozen=True)
@@ -74,8 +79,10 @@ class HalfSpaces(_Linear):
             points = exact_points(self.features(np.array(points, dtype=np.float64)), "features")
             if len(points) != n:
                 raise InputError(f"the feature map must return {n} rows, not {len(points)}")
-        constant = [[1] * n] if self.bias else []
-        return constant + [whole_multiple(column) for column in zip(*points, strict=True)]
+        vectors = [_whole_multiple(column) for column in zip(*points, strict=True)]
+        if self.bias:
+            vectors.insert(0, [1] * n)
+        return vectors
 
 
 @dataclass(frozen=True)
@@ -99,9 +106,10 @@ class Polynomials(_Linear):
     degree: int
 
     def scores(self, points: Points) -> Iterable[Vector]:
-        monomials, degree = poly_kernel_vc(len(points[0]), self.degree), int(self.degree)
+        monomials = poly_kernel_vc(len(points[0]), self.degree)
+        degree = int(self.degree)
         # Stretching an axis to whole numbers maps the class onto itself.
-        axes = [whole_multiple(axis) for axis in zip(*points, strict=True)]
+        axes = [_whole_multiple(axis) for axis in zip(*points, strict=True)]
         rows = list(zip([1] * len(points), *axes, strict=True))
         if monomials > 8 * len(rows):  # the kernel's columns span the same space, and are fewer
             return ([sum(map(mul, a, b)) ** degree for b in rows] for a in rows)
@@ -109,12 +117,13 @@ class Polynomials(_Linear):
         return ([math.prod(row[j] for j in chosen) for row in rows] for chosen in factors)
 
 
-def whole_multiple(values: Sequence[Fraction]) -> Vector:
+def _whole_multiple(values: Sequence[Fraction]) -> Vector:
+    """Return the values times their least common denominator."""
     scale = math.lcm(*(value.denominator for value in values))
     return [int(value * scale) for value in values]
 
 
-def echelon(vectors: Iterable[Vector]) -> dict[int, Vector]:
+def _echelon(vectors: Iterable[Vector]) -> dict[int, Vector]:
     """Return a basis of the span, by the place of each vector's first entry that is not 0."""
     basis: dict[int, Vector] = {}
     for vector in vectors:
@@ -129,7 +138,7 @@ def echelon(vectors: Iterable[Vector]) -> dict[int, Vector]:
     return basis
 
 
-def impossible_signs(basis: dict[int, Vector], n: int) -> Labelling | None:
+def _impossible_signs(basis: dict[int, Vector], n: int) -> Labelling | None:
     """Return a sign pattern that the span lacks, unless the span is all of R^n.
 
     This is Radon's argument: nothing can share the signs of a vector it is orthogonal to.
@@ -144,9 +153,11 @@ def impossible_signs(basis: dict[int, Vector], n: int) -> Labelling | None:
     return sum(1 << i for i, a in normal.items() if a > 0)
 
 
-def sign_patterns(basis: list[Vector], n: int, most: int) -> set[Labelling]:
+def _sign_patterns(basis: list[Vector], n: int, most: int) -> set[Labelling]:
     """Return the sign patterns of the members that have no zero, for independent vectors."""
-    return set(_cells(basis, n, most)) if _support(basis) == (1 << n) - 1 else set()
+    if _support(basis) != (1 << n) - 1:  # some point scores 0 under every member
+        return set()
+    return set(_cells(basis, n, most))
 
 
 def _cells(basis: list[Vector], places: int, most: int) -> list[Labelling]:
@@ -156,13 +167,16 @@ def _cells(basis: list[Vector], places: int, most: int) -> list[Labelling]:
     subspace that is 0 there, and a small step off that subspace, either way, gives both halves.
     Each member returned is 0 only where the whole space is.
     """
-    live, seen = _support(basis), (1 << places) - 1
+    live = _support(basis)
+    seen = (1 << places) - 1
     first = 0
     for vector in basis:  # each is added at a far larger scale than those before
-        first = first & ~labelling(vector) | labelling(x > 0 for x in vector)
+        first = (first & ~labelling(vector)) | labelling(x > 0 for x in vector)
     cells = {first & seen: first}
     if len(basis) == 1:
-        return list({**cells, (live ^ first) & seen: live ^ first}.values())
+        opposite = live ^ first
+        cells[opposite & seen] = opposite
+        return list(cells.values())
     for place in range(places):
         pivot = next((vector for vector in basis if vector[place]), None)
         if pivot is None:
@@ -173,7 +187,7 @@ def _cells(basis: list[Vector], places: int, most: int) -> list[Labelling]:
             continue  # an earlier place is parallel to this one, and has made the same split
         step = zeroed & labelling(x > 0 for x in pivot)
         for cell in _cells(subspace, place, most):
-            for half in (cell | step, cell | zeroed ^ step):
+            for half in (cell | step, cell | (zeroed ^ step)):
                 cells[half & seen] = half
         check_room(len(cells), most)
     return list(cells.values())
@@ -181,11 +195,13 @@ def _cells(basis: list[Vector], places: int, most: int) -> list[Labelling]:
 
 def _cancel(vector: Vector, pivot: Vector, place: int) -> Vector:
     """Combine the two so that the result is 0 at `place`, and keep its entries small."""
-    a, b = pivot[place], vector[place]
+    a = pivot[place]
+    b = vector[place]
     result = [a * x - b * y for x, y in zip(vector, pivot, strict=True)]
     divisor = math.gcd(*result)
     return [x // divisor for x in result] if divisor > 1 else result
 
 
 def _support(basis: list[Vector]) -> Labelling:
+    """Return the places at which some vector is not 0."""
     return labelling(map(any, zip(*basis, strict=True)))

@@ -26,19 +26,21 @@ def exact_points(points: ArrayLike, name: str = "points") -> Points:
 
 
 def labelling(labels: Iterable[object]) -> Labelling:
+    """Return the integer whose bit i is set if label i is true."""
     return sum(1 << i for i, label in enumerate(labels) if label)
 
 
-def distinct(found: Iterable[Labelling], most: int) -> set[Labelling]:
+def distinct(labellings: Iterable[Labelling], most: int) -> set[Labelling]:
     """Collect labellings, and stop before there are too many to hold."""
     kept: set[Labelling] = set()
-    for one in found:
-        kept.add(one)
+    for labels in labellings:
+        kept.add(labels)
         check_room(len(kept), most)
     return kept
 
 
 def check_room(count: int, most: int) -> None:
+    """Refuse to hold more than `most` labellings."""
     if count > most:
         raise InputError(
             f"there are over {most:,} labellings; give fewer points, raise `most`, "

@@ -30,8 +30,8 @@ class Shattering:
     Examples
     --------
     >>> from errbound.capacity import Thresholds, shatters
-    >>> found = shatters(Thresholds(), [[1], [2]])
-    >>> bool(found), found.failing
+    >>> result = shatters(Thresholds(), [[1], [2]])
+    >>> bool(result), result.failing
     (False, (1, 0))
     """
 
@@ -68,7 +68,7 @@ def labellings(hypotheses: HypothesisClass, points: ArrayLike, *, most: int = _M
     """
     rows, most = _checked(hypotheses, points, most)
     n = len(rows)
-    texts = sorted(f"{one:0{n}b}"[::-1] for one in hypotheses.produced(rows, most))
+    texts = sorted(f"{labels:0{n}b}"[::-1] for labels in hypotheses.produced(rows, most))
     return (np.frombuffer("".join(texts).encode(), dtype=np.int8) - ord("0")).reshape(-1, n)
 
 

@@ -56,7 +56,8 @@ def bound(
         raise InputError(f"{formula.name} is no certificate, so it cannot meet --require")
     arguments: dict[str, Any] = bind(formula, values, delta)
     value = _evaluate(formula, arguments)
-    shown, claim = _rounded(value, formula), formula.claim(arguments.get("delta", DELTA))
+    shown = _rounded(value, formula)
+    claim = formula.claim(arguments.get("delta", DELTA))
     if json:
         figure = {"value": value, "rounded": shown, "claim": claim, "arguments": arguments}
         output.print_json(_plain(_record(formula) | figure))
@@ -64,13 +65,14 @@ def bound(
         print(f"{formula.name} is {shown}. {claim}", "", sep="\n")
         print(*facts([(key, _echo(given)) for key, given in arguments.items()]), sep="\n")
         print(*bullets("About it:", formula.paragraphs), sep="\n")
-    if require is None or (value <= require if formula.outward == "up" else value >= require):
+    if require is None or formula.meets(value, require):
         return output.DONE
     output.say(f"Not met: the bound is {shown}, and {require} is required.")
     return output.NOT_MET
 
 
 def _evaluate(formula: "Formula", arguments: dict[str, Any]) -> Any:
+    """Call the formula, and return its result as plain Python numbers."""
     try:
         value = formula.function(**arguments)
     except OverflowError:
@@ -105,13 +107,16 @@ def _explain(formula: "Formula", json: bool) -> int:
     if json:
         output.print_json(record)
     else:
-        warning = [] if formula.certifies else [formula.claim(delta=0)]
-        about = bullets("About it:", [*formula.paragraphs, *warning])
+        paragraphs = formula.paragraphs
+        if not formula.certifies:
+            paragraphs = [*paragraphs, formula.claim(delta=0)]
+        about = bullets("About it:", paragraphs)
         print(f"errbound bound {record['usage']}", *about, sep="\n")
     return output.DONE
 
 
 def _record(formula: "Formula") -> dict[str, Any]:
+    """Describe a formula for JSON."""
     from errbound.cli.formulas import usage
 
     return {
@@ -123,6 +128,7 @@ def _record(formula: "Formula") -> dict[str, Any]:
 
 
 def _rounded(value: Any, formula: "Formula") -> str:
+    """Write a result to six digits, rounded outward."""
     if isinstance(value, list | tuple):
         return ", ".join(_rounded(item, formula) for item in value)
     if not isinstance(value, float) or not math.isfinite(value):
@@ -133,13 +139,14 @@ def _rounded(value: Any, formula: "Formula") -> str:
 
 
 def _echo(argument: object) -> str:
+    """Say what an argument was, or for a list how long it was."""
     if isinstance(argument, list):
         return counted(len(argument), "row" if isinstance(argument[0], list) else "number")
     return "not given" if argument is None else str(argument).lower()
 
 
 def _plain(value: Any) -> Any:
-    """JSON has no infinity, so write it as text."""
+    """Return `value` with infinities and NaN as text, since JSON has neither."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -48,6 +48,8 @@ _MOST_NUMBERS = 10**7
 
 @dataclass(frozen=True)
 class Formula:
+    """One function of `errbound.bounds`, under its public name."""
+
     name: str
     function: Callable[..., Any]
 
@@ -69,6 +71,12 @@ class Formula:
     def outward(self) -> Literal["up", "down"]:
         return "down" if self.name.endswith(_ROUNDED_DOWN) else "up"
 
+    def meets(self, value: float, required: float) -> bool:
+        """Tell whether an upper bound is at most `required`, or a lower bound at least that."""
+        if self.outward == "up":
+            return value <= required
+        return value >= required
+
     def claim(self, delta: float) -> str:
         """Say what the figure is worth."""
         if not self.certifies:
@@ -76,20 +84,25 @@ class Formula:
             return f"This is no certificate: {why}."
         side = "an upper" if self.outward == "up" else "a lower"
         less = f" less {_FURTHER_RISK[self.name]}" if self.name in _FURTHER_RISK else ""
-        return (
+        claim = (
             f"This is {side} bound with {confidence(delta)} confidence{less}, "
             "if the rows are independent and every choice made after seeing them is paid for."
-        ) + (f" {_WARNINGS[self.name]}" if self.name in _WARNINGS else "")
+        )
+        if self.name in _WARNINGS:
+            claim += f" {_WARNINGS[self.name]}"
+        return claim
 
 
 def formulas() -> dict[str, Formula]:
+    """Return every public function of `errbound.bounds`, by name."""
     exports = ((name, getattr(bounds, name)) for name in sorted(bounds.__all__))
     return {name: Formula(name, export) for name, export in exports if inspect.isfunction(export)}
 
 
 def find(name: str) -> Formula:
     known = formulas()
-    if (formula := known.get(name.replace("-", "_"))) is None:
+    formula = known.get(name.replace("-", "_"))
+    if formula is None:
         hint = suggestion(name, list(known))
         hint = f"{hint} " if hint.endswith("?") else ""
         raise InputError(f"no bound is called {quoted(name)}; {hint}`errbound bound` lists them")
@@ -97,6 +110,7 @@ def find(name: str) -> Formula:
 
 
 def usage(formula: Formula) -> str:
+    """Return the formula's name and its arguments, as they are typed."""
     words = []
     for name, parameter in formula.parameters.items():
         word = name.upper()
@@ -112,8 +126,9 @@ def bind(formula: Formula, words: Sequence[str], delta: float | None) -> dict[st
     A position never skips delta, lest a forgotten argument be read as a smaller price.
     """
     parameters = formula.parameters
-    flagged = [*words] if delta is None else [f"--delta={delta!r}", *words]
-    texts, unnamed = _take_flags(formula, flagged)
+    if delta is not None:
+        words = [f"--delta={delta!r}", *words]
+    texts, unnamed = _take_flags(formula, words)
     places = [
         name
         for name, parameter in parameters.items()
@@ -122,17 +137,22 @@ def bind(formula: Formula, words: Sequence[str], delta: float | None) -> dict[st
     if len(unnamed) > len(places):
         raise InputError(f"{quoted(unnamed[len(places)])} is one too many; give {usage(formula)}")
     texts |= zip(places, unnamed, strict=False)
-    arguments = {
-        name: _read(parameter, texts[name]) if name in texts else _default(parameter)
-        for name, parameter in parameters.items()
-    }
-    if missing := [_flag(name) for name, value in arguments.items() if value is Parameter.empty]:
+    arguments = {}
+    for name, parameter in parameters.items():
+        if name in texts:
+            arguments[name] = _read(parameter, texts[name])
+        else:
+            arguments[name] = _default(parameter)
+    missing = [_flag(name) for name, value in arguments.items() if value is Parameter.empty]
+    if missing:
         raise InputError(f"{formula.name} needs {', '.join(missing)}; give {usage(formula)}")
     return arguments
 
 
 def _take_flags(formula: Formula, words: Iterable[str]) -> tuple[dict[str, str], list[str]]:
-    parameters, rest = formula.parameters, iter(words)
+    """Return the text given to each flag, by parameter, and the words that follow no flag."""
+    parameters = formula.parameters
+    rest = iter(words)
     texts: dict[str, str] = {}
     unnamed = []
     for word in rest:
@@ -153,14 +173,18 @@ def _take_flags(formula: Formula, words: Iterable[str]) -> tuple[dict[str, str],
 
 
 def _read(parameter: Parameter, text: str) -> object:
-    name, kinds = parameter.name, _kinds(parameter)
+    """Convert an argument's text to the type that its parameter is annotated with."""
+    name = parameter.name
+    kinds = _kinds(parameter)
     if "None" in kinds and text.lower() == "none":
         return None
     if _is_switch(parameter):
         if text.lower() not in ("true", "false"):
             raise InputError(f"{name} must be true or false, not {quoted(text)}")
         return text.lower() == "true"
-    return _number(name, text) if kinds <= {"int", "float", "None"} else _array(name, text)
+    if kinds <= {"int", "float", "None"}:
+        return _number(name, text)
+    return _array(name, text)
 
 
 def _number(name: str, text: str) -> float:
@@ -176,16 +200,19 @@ def _array(name: str, text: str) -> list[float] | list[list[float]]:
     """Read 1,2,3 as a list, 1,2;3,4 as rows, 0x99 as 99 zeros, and @FILE as that file's text."""
     if text.startswith("@"):
         text = read_text(Path(text[1:]))[0]
-    rows, total = [], 0
+    rows = []
+    total = 0
     for line in re.split(r"[;\n]", text):
         row: list[float] = []
         for item in line.replace(",", " ").split():
             value, times, repeats = item.partition("x")
             if times and not re.fullmatch("[0-9]{1,12}", repeats):
                 raise InputError(f"{name} cannot hold {quoted(item)}; write 99 zeros as 0x99")
-            if (total := total + int(repeats or 1)) > _MOST_NUMBERS:
+            copies = int(repeats or 1)
+            total += copies
+            if total > _MOST_NUMBERS:
                 raise InputError(f"{name} has over {_MOST_NUMBERS:,} numbers; use errbound.bounds")
-            row += [_number(name, value)] * int(repeats or 1)
+            row += [_number(name, value)] * copies
         if row:
             rows.append(row)
     if not rows:
@@ -196,6 +223,7 @@ def _array(name: str, text: str) -> list[float] | list[list[float]]:
 
 
 def _default(parameter: Parameter) -> object:
+    """Return the value of an argument that is left out, or `Parameter.empty` if it is needed."""
     if parameter.default is not Parameter.empty:
         return parameter.default
     if parameter.name == "delta":
@@ -204,6 +232,7 @@ def _default(parameter: Parameter) -> object:
 
 
 def _kinds(parameter: Parameter) -> set[str]:
+    """Return the names of the types in a parameter's annotation."""
     return set(inspect.formatannotation(parameter.annotation).strip("'").split(" | "))
 
 

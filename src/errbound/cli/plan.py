@@ -1,17 +1,10 @@
 """`errbound plan`."""
 
+from collections.abc import Callable
+
 from errbound.cli import output
 from errbound.cli.options import Delta, Json
 from errbound.errors import InputError
-
-# What each question needs, and what else it may be given.
-_QUESTIONS = {
-    "labels": ({"target", "expected"}, {"power", "candidates"}),
-    "items": ({"difference", "disagreement"}, {"power", "models"}),
-    "rows_for_bits": ({"target", "expected", "bits"}, set()),
-    "rows_for_vc": ({"target", "expected", "vc"}, set()),
-    "complexity": ({"target", "expected", "rows"}, set[str]()),
-}
 
 
 def plan(
@@ -54,12 +47,32 @@ def plan(
     rows
         Say how many candidates, or bits, this many rows allow.
     """
-    given = {k: v for k, v in locals().items() if v is not None and k not in ("delta", "json")}
-    from errbound.results import plan as report
+    from errbound.results import plan as answers
 
-    for question, (needed, optional) in _QUESTIONS.items():
+    flags = {
+        "target": target,
+        "expected": expected,
+        "power": power,
+        "candidates": candidates,
+        "difference": difference,
+        "disagreement": disagreement,
+        "models": models,
+        "bits": bits,
+        "vc": vc,
+        "rows": rows,
+    }
+    given = {name: value for name, value in flags.items() if value is not None}
+    # What answers each question, the flags that it needs, and those that it may also be given.
+    questions: list[tuple[Callable[..., answers.Answer], set[str], set[str]]] = [
+        (answers.labels, {"target", "expected"}, {"power", "candidates"}),
+        (answers.items, {"difference", "disagreement"}, {"power", "models"}),
+        (answers.rows_for_bits, {"target", "expected", "bits"}, set()),
+        (answers.rows_for_vc, {"target", "expected", "vc"}, set()),
+        (answers.complexity, {"target", "expected", "rows"}, set()),
+    ]
+    for answer_question, needed, optional in questions:
         if needed <= set(given) <= needed | optional:
-            answer, text = getattr(report, question)(delta=delta, **given)
+            answer, text = answer_question(delta=delta, **given)
             output.deliver({**answer, "given": {**given, "delta": delta}}, text, json, None)
             return output.DONE
     raise InputError(

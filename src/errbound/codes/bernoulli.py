@@ -46,6 +46,7 @@ class BernoulliCode:
 
 
 def midpoint(cell: int, precision: int) -> float:
+    """Return the middle of one of 2^precision equal cells of [0, 1]."""
     return math.ldexp(cell + 0.5, -precision)
 
 
@@ -97,21 +98,24 @@ def two_part_bernoulli(ones: int, zeros: int) -> BernoulliCode:
     >>> two_part_bernoulli(38, 5).probability
     0.875
     """
-    ones, zeros = count("ones", ones), count("zeros", zeros)
+    ones = count("ones", ones)
+    zeros = count("zeros", zeros)
     codes = (_best_cell(ones, zeros, k) for k in range(1, MOST_PRECISION + 1))
     return min(codes, key=lambda code: code.bits)
 
 
 def _best_cell(ones: int, zeros: int, precision: int) -> BernoulliCode:
-    """The length is convex in the rate, so the best midpoint is one beside the observed rate.
+    """Return the shortest code at one precision.
 
-    It need not be the nearer one.
+    The length is convex in the rate, so the best midpoint is one beside the observed rate. It
+    need not be the nearer one.
     """
 
     def data_bits(cell: int) -> float:
         rate = midpoint(cell, precision)
         return padded(-(ones * math.log(rate) + zeros * math.log1p(-rate)) / LN2)
 
-    home = (ones << precision) // max(ones + zeros, 1)
-    cell = min(range(max(home - 1, 0), min(home + 2, 1 << precision)), key=data_bits)
+    observed_cell = (ones << precision) // max(ones + zeros, 1)
+    neighbours = range(max(observed_cell - 1, 0), min(observed_cell + 2, 1 << precision))
+    cell = min(neighbours, key=data_bits)
     return BernoulliCode(cell, precision, precision + rissanen_bits(precision), data_bits(cell))

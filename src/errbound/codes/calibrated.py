@@ -28,13 +28,16 @@ def calibration_nats(
     of the scores is taken from the block's own outputs, which a decoder has too. Probabilities
     are also tried as they stand.
     """
-    views = [outputs, np.log(np.maximum(outputs, 1e-12))] if are_probabilities else [outputs]
-    views = [_standardised(view) for view in views]
+    views = [_standardised(outputs)]
+    if are_probabilities:
+        views.append(_standardised(np.log(np.maximum(outputs, 1e-12))))
     totals = []
     for start in range(0, len(labels), _CHUNK):
         rows = slice(start, start + _CHUNK)
         truth = np.arange(len(labels[rows])), labels[rows]
-        shares = [outputs[rows][truth]] if are_probabilities else []
+        shares = []
+        if are_probabilities:
+            shares.append(outputs[rows][truth])
         for view in views:
             gaps = np.ascontiguousarray(view[rows].T)
             for sharpness in _SHARPNESS:
@@ -63,10 +66,13 @@ def residual_nats(residuals: Floats, weights: Floats | None = None) -> Floats:
     `residuals` are in standard deviations of the target.
     """
     weights = np.ones(len(residuals)) if weights is None else weights
-    rows, squares, sizes = weights.sum(), weights @ residuals**2, weights @ np.abs(residuals)
+    rows = weights.sum()
+    squares = weights @ residuals**2
+    sizes = weights @ np.abs(residuals)
     steps = _WIDTHS / PRECISION
     normal = rows * np.log(np.sqrt(2 * np.pi) * steps) + squares / (2 * _WIDTHS**2)
-    return np.concatenate([normal, rows * np.log(2 * steps) + sizes / _WIDTHS])
+    laplace = rows * np.log(2 * steps) + sizes / _WIDTHS
+    return np.concatenate([normal, laplace])
 
 
 def mixture_bits(blocks: list[Floats]) -> Floats:

@@ -15,12 +15,14 @@ _LARGEST = 1e100  # squares and their sums stay finite
 
 
 def each(name: str, values: Any) -> list[Any]:
+    """Check a flat iterable, and return it as a list."""
     if not isinstance(values, Iterable) or getattr(values, "ndim", 1) != 1:
         raise InputError(f"{name} must be a flat list, with one entry for each symbol")
     return list(values)
 
 
 def counts(values: Any) -> list[int]:
+    """Check one count for each symbol of an alphabet."""
     whole = [count("each of counts", value) for value in each("counts", values)]
     if not whole:
         raise InputError("counts is empty; give one count for each symbol, zeros included")
@@ -28,6 +30,7 @@ def counts(values: Any) -> list[int]:
 
 
 def matrix(name: str, values: Any) -> Floats:
+    """Check a dense table of finite numbers."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
@@ -43,6 +46,7 @@ def matrix(name: str, values: Any) -> Floats:
 
 
 def gram(values: Any) -> Floats:
+    """Check a square table of kernel values."""
     array = matrix("gram", values)
     if array.shape[0] != array.shape[1]:
         raise InputError(
@@ -75,10 +79,13 @@ def labels(values: Any, rows: int | None, classes: int | None) -> tuple[Ints, in
             "numpy.unique(labels, return_inverse=True) numbers them"
         )
     array = array.astype(np.intp)
-    return array, max(2, int(array.max(initial=0)) + 1) if classes is None else limit
+    if classes is None:
+        return array, max(2, int(array.max(initial=0)) + 1)
+    return array, limit
 
 
 def finite(name: str, value: Any) -> float:
+    """Check a finite number of either sign."""
     try:
         if math.isfinite(value):
             return float(value)

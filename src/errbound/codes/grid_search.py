@@ -44,20 +44,28 @@ def shortest(loss: SoftmaxLoss) -> Point:
     best = _point(loss, 1, none, none, loss.logits(none, none))
     if not loss.targets.size or not loss.slots:
         return best
-    fit, failures = empty_fit(loss), 0
-    found: list[tuple[Point, float]] = []
-    while failures < _PATIENCE and (grown := grow(loss, fit, 1 + len(fit.slots) // 2)):
-        fit, points = grown, _on_grids(loss, grown)
+    fit = _empty_fit(loss)
+    failures = 0
+    tried: list[tuple[Point, float]] = []  # each point, and the ridge of the fit that it came from
+    while failures < _PATIENCE:
+        grown = _grow(loss, fit, 1 + len(fit.slots) // 2)
+        if grown is None:
+            break
+        fit = grown
+        points = _on_grids(loss, fit)
         # The first weights also pay for the grid, so they are compared among themselves.
-        record = min((point.bits for point, _ in found), default=math.inf)
-        shorter = any(point.bits < record for point in points)
-        failures = 0 if shorter or not is_settled(loss, fit) else failures + 1
-        found += [(point, fit.ridge) for point in points]
-    found.sort(key=lambda pair: pair[0].bits)
-    leaders: dict[int, tuple[Point, float]] = {}
-    for point, ridge in found:
-        leaders.setdefault(point.precision, (point, ridge))
-    improved = [_improve(loss, point, ridge) for point, ridge in list(leaders.values())[:2]]
+        record = min((point.bits for point, _ in tried), default=math.inf)
+        if any(point.bits < record for point in points) or not _is_settled(loss, fit):
+            failures = 0
+        else:
+            failures += 1
+        tried += [(point, fit.ridge) for point in points]
+    tried.sort(key=lambda pair: pair[0].bits)
+    best_by_precision: dict[int, tuple[Point, float]] = {}
+    for point, ridge in tried:
+        best_by_precision.setdefault(point.precision, (point, ridge))
+    leaders = list(best_by_precision.values())[:2]
+    improved = [_improve(loss, point, ridge) for point, ridge in leaders]
     return min([best, *improved], key=_bits)
 
 
@@ -66,6 +74,7 @@ def _bits(point: Point) -> float:
 
 
 def _point(loss: SoftmaxLoss, precision: int, slots: Ints, steps: Ints, logits: Floats) -> Point:
+    """Return the point with these weights, and its exact length."""
     bits = weight_bits(steps, loss.slots, precision)[0] + loss.nats(logits) / LN2
     return Point(bits, precision, slots[steps != 0], steps[steps != 0])
 
@@ -76,9 +85,11 @@ def _improve(loss: SoftmaxLoss, point: Point, ridge: float) -> Point:
     for _ in range(4):
         if not len(point.slots):
             break
-        fit = refit(loss, point.slots, point.steps * 2.0**-point.precision, ridge)
-        fits = filter(None, [fit, grow(loss, fit, 1 + len(fit.slots) // 6)])
-        rivals = [rival for each in fits for rival in _on_grids(loss, each, point.precision)]
+        fit = _refit(loss, point.slots, point.steps * 2.0**-point.precision, ridge)
+        grown = _grow(loss, fit, 1 + len(fit.slots) // 6)
+        rivals = _on_grids(loss, fit, point.precision)
+        if grown is not None:
+            rivals += _on_grids(loss, grown, point.precision)
         rival = _descend(loss, min(rivals, key=_bits, default=point))
         if rival.bits >= point.bits - 1e-6:
             break
@@ -94,9 +105,10 @@ def _on_grids(loss: SoftmaxLoss, fit: Fit, precision: int | None = None) -> list
     """
     if not fit.weights.any():
         return []
-    matters = fit.weights**2 / np.linalg.inv(fit.hessian).diagonal()
-    order = np.argsort(-matters, kind="stable")
-    slots, weights = fit.slots[order], fit.weights[order]
+    importance = fit.weights**2 / np.linalg.inv(fit.hessian).diagonal()
+    order = np.argsort(-importance, kind="stable")
+    slots = fit.slots[order]
+    weights = fit.weights[order]
     upper = np.linalg.cholesky(fit.hessian[order[:, None], order]).T
     sharpness = upper.diagonal()
     if precision is None:
@@ -105,20 +117,24 @@ def _on_grids(loss: SoftmaxLoss, fit: Fit, precision: int | None = None) -> list
         grids = np.arange(coarsest, min(max(finest, coarsest + 1), coarsest + 12) + 1)
         markups = np.array([0.4, 1.0])
     else:
-        grids, markups = np.array([precision]), np.array([0.0, 0.4, 0.7, 1.0, 1.4, 2.0])
+        grids = np.array([precision])
+        markups = np.array([0.0, 0.4, 0.7, 1.0, 1.4, 2.0])
     precisions = np.repeat(np.clip(grids, -MOST_PRECISION, MOST_PRECISION), len(markups))
     step = 2.0**-precisions
     odds = max(loss.slots / len(slots) - 1, 0.5)
     values = np.maximum(np.sqrt(2 * math.pi * np.mean(weights**2)) / step, 2)
     price = np.tile(markups, len(grids)) * np.log(odds * values)
 
-    pull, targets = upper / sharpness[:, None], np.outer(weights, 1 / step)
+    pull = upper / sharpness[:, None]
+    targets = np.outer(weights, 1 / step)
     tolls = 2 * price / np.outer(sharpness, step) ** 2
-    steps, missed = np.zeros_like(targets), np.zeros_like(targets)
+    steps = np.zeros_like(targets)
+    missed = np.zeros_like(targets)
     for i in reversed(range(len(slots))):
         centre = targets[i] + pull[i, i + 1 :] @ missed[i + 1 :]
         nearest = np.rint(centre)
-        steps[i] = nearest * (nearest * (2 * centre - nearest) > tolls[i])
+        pays = nearest * (2 * centre - nearest) > tolls[i]
+        steps[i] = np.where(pays, nearest, 0)
         missed[i] = targets[i] - steps[i]
     whole = np.clip(steps.T, -MOST_STEPS, MOST_STEPS).astype(np.intp)
     distinct = {(int(k), row.tobytes()): row for k, row in zip(precisions, whole, strict=True)}
@@ -131,7 +147,9 @@ def _on_grids(loss: SoftmaxLoss, fit: Fit, precision: int | None = None) -> list
 
 def _descend(loss: SoftmaxLoss, point: Point) -> Point:
     """Move one weight at a time, by a step, to zero or to its own optimum, while that pays."""
-    bits, precision, step = point.bits, point.precision, 2.0**-point.precision
+    bits = point.bits
+    precision = point.precision
+    step = 2.0**-point.precision
     steps = np.zeros(loss.slots, dtype=np.intp)
     steps[point.slots] = point.steps
     logits = loss.logits(point.slots, point.steps * step)
@@ -139,12 +157,14 @@ def _descend(loss: SoftmaxLoss, point: Point) -> Point:
         before = bits
         for slot, value in _proposals(loss, steps, precision, logits):
             owner, feature = divmod(slot, len(loss.columns))
-            old, trial = steps[slot], logits.copy()
+            old = steps[slot]
+            trial = logits.copy()
             trial[owner] += (value - old) * step * loss.columns[feature]
             steps[slot] = value
             reached = weight_bits(steps, loss.slots, precision)[0] + loss.nats(trial) / LN2
             if reached < bits - 1e-9:
-                bits, logits = reached, trial
+                bits = reached
+                logits = trial
             else:
                 steps[slot] = old
         if bits == before:
@@ -157,9 +177,11 @@ def _proposals(
     loss: SoftmaxLoss, steps: Ints, precision: int, logits: Floats
 ) -> list[tuple[int, int]]:
     """Return (slot, new value) for the moves that may shorten the code, the likeliest first."""
-    step, used = 2.0**-precision, int(np.count_nonzero(steps))
+    step = 2.0**-precision
+    used = int(np.count_nonzero(steps))
     first, second = loss.slopes(loss.probabilities(logits))
-    first, second = first * step, second * step * step
+    first = first * step
+    second = second * step * step
     leap = np.rint(np.clip(-first / (second + 1e-9), -MOST_STEPS, MOST_STEPS)).astype(np.intp)
     values = np.clip([steps - 1, steps + 1, steps + leap, 0 * steps], -MOST_STEPS, MOST_STEPS)
     moves = values - steps
@@ -169,30 +191,37 @@ def _proposals(
     )
     change = (first + second * moves / 2) * moves / LN2
     change += costs[np.abs(values)] - costs[np.abs(steps)]
-    change += frames[1 + (values != 0).astype(np.intp) - (steps != 0)] - frames[1]
+    newly_used = (values != 0).astype(np.intp) - (steps != 0).astype(np.intp)  # -1, 0 or 1
+    change += frames[1 + newly_used] - frames[1]
     change[moves == 0] = np.inf
-    kind, least = change.argmin(axis=0), change.min(axis=0)
+    kind = change.argmin(axis=0)
+    least = change.min(axis=0)
     hopeful = np.flatnonzero(least < 1)
     hopeful = hopeful[np.argsort(least[hopeful], kind="stable")[: 12 + used // 4]]
     return [(int(slot), int(values[kind[slot], slot])) for slot in hopeful]
 
 
-def empty_fit(loss: SoftmaxLoss) -> Fit:
+def _empty_fit(loss: SoftmaxLoss) -> Fit:
     """Start from a prior so wide that a typical weight spreads the logits by about ten.
 
     Spread and not size, since columns that are not centred may be nearly constant.
     """
     spreads = loss.columns.var(axis=1) + 1e-8 * loss.squares.mean(axis=1)
-    ridge = max(float(np.median(spreads[spreads > 0])) / 100 if spreads.any() else 0, 1e-200)
-    return Fit(np.zeros(0, dtype=np.intp), np.zeros(0), ridge, np.zeros((0, 0)))
+    typical = float(np.median(spreads[spreads > 0])) if spreads.any() else 0.0
+    return Fit(
+        slots=np.zeros(0, dtype=np.intp),
+        weights=np.zeros(0),
+        ridge=max(typical / 100, 1e-200),
+        hessian=np.zeros((0, 0)),
+    )
 
 
-def is_settled(loss: SoftmaxLoss, fit: Fit) -> bool:
+def _is_settled(loss: SoftmaxLoss, fit: Fit) -> bool:
     """Tell whether a fit has enough weights to be judged: the first few may help only together."""
     return len(fit.slots) > 2 * loss.free + 2
 
 
-def refit(loss: SoftmaxLoss, slots: Ints, weights: Floats, ridge: float) -> Fit:
+def _refit(loss: SoftmaxLoss, slots: Ints, weights: Floats, ridge: float) -> Fit:
     """Take Newton steps from `weights`, halving those that fail."""
     from scipy import linalg
 
@@ -202,32 +231,37 @@ def refit(loss: SoftmaxLoss, slots: Ints, weights: Floats, ridge: float) -> Fit:
         gradient, hessian = loss.quadratic(slots, loss.probabilities(logits), ridge)
         gradient += ridge * weights
         step = linalg.cho_solve(linalg.cho_factor(hessian, check_finite=False), gradient)
-        change, before = loss.logits(slots, step), value
+        change = loss.logits(slots, step)
+        before = value
         for length in 0.5 ** np.arange(20):
-            moved, trial = weights - length * step, logits - length * change
-            if (reached := loss.nats(trial) + ridge * moved @ moved / 2) < value:
-                weights, logits, value = moved, trial, reached
+            moved = weights - length * step
+            trial = logits - length * change
+            reached = loss.nats(trial) + ridge * moved @ moved / 2
+            if reached < value:
+                weights = moved
+                logits = trial
+                value = reached
                 break
         if before - value < 0.5:
             break
     return Fit(slots, weights, ridge, hessian)
 
 
-def grow(loss: SoftmaxLoss, fit: Fit, more: int) -> Fit | None:
+def _grow(loss: SoftmaxLoss, fit: Fit, more: int) -> Fit | None:
     """Add up to `more` weights and refit, or return None if no other weight helps."""
-    ridge = _next_ridge(fit) if is_settled(loss, fit) else fit.ridge
+    ridge = _next_ridge(fit) if _is_settled(loss, fit) else fit.ridge
     shares = loss.probabilities(loss.logits(fit.slots, fit.weights))
     first, second = loss.slopes(shares)
-    promise = np.abs(first) / np.sqrt(second + ridge)
-    promise[fit.slots] = 0
-    pool = np.argsort(-promise, kind="stable")[: min(_POOL + more, np.count_nonzero(promise))]
+    usefulness = np.abs(first) / np.sqrt(second + ridge)
+    usefulness[fit.slots] = 0
+    pool = np.argsort(-usefulness, kind="stable")[: min(_POOL + more, np.count_nonzero(usefulness))]
     gradient, hessian = loss.quadratic(np.append(fit.slots, pool), shares, ridge)
     gradient[: len(fit.slots)] += ridge * fit.weights
     added = pool[_choose(gradient, hessian, len(fit.slots), more)]
     if not len(added):
         return None
     start = np.append(fit.weights, np.zeros(len(added)))
-    return refit(loss, np.append(fit.slots, added), start, ridge)
+    return _refit(loss, np.append(fit.slots, added), start, ridge)
 
 
 def _next_ridge(fit: Fit) -> float:
@@ -245,14 +279,16 @@ def _choose(gradient: Floats, hessian: Floats, held: int, more: int) -> Ints:
     """
     from scipy import linalg
 
-    slope, curve = gradient[held:], hessian[held:, held:]
+    slope = gradient[held:]
+    curve = hessian[held:, held:]
     floor = 1e-12 * curve.diagonal()
     if held:
         lower = np.linalg.cholesky(hessian[:held, :held])
         shared = linalg.solve_triangular(lower, hessian[:held, held:], lower=True)
         slope = slope - shared.T @ linalg.solve_triangular(lower, gradient[:held], lower=True)
         curve = curve - shared.T @ shared
-    left, factor = curve.diagonal().copy(), np.zeros((more, len(slope)))
+    left = curve.diagonal().copy()
+    factor = np.zeros((more, len(slope)))
     chosen: list[int] = []
     for turn in range(min(more, len(slope))):
         gains = slope**2 / np.maximum(left, floor) / 2
@@ -262,6 +298,7 @@ def _choose(gradient: Floats, hessian: Floats, held: int, more: int) -> Ints:
             break
         root = math.sqrt(max(left[best], floor[best]))
         factor[turn] = (curve[best] - factor[:turn, best] @ factor[:turn]) / root
-        slope, left = slope - factor[turn] * slope[best] / root, left - factor[turn] ** 2
+        slope = slope - factor[turn] * slope[best] / root
+        left = left - factor[turn] ** 2
         chosen.append(best)
     return np.array(chosen, dtype=np.intp)

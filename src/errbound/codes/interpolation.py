@@ -50,4 +50,7 @@ def interpolate(counts: Sequence[int], totals: Sequence[int], weights: Sequence[
     if not seen:
         raise InputError("every total is 0; include a context that was seen, such as the empty one")
     kept = math.fsum(weight for weight, _ in seen)
-    return math.fsum(weight * share for weight, share in seen) / kept if kept else seen[0][1]
+    if kept == 0:
+        _, longest_share = seen[0]
+        return longest_share
+    return math.fsum(weight * share for weight, share in seen) / kept

@@ -23,7 +23,10 @@ _NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(12)
 
 def padded(bits: float) -> float:
     """Return a length raised past its rounding error. A whole number of bits is left whole."""
-    return abs(float(bits)) if float(bits).is_integer() else float(bits) * (1 + SLACK)
+    length = float(bits)
+    if length.is_integer():
+        return abs(length)  # never -0.0
+    return length * (1 + SLACK)
 
 
 def code_bits(counts: Iterable[int], probabilities: Iterable[float]) -> float:
@@ -57,8 +60,10 @@ def code_bits(counts: Iterable[int], probabilities: Iterable[float]) -> float:
             f"there are {len(times)} counts and {len(shares)} probabilities; give one of each "
             "for every outcome"
         )
-    terms = (-n * math.log2(p) if p else math.inf for n, p in zip(times, shares, strict=True) if n)
-    return padded(math.fsum(terms))
+    occurring = [(n, p) for n, p in zip(times, shares, strict=True) if n > 0]
+    if any(p == 0 for _, p in occurring):
+        return math.inf
+    return padded(math.fsum(-n * math.log2(p) for n, p in occurring))
 
 
 def label_bits(probabilities: Any, labels: Any) -> float:
@@ -84,7 +89,8 @@ def label_bits(probabilities: Any, labels: Any) -> float:
     """
     require_aligned(probabilities=probabilities, labels=labels)
     shares = checks.distributions(probabilities)
-    y, _ = checks.labels(labels, *shares.shape)
+    rows, classes = shares.shape
+    y, _ = checks.labels(labels, rows, classes)
     with np.errstate(divide="ignore"):
         return padded(-np.log2(shares[np.arange(len(y)), y]).sum())
 
@@ -130,10 +136,13 @@ def log_star(integer: int) -> float:
     >>> log_star(16)
     7.0
     """
-    large = isinstance(integer, Integral) and integer >= 1
-    total, term = 0.0, math.log2(integer if large else count("the integer", integer, low=1))
+    if not (isinstance(integer, Integral) and integer >= 1):  # an int may be of any size
+        integer = count("the integer", integer, low=1)
+    total = 0.0
+    term = math.log2(integer)
     while term > 0:
-        total, term = total + term, math.log2(term)
+        total += term
+        term = math.log2(term)
     return padded(total)
 
 
@@ -202,14 +211,16 @@ def cell_nats(centres: Floats, half: float) -> Floats:
     astride = ~narrow & (centres < half)
     aside = ~narrow & ~astride
 
-    at, offsets = centres[narrow], half * _NODES
+    at = centres[narrow]
+    offsets = half * _NODES
     if len(at):
         shape = np.exp(-np.outer(at, offsets) - offsets**2 / 2) @ _NODE_WEIGHTS
         nats[narrow] = at**2 / 2 + math.log(2 * math.pi) / 2 - np.log(half * shape)
     at = centres[astride]
     nats[astride] = -np.log1p(-special.ndtr(at - half) - special.ndtr(-at - half))
     at = centres[aside]
-    near, far = special.log_ndtr(half - at), special.log_ndtr(-half - at)
+    near = special.log_ndtr(half - at)
+    far = special.log_ndtr(-half - at)
     # The far tail is at most exp(-2 * half * centre) of the near one, whatever the rounding.
     with np.errstate(over="ignore"):
         nats[aside] = -near - np.log1p(-np.exp(np.minimum(far - near, -2 * half * at)))

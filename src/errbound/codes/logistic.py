@@ -125,7 +125,7 @@ def two_part_logistic(features: Any, labels: Any, classes: int | None = None) ->
     (True, 0.0, True)
     """
     require_aligned(features=features, labels=labels)
-    return LogisticCode(*_search(checks.matrix("features", features), labels, classes))
+    return _search(checks.matrix("features", features), labels, classes)
 
 
 def two_part_kernel_logistic(
@@ -161,17 +161,26 @@ def two_part_kernel_logistic(
     require_aligned(gram=gram, labels=labels)
     kernel = checks.gram(gram)
     directions = leading_directions(kernel)
-    found = _search(kernel @ directions, labels, classes)
-    return KernelLogisticCode(*found, directions @ found[0] * 2.0 ** -found[1])
+    code = _search(kernel @ directions, labels, classes)
+    return KernelLogisticCode(
+        steps=code.steps,
+        precision=code.precision,
+        sigma=code.sigma,
+        model_bits=code.model_bits,
+        data_bits=code.data_bits,
+        coefficients=directions @ code.steps * 2.0**-code.precision,
+    )
 
 
-def _search(
-    features: Floats, labels: Any, classes: int | None
-) -> tuple[Ints, int, float, float, float]:
+def _search(features: Floats, labels: Any, classes: int | None) -> LogisticCode:
+    """Return the shortest code that the grid search finds for the labels."""
     y, classes = checks.labels(labels, len(features), classes)
     steps = np.zeros((features.shape[1], classes), dtype=np.int64)
     loss = SoftmaxLoss(features, y, classes)
-    precision, model_bits, data_bits, scale = 1, 0.0, 0.0, 0
+    precision = 1
+    model_bits = 0.0
+    data_bits = 0.0
+    scale = 0
     if classes > 1:
         _, precision, slots, values = shortest(loss)
         owner, feature = np.divmod(slots, features.shape[1])
@@ -179,11 +188,19 @@ def _search(
         model_bits, scale = weight_bits(values, loss.slots, precision)
         data_bits = loss.nats(loss.logits(slots, values * 2.0**-precision)) / LN2
     steps.flags.writeable = False
-    return steps, precision, SCALES[scale] * 2.0**-precision, padded(model_bits), padded(data_bits)
+    return LogisticCode(
+        steps=steps,
+        precision=precision,
+        sigma=SCALES[scale] * 2.0**-precision,
+        model_bits=padded(model_bits),
+        data_bits=padded(data_bits),
+    )
 
 
 def leading_directions(gram: Floats) -> Floats:
-    """Return coefficients (rows, rank) of the functions that a kernel model combines.
+    """Return a kernel's leading eigenvectors, scaled, as coefficients of shape (rows, rank).
+
+    They are the directions in which a smooth model needs few weights.
 
     It takes a step of subspace iteration from evenly spaced rows. Labels play no part, so a
     decoder finds the same directions, and they cost no bits. A function's size goes as the

@@ -42,8 +42,11 @@ def encode_labels(probabilities: Any, labels: Any) -> bytes:
     True
     """
     require_aligned(probabilities=probabilities, labels=labels)
-    shares, writer = checks.distributions(probabilities), Writer()
-    writer.symbols(checks.labels(labels, *shares.shape)[0], shares)
+    shares = checks.distributions(probabilities)
+    writer = Writer()
+    rows, classes = shares.shape
+    y, _ = checks.labels(labels, rows, classes)
+    writer.symbols(y, shares)
     return writer.finish()
 
 
@@ -69,7 +72,8 @@ def decode_labels(message: bytes, probabilities: Any) -> Ints:
     >>> decode_labels(encode_labels(chances, [0, 1]), chances).tolist()
     [0, 1]
     """
-    shares, reader = checks.distributions(probabilities), Reader(message)
+    shares = checks.distributions(probabilities)
+    reader = Reader(message)
     labels = reader.symbols(len(shares), shares)
     reader.finish()
     return labels
@@ -94,7 +98,8 @@ def encode_bernoulli(outcomes: Any) -> bytes:
     >>> decode_bernoulli(encode_bernoulli([1, 1, 0, 1]), 4).tolist()
     [1, 1, 0, 1]
     """
-    y, writer = checks.labels(outcomes, None, 2)[0], Writer()
+    y, _ = checks.labels(outcomes, rows=None, classes=2)
+    writer = Writer()
     code = bernoulli.two_part_bernoulli(int(y.sum()), int(len(y) - y.sum()))
     writer.integer(code.precision)
     writer.digits(code.cell, code.precision)
@@ -159,7 +164,8 @@ def encode_logistic(features: Any, labels: Any, code: GridCode) -> bytes:
     (True, True)
     """
     require_aligned(features=features, labels=labels)
-    inputs, writer = checks.matrix("features", features), Writer()
+    inputs = checks.matrix("features", features)
+    writer = Writer()
     if not isinstance(code, GridCode) or len(code.steps) != inputs.shape[1]:
         raise InputError("code must come from a two-part search on these features; run it first")
     classes = code.steps.shape[1]
@@ -193,8 +199,10 @@ def decode_logistic(message: bytes, features: Any) -> Ints:
     >>> decode_logistic(message, features).tolist()
     [0, 1, 0, 1]
     """
-    inputs, reader = checks.matrix("features", features), Reader(message)
-    classes, width = reader.integer(checks.MOST_CLASSES), inputs.shape[1]
+    inputs = checks.matrix("features", features)
+    reader = Reader(message)
+    classes = reader.integer(checks.MOST_CLASSES)
+    width = inputs.shape[1]
     free = free_classes(classes)
     values, precision = _read_steps(reader, free * width)
     steps = np.append(np.zeros((classes - free) * width), values).reshape(classes, width).T
@@ -262,6 +270,7 @@ def decode_kernel_logistic(message: bytes, gram: Any) -> Ints:
 
 
 def _write_steps(writer: Writer, steps: Ints, precision: int) -> None:
+    """Write the weights in the code that `weight_code` describes."""
     used = steps != 0
     before = np.cumsum(used) - used
     writer.symbols(used, np.column_stack([np.arange(len(used)) - before, before]) + 0.5)
@@ -274,7 +283,9 @@ def _write_steps(writer: Writer, steps: Ints, precision: int) -> None:
 
 
 def _read_steps(reader: Reader, slots: int) -> tuple[Ints, int]:
-    steps, used = np.zeros(slots, dtype=np.intp), 0
+    """Return the weights and the precision that `_write_steps` wrote."""
+    steps = np.zeros(slots, dtype=np.intp)
+    used = 0
     for slot in range(slots):
         steps[slot] = reader.symbols(1, [[slot - used + 0.5, used + 0.5]])[0]
         used += int(steps[slot])
@@ -292,7 +303,7 @@ def _size_shares(scale: int) -> Floats:
 
 
 def _probabilities(inputs: Floats, steps: Ints, precision: int) -> Floats:
-    """Return numbers that the decoder will find too.
+    """Return each row's unnormalised probabilities, computed so that the decoder gets the same.
 
     The sums keep a fixed order, unlike those of BLAS. Rounding the logits to 1/256 hides noise
     in the last digits of the inputs, at under a millionth of a bit for each label.

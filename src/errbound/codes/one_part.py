@@ -111,12 +111,15 @@ def nml_normaliser(symbols: int, n: int) -> float:
 
 
 def _best_nats(times: list[int]) -> float:
+    """Return the length under the maximum likelihood distribution."""
     n = sum(times)
     return math.fsum(k * math.log1p((n - k) / k) for k in times if k)
 
 
 def _mixture_bits(times: list[int], start: float) -> float:
-    regret = [_rising(sum(times), start * len(times)), *(-_rising(k, start) for k in times)]
+    """Return the length when each symbol is predicted from its count so far plus `start`."""
+    regret = [_rising(sum(times), start * len(times))]
+    regret += [-_rising(k, start) for k in times]
     return padded((_best_nats(times) + math.fsum(regret)) / LN2)
 
 
@@ -133,7 +136,8 @@ def _rising(n: int, start: float) -> float:
 
 def _ln_normaliser(symbols: int, n: int) -> float:
     """Follow Z(K + 2) = Z(K + 1) + Z(K) n / K by its ratios, which cannot overflow."""
-    excess, logs = _ramanujan(n), []
+    excess = _ramanujan(n)
+    logs = []
     for size in range(1, symbols):
         logs.append(math.log1p(excess))
         excess = n / size / (1 + excess)
@@ -146,7 +150,8 @@ def _ramanujan(n: int) -> float:
         root = math.sqrt(math.pi * n / 2)
         halves = 1 + (1 / 12 + (1 / 288 - 139 / 51840 / n) / n) / n
         return root * halves - 1 / 3 + (8 / 2835 / n - 4 / 135) / n
-    term, terms = 1.0, []
+    term = 1.0
+    terms = []
     for k in range(n):
         term *= (n - k) / n
         terms.append(term)

@@ -28,6 +28,7 @@ class SoftmaxLoss:
         return logits
 
     def nats(self, logits: Floats) -> float:
+        """Return the log loss of the labels."""
         if self.free == 1:
             against = logits * (1 - 2 * self.targets)
             return float((np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))).sum())
@@ -57,13 +58,14 @@ class SoftmaxLoss:
             weighted = columns * shares[owner]
             hessian = -(weighted @ weighted.T)
             for label in np.unique(owner):
-                own = np.flatnonzero(owner == label)
-                rooted = columns[own] * np.sqrt(shares[label])
-                hessian[own[:, None], own] += rooted @ rooted.T
+                of_label = np.flatnonzero(owner == label)
+                rooted = columns[of_label] * np.sqrt(shares[label])
+                hessian[of_label[:, None], of_label] += rooted @ rooted.T
         # The second term outweighs rounding, so that the matrix is positive definite.
         hessian.flat[:: len(slots) + 1] += ridge + 1e-11 * np.einsum("ij,ij->i", columns, columns)
         return gradient, hessian
 
 
 def free_classes(classes: int) -> int:
+    """Return how many classes need weights: all of them, but only the second of two."""
     return classes if classes > 2 else classes - 1

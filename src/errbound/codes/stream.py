@@ -25,14 +25,21 @@ def damaged() -> InputError:
 
 
 class Writer:
+    """A range encoder that keeps a checksum of the symbols written."""
+
     def __init__(self) -> None:
-        self._coder, self._checksum = _streams().queue.RangeEncoder(), 0
+        self._coder = _streams().queue.RangeEncoder()
+        self._checksum = 0
 
     def symbols(self, symbols: Any, probabilities: Any) -> None:
         """Write symbols from one distribution, or from one row of `probabilities` each."""
-        sent, shares = np.asarray(symbols, dtype=np.int32), np.asarray(probabilities, dtype=float)
+        sent = np.asarray(symbols, dtype=np.int32)
+        shares = np.asarray(probabilities, dtype=float)
         if len(sent) and shares.shape[-1] > 1:
-            self._coder.encode(sent, *_model(shares))
+            if shares.ndim == 1:
+                self._coder.encode(sent, _fixed_model(shares))
+            else:
+                self._coder.encode(sent, _model_family(), np.ascontiguousarray(shares))
         self._checksum = zlib.crc32(sent.astype("<i4").tobytes(), self._checksum)
 
     def digits(self, number: int, width: int) -> None:
@@ -50,7 +57,7 @@ class Writer:
 
 
 class Reader:
-    """The mirror of `Writer`. Nothing that it returns is to be trusted before `finish`."""
+    """A range decoder for what `Writer` wrote. Trust nothing that it returns before `finish`."""
 
     def __init__(self, message: bytes) -> None:
         if not isinstance(message, bytes | bytearray | memoryview):
@@ -60,17 +67,22 @@ class Reader:
             raise damaged()
         words = np.frombuffer(message, dtype="<u4").astype(np.uint32)
         self._coder = _streams().queue.RangeDecoder(words[:-1])
-        self._checksum, self._expected = 0, int(words[-1])
+        self._checksum = 0
+        self._expected = int(words[-1])
 
     def symbols(self, number: int, probabilities: Any) -> Ints:
-        shares, got = np.asarray(probabilities, dtype=float), np.zeros(number, dtype=np.int32)
+        shares = np.asarray(probabilities, dtype=float)
+        received = np.zeros(number, dtype=np.int32)
         if number and shares.shape[-1] > 1:
             try:
-                got = self._coder.decode(*_model(shares), *([number] if shares.ndim == 1 else []))
+                if shares.ndim == 1:
+                    received = self._coder.decode(_fixed_model(shares), number)
+                else:
+                    received = self._coder.decode(_model_family(), np.ascontiguousarray(shares))
             except (AssertionError, ValueError):  # the words are no message under this model
                 raise damaged() from None
-        self._checksum = zlib.crc32(got.astype("<i4").tobytes(), self._checksum)
-        return got.astype(np.intp)
+        self._checksum = zlib.crc32(received.astype("<i4").tobytes(), self._checksum)
+        return received.astype(np.intp)
 
     def digits(self, width: int) -> int:
         return sum(int(bit) << place for place, bit in enumerate(self.symbols(width, [0.5, 0.5])))
@@ -93,11 +105,14 @@ def _streams() -> Any:
     return constriction.stream
 
 
-def _model(shares: Floats) -> tuple[Any, ...]:
-    categorical, shares = _streams().model.Categorical, np.ascontiguousarray(shares)
-    if shares.ndim == 1:
-        return (categorical(shares, perfect=False),)
-    return categorical(perfect=False), shares
+def _fixed_model(shares: Floats) -> Any:
+    """Return the coder's model for symbols that share one distribution."""
+    return _streams().model.Categorical(np.ascontiguousarray(shares), perfect=False)
+
+
+def _model_family() -> Any:
+    """Return the coder's model for symbols that each come with a row of probabilities."""
+    return _streams().model.Categorical(perfect=False)
 
 
 @cache

@@ -25,6 +25,7 @@ def precision_rank(precision: int) -> int:
 
 
 def precision_at(rank: int) -> int:
+    """Undo `precision_rank`."""
     return (3 - rank) // 2 if rank % 2 else rank // 2 + 1
 
 

@@ -113,13 +113,15 @@ class CandidateLists:
         >>> CandidateLists.from_features([[{"length": 3}, ["short", "rare"]]], [[0, 0.5]]).names
         ('length', 'rare', 'short')
         """
-        rows, starts = NamedRows(), [0]
+        rows = NamedRows()
+        starts = [0]
         for candidates in lists:
             for features in candidates:
                 rows.add(features)
             starts.append(len(rows))
         matrix, names = rows.finish()
-        flat_losses, flat_base = _flat(losses, "losses", starts), _flat(base, "base", starts)
+        flat_losses = _flat(losses, "losses", starts)
+        flat_base = _flat(base, "base", starts)
         return cls(matrix, starts, flat_losses, base=flat_base, names=names, **options)
 
     @classmethod
@@ -136,14 +138,14 @@ class CandidateLists:
         """Build from GEN and Phi: `generate(x)` gives each y, and the others take (x, y)."""
         proposed = [(x, list(generate(x))) for x in inputs]
 
-        def each(function: Callable[[Any, Any], Any]) -> Iterable[list[Any]]:
+        def per_candidate(function: Callable[[Any, Any], Any]) -> Iterable[list[Any]]:
             return ([function(x, y) for y in ys] for x, ys in proposed)
 
         options.setdefault("texts", [str(y) for _, ys in proposed for y in ys])
         return cls.from_features(
-            each(features),
-            each(loss) if loss else None,
-            base=each(base) if base else None,
+            per_candidate(features),
+            per_candidate(loss) if loss else None,
+            base=per_candidate(base) if base else None,
             **options,
         )
 
@@ -165,7 +167,10 @@ class CandidateLists:
 
     @property
     def units(self) -> int:
-        return len(self if self.groups is None else set(self.groups))
+        """The number of independent units: groups if there are any, and otherwise lists."""
+        if self.groups is None:
+            return len(self)
+        return len(set(self.groups))
 
     @property
     def unit_of_list(self) -> Ints:
@@ -181,7 +186,7 @@ class CandidateLists:
         starts = np.concatenate([[0], np.cumsum(sizes)])
         rows = np.repeat(self.starts[chosen] - starts[:-1], sizes) + np.arange(starts[-1])
 
-        def some(labels: tuple[str, ...] | None, places: Ints) -> list[str] | None:
+        def labels_at(labels: tuple[str, ...] | None, places: Ints) -> list[str] | None:
             return None if labels is None else [labels[place] for place in places.tolist()]
 
         part = type(self)(
@@ -189,15 +194,16 @@ class CandidateLists:
             starts,
             None if self.losses is None else self.losses[rows],
             base=None if self.base is None else self.base[rows],
-            groups=some(self.groups, chosen),
-            ids=some(self.ids, chosen),
-            texts=some(self.texts, rows),
+            groups=labels_at(self.groups, chosen),
+            ids=labels_at(self.ids, chosen),
+            texts=labels_at(self.texts, rows),
             binary=self.binary,
             grades=None if self.grades is None else self.grades[rows],
         )
         part.names = self.names
-        if (known := self.references) is not None:
-            part.references = known._replace(texts=[known.texts[n] for n in chosen.tolist()])
+        if self.references is not None:
+            texts = [self.references.texts[place] for place in chosen.tolist()]
+            part.references = self.references._replace(texts=texts)
         return part
 
     def known_losses(self) -> Floats:
@@ -212,19 +218,23 @@ class CandidateLists:
 
     def first_highest(self, *keys: Floats) -> Ints:
         """Return each list's first place that is highest by the keys in turn, or -1 if empty."""
-        sizes, winners = self.sizes, np.full(len(self), -1)
-        firsts, sizes = self.starts[:-1][sizes > 0], sizes[sizes > 0]
-        left = np.ones(self.starts[-1], dtype=bool)
+        filled = self.sizes > 0
+        firsts = self.starts[:-1][filled]
+        sizes = self.sizes[filled]
+        tied = np.ones(self.starts[-1], dtype=bool)
         for key in keys:
-            key = np.where(left, key, -np.inf)
-            left &= key == np.repeat(np.maximum.reduceat(key, firsts), sizes)
-        rows = np.flatnonzero(left)
-        winners[self.sizes > 0] = rows[np.searchsorted(rows, firsts)] - firsts
+            key = np.where(tied, key, -np.inf)
+            tied &= key == np.repeat(np.maximum.reduceat(key, firsts), sizes)
+        rows = np.flatnonzero(tied)
+        winners = np.full(len(self), -1)
+        winners[filled] = rows[np.searchsorted(rows, firsts)] - firsts
         return winners
 
     def base_losses(self) -> Floats:
         """Return the loss of each list's top candidate in the base ranking."""
-        return self.losses_of(self.first_highest(*([] if self.base is None else [self.base])))
+        if self.base is None:
+            return self.losses_of(self.first_highest())
+        return self.losses_of(self.first_highest(self.base))
 
     def oracle_losses(self) -> Floats:
         """Return each list's least loss, which no reranker can beat."""
@@ -236,8 +246,10 @@ class CandidateLists:
         return float(np.mean(np.bincount(units, values) / np.bincount(units)))
 
     def names_of(self, columns: Ints) -> tuple[str, ...]:
-        name = str if self.names is None else self.names.__getitem__
-        return tuple(map(name, columns.tolist()))
+        """Return the names of the features in these columns."""
+        if self.names is None:
+            return tuple(map(str, columns.tolist()))
+        return tuple(map(self.names.__getitem__, columns.tolist()))
 
     def spread(self, names: Sequence[str], values: Floats, default: float = 0.0) -> Floats:
         """Return a value for each column, from `values` by name or else the default."""
@@ -249,15 +261,22 @@ class CandidateLists:
 
     def digest(self) -> str:
         """Hash all that a certificate depends on. Ids, texts and grades do not enter it."""
-        matrix, hasher = self.features, hashlib.sha256()
+        matrix = self.features
+        hasher = hashlib.sha256()
         header = [matrix.shape, self.names, self.binary, self.unit, self.base is None]
         hasher.update(json.dumps(header).encode())
-        whole = self.starts, self.unit_of_list, matrix.indptr
-        parts = [(matrix.indices, "<i4"), *((part, "<i8") for part in whole)]
-        parts += [
-            (part, "<f8") for part in (matrix.data, self.losses, self.base) if part is not None
+        parts = [
+            (matrix.indices, "<i4"),
+            (self.starts, "<i8"),
+            (self.unit_of_list, "<i8"),
+            (matrix.indptr, "<i8"),
+            (matrix.data, "<f8"),
+            (self.losses, "<f8"),
+            (self.base, "<f8"),
         ]
         for part, kind in parts:
+            if part is None:
+                continue
             hasher.update(json.dumps(len(part)).encode())
             for start in range(0, len(part), _BLOCK):
                 hasher.update(np.ascontiguousarray(part[start : start + _BLOCK], kind).data)
@@ -282,20 +301,21 @@ def _matrix(features: Any) -> Any:
         matrix = matrix.copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
-    if (place := _first_outside(matrix.data, -LARGEST, LARGEST)) is not None:
+    place = _first_outside(matrix.data, -LARGEST, LARGEST)
+    if place is not None:
         row = np.searchsorted(matrix.indptr, place, side="right") - 1
         raise InputError(
             f"features, row {row}: {matrix.data[place]} is not a number of size at most "
             f"{LARGEST:g}; mend it"
         )
     if matrix.nnz < 2**31 and matrix.indices.dtype != np.int32:
-        matrix.indices, matrix.indptr = (
-            a.astype(np.int32) for a in (matrix.indices, matrix.indptr)
-        )
+        matrix.indices = matrix.indices.astype(np.int32)
+        matrix.indptr = matrix.indptr.astype(np.int32)
     return matrix
 
 
 def _first_outside(values: Floats, low: float, high: float) -> int | None:
+    """Return the place of the first value that is NaN or out of range, if there is one."""
     if len(values) == 0 or low <= values.min() <= values.max() <= high:
         return None
     return int(np.argmin((values >= low) & (values <= high)))
@@ -323,7 +343,8 @@ def _numbers(given: Any, name: str, rows: int, low: float, high: float) -> Float
         raise InputError(f"{name} must be a flat list of numbers, one a candidate") from None
     if values.shape != (rows,):
         raise InputError(f"{name} has shape {values.shape}; give one for each of {rows:,} rows")
-    if (place := _first_outside(values, low, high)) is not None:
+    place = _first_outside(values, low, high)
+    if place is not None:
         raise InputError(
             f"{name}, row {place}: {values[place]} is not a number from {low:g} to {high:g}; "
             "mend it"
@@ -346,6 +367,7 @@ def _labels(
 
 
 def _flat(nested: Iterable[Iterable[float]] | None, name: str, starts: list[int]) -> Array | None:
+    """Join one list of numbers for each list of candidates into one array."""
     if nested is None:
         return None
     try:

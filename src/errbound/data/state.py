@@ -23,6 +23,7 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
 
 
 def require(condition: object, what: str) -> None:
+    """Refuse a stored value that does not meet `condition`."""
     if not condition:
         raise ValueError(f"invalid {what}")
 
@@ -56,6 +57,7 @@ def restore(values: Any, arrays: Sequence[Array], kind: type[T]) -> T:
 
 
 def digest(state: object) -> str:
+    """Return a hash of the values and arrays of `state`."""
     values, arrays = flatten(state)
     layout = [(array.dtype.str, array.shape) for array in arrays]
     hasher = hashlib.sha256(json.dumps([values, layout], sort_keys=True).encode())

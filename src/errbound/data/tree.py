@@ -15,7 +15,6 @@ from errbound.errors import InputError
 from errbound.wording import counted, quoted
 
 _TOKEN = re.compile(r"[^\s()]+", re.ASCII)
-Nodes = tuple[tuple[str, ...], tuple[int, ...], tuple[str, ...]]  # the fields of a `Tree`
 ROOT = "ROOT"
 DEEPEST = 1000
 EMPTY = "-NONE-"
@@ -59,13 +58,17 @@ class Tree:
 
     @staticmethod
     def node(label: str, children: Iterable["Tree"]) -> "Tree":
-        if not (parts := as_trees(children)):
+        parts = as_trees(children)
+        if not parts:
             raise InputError(f"the node {quoted(label)} has no children; give it at least one")
-        return Tree(
-            (checked_label(label), *(name for part in parts for name in part.labels)),
-            (len(parts), *(arity for part in parts for arity in part.arities)),
-            tuple(word for part in parts for word in part.words),
-        )
+        labels = [checked_label(label)]
+        arities = [len(parts)]
+        words: list[str] = []
+        for part in parts:
+            labels += part.labels
+            arities += part.arities
+            words += part.words
+        return Tree(tuple(labels), tuple(arities), tuple(words))
 
     @staticmethod
     def from_text(text: str) -> "Tree":
@@ -86,7 +89,9 @@ class Tree:
         return Tree((ROOT, *self.labels), (1, *self.arities), self.words)
 
     def __str__(self) -> str:
-        parts, waiting, words = [], list[int](), iter(self.words)
+        parts = []
+        waiting: list[int] = []  # for each open node, the children still to come
+        words = iter(self.words)
         for label, arity in zip(self.labels, self.arities, strict=True):
             if arity:
                 parts.append(f"({label}")
@@ -106,10 +111,21 @@ class Tree:
 
 def read_brackets(text: str, source: str) -> Iterator[Tree | None]:
     """Yield each tree, or None for one that has only empty elements."""
-    return (None if nodes is None else Tree(*nodes).rooted() for nodes in read_nodes(text, source))
+    spellings: dict[str, str] = {}  # so that equal words share one string
+    place = _skip(text, 0)
+    while place < len(text):
+        try:
+            tree, place = _tree(text, place, spellings)
+        except _Fault as fault:
+            where, cause = fault.args
+            line = text.count("\n", 0, where) + 1
+            raise InputError(f"{source}, line {line}: {cause}") from None
+        yield tree
+        place = _skip(text, place)
 
 
 def is_token(text: object) -> bool:
+    """Tell whether `text` can stand in brackets as a word or a label."""
     return isinstance(text, str) and _TOKEN.fullmatch(text) is not None
 
 
@@ -143,6 +159,7 @@ def as_words(sentence: Sequence[str] | str) -> tuple[str, ...]:
 
 
 def as_trees(trees: Iterable[Tree]) -> list[Tree]:
+    """Check a list of trees."""
     given = list(trees) if isinstance(trees, Iterable) else [trees]
     for tree in given:
         if not isinstance(tree, Tree):
@@ -159,21 +176,8 @@ def category(label: str) -> str:
     >>> category("NP-SBJ-1=2"), category("-LRB-"), category("ADVP|PRT")
     ('NP', '-LRB-', 'ADVP')
     """
-    found = _CATEGORY.match(label)
-    return found[0] if found else label
-
-
-def read_nodes(text: str, source: str) -> Iterator[Nodes | None]:
-    """Yield each tree, or None for one that has only empty elements."""
-    place, spellings = 0, dict[str, str]()
-    while (place := _skip(text, place)) < len(text):
-        try:
-            tree, place = _tree(text, place, spellings)
-        except _Fault as fault:
-            where, cause = fault.args
-            line = text.count("\n", 0, where) + 1
-            raise InputError(f"{source}, line {line}: {cause}") from None
-        yield tree
+    match = _CATEGORY.match(label)
+    return match[0] if match else label
 
 
 class _Fault(Exception):
@@ -181,13 +185,18 @@ class _Fault(Exception):
 
 
 def _skip(text: str, place: int) -> int:
-    found = _BETWEEN.match(text, place)
-    return found.end() if found else place
+    """Return the first place from `place` on that is neither space nor comment."""
+    match = _BETWEEN.match(text, place)
+    return match.end() if match else place
 
 
-def _tree(text: str, start: int, spellings: dict[str, str]) -> tuple[Nodes | None, int]:
-    labels, arities, words = list[str](), list[int](), list[str]()
-    unclosed, just_opened = list[int](), False
+def _tree(text: str, start: int, spellings: dict[str, str]) -> tuple[Tree | None, int]:
+    """Read the tree at `start`, and return it with the place where it ends."""
+    labels: list[str] = []
+    arities: list[int] = []
+    words: list[str] = []
+    unclosed: list[int] = []  # the nodes whose brackets are open
+    just_opened = False
     for part in _PART.finditer(text, start):
         label, word, closing = part.groups()
         if word is not None:
@@ -216,18 +225,22 @@ def _tree(text: str, start: int, spellings: dict[str, str]) -> tuple[Nodes | Non
             raise _Fault(part.start(), "unbalanced brackets: a ')' closes nothing; remove it")
         elif just_opened:
             raise _Fault(part.start(), "a bracket holds no word; write a word as (TAG word)")
-        elif not arities[unclosed.pop()]:
-            del labels[-1], arities[-1]
-        elif unclosed:
-            arities[unclosed[-1]] += 1
+        else:
+            closed = unclosed.pop()
+            if arities[closed] == 0:  # it covered only empty elements
+                del labels[-1], arities[-1]
+            elif unclosed:
+                arities[unclosed[-1]] += 1
         just_opened = label is not None and word is None
         if not unclosed:
-            return (tuple(labels), tuple(arities), tuple(words)) if words else None, part.end()
+            if not words:
+                return None, part.end()
+            return Tree(tuple(labels), tuple(arities), tuple(words)).rooted(), part.end()
     raise _Fault(start, _left_open(len(unclosed)))
 
 
 def _check_inner_root(text: str, start: int, part: re.Match[str], depth: int) -> None:
-    """A root that starts a line is the next tree's, so this one was left open."""
+    """Refuse a root inside a tree, if it has no label or starts a line as the next tree's would."""
     if text[part.start() - 1] == "\n":
         raise _Fault(start, _left_open(depth))
     if not part[1]:

@@ -101,7 +101,9 @@ def _sample_and_certify(
     draws: int,
     rng: np.random.Generator,
 ) -> Claim:
-    result = procedure(*distribution.sample(rows, rng))
+    """Run one trial of `audit`, and return its bound and the predictor's true loss."""
+    X, y = distribution.sample(rows, rng)
+    result = procedure(X, y)
     if hasattr(result, "certificate_"):
         result = result, result.certificate_
     if not isinstance(result, tuple) or len(result) != 2:
@@ -114,8 +116,10 @@ def _sample_and_certify(
         _require_a_mean(bound, loss)
     truth = partial(distribution.expected_loss, predictor, loss, seed=rng)
     # Most bounds are so far on the safe side that a few draws settle it.
-    if draws > _FEW_DRAWS and plainly_true(bound, rough := truth(draws=_FEW_DRAWS), _FEW_DRAWS):
-        return bound, rough
+    if draws > _FEW_DRAWS:
+        rough = truth(draws=_FEW_DRAWS)
+        if plainly_true(bound, rough, _FEW_DRAWS):
+            return bound, rough
     return bound, truth(draws=draws)
 
 
@@ -184,7 +188,9 @@ def audit_claims(
     budget = math.inf if seconds is None else checks.real("seconds", seconds, 0)
     require_jobs(n_jobs)
 
-    outcomes, times, spent = list[TrialOutcome](), list[float](), 0.0
+    outcomes: list[TrialOutcome] = []
+    times: list[float] = []
+    spent = 0.0
     with _without_notices():
         workers = max(effective_n_jobs(n_jobs), 1)
         while len(outcomes) < trials and (spent < budget or not outcomes):
@@ -195,38 +201,44 @@ def audit_claims(
                 for outcome, took in batch:
                     outcomes.append(outcome)
                     times.append(took)
-                    spent += took * warm
+                    if warm:
+                        spent += took
             if progress:
                 progress(len(outcomes), trials)
     if delta is None:
         delta = max((o.delta for o in outcomes if o.delta is not None), default=0.05)
-    return Finding.of(outcomes, delta, len(outcomes) < trials, spent)
+    return Finding.of(outcomes, delta, capped=len(outcomes) < trials, seconds=spent)
 
 
-def _next_batches(times: list[float], trials: int, left: float, workers: int) -> list[range]:
+def _next_batches(
+    times: list[float], trials: int, seconds_left: float, workers: int
+) -> list[range]:
     """Give each worker about a second of trials, so that progress shows and the cap is kept."""
-    done, size = len(times), 1
+    done = len(times)
+    size = 1
     if times:
-        each = max(statistics.median(times[-100:]), 1e-5)
-        share = min(left / each, trials - done) / workers
-        size = math.ceil(min(_BATCH_SECONDS / each, share, 4 * done))
+        seconds_per_trial = max(statistics.median(times[-100:]), 1e-5)
+        share = min(seconds_left / seconds_per_trial, trials - done) / workers
+        size = math.ceil(min(_BATCH_SECONDS / seconds_per_trial, share, 4 * done))
     starts = range(done, min(done + size * workers, trials), size)
     return [range(start, min(start + size, trials)) for start in starts]
 
 
 def _run(trial: Trial, seed: int, numbers: range) -> list[tuple[TrialOutcome, float]]:
-    found = []
+    """Run the trials with these numbers, and return each one's outcome and CPU time."""
+    timed_outcomes = []
     # The trials fill the workers already, so what a trial starts stays where it is.
     with _without_notices(), parallel_config(backend="sequential"):
         for number in numbers:
             rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(number,)))
             start = time.thread_time()
             try:
-                found.append((judge(trial(rng)), time.thread_time() - start))
+                outcome = judge(trial(rng))
             except Exception as error:
                 error.add_note(f"It happened in trial {number} of the audit with seed {seed}.")
                 raise
-    return found
+            timed_outcomes.append((outcome, time.thread_time() - start))
+    return timed_outcomes
 
 
 @contextmanager

@@ -40,7 +40,8 @@ class PolynomialBoundary(Classification):
         self.noise = checks.real("noise", noise, 0, 0.5)
 
     def sample(self, rows: int, seed: Seed = 0) -> tuple[Floats, Ints]:
-        rng, rows = generator(seed), checks.count("rows", rows, low=1)
+        rng = generator(seed)
+        rows = checks.count("rows", rows, low=1)
         X = rng.uniform(-1, 1, size=(rows, 2))
         return X, (rng.random(rows) < self.posterior(X)[:, 1]).astype(int)
 

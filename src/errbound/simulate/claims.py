@@ -19,7 +19,10 @@ Claims = Claim | list[Claim] | bool
 
 
 class TrialOutcome(NamedTuple):
-    """`slack` is how far the nearest bound lies on the safe side of the truth."""
+    """Whether one trial's claims were false.
+
+    `slack` is how far the nearest bound lies on the safe side of the truth.
+    """
 
     false: bool
     doubtful: bool = False
@@ -28,7 +31,10 @@ class TrialOutcome(NamedTuple):
 
 
 def judge(claims: Any) -> TrialOutcome:
-    """Claims in a list must hold together. A Boolean says whether a claim in words was true."""
+    """Compare what a trial claimed with the truth.
+
+    Claims in a list must hold together. A Boolean says whether a claim in words was true.
+    """
     if isinstance(claims, bool | np.bool_):
         return TrialOutcome(not claims)
     several = claims if isinstance(claims, list) else [claims]
@@ -37,17 +43,17 @@ def judge(claims: Any) -> TrialOutcome:
             "a trial must return (bound, truth), a list of such pairs, or whether its claim was "
             f"true; it returned a {type(claims).__name__}"
         )
-    slacks, blur = np.transpose([_slack(*claim) for claim in several])
-    false = bool(np.any(slacks < -blur - _ROUNDING))
-    doubtful = not false and bool(np.any(slacks < blur - _ROUNDING))
+    slacks, uncertainties = np.transpose([_slack(bound, truth) for bound, truth in several])
+    false = bool(np.any(slacks < -uncertainties - _ROUNDING))
+    doubtful = not false and bool(np.any(slacks < uncertainties - _ROUNDING))
     deltas = [bound.delta for bound, _ in several if isinstance(bound, Certificate)]
     return TrialOutcome(false, doubtful, float(slacks.min()), max(deltas, default=None))
 
 
 def plainly_true(bound: Any, truth: Expectation, draws: int) -> bool:
     """Tell whether a rough truth settles a claim, even if its draws missed a rare loss."""
-    slack, blur = _slack(bound, truth)
-    return slack > blur + 20 / draws
+    slack, uncertainty = _slack(bound, truth)
+    return slack > uncertainty + 20 / draws
 
 
 def _slack(bound: Any, truth: Any) -> tuple[float, float]:
@@ -56,8 +62,10 @@ def _slack(bound: Any, truth: Any) -> tuple[float, float]:
     if isinstance(bound, Certificate):
         lower = -math.inf if bound.sides == "upper" else bound.lower
         upper = math.inf if bound.sides == "lower" else bound.upper
+    elif isinstance(bound, tuple) and len(bound) == 2:
+        lower, upper = bound
     else:
-        lower, upper = bound if isinstance(bound, tuple) and len(bound) == 2 else (-math.inf, bound)
+        lower, upper = -math.inf, bound
     if not all(isinstance(end, Real) for end in (lower, upper)):
         raise InputError(
             "a bound must be a Certificate, an upper bound or a pair (lower, upper), not a "

@@ -92,8 +92,9 @@ class Classification(Distribution):
         """Return P(y | x), of shape (rows, classes)."""
 
     def bayes_rule(self, X: Any, loss: Loss | None = None) -> Ints:
-        posterior, labels = self.posterior(X), np.arange(self.classes)
-        table = [losses_of(loss, labels, np.full(self.classes, said)) for said in labels]
+        posterior = self.posterior(X)
+        labels = np.arange(self.classes)
+        table = [losses_of(loss, labels, np.full(self.classes, label)) for label in labels]
         return np.asarray(np.argmin(posterior @ np.transpose(table), axis=1))
 
     def expected_loss(
@@ -106,37 +107,45 @@ class Classification(Distribution):
 
     def _risks(self, X: Array, weights: Floats, predictor: Any, loss: Loss | None) -> Floats:
         """Return each input's loss, summed over the labels by their weights."""
-        said = predictions_of(predictor, X)
-        if loss is None and not np.isin(said, np.arange(self.classes)).any():
+        predictions = predictions_of(predictor, X)
+        if loss is None and not np.isin(predictions, np.arange(self.classes)).any():
             raise InputError(
-                f"the predictor must return labels from 0 to {self.classes - 1}, not {said[0]!r}"
+                f"the predictor must return labels from 0 to {self.classes - 1}, "
+                f"not {predictions[0]!r}"
             )
-        losses = [losses_of(loss, np.full(len(X), label), said) for label in range(self.classes)]
+        losses = [
+            losses_of(loss, np.full(len(X), label), predictions) for label in range(self.classes)
+        ]
         return np.asarray(np.sum(weights * np.transpose(losses), axis=1))
 
 
 def generator(seed: Seed) -> np.random.Generator:
+    """Return the generator that a seed stands for."""
     if isinstance(seed, np.random.Generator):
         return seed
     return np.random.default_rng(checks.count("the seed", seed, high=2**53))
 
 
 def predictions_of(predictor: Any, X: Array) -> Array:
+    """Return what a function or a fitted estimator predicts for each input."""
     predict = getattr(predictor, "predict", predictor)
     if not callable(predict):
         raise InputError(
             f"a {type(predictor).__name__} cannot predict; pass a function or a fitted estimator"
         )
-    said = np.asarray(predict(X.copy()))
-    if said.shape[:1] != (len(X),):
-        raise InputError(f"the predictor returned shape {said.shape} for {len(X):,} inputs")
-    return said
+    predictions = np.asarray(predict(X.copy()))
+    if predictions.shape[:1] != (len(X),):
+        raise InputError(f"the predictor returned shape {predictions.shape} for {len(X):,} inputs")
+    return predictions
 
 
-def losses_of(loss: Loss | None, y: Array, said: Array) -> Floats:
-    if loss is None and said.ndim != 1:
-        raise InputError(f"the predictor must return one label a row, not shape {said.shape}")
-    losses = np.asarray(y != said if loss is None else loss(y, said), dtype=float)
+def losses_of(loss: Loss | None, y: Array, predictions: Array) -> Floats:
+    """Return each row's loss, which by default is the 0-1 loss."""
+    if loss is None and predictions.ndim != 1:
+        raise InputError(
+            f"the predictor must return one label a row, not shape {predictions.shape}"
+        )
+    losses = np.asarray(y != predictions if loss is None else loss(y, predictions), dtype=float)
     if losses.shape != y.shape or not np.isfinite(losses).all():
         raise InputError("the loss must return one finite number for each row")
     return losses
@@ -165,6 +174,7 @@ def normalised(name: str, values: Any, dimensions: int) -> Floats:
 
 
 def points(X: Any, columns: int) -> Floats:
+    """Check a table of inputs with so many columns."""
     array = numbers("X", X, 2)
     if array.shape[1] != columns:
         raise InputError(f"X must have {columns} columns, not {array.shape[1]}")

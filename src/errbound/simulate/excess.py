@@ -105,19 +105,24 @@ def split_excess_error(
     """
     if not isinstance(ladder, Mapping) or not ladder:
         raise InputError("the ladder must map each rung's name to its learner")
-    if unknown := [name for name in best or () if name not in ladder]:
+    unknown = [name for name in best or () if name not in ladder]
+    if unknown:
         raise InputError(f"best names {listed(unknown)}, which the ladder lacks")
-    bench, splits = _Bench(distribution, loss, draws, seed), []
+    bench = _Bench(distribution, loss, draws, seed)
+    splits = []
     bayes = bench.bayes()
     for name, learner in ladder.items():
         losses = bench.losses(learner, rows, repeats)
         if best and name in best:
             least = bench.loss_of(best[name])
         else:
-            limit = _fit(learner, *distribution.sample(many_rows, seed))
+            X, y = distribution.sample(many_rows, seed)
+            limit = _fit(learner, X, y)
             least = min(bench.loss_of(limit), float(losses.min()))
         mean, error = _mean(losses)
-        splits.append(Split(name, mean, bayes, least - bayes, mean - least, error))
+        approximation = least - bayes
+        estimation = mean - least
+        splits.append(Split(name, mean, bayes, approximation, estimation, error))
     return splits
 
 
@@ -181,9 +186,14 @@ class _Bench(NamedTuple):
         return self.loss_of(lambda X: self.distribution.bayes_rule(X, self.loss))
 
     def losses(self, learner: Any, rows: int, repeats: int) -> Floats:
-        rng, repeats = generator(self.seed), checks.count("repeats", repeats, low=2)
-        fits = (_fit(learner, *self.distribution.sample(rows, rng)) for _ in range(repeats))
-        return np.array([self.loss_of(fit) for fit in fits])
+        """Return the true loss of the learner's fit to each of `repeats` samples."""
+        rng = generator(self.seed)
+        repeats = checks.count("repeats", repeats, low=2)
+        losses = []
+        for _ in range(repeats):
+            X, y = self.distribution.sample(rows, rng)
+            losses.append(self.loss_of(_fit(learner, X, y)))
+        return np.array(losses)
 
 
 def _fit(learner: Any, X: Array, y: Array) -> Any:

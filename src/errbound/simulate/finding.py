@@ -39,8 +39,8 @@ class Finding:
     Examples
     --------
     >>> from errbound.simulate import audit_claims
-    >>> found = audit_claims(lambda rng: (0.2, 0.3), trials=20)  # a bound below the truth
-    >>> found.false, found.rate, found.caught
+    >>> finding = audit_claims(lambda rng: (0.2, 0.3), trials=20)  # a bound below the truth
+    >>> finding.false, finding.rate, finding.caught
     (20, 1.0, True)
     """
 
@@ -92,7 +92,9 @@ class Finding:
         needed = bisect_left(
             range(self.trials + 1), True, key=lambda false: replace(self, false=false).caught
         )
-        return binomial_upper(needed - 1, self.trials, 1 - POWER) if needed <= self.trials else None
+        if needed > self.trials:
+            return None
+        return binomial_upper(needed - 1, self.trials, 1 - POWER)
 
     @property
     def interval_in_words(self) -> str:
@@ -106,12 +108,11 @@ class Finding:
             f"{self.interval_in_words}), where {100 * self.delta:g}% is allowed."
         )
         if not self.caught:
-            seen = self.detectable
-            text += (
-                " So few trials could catch nothing."
-                if seen is None
-                else f" A rate of {percent(seen, 'up')} would be caught nine times in ten."
-            )
+            detectable = self.detectable
+            if detectable is None:
+                text += " So few trials could catch nothing."
+            else:
+                text += f" A rate of {percent(detectable, 'up')} would be caught nine times in ten."
         if self.doubtful:
             text += f" Another {self.doubtful:,} were too close to call; more draws would tell."
         if self.mean_slack is not None:

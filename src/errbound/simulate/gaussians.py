@@ -46,8 +46,12 @@ class GaussianMixture(Classification):
         self.means = numbers("means", means, 2)
         components, columns = self.means.shape
         self.covariances = _matrices(covariances, components, columns)
-        self.weights = normalised("weights", [1] * components if weights is None else weights, 1)
-        given = numbers("labels", range(components) if labels is None else labels, 1)
+        if weights is None:
+            weights = [1] * components
+        if labels is None:
+            labels = range(components)
+        self.weights = normalised("weights", weights, 1)
+        given = numbers("labels", labels, 1)
         self.labels = np.array([checks.count("a label", label, high=10_000) for label in given])
         if not len(self.weights) == len(self.labels) == components:
             raise InputError(f"give a weight and a label for each of the {components} means")
@@ -55,7 +59,8 @@ class GaussianMixture(Classification):
         self._roots = np.linalg.cholesky(self.covariances)
 
     def sample(self, rows: int, seed: Seed = 0) -> tuple[Floats, Ints]:
-        rng, rows = generator(seed), checks.count("rows", rows, low=1)
+        rng = generator(seed)
+        rows = checks.count("rows", rows, low=1)
         drawn = rng.choice(len(self.weights), rows, p=self.weights)
         X = rng.standard_normal((rows, self.means.shape[1]))
         for component, (mean, root) in enumerate(zip(self.means, self._roots, strict=True)):
@@ -74,6 +79,7 @@ class GaussianMixture(Classification):
 
 
 def _matrices(covariances: Any, components: int, columns: int) -> Floats:
+    """Return one covariance matrix for each component."""
     given = numbers("covariances", covariances, 0, 1, 2, 3)
     shape = (components, columns, columns)
     if given.shape not in ((), shape[:1], shape[1:], shape):
@@ -81,9 +87,9 @@ def _matrices(covariances: Any, components: int, columns: int) -> Floats:
             f"covariances must be a number or have shape {shape[:1]}, {shape[1:]} or {shape}, "
             f"not {given.shape}"
         )
-    full = np.broadcast_to(
-        given[..., None, None] * np.eye(columns) if given.ndim < 2 else given, shape
-    )
+    if given.ndim < 2:  # variances
+        given = given[..., None, None] * np.eye(columns)
+    full = np.broadcast_to(given, shape)
     if not np.allclose(full, full.transpose(0, 2, 1)) or np.linalg.eigvalsh(full).min() <= 0:
         raise InputError("each covariance must be symmetric and positive definite")
     return full

@@ -63,14 +63,14 @@ class SourceGrammar(Distribution):
     def __init__(self, rules: Rules, lexicon: Lexicon, start: str = "S", longest: int = 8) -> None:
         longest = checks.count("longest", longest, low=1, high=100)
         chart = _Chart(rules, lexicon)
-        found = [pair for words in range(1, longest + 1) for pair in chart.trees(start, words)]
-        if not found:
+        derived = [pair for words in range(1, longest + 1) for pair in chart.trees(start, words)]
+        if not derived:
             raise InputError(
                 f"{quoted(start)} yields no sentence of at most {counted(longest, 'word')}; raise "
                 "`longest`"
             )
-        self.trees = _objects([tree.rooted() for tree, _ in found])
-        self.probabilities = normalised("the trees' chances", [chance for _, chance in found], 1)
+        self.trees = _objects([tree.rooted() for tree, _ in derived])
+        self.probabilities = normalised("the trees' chances", [chance for _, chance in derived], 1)
         self._parses: dict[tuple[str, ...], list[int]] = {}
         for place, tree in enumerate(self.trees):
             self._parses.setdefault(tree.words, []).append(place)
@@ -91,7 +91,8 @@ class SourceGrammar(Distribution):
     def _best(self, words: tuple[str, ...], loss: Loss | None) -> Any:
         if words not in self._parses:
             raise InputError(f"the source never says {quoted(' '.join(words))}")
-        trees, chances = self.trees[self._parses[words]], self.probabilities[self._parses[words]]
+        trees = self.trees[self._parses[words]]
+        chances = self.probabilities[self._parses[words]]
         if loss is None or len(trees) == 1:
             return trees[chances.argmax()]
         table = losses_of(loss, np.tile(trees, len(trees)), np.repeat(trees, len(trees)))
@@ -102,12 +103,14 @@ class SourceGrammar(Distribution):
     ) -> Expectation:
         """Return the exact mean loss of a function of sentences, or of an object with `parse`."""
         parse = getattr(predictor, "parse", getattr(predictor, "predict", predictor))
-        said = parse(self.sentences.copy()) if callable(parse) else None
-        if not isinstance(said, Sequence | np.ndarray) or not (
-            len(said) == len(self.sentences) and all(isinstance(tree, Tree) for tree in said)
+        parses = parse(self.sentences.copy()) if callable(parse) else None
+        if (
+            not isinstance(parses, Sequence | np.ndarray)
+            or len(parses) != len(self.sentences)
+            or not all(isinstance(tree, Tree) for tree in parses)
         ):
             raise InputError("the predictor must take a list of sentences and return their trees")
-        rooted = _objects([tree.rooted() for tree in said])[self._sentence_of]
+        rooted = _objects([tree.rooted() for tree in parses])[self._sentence_of]
         return Expectation(math.fsum(self.probabilities * losses_of(loss, self.trees, rooted)))
 
 
@@ -115,8 +118,10 @@ class _Chart:
     """Lists the trees of each symbol over each number of words, with their probabilities."""
 
     def __init__(self, rules: Rules, lexicon: Lexicon) -> None:
-        self.rules, self.words = _by_left_side("rules", rules), _by_left_side("lexicon", lexicon)
-        if both := sorted(self.rules.keys() & self.words.keys()):
+        self.rules = _by_left_side("rules", rules)
+        self.words = _by_left_side("lexicon", lexicon)
+        both = sorted(self.rules.keys() & self.words.keys())
+        if both:
             raise InputError(f"{quoted(both[0])} is both a tag and a phrase; rename one of them")
         for left, right in rules:
             if isinstance(right, str) or not right:
@@ -128,9 +133,10 @@ class _Chart:
         if (symbol, words) not in self.known:
             self.known[symbol, words] = None
             self.known[symbol, words] = list(self._expand(symbol, words))
-        if (found := self.known[symbol, words]) is None:
+        trees = self.known[symbol, words]
+        if trees is None:  # it is still being expanded
             raise InputError(f"{quoted(symbol)} expands to itself alone; break that cycle of rules")
-        return found
+        return trees
 
     def _expand(self, symbol: str, words: int) -> Iterator[tuple[Tree, float]]:
         if symbol not in self.rules and symbol not in self.words:
@@ -148,16 +154,21 @@ class _Chart:
                 yield Tree.node(symbol, children), chance * below
 
     def _rows(self, symbols: Sequence[str], words: int) -> Iterator[tuple[list[Tree], float]]:
+        """Yield each sequence of trees for `symbols` that covers so many words, and its chance."""
         if len(symbols) == 1:
             yield from (([tree], chance) for tree, chance in self.trees(symbols[0], words))
             return
         for first in range(1, words - len(symbols) + 2):
-            if heads := self.trees(symbols[0], first):
-                for rest, later in self._rows(symbols[1:], words - first):
-                    yield from (([tree, *rest], chance * later) for tree, chance in heads)
+            heads = self.trees(symbols[0], first)
+            if not heads:
+                continue
+            for rest, rest_chance in self._rows(symbols[1:], words - first):
+                for tree, chance in heads:
+                    yield [tree, *rest], chance * rest_chance
 
 
 def _by_left_side(name: str, weights: Any) -> dict[str, list[tuple[Any, float]]]:
+    """Return each left side's expansions, with weights scaled to a sum of 1."""
     if not isinstance(weights, Mapping) or not all(
         isinstance(key, tuple) and len(key) == 2 for key in weights
     ):

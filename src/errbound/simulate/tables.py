@@ -45,7 +45,9 @@ class FiniteTable(Classification):
     def __init__(self, joint: Any, inputs: Any = None) -> None:
         self.joint = normalised("joint", joint, 2)
         cells, self.classes = self.joint.shape
-        self.inputs = numbers("inputs", np.c_[:cells] if inputs is None else inputs, 2, 3)
+        if inputs is None:
+            inputs = np.arange(cells)[:, None]
+        self.inputs = numbers("inputs", inputs, 2, 3)
         if len(self.inputs) != cells:
             raise InputError(f"joint has {cells:,} rows, but there are {len(self.inputs):,} inputs")
         self._cell_of = {key: cell for cell, key in enumerate(_keys(self.inputs))}
@@ -110,8 +112,9 @@ class PlantedLists(FiniteTable):
         self, weights: object, candidates: int = 4, lists: int = 1000, seed: Seed = 0
     ) -> None:
         self.weights = numbers("weights", weights, 1)
-        shape = checks.count("lists", lists, low=1), checks.count("candidates", candidates, low=2)
-        pool = generator(seed).standard_normal((*shape, len(self.weights)))
+        lists = checks.count("lists", lists, low=1)
+        candidates = checks.count("candidates", candidates, low=2)
+        pool = generator(seed).standard_normal((lists, candidates, len(self.weights)))
         super().__init__(softmax(np.dot(pool, self.weights), axis=1), pool)
 
     def as_lists(
@@ -128,6 +131,7 @@ class PlantedLists(FiniteTable):
             if np.shape(y) != (lists,):
                 raise InputError(f"y must give one position for each of the {lists:,} lists")
             losses = losses_of(loss, np.repeat(y, size), np.tile(np.arange(size), lists))
-            losses = losses.astype(bool) if loss is None else losses
+            if loss is None:
+                losses = losses.astype(bool)
         starts = np.arange(lists + 1) * size
         return CandidateLists(X.reshape(-1, features), starts, losses, **options)
