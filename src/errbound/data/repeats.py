@@ -486,7 +486,7 @@ def _derived(columns: Sequence[_Values]) -> set[int]:
     }
     derived = set()
     for in_logs in (False, True):
-        places = [k for k, column in numbers.items() if not in_logs or column.min() > 0]
+        places = [k for k, column in numbers.items() if not in_logs or column.min() > 1e-100]
         if len(places) < 2 or len(places) > len(numbers[places[0]]) / 4:
             continue
         table = np.column_stack([numbers[k] for k in places])
