@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import errbound
-from errbound.language.parsing import parse_lists, training
+from errbound.language.parsing import training
 
 
 def treebank(count, seed):
@@ -102,10 +102,10 @@ def test_short_training_sentences_do_not_certify_but_a_heading_may_recur(tmp_pat
 def test_no_training_list_comes_from_a_grammar_that_saw_its_document(tmp_path):
     trees = trees_in(tmp_path, "".join(f"(P{n // 5} (N a) (N a))\n" for n in range(20)))
     grammar = errbound.Grammar.fit(trees)
-    blind, order = parse_lists.jackknife(grammar, trees, np.arange(20) // 5, k=9, folds=4)
+    blind, order = training.jackknife(grammar, trees, np.arange(20) // 5, k=9, folds=4)
     assert sorted(order) == list(range(20))
     assert not any(batch.counts[:, 0].any() for batch in blind)  # no bracket is matched
-    assert parse_lists.propose(grammar, trees, k=9)[0].counts[:, 0].any()
+    assert training.propose(grammar, trees, k=9)[0].counts[:, 0].any()
 
 
 @pytest.mark.parametrize(

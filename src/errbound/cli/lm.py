@@ -52,8 +52,7 @@ def train(
     """
     from errbound.language.ngram import summary as report
     from errbound.language.ngram.files import read_corpus, write_arpa
-    from errbound.language.ngram.fitted import Options
-    from errbound.language.ngram.model import NgramModel
+    from errbound.language.ngram.model import NgramModel, Options
     from errbound.models import save
 
     model = NgramModel(
@@ -115,18 +114,22 @@ def score(
     from errbound.language.ngram.files import read_corpus, write_sentence_scores
     from errbound.models import load
 
-    terms = BoundOptions.checked(delta, candidates, False, bound, seed)
+    options = BoundOptions.checked(delta, candidates, two_sided=False, bound=bound, seed=seed)
     output.check_requirement(require)
     _check_outputs([out, sentences], [model, text])
-    fitted, corpus = load(model, kind="ngram"), read_corpus(text)
-    found = assess(fitted, corpus, terms, unit)
-    certificate = found.certificate
-    refused = f"No certificate: {found.refusal}. Its scores flatter the model; score fresh text."
-    output.notify([refused] if certificate is None else certificate.notices)
+    fitted = load(model, kind="ngram")
+    corpus = read_corpus(text)
+    assessment = assess(fitted, corpus, options, unit)
+    certificate = assessment.certificate
+    if certificate is None:
+        advice = "Its scores flatter the model; score fresh text."
+        output.notify([f"No certificate: {assessment.refusal}. {advice}"])
+    else:
+        output.notify(certificate.notices)
     if sentences is not None:
-        write_sentence_scores(corpus, found.scores, sentences)
-    record = report.scoring_record(found, corpus)
-    output.deliver(record, report.describe_scoring(found, corpus), json, out)
+        write_sentence_scores(corpus, assessment.scores, sentences)
+    record = report.scoring_record(assessment, corpus)
+    output.deliver(record, report.describe_scoring(assessment, corpus), json, out)
     return output.gate([certificate], require)
 
 

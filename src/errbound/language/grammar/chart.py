@@ -11,14 +11,132 @@ To avoid branches, lists are written at their end and grow only if the entry is 
 Unsigned indices spare the test for a negative one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.compiled import compiled
-from errbound.language.grammar.lanes import LANES, raise_to
-from errbound.language.grammar.tables import NEVER, RuleTables
+from errbound.language.grammar.counts import RuleCounts
+
+GRAIN = 2.0**-32
+NEVER = -np.inf
+
+LANES = 4
+
+
+class RuleTables(NamedTuple):
+    """The rules laid out for the parser: by parent and child, and again by child.
+
+    Each array of `starts` has the first rule of each symbol.
+    """
+
+    phrases: int
+    first_tag: int
+    label: Ints
+    openers: Ints  # the tags that a symbol can start with: a bit for each label, modulo 64
+    parent: Ints
+    child: Ints
+    state: Ints
+    score: Floats
+    parent_starts: Ints
+    phrasal_stops: Ints  # where a parent's rules with a phrase for their child end
+    binary: Ints  # rows of (parent, state, the state's openers)
+    binary_score: Floats
+    binary_starts: Ints
+    unary: Ints  # the parents, but for rules from a state to a phrase
+    unary_score: Floats
+    unary_starts: Ints
+
+
+def log_scores(probabilities: Floats) -> Floats:
+    """Round log probabilities to multiples of 2^-32.
+
+    Their sums are then exact, so ties do not depend on the order of adding.
+    """
+    scores = np.full(probabilities.shape, NEVER)
+    possible = probabilities > 0
+    scores[possible] = np.rint(np.log(probabilities[possible]) / GRAIN) * GRAIN
+    return scores
+
+
+def tables_of(counts: RuleCounts) -> RuleTables:
+    parent, child, state = (np.ascontiguousarray(column) for column in counts.rules.T)
+    phrases = len(counts.phrase_labels)
+    first_tag = phrases + counts.states
+    label = np.concatenate([counts.phrase_labels, np.full(counts.states, -1), counts.tag_labels])
+    score = log_scores(counts.rule_counts / np.bincount(parent, counts.rule_counts)[parent])
+    chain = (state < 0) & (child < phrases) & (parent < phrases)
+    score[chain] = np.minimum(score[chain], -GRAIN)  # so that going round a cycle always costs
+    closing = (state < 0) & (child < phrases) & ~chain
+    symbols = np.arange(len(label) + 1)
+    starts = np.searchsorted(parent, symbols)
+
+    def by_child(chosen: Array, rows: Ints) -> tuple[Ints, Floats, Ints]:
+        rules = np.flatnonzero(chosen)
+        rules = rules[np.argsort(child[rules], kind="stable")]
+        return rows[rules], score[rules], np.searchsorted(child[rules], symbols)
+
+    openers = np.zeros(len(label), np.int64)
+    openers[first_tag:] = 1 << (counts.tag_labels.astype(np.int64) % 64)
+    while np.any(openers[child] & ~openers[parent]):
+        np.bitwise_or.at(openers, parent, openers[child])
+
+    binary_rows = np.column_stack([parent, state, openers[state]])
+    binary, binary_score, binary_starts = by_child(state >= 0, binary_rows)
+    unary, unary_score, unary_starts = by_child((state < 0) & ~closing, parent.astype(np.uint32))
+    return RuleTables(
+        phrases=phrases,
+        first_tag=first_tag,
+        label=label.astype(np.int32),
+        openers=openers,
+        parent=parent,
+        child=child,
+        state=state,
+        score=score,
+        parent_starts=starts,
+        phrasal_stops=starts[:-1] + np.bincount(parent[child < phrases], minlength=len(label)),
+        binary=binary,
+        binary_score=binary_score,
+        binary_starts=binary_starts,
+        unary=unary,
+        unary_score=unary_score,
+        unary_starts=unary_starts,
+    )
+
+
+def _raise_to(_: Any, values: Any, target: Any, source: Any, gain: Any) -> Any:
+    """For i below LANES: values[target + i] = max(itself, values[source + i] + gain).
+
+    The compiler vectorises only loops much longer than a sentence, so this one is written in LLVM.
+    `benchmarks/parsing.py --only lanes` measures its gain over a plain loop.
+
+    Nothing checks the indices. It can be called only from compiled code.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        vector = ir.VectorType(ir.DoubleType(), LANES)
+        target, source = (
+            builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+            for index in arguments[1:3]
+        )
+        gains = ir.Constant(vector, ir.Undefined)
+        for lane in range(LANES):
+            gains = builder.insert_element(gains, arguments[3], ir.IntType(32)(lane))
+        old = builder.load(target, align=8)
+        new = builder.fadd(builder.load(source, align=8), gains)
+        higher = builder.select(builder.fcmp_ordered(">", new, old), new, old)
+        builder.store(higher, target, align=8)
+        return context.get_dummy_value()
+
+    return types.void(types.float64[::1], types.int64, types.int64, types.float64), generate
+
+
+raise_to: Any = intrinsic(_raise_to)
 
 
 class Chart(NamedTuple):
@@ -51,6 +169,7 @@ class _Plan(NamedTuple):
 
 @compiled
 def width(end: int) -> int:
+    """Return the length of a row in the column `end`: a whole number of vectors."""
     return (end + LANES - 1) // LANES * LANES
 
 
@@ -61,64 +180,90 @@ def workspace(tables: RuleTables, words: int) -> Floats:
 
 
 @compiled
-def fill(g: RuleTables, tags: Floats, values: Floats) -> Chart:
-    words, phrases = len(tags), g.phrases
-    offset, rows = np.zeros(words + 2, np.int64), np.zeros(words + 1, np.int64)
-    row = np.full(g.first_tag, -1, np.int64)
-    row[0], rows[0] = 0, 1
+def fill(tables: RuleTables, tags: Floats, values: Floats) -> Chart:
+    """Fill a chart in the workspace `values`, given each word's log probability under each tag."""
+    words = len(tags)
+    phrases = tables.phrases
+    offset = np.zeros(words + 2, np.int64)
+    rows = np.zeros(words + 1, np.int64)
+    row = np.full(tables.first_tag, -1, np.int64)
+    row[0] = 0
+    rows[0] = 1
     chart = Chart(values, offset, rows, row, tags)
     plan = _Plan(
-        np.zeros((words, g.first_tag), np.bool_),
-        np.zeros(g.first_tag, np.int64),
-        np.empty((words, phrases), np.uint32),
-        np.empty((words, len(g.parent) + 1, 2), np.uint32),
-        np.empty((words, len(g.parent) + 1)),
-        np.zeros((words, phrases + 2, 4), np.int64),
-        np.zeros((words, 2), np.int64),
+        wanted=np.zeros((words, tables.first_tag), np.bool_),
+        places=np.zeros(tables.first_tag, np.int64),
+        phrases=np.empty((words, phrases), np.uint32),
+        steps=np.empty((words, len(tables.parent) + 1, 2), np.uint32),
+        gains=np.empty((words, len(tables.parent) + 1)),
+        runs=np.zeros((words, phrases + 2, 4), np.int64),
+        sizes=np.zeros((words, 2), np.int64),
     )
-    cell, stack = np.empty(phrases), np.empty(g.first_tag + 1, np.uint32)
+    cell = np.empty(phrases)
+    stack = np.empty(tables.first_tag + 1, np.uint32)
     stacked = np.zeros(phrases, np.bool_)
     for end in range(1, words + 1):
-        _prepare(g, chart, plan, end - 1, stack)
+        _prepare(tables, chart, plan, end - 1, stack)
         offset[end + 1] = offset[end] + rows[end] * width(end)
         values[offset[end] : offset[end + 1]] = NEVER
-        _tag_unaries(g, chart, end, plan.wanted[end - 1])
+        _tag_unaries(tables, chart, end, plan.wanted[end - 1])
         for k in range(end - 1, -1, -1):
-            own = plan.phrases[k, : plan.sizes[k, 0]]
-            _close(g, chart, k, end, own, plan.wanted[k], cell, stack, stacked)
+            wanted_phrases = plan.phrases[k, : plan.sizes[k, 0]]
+            _close(tables, chart, k, end, wanted_phrases, plan.wanted[k], cell, stack, stacked)
             _push(values, offset[end], k, width(end), cell, plan)
     return chart
 
 
 @compiled
-def _continue(g: RuleTables, chart: Chart, plan: _Plan, k: int, word: int) -> int:
+def _continue(tables: RuleTables, chart: Chart, plan: _Plan, k: int, word: int) -> int:
     """List the binary rules whose child ends at k, want their states, and return the last run."""
-    values, row, tags, places = chart.values, chart.row, chart.tags, plan.places
-    steps, gains, runs, wanted = plan.steps[k], plan.gains[k], plan.runs[k], plan.wanted
-    rules, scores, binary_starts = g.binary, g.binary_score, g.binary_starts
-    size, run, column, wide = np.uint64(0), 1, chart.offset[k], width(k)
-    for turn in range(tags.shape[1] + g.phrases):
-        gain, place, low, high, starts = 0.0, 0, k, 0, 0
+    values = chart.values
+    row = chart.row
+    tags = chart.tags
+    places = plan.places
+    steps = plan.steps[k]
+    gains = plan.gains[k]
+    runs = plan.runs[k]
+    wanted = plan.wanted
+    rules = tables.binary
+    scores = tables.binary_score
+    binary_starts = tables.binary_starts
+    size = np.uint64(0)
+    run = 1
+    column = chart.offset[k]
+    wide = width(k)
+    for turn in range(tags.shape[1] + tables.phrases):
+        gain = 0.0
+        place = 0
+        low, high = k, 0
+        starts = 0  # a bit for each place where the child can start, modulo 64
         if turn < tags.shape[1]:
-            child, gain = g.first_tag + turn, tags[k - 1, turn]
-            starts = 1 << (k - 1) % 64 if gain > NEVER else 0
+            child = tables.first_tag + turn
+            gain = tags[k - 1, turn]
+            if gain > NEVER:
+                starts = 1 << (k - 1) % 64
         else:
             child = turn - tags.shape[1]
             place = column + row[child] * wide
-            for start in range(k if row[child] >= 0 else 0):
-                if wanted[start, child] & (values[place + start] > NEVER):
-                    low, high, starts = min(low, start), start, starts | 1 << start % 64
+            if row[child] >= 0:
+                for start in range(k):
+                    if wanted[start, child] & (values[place + start] > NEVER):
+                        low, high = min(low, start), start
+                        starts |= 1 << start % 64
         if starts:
             for at in range(np.uint64(binary_starts[child]), np.uint64(binary_starts[child + 1])):
                 parent = np.uint64(rules[at, 0])
-                steps[size, 0], steps[size, 1] = parent, rules[at, 1]
+                steps[size, 0] = parent
+                steps[size, 1] = rules[at, 1]
                 gains[size] = gain + scores[at]
                 size += np.uint64((places[parent] & starts != 0) & (rules[at, 2] & word != 0))
         if turn < tags.shape[1]:
             runs[0, 0] = size
         elif np.int64(size) > runs[run - 1, 0]:
-            runs[run, 0], runs[run, 1] = size, place
-            runs[run, 2], runs[run, 3] = low // LANES * LANES, high
+            runs[run, 0] = size
+            runs[run, 1] = place
+            runs[run, 2] = low // LANES * LANES
+            runs[run, 3] = high
             run += 1
     for step in range(size):
         wanted[k, steps[step, 1]] = True
@@ -126,47 +271,77 @@ def _continue(g: RuleTables, chart: Chart, plan: _Plan, k: int, word: int) -> in
 
 
 @compiled
-def _prepare(g: RuleTables, chart: Chart, plan: _Plan, k: int, stack: Ints) -> None:
+def _prepare(tables: RuleTables, chart: Chart, plan: _Plan, k: int, stack: Ints) -> None:
     """Plan boundary k, once every span that ends there is finished."""
-    row, wanted, places, own = chart.row, plan.wanted[k], plan.places, plan.phrases[k]
-    steps, gains, runs, tags = plan.steps[k], plan.gains[k], plan.runs[k], chart.tags[k]
-    openers, children, states, scores = g.openers, g.child, g.state, g.score
-    starts, stops, word = g.parent_starts, g.phrasal_stops, 0
+    row = chart.row
+    wanted = plan.wanted[k]
+    places = plan.places
+    wanted_phrases = plan.phrases[k]
+    steps = plan.steps[k]
+    gains = plan.gains[k]
+    runs = plan.runs[k]
+    tags = chart.tags[k]
+    openers = tables.openers
+    children = tables.child
+    states = tables.state
+    scores = tables.score
+    starts = tables.parent_starts
+    stops = tables.phrasal_stops
+    word = 0
     for tag in range(len(tags)):
-        word |= openers[g.first_tag + tag] if tags[tag] > NEVER else 0
-    last = _continue(g, chart, plan, k, word) if k else 1
+        if tags[tag] > NEVER:
+            word |= openers[tables.first_tag + tag]
+    last = _continue(tables, chart, plan, k, word) if k else 1
     wanted[0] = k == 0
-    binary, found, done = np.uint64(runs[last - 1, 0]), np.uint64(0), np.uint64(0)
-    for symbol in range(g.first_tag):
-        stack[found] = symbol
-        found += np.uint64(wanted[symbol])
-    size, used, phrases = binary, chart.rows[k], 0
-    while done < found:
-        symbol, done = stack[done], done + np.uint64(1)
+    n_binary = np.uint64(runs[last - 1, 0])
+    n_queued = np.uint64(0)
+    n_done = np.uint64(0)
+    for symbol in range(tables.first_tag):
+        stack[n_queued] = symbol
+        n_queued += np.uint64(wanted[symbol])
+    size = n_binary
+    n_rows = chart.rows[k]
+    phrases = 0
+    while n_done < n_queued:
+        symbol = stack[n_done]
+        n_done += np.uint64(1)
         places[symbol] |= 1 << k % 64
         if row[symbol] < 0:
-            row[symbol], used = used, used + 1
-        if symbol < g.phrases:
-            own[phrases], phrases = symbol, phrases + 1
+            row[symbol] = n_rows
+            n_rows += 1
+        if symbol < tables.phrases:
+            wanted_phrases[phrases] = symbol
+            phrases += 1
         for rule in range(np.uint64(starts[symbol]), np.uint64(stops[symbol])):
             child = np.uint32(children[rule])
             opens = openers[child] & word != 0
-            stack[found] = child
-            found += np.uint64(opens & ~wanted[child])
+            stack[n_queued] = child
+            n_queued += np.uint64(opens & ~wanted[child])
             wanted[child] |= opens
-            steps[size, 0], steps[size, 1], gains[size] = row[symbol], child, scores[rule]
-            size += np.uint64(opens & (symbol >= g.phrases) & (states[rule] < 0))
-    for step in range(binary):
-        steps[step, 0], steps[step, 1] = row[steps[step, 0]], row[steps[step, 1]]
-    runs[last, 0], chart.rows[k + 1] = size, used
-    plan.sizes[k, 0], plan.sizes[k, 1] = phrases, last
+            steps[size, 0] = row[symbol]
+            steps[size, 1] = child
+            gains[size] = scores[rule]
+            size += np.uint64(opens & (symbol >= tables.phrases) & (states[rule] < 0))
+    for step in range(n_binary):
+        steps[step, 0] = row[steps[step, 0]]
+        steps[step, 1] = row[steps[step, 1]]
+    runs[last, 0] = size
+    chart.rows[k + 1] = n_rows
+    plan.sizes[k, 0] = phrases
+    plan.sizes[k, 1] = last
 
 
 @compiled
-def _tag_unaries(g: RuleTables, chart: Chart, end: int, wanted: Array) -> None:
-    values, row, tags = chart.values, chart.row, chart.tags[end - 1]
-    rules, scores, starts = g.unary, g.unary_score, g.unary_starts[g.first_tag :]
-    here, wide = chart.offset[end] + end - 1, width(end)
+def _tag_unaries(tables: RuleTables, chart: Chart, end: int, wanted: Array) -> None:
+    """Apply the unary rules whose child is a tag of the word before `end`."""
+    values = chart.values
+    row = chart.row
+    tags = chart.tags[end - 1]
+    rules = tables.unary
+    scores = tables.unary_score
+    starts = tables.unary_starts[tables.first_tag :]
+    here = chart.offset[end] + end - 1
+    wide = width(end)
     for tag in range(len(tags)):
         if tags[tag] > NEVER:
             for at in range(starts[tag], starts[tag + 1]):
@@ -177,7 +352,7 @@ def _tag_unaries(g: RuleTables, chart: Chart, end: int, wanted: Array) -> None:
 
 @compiled
 def _close(
-    g: RuleTables,
+    tables: RuleTables,
     chart: Chart,
     k: int,
     end: int,
@@ -188,8 +363,14 @@ def _close(
     stacked: Array,
 ) -> None:
     """Apply the unary rules between phrases until none helps, and copy the phrases to `cell`."""
-    values, row, here, wide = chart.values, chart.row, chart.offset[end] + k, width(end)
-    size, parents, scores, starts = 0, g.unary, g.unary_score, g.unary_starts
+    values = chart.values
+    row = chart.row
+    here = chart.offset[end] + k
+    wide = width(end)
+    size = 0
+    parents = tables.unary
+    scores = tables.unary_score
+    starts = tables.unary_starts
     for phrase in phrases:
         cell[phrase] = values[np.uint64(here + row[phrase] * wide)]
         stack[size] = phrase
@@ -200,19 +381,26 @@ def _close(
         child = stack[size]
         stacked[child] = False
         for at in range(np.uint64(starts[child]), np.uint64(starts[child + 1])):
-            parent, value = parents[at], cell[child] + scores[at]
+            parent = parents[at]
+            value = cell[child] + scores[at]
             if wanted[parent] & (value > cell[parent]):
-                cell[parent] = values[here + row[parent] * wide] = value
+                cell[parent] = value
+                values[here + row[parent] * wide] = value
                 if not stacked[parent]:
-                    stack[size], stacked[parent] = parent, True
+                    stack[size] = parent
+                    stacked[parent] = True
                     size += 1
 
 
 @compiled
 def _push(values: Floats, column: int, k: int, wide: int, cell: Floats, plan: _Plan) -> None:
     """Finish the states that start at k, and extend each by every child that ends there."""
-    steps, gains, runs, last = plan.steps[k], plan.gains[k], plan.runs[k], plan.sizes[k, 1]
-    here, stride = np.uint64(column + k), np.uint64(wide)
+    steps = plan.steps[k]
+    gains = plan.gains[k]
+    runs = plan.runs[k]
+    last = plan.sizes[k, 1]
+    here = np.uint64(column + k)
+    stride = np.uint64(wide)
     for step in range(np.uint64(runs[last - 1, 0]), np.uint64(runs[last, 0])):
         place = here + steps[step, 0] * stride
         values[place] = max(values[place], cell[steps[step, 1]] + gains[step])
@@ -220,11 +408,13 @@ def _push(values: Floats, column: int, k: int, wide: int, cell: Floats, plan: _P
         place = here + steps[step, 0] * stride - np.uint64(1)
         values[place] = max(values[place], values[here + steps[step, 1] * stride] + gains[step])
     for run in range(1, last):
-        source, low, high = runs[run, 1], runs[run, 2], runs[run, 3]
+        source = runs[run, 1]
+        low, high = runs[run, 2], runs[run, 3]
         for step in range(np.uint64(runs[run - 1, 0]), np.uint64(runs[run, 0])):
             gain = values[here + steps[step, 1] * stride] + gains[step]
             if gain > NEVER:
-                target, start = column + steps[step, 0] * wide, low
+                target = column + steps[step, 0] * wide
+                start = low
                 while start <= high:
                     raise_to(values, target + start, source + start, gain)
                     start += LANES

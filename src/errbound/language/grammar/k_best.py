@@ -13,48 +13,55 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import compiled
-from errbound.language.grammar.chart import Chart, width
-from errbound.language.grammar.tables import NEVER, RuleTables
+from errbound.language.grammar.chart import NEVER, Chart, RuleTables, width
 
-_whole: Any = np.int64  # a compiled list holds one type, and `int` keeps 32 bits as they are
+_int64: Any = np.int64  # a compiled list holds one type, and `int` keeps 32 bits as they are
 _LONG = 1 << 15  # more than the words of any sentence
 
 
 @compiled
-def k_best(g: RuleTables, chart: Chart, k: int) -> tuple[Floats, Ints, Ints, Ints]:
+def k_best(tables: RuleTables, chart: Chart, k: int) -> tuple[Floats, Ints, Ints, Ints]:
     """Return the scores, and the trees' labels, arities and sizes. Ties go to the first found."""
     words = len(chart.tags)
     top = chart.values[chart.offset[words]]
     # Derivation d is offer d: its regret, and its predecessor with the position that was raised.
-    regrets, offers = np.zeros(k), np.zeros((k, 2), np.int64)
-    offered, done = int(top > NEVER), 0
-    ranks, rank_starts = [0][:0], np.zeros(k + 1, np.int64)
-    labels, arities, sizes = [0][:0], [0][:0], np.zeros(k, np.int64)
+    regrets = np.zeros(k)
+    offers = np.zeros((k, 2), np.int64)
+    offered = int(top > NEVER)
+    done = 0
+    ranks = [0][:0]
+    rank_starts = np.zeros(k + 1, np.int64)
+    labels = [0][:0]
+    arities = [0][:0]
+    sizes = np.zeros(k, np.int64)
     known = {-1: (0, 0)}  # for each item met, where its options lie in `options`
     options = [(0.0, 0, 0)][:0]  # regret, rule, split
-    spare_regrets, spare = np.empty(k), np.empty((k, 2), np.int64)
+    spare_regrets = np.empty(k)
+    spare = np.empty((k, 2), np.int64)
     pending = [(0, 0, 0, 0)][:0]  # symbol, start, end, the node that it belongs under
     while done < offered:
-        source, raised = offers[done, 0], offers[done, 1]
+        source = offers[done, 0]
+        raised = offers[done, 1]
         pending.append((0, 0, words, -1))
-        position, first_node = 0, len(labels)
+        position = 0
+        first_node = len(labels)
         while len(pending):
             symbol, start, end, above = pending.pop()
-            if g.label[symbol] >= 0:
+            if tables.label[symbol] >= 0:
                 if above >= 0:
                     arities[above] += 1
                 above = len(labels)
-                labels.append(_whole(g.label[symbol]))
+                labels.append(_int64(tables.label[symbol]))
                 arities.append(0)
-            if symbol >= g.first_tag:
+            if symbol >= tables.first_tag:
                 continue
             item = (symbol * _LONG + start) * _LONG + end
             if item not in known:
                 slack = regrets[k - 1] - regrets[done] if offered == k else np.inf
                 # A later derivation is no better than this one, so it has no more slack.
-                found = _rank(g, chart, symbol, start, end, slack, spare_regrets, spare)
-                known[item] = len(options), len(options) + found
-                for at in range(found):
+                n_options = _rank(tables, chart, symbol, start, end, slack, spare_regrets, spare)
+                known[item] = len(options), len(options) + n_options
+                for at in range(n_options):
                     options.append((spare_regrets[at], spare[at, 0], spare[at, 1]))
             option, stop = known[item]
             rank = 0
@@ -67,9 +74,9 @@ def k_best(g: RuleTables, chart: Chart, k: int) -> tuple[Floats, Ints, Ints, Int
                 offered = _insert(regrets, offers, offered, regret, done, position)
             position += 1
             _, rule, split = options[option]
-            if g.state[rule] >= 0:
-                pending.append((_whole(g.state[rule]), split, end, above))
-            pending.append((_whole(g.child[rule]), start, split, above))
+            if tables.state[rule] >= 0:
+                pending.append((_int64(tables.state[rule]), split, end, above))
+            pending.append((_int64(tables.child[rule]), start, split, above))
         sizes[done] = len(labels) - first_node
         done += 1
         rank_starts[done] = len(ranks)
@@ -78,10 +85,10 @@ def k_best(g: RuleTables, chart: Chart, k: int) -> tuple[Floats, Ints, Ints, Int
 
 @compiled
 def _array(numbers: Any) -> Ints:
-    found = np.empty(len(numbers), np.int32)
+    array = np.empty(len(numbers), np.int32)
     for place in range(len(numbers)):
-        found[place] = numbers[place]
-    return found
+        array[place] = numbers[place]
+    return array
 
 
 @compiled
@@ -96,41 +103,48 @@ def _insert(keys: Floats, rows: Ints, size: int, key: float, first: int, second:
         keys[place] = keys[place - 1]
         rows[place, 0], rows[place, 1] = rows[place - 1, 0], rows[place - 1, 1]
         place -= 1
-    keys[place], rows[place, 0], rows[place, 1] = key, first, second
+    keys[place] = key
+    rows[place, 0] = first
+    rows[place, 1] = second
     return size + 1
 
 
 @compiled
 def _rank(
-    g: RuleTables,
+    tables: RuleTables,
     chart: Chart,
     symbol: int,
     start: int,
     end: int,
     slack: float,
     regrets: Floats,
-    found: Ints,
+    options: Ints,
 ) -> int:
     """Find an item's best options (rule, split) with a regret of at most `slack`."""
-    values, offset, row = chart.values, chart.offset, chart.row
-    column, wide, size = offset[end], width(end), 0
+    values = chart.values
+    offset = chart.offset
+    row = chart.row
+    column = offset[end]
+    wide = width(end)
+    size = 0
     top = values[column + row[symbol] * wide + start]
-    for rule in range(g.parent_starts[symbol], g.parent_starts[symbol + 1]):
-        child, state = g.child[rule], g.state[rule]
+    for rule in range(tables.parent_starts[symbol], tables.parent_starts[symbol + 1]):
+        child = tables.child[rule]
+        state = tables.state[rule]
         low, high = (end, end) if state < 0 else (start + 1, end - 1)
         if state >= 0 and not 0 <= row[state] < chart.rows[end]:
             continue
-        if child >= g.first_tag:
+        if child >= tables.first_tag:
             high = min(high, start + 1)
         elif not 0 <= row[child] < chart.rows[start + 1]:
             continue
         for split in range(low, high + 1):
             value = 0.0 if state < 0 else values[column + row[state] * wide + split]
-            if child >= g.first_tag:
-                value += chart.tags[start, child - g.first_tag]
+            if child >= tables.first_tag:
+                value += chart.tags[start, child - tables.first_tag]
             else:
                 value += values[offset[split] + row[child] * width(split) + start]
-            regret = top - value - g.score[rule]
+            regret = top - value - tables.score[rule]
             if value > NEVER and regret <= slack:
-                size = _insert(regrets, found, size, regret, rule, split)
+                size = _insert(regrets, options, size, regret, rule, split)
     return size

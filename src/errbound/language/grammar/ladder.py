@@ -26,7 +26,8 @@ from errbound.language.grammar.parser import Progress, fingerprints
 from errbound.wording import quoted
 
 CRITERIA = "description", "likelihood"
-VERTICAL, HORIZONTAL = (1, 2, 3), (0, 1, 2, None)
+VERTICAL = (1, 2, 3)
+HORIZONTAL = (0, 1, 2, None)
 _STRENGTHS = 4.0 ** np.arange(-1, 11)
 _HELD_OUT = 0.1
 
@@ -35,6 +36,7 @@ _HELD_OUT = 0.1
 class GrammarRung:
     """`bits` is per word: of all the trees, or of those held out."""
 
+    """One pair of orders that was tried. `bits` is per word: of all trees, or of those held out."""
     vertical: int
     horizontal: int | None
     rules: int
@@ -114,43 +116,45 @@ def choose_grammar(
     if not orders:
         raise InputError("the ladder is empty; give at least one order of each kind")
     checked_length(max_words)
-    trees, extra = as_trees(trees), [] if valid is None else as_trees(valid)
-    corpus = whole = PreparedTrees(trees)
-    fitted = len(trees)
+    trees = as_trees(trees)
+    valid_trees = [] if valid is None else as_trees(valid)
+    training = PreparedTrees(trees)
+    all_trees = training
+    n_training = len(trees)
     if valid is not None:
-        whole = PreparedTrees([*trees, *extra])
+        all_trees = PreparedTrees([*trees, *valid_trees])
     elif criterion == "likelihood":
-        fitted -= max(int(fitted * _HELD_OUT), 1)
-    held = np.arange(len(whole.is_tag)) >= whole.forest.starts[fitted]
+        n_training -= max(int(n_training * _HELD_OUT), 1)
+    held = np.arange(len(all_trees.is_tag)) >= all_trees.forest.starts[n_training]
     if criterion == "likelihood" and (held.all() or not held.any()):
         raise InputError("held-out likelihood needs trees to hold out; use the description length")
 
-    label, links, tags = whole.forest.label.astype(np.int64), whole.links, whole.is_tag
+    label = all_trees.forest.label.astype(np.int64)
+    links = all_trees.links
+    tags = all_trees.is_tag
     nodes = links.parent >= 0
     child = (label * 2 + tags) * 2 + (links.after >= 0)
     children = _Events(label[links.parent[nodes]], child[nodes], held[nodes])
-    words = _Events(label[tags], whole.tokens, held[tags])
-    tokens = int(np.count_nonzero(held[tags])) or len(whole.tokens)
+    words = _Events(label[tags], all_trees.tokens, held[tags])
+    tokens = int(np.count_nonzero(held[tags])) or len(all_trees.tokens)
     rungs = []
-    for done, pair in enumerate(orders, 1):
-        symbols = whole.symbols(*pair)
+    for done, (ancestors, siblings) in enumerate(orders, 1):
+        symbols = all_trees.symbols(ancestors, siblings)
         rule_bits, rules = children.bits(symbols.source[nodes])
-        rungs.append(
-            GrammarRung(*pair, rules, (rule_bits + words.bits(symbols.own[tags])[0]) / tokens)
-        )
+        word_bits, _ = words.bits(symbols.symbol[tags])
+        rungs.append(GrammarRung(ancestors, siblings, rules, (rule_bits + word_bits) / tokens))
         if progress:
             progress(done, len(orders))
     best = min(rungs, key=lambda rung: (round(rung.bits, 9), rung.rules))
-    pair = best.vertical, best.horizontal
-    seen = np.unique(fingerprints([*trees, *extra]))
-    return GrammarChoice(
-        Grammar(corpus.counts(*pair), *pair, max_words, seen), criterion, tuple(rungs)
-    )
+    counts = training.counts(best.vertical, best.horizontal)
+    seen = np.unique(fingerprints([*trees, *valid_trees]))
+    grammar = Grammar(counts, best.vertical, best.horizontal, max_words, seen)
+    return GrammarChoice(grammar, criterion, tuple(rungs))
 
 
 def checked_criterion(criterion: str | None, has_valid: bool) -> str:
     if criterion is None:
-        return CRITERIA[has_valid]
+        return "likelihood" if has_valid else "description"
     if criterion not in CRITERIA:
         raise InputError(
             f"there is no criterion {quoted(criterion)}; choose description or likelihood"
@@ -166,22 +170,26 @@ class _Events:
     def __init__(self, plain: Ints, outcomes: Ints, held: Bools) -> None:
         outcomes = numbered(outcomes)
         alphabet = int(outcomes.max()) + 1
-        self.pair, self.held = numbered(plain * alphabet + outcomes), held
+        self.pair = numbered(plain * alphabet + outcomes)
+        self.held = held
         seen = np.bincount(self.pair, ~held)[self.pair]
         self.shared = (seen + 1 / alphabet) / (np.bincount(plain, ~held)[plain] + 1)
 
     def bits(self, contexts: Ints) -> tuple[float, int]:
         """Return the code length given these contexts, and the number of rules that were seen."""
         cell = numbered(contexts * (int(self.pair.max()) + 1) + self.pair)
-        seen, later = np.bincount(cell, ~self.held), np.bincount(cell, self.held)
-        context, shared = np.empty(len(seen), np.int64), np.empty(len(seen))
-        context[cell], shared[cell] = contexts, self.shared
+        seen = np.bincount(cell, ~self.held)
+        held_out = np.bincount(cell, self.held)
+        context = np.empty(len(seen), np.int64)
+        shared = np.empty(len(seen))
+        context[cell] = contexts
+        shared[cell] = self.shared
         totals = np.bincount(context, seen)
 
         def nats(strength: float) -> float:
             prior: Floats = strength * shared
-            if later.any():
-                return float(-later @ np.log((seen + prior) / (totals[context] + strength)))
+            if held_out.any():
+                return float(-held_out @ np.log((seen + prior) / (totals[context] + strength)))
             whole = np.sum(gammaln(totals + strength) - gammaln(strength))
             return float(whole - np.sum(gammaln(seen + prior) - gammaln(prior)))
 

@@ -28,25 +28,34 @@ def shapes(word: str) -> list[str]:
     >>> shapes("Sox9"), shapes("walking")
     (['Aa9', ''], ['a:ing', 'a:ng', 'a:g', 'a', ''])
     """
-    upper, lower = any(map(str.isupper, word)), any(map(str.islower, word))
-    if upper:
-        form = "A" if not lower else "Aa" if word[1:] == word[1:].lower() else "aA"
+    has_upper = any(map(str.isupper, word))
+    if not has_upper:
+        shape = "a" if any(map(str.isalpha, word)) else "."
+    elif not any(map(str.islower, word)):
+        shape = "A"
+    elif word[1:] == word[1:].lower():
+        shape = "Aa"
     else:
-        form = "a" if any(map(str.isalpha, word)) else "."
-    form += "9" * any(map(str.isdigit, word)) + "-" * ("-" in word)
+        shape = "aA"
+    if any(map(str.isdigit, word)):
+        shape += "9"
+    if "-" in word:
+        shape += "-"
     longest = min(_LONGEST_SUFFIX, len(word) - 2)
     endings = (word[-size:] for size in range(longest, 0, -1))
-    return [*(f"{form}:{end}" for end in endings if end.isalpha()), form, ""]
+    return [*(f"{shape}:{end}" for end in endings if end.isalpha()), shape, ""]
 
 
 class Lexicon:
-    """With `smoothed` false, a word has its relative frequency and an unknown one has none."""
+    """P(word | tag). Unless `smoothed`, it is the relative frequency, and 0 for an unknown word."""
 
     def __init__(self, counts: RuleCounts, smoothed: bool) -> None:
         self.words = {word: place for place, word in enumerate(counts.words)}
         self.plain_labels, self._plain = np.unique(counts.tag_labels, return_inverse=True)
         word, tag = counts.entries.T
-        weights, rows, tags = counts.entry_counts, len(counts.words), len(counts.tag_labels)
+        weights = counts.entry_counts
+        rows = len(counts.words)
+        tags = len(counts.tag_labels)
         by_plain = sparse.csr_array((weights, (word, self._plain[tag])))
         frequency = np.bincount(word, weights)
         rare = np.flatnonzero(frequency <= RARE)
@@ -54,30 +63,37 @@ class Lexicon:
         self.shapes, novelty = _novelty(counts.words, frequency, by_plain)
         self._shape = np.concatenate([np.zeros(rows, np.int64), np.arange(len(self.shapes))])
         self._shape[rare] = [self._shape_of(counts.words[place]) for place in rare.tolist()]
-        company = np.bincount(self._shape[rare], minlength=len(self.shapes))
-        self._share = np.concatenate([np.zeros(rows), np.where(company > 0, 0.5, 1.0)])
-        self._share[rare] = 0.5 / company[self._shape[rare]]
-        self._novelty = novelty * smoothed
+        rare_per_shape = np.bincount(self._shape[rare], minlength=len(self.shapes))
+        self._share = np.concatenate([np.zeros(rows), np.where(rare_per_shape > 0, 0.5, 1.0)])
+        self._share[rare] = 0.5 / rare_per_shape[self._shape[rare]]
+        self._novelty = novelty if smoothed else np.zeros_like(novelty)
         self._plain_totals = by_plain.sum(axis=0) + self._novelty.sum(axis=0)
 
         self.terminals = rows + len(self.shapes)
         by_plain.resize((self.terminals, len(self.plain_labels)))
         self._by_plain = by_plain
         self._by_tag = sparse.csr_array((weights, (word, tag)), shape=(self.terminals, tags))
-        totals, types = np.bincount(tag, weights), np.bincount(tag)
+        totals = np.bincount(tag, weights)
+        types = np.bincount(tag)
         split = np.bincount(self._plain)[self._plain] > 1
-        self._own = np.where(split, 1 / (totals + types), 0)
-        self._borrowed = np.where(split, types * self._own, 1)
+        self._tag_weight = np.where(split, 1 / (totals + types), 0)
+        self._plain_weight = np.where(split, types * self._tag_weight, 1)
 
     def _shape_of(self, word: str) -> int:
         return next(self.shapes[shape] for shape in shapes(word) if shape in self.shapes)
 
     def terminal(self, word: str) -> int:
-        """An unknown word in title case stands for its lower-case form, if that is known."""
-        found = self.words.get(word := composed(word))
-        if found is None and word.istitle():
-            found = self.words.get(word.lower())
-        return len(self.words) + self._shape_of(word) if found is None else found
+        """Return a word's number, or its shape's if it is unknown.
+
+        An unknown word in title case stands for its lower-case form, if that is known.
+        """
+        word = composed(word)
+        number = self.words.get(word)
+        if number is None and word.istitle():
+            number = self.words.get(word.lower())
+        if number is None:
+            return len(self.words) + self._shape_of(word)
+        return number
 
     def terminals_of(self, words: Sequence[str]) -> Ints:
         return np.fromiter(map(self.terminal, words), np.int64, len(words))
@@ -85,8 +101,8 @@ class Lexicon:
     def probabilities(self, terminals: Ints) -> Floats:
         """Return P(terminal | tag), of shape (terminals, tags)."""
         plain = self._plain_counts(terminals) / self._plain_totals
-        own = self._by_tag[terminals].toarray() * self._own
-        return np.asarray(own + plain[:, self._plain] * self._borrowed)
+        refined = self._by_tag[terminals].toarray() * self._tag_weight
+        return np.asarray(refined + plain[:, self._plain] * self._plain_weight)
 
     def likeliest_labels(self, terminals: Ints) -> Ints:
         """Return the label that each terminal has most often."""
@@ -113,5 +129,5 @@ def _novelty(
         finest[places[0]] += tags
         within[places] += tags
     # One more word of each shape, tagged as those within it are, so that none is impossible.
-    found = finest + within / within.sum(axis=1, keepdims=True)
-    return number, found if len(once) else found / found.sum()
+    novelty = finest + within / within.sum(axis=1, keepdims=True)
+    return number, novelty if len(once) else novelty / novelty.sum()

@@ -16,8 +16,14 @@ from errbound.bounds import checks
 from errbound.data.tree import Tree, as_trees, as_words
 from errbound.errors import InputError, Notice
 from errbound.io.archive import Archive
-from errbound.language.grammar import chart, given
-from errbound.language.grammar.counts import PreparedTrees, RuleCounts
+from errbound.language.grammar import chart
+from errbound.language.grammar.chart import log_scores, tables_of
+from errbound.language.grammar.counts import (
+    PreparedTrees,
+    RuleCounts,
+    check_counts,
+    counts_of_rules,
+)
 from errbound.language.grammar.forest import FlatTrees
 from errbound.language.grammar.k_best import k_best
 from errbound.language.grammar.lexicon import Lexicon
@@ -31,10 +37,11 @@ from errbound.language.grammar.parser import (
     flat_notices,
     in_batches,
 )
-from errbound.language.grammar.tables import log_scores, tables_of
 from errbound.wording import counted
 
-MAX_WORDS, MOST_WORDS, MOST_PARSES = 100, 400, 10_000
+MAX_WORDS = 100
+MOST_WORDS = 400
+MOST_PARSES = 10_000
 ARRAYS = 7  # in its file
 
 
@@ -94,8 +101,11 @@ class Grammar(Parser):
     ) -> None:
         self.vertical, self.horizontal = checked_orders(vertical, horizontal)
         self.max_words = checked_length(max_words)
-        self.counts, self.seen, self.smoothed = counts, seen, smoothed
-        self.tables, self.lexicon = tables_of(counts), Lexicon(counts, smoothed)
+        self.counts = counts
+        self.seen = seen
+        self.smoothed = smoothed
+        self.tables = tables_of(counts)
+        self.lexicon = Lexicon(counts, smoothed)
 
     @classmethod
     def fit(
@@ -107,11 +117,10 @@ class Grammar(Parser):
         max_words: int = MAX_WORDS,
     ) -> Self:
         """Count the rules and words of all the trees, however long."""
-        orders = checked_orders(vertical, horizontal)
+        vertical, horizontal = checked_orders(vertical, horizontal)
         trees = as_trees(trees)
-        return cls(
-            PreparedTrees(trees).counts(*orders), *orders, max_words, np.unique(fingerprints(trees))
-        )
+        counts = PreparedTrees(trees).counts(vertical, horizontal)
+        return cls(counts, vertical, horizontal, max_words, np.unique(fingerprints(trees)))
 
     @classmethod
     def from_rules(
@@ -123,7 +132,7 @@ class Grammar(Parser):
         max_words: int = MAX_WORDS,
     ) -> Self:
         """Take the weights of (phrase, children) and (tag, word), normalised but not smoothed."""
-        counts = given.counts_of_rules(rules, lexicon, start)
+        counts = counts_of_rules(rules, lexicon, start)
         return cls(counts, 1, None, max_words, np.zeros(0, np.int64), smoothed=False)
 
     def __repr__(self) -> str:
@@ -133,11 +142,27 @@ class Grammar(Parser):
 
     def to_archive(self) -> Archive:
         """Only counts are stored. The probabilities follow from them."""
-        c = self.counts
-        settings = self.vertical, self.horizontal, self.max_words, self.smoothed
-        header = _GrammarHeader(*settings, c.states, c.labels, c.words, self.digest())
-        arrays = c.phrase_labels, c.tag_labels, c.rules, c.rule_counts, c.entries, c.entry_counts
-        stored = [np.ascontiguousarray(array) for array in (*arrays, self.seen)]
+        counts = self.counts
+        header = _GrammarHeader(
+            vertical=self.vertical,
+            horizontal=self.horizontal,
+            max_words=self.max_words,
+            smoothed=self.smoothed,
+            states=counts.states,
+            labels=counts.labels,
+            words=counts.words,
+            digest=self.digest(),
+        )
+        arrays = [
+            counts.phrase_labels,
+            counts.tag_labels,
+            counts.rules,
+            counts.rule_counts,
+            counts.entries,
+            counts.entry_counts,
+            self.seen,
+        ]
+        stored = [np.ascontiguousarray(array) for array in arrays]
         return Archive({"grammar": msgspec.to_builtins(header)}, stored, {})
 
     @classmethod
@@ -155,7 +180,7 @@ class Grammar(Parser):
             entries,
             entry_counts,
         )
-        given.check(counts)
+        check_counts(counts)
         if seen.ndim != 1 or seen.dtype != np.int64:
             raise ValueError("its record of sentences is malformed")
         try:
@@ -169,7 +194,8 @@ class Grammar(Parser):
         return grammar
 
     def digest(self) -> str:
-        counts, hasher = self.counts, hashlib.sha256()
+        counts = self.counts
+        hasher = hashlib.sha256()
         arrays = [part for part in counts if isinstance(part, np.ndarray)]
         header = counts.labels, counts.words, counts.states, self.max_words, self.smoothed
         hasher.update(json.dumps([*header, [part.shape for part in arrays]]).encode())
@@ -178,8 +204,8 @@ class Grammar(Parser):
         return f"sha256:{hasher.hexdigest()}"
 
     def pick(self, sentences: Sequence[Words]) -> tuple[Parses, Ints]:
-        found = self.candidates(sentences, 1)
-        return found, found.starts[:-1]
+        parses = self.candidates(sentences, 1)
+        return parses, parses.starts[:-1]
 
     def k_best(self, sentence: Sequence[str], k: int) -> list[tuple[Tree, float]]:
         """Return the k likeliest trees with their natural log probabilities, or all there are.
@@ -199,7 +225,8 @@ class Grammar(Parser):
     ) -> Iterator[list[tuple[Tree, float | None]]]:
         """Yield `k_best` of each sentence, but a flat tree with None in place of an empty list."""
         work = partial(self._lists, checks.count("k", k, 1, MOST_PARSES))
-        words, flat = as_sentences(sentences), []
+        words = as_sentences(sentences)
+        flat = []
         for parses in chain.from_iterable(in_batches(work, words, n_jobs, progress)):
             flat.append(parses[0][1] is None)
             yield parses
@@ -208,13 +235,16 @@ class Grammar(Parser):
 
     def _lists(self, k: int, sentences: Sequence[Words]) -> list[list[tuple[Tree, float | None]]]:
         forest, starts, scores, flat = self.candidates(sentences, k)
-        return [
-            [
-                (forest.tree(place, words), None if flat[own] else float(scores[place]))
-                for place in range(starts[own], starts[own + 1])
-            ]
-            for own, words in enumerate(sentences)
-        ]
+        lists: list[list[tuple[Tree, float | None]]] = []
+        for sentence, words in enumerate(sentences):
+            places = range(starts[sentence], starts[sentence + 1])
+            if flat[sentence]:
+                lists.append([(forest.tree(place, words), None) for place in places])
+            else:
+                lists.append(
+                    [(forest.tree(place, words), float(scores[place])) for place in places]
+                )
+        return lists
 
     def candidates(self, sentences: Sequence[Words], k: int) -> Parses:
         """Return the k best trees of each of a few sentences, as arrays."""
@@ -229,15 +259,17 @@ class Grammar(Parser):
         short = [part for part in terminals if len(part) <= self.max_words]
         distinct = np.unique(np.concatenate([[0], *short]))
         tags = log_scores(self.lexicon.probabilities(distinct))
-        parts, flat = [], np.zeros(len(sentences), bool)
+        parts = []
+        flat = np.zeros(len(sentences), bool)
         for place, words in enumerate(terminals):
-            found = None
+            best = None
             if len(words) <= self.max_words:
-                own = np.ascontiguousarray(tags[np.searchsorted(distinct, words)])
-                found = k_best(self.tables, chart.fill(self.tables, own, room), k)
-            if found is None or not len(found[0]):
-                found, flat[place] = self._flat(words), True
-            parts.append(found)
+                word_tags = np.ascontiguousarray(tags[np.searchsorted(distinct, words)])
+                best = k_best(self.tables, chart.fill(self.tables, word_tags, room), k)
+            if best is None or not len(best[0]):
+                best = self._flat(words)
+                flat[place] = True
+            parts.append(best)
         scores, label, arity, sizes = map(np.concatenate, zip(*parts, strict=True))
         forest = FlatTrees(
             self.counts.labels, label, arity, np.concatenate([[0], np.cumsum(sizes)])

@@ -46,6 +46,8 @@ class Parses(NamedTuple):
 
 
 class Parser(Certified, ABC):
+    """A model that gives each sentence a tree: a grammar, or a grammar with a reranker."""
+
     max_words: int
     loss: str | None = None  # that it was trained to lower, if it reranks
     seen: Ints  # the `fingerprints` of the sentences that shaped it, which can certify nothing
@@ -61,17 +63,19 @@ class Parser(Certified, ABC):
 
         One that is too long or has no parse gets a flat tree, and there is a `Notice`.
         """
-        words, trees, flat = as_sentences(sentences), [], []
-        for some, marks in in_batches(self._trees, words, n_jobs, progress):
-            trees += some
-            flat += marks.tolist()
+        words = as_sentences(sentences)
+        trees = []
+        flat = []
+        for batch, is_flat in in_batches(self._trees, words, n_jobs, progress):
+            trees += batch
+            flat += is_flat.tolist()
         for notice in flat_notices(words, flat, self.max_words):
             warnings.warn(notice, Notice, stacklevel=2)
         return trees
 
     def _trees(self, sentences: Sequence[Words]) -> tuple[list[Tree], Bools]:
-        found, picked = self.pick(sentences)
-        return list(map(found.forest.tree, picked.tolist(), sentences)), found.flat
+        parses, picked = self.pick(sentences)
+        return list(map(parses.forest.tree, picked.tolist(), sentences)), parses.flat
 
 
 def as_sentences(sentences: Iterable[Sequence[str]]) -> list[Words]:
@@ -101,15 +105,16 @@ def in_batches(
 
 
 def flat_notices(sentences: Sequence[Words], flat: Sequence[bool], max_words: int) -> list[str]:
-    places = [place for place, mark in enumerate(flat) if mark]
+    """Say how many sentences got a flat tree, for each cause."""
+    places = [place for place, is_flat in enumerate(flat) if is_flat]
     long = [place for place in places if len(sentences[place]) > max_words]
     causes = {
         f"of more than {counted(max_words, 'word')}": long,
         "that the grammar cannot parse": sorted(set(places).difference(long)),
     }
     return [
-        f"A flat tree was given to {counted(len(some), 'sentence')} {cause} "
-        f"(the first is number {some[0] + 1:,})."
-        for cause, some in causes.items()
-        if some
+        f"A flat tree was given to {counted(len(affected), 'sentence')} {cause} "
+        f"(the first is number {affected[0] + 1:,})."
+        for cause, affected in causes.items()
+        if affected
     ]

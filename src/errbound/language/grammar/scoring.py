@@ -7,6 +7,7 @@ What is punctuation is decided by the true tags, so a wrong tag never voids a se
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,7 @@ from errbound.arrays import Array, Floats, Ints
 from errbound.compiled import compiled
 from errbound.data.tree import Tree, as_trees
 from errbound.errors import InputError
-from errbound.language.grammar.forest import FlatTrees, Links
-from errbound.language.grammar.heads import PUNCTUATION, find_heads
+from errbound.language.grammar.forest import PUNCTUATION, FlatTrees, Links, find_heads
 from errbound.wording import counted, quoted
 
 LOSSES = {"f1": "1 - bracket F1", "dependencies": "share of wrong heads"}
@@ -77,7 +77,8 @@ class ParseScores:
             whole = self.counts[:, TRUE] + self.counts[:, PROPOSED]
             wrong = whole - 2 * self.counts[:, MATCHED]
         else:
-            wrong, whole = self.counts[:, WRONG_HEADS], self.counts[:, WORDS]
+            whole = self.counts[:, WORDS]
+            wrong = self.counts[:, WRONG_HEADS]
         return np.asarray(wrong / np.maximum(whole, 1))
 
     def to_dict(self) -> dict[str, float]:
@@ -115,10 +116,12 @@ def score_trees(truth: Sequence[Tree], parsed: Sequence[Tree]) -> ParseScores:
     """
     truth, parsed = as_trees(truth), as_trees(parsed)
     if len(truth) != len(parsed) or not truth:
-        sizes = counted(len(truth), "true tree"), counted(len(parsed), "parse")
-        raise InputError(f"there are {sizes[0]} and {sizes[1]}; give one parse for each tree")
-    for place, (one, other) in enumerate(zip(truth, parsed, strict=True), 1):
-        if one.words != other.words:
+        raise InputError(
+            f"there are {counted(len(truth), 'true tree')} and {counted(len(parsed), 'parse')}; "
+            "give one parse for each tree"
+        )
+    for place, (true_tree, parse) in enumerate(zip(truth, parsed, strict=True), 1):
+        if true_tree.words != parse.words:
             raise InputError(f"parse {place:,} has other words than its true tree; align the two")
     forest = FlatTrees.of([tree.rooted() for tree in parsed])
     return ParseScores(compare(truth, forest, np.arange(len(truth) + 1)))
@@ -128,35 +131,47 @@ def compare(truth: Sequence[Tree], forest: FlatTrees, starts: Ints) -> Ints:
     """Return the counts of every tree. Those in `starts[s]:starts[s + 1]` are of `truth[s]`."""
     true = FlatTrees.of([tree.rooted() for tree in truth], forest.names)
     names = true.names
-    same = np.arange(len(names))
+    label_class = np.arange(len(names))
     if "PRT" in names and "ADVP" in names:
-        same[names.index("PRT")] = names.index("ADVP")
-    counts = np.array([name not in PUNCTUATION for name in names])
-    return _compare(_side(true), _side(forest), starts, same, counts)
+        label_class[names.index("PRT")] = names.index("ADVP")
+    is_scored = np.array([name not in PUNCTUATION for name in names])
+    return _compare(_with_heads(true), _with_heads(forest), starts, label_class, is_scored)
 
 
-Side = tuple[Ints, Ints, Ints, Links, Ints]
+class _HeadedTrees(NamedTuple):
+    """The arrays of `FlatTrees`, with the links and each node's head word."""
+
+    label: Ints
+    arity: Ints
+    starts: Ints
+    links: Links
+    leaf: Ints
 
 
-def _side(forest: FlatTrees) -> Side:
+def _with_heads(forest: FlatTrees) -> _HeadedTrees:
     links = forest.links()
-    return forest.label, forest.arity, forest.starts, links, find_heads(forest, links)[1]
+    _, leaf = find_heads(forest, links)
+    return _HeadedTrees(forest.label, forest.arity, forest.starts, links, leaf)
 
 
 @compiled
-def _compare(truth: Side, parsed: Side, starts: Ints, same: Ints, counts: Array) -> Ints:
-    found = np.zeros((starts[-1], 6), np.int64)
+def _compare(
+    truth: _HeadedTrees, parsed: _HeadedTrees, starts: Ints, label_class: Ints, is_scored: Array
+) -> Ints:
+    counts = np.zeros((starts[-1], 6), np.int64)
     for sentence in range(len(starts) - 1):
-        nodes = slice(truth[2][sentence], truth[2][sentence + 1])
-        tags = truth[0][nodes][truth[1][nodes] == 0]
+        nodes = slice(truth.starts[sentence], truth.starts[sentence + 1])
+        tags = truth.label[nodes][truth.arity[nodes] == 0]
         before = np.zeros(len(tags) + 1, np.int64)  # how many words count, up to each
         for word in range(len(tags)):
-            before[word + 1] = before[word] + counts[tags[word]]
-        wanted, governors, _ = _describe(truth, sentence, before, same)
+            before[word + 1] = before[word] + is_scored[tags[word]]
+        wanted, governors, _ = _brackets_and_heads(truth, sentence, before, label_class)
         for tree in range(starts[sentence], starts[sentence + 1]):
-            brackets, heads, labels = _describe(parsed, tree, before, same)
-            row = found[tree]
-            row[TRUE], row[PROPOSED], row[WORDS] = len(wanted), len(brackets), before[-1]
+            brackets, heads, labels = _brackets_and_heads(parsed, tree, before, label_class)
+            row = counts[tree]
+            row[TRUE] = len(wanted)
+            row[PROPOSED] = len(brackets)
+            row[WORDS] = before[-1]
             at = 0
             for bracket in brackets:
                 while at < len(wanted) and wanted[at] < bracket:
@@ -165,25 +180,31 @@ def _compare(truth: Side, parsed: Side, starts: Ints, same: Ints, counts: Array)
                     row[MATCHED] += 1
                     at += 1
             for word in range(len(tags)):
-                if counts[tags[word]]:
+                if is_scored[tags[word]]:
                     row[WRONG_HEADS] += heads[word] != governors[word]
                     row[WRONG_TAGS] += labels[word] != tags[word]
-    return found
+    return counts
 
 
 @compiled
-def _describe(side: Side, tree: int, before: Ints, same: Ints) -> tuple[Ints, Ints, Ints]:
+def _brackets_and_heads(
+    trees: _HeadedTrees, tree: int, before: Ints, label_class: Ints
+) -> tuple[Ints, Ints, Ints]:
     """Return a tree's brackets as sorted numbers, and each word's governor (or -1) and tag."""
-    label, arity, starts, links, leaf = side
+    label, arity, starts, links, leaf = trees
     parent, first, stop = links.parent, links.first, links.stop
-    brackets, size = np.empty(starts[tree + 1] - starts[tree], np.int64), 0
-    governors, tags = np.full(len(before) - 1, -1), np.empty(len(before) - 1, np.int64)
+    brackets = np.empty(starts[tree + 1] - starts[tree], np.int64)
+    size = 0
+    governors = np.full(len(before) - 1, -1)
+    tags = np.empty(len(before) - 1, np.int64)
     for node in range(starts[tree] + 1, starts[tree + 1]):
         start, end = before[first[node]], before[stop[node]]
         if not arity[node]:
             tags[first[node]] = label[node]
         elif start < end:
-            bracket = ((start + 1) * len(before) - end) * len(same) + same[label[node]]
+            bracket = ((start + 1) * len(before) - end) * len(label_class) + label_class[
+                label[node]
+            ]
             place = size  # preorder is almost sorted already
             while place and brackets[place - 1] > bracket:
                 brackets[place] = brackets[place - 1]

@@ -76,25 +76,29 @@ def read_treebank(
     ('dogs', 'bark')
     """
     path = Path(path)
-    found, notes, names = list[Tree | None](), list[str](), list[str]()
-    folder = path.is_dir()
-    for file in _files_in(path) if folder else [path]:
+    parsed: list[Tree | None] = []
+    notes: list[str] = []
+    names: list[str] = []
+    is_folder = path.is_dir()
+    files = _files_in(path) if is_folder else [path]
+    for file in files:
         text, guesses = read_text(file, encoding)
-        found += read_brackets(text, str(shown(file)))
+        parsed += read_brackets(text, str(shown(file)))
         notes += guesses
-        if folder:
-            names += [file.relative_to(path).as_posix()] * (len(found) - len(names))
-    trees = [tree for tree in found if tree is not None]
+        if is_folder:
+            names += [file.relative_to(path).as_posix()] * (len(parsed) - len(names))
+    trees = [tree for tree in parsed if tree is not None]
     if not trees:
         raise InputError(
             f"{shown(path)} holds no tree with a word; give Penn brackets, such as "
             "(S (NP (NNS dogs)) (VP (VBP bark)))"
         )
-    if empty := len(found) - len(trees):
+    empty = len(parsed) - len(trees)
+    if empty:
         notes.append(f"passed over {counted(empty, 'tree')} with nothing but empty elements")
     if documents is not None:
-        names = _document_names(Path(documents), shown(path), len(found))
-    kept = [name for name, tree in zip(names, found, strict=False) if tree is not None]
+        names = _document_names(Path(documents), shown(path), len(parsed))
+    kept = [name for name, tree in zip(names, parsed, strict=False) if tree is not None]
     return Treebank(trees, kept or None, notes)
 
 
@@ -116,13 +120,17 @@ def _document_names(table: Path, treebank: Path, trees: int) -> list[str]:
 
     dataset = open_table(table, expected=["document", "trees"])
     cells = read_whole(dataset, dataset.names)
-    names = cells.text(document := dataset.require("document", "to name the documents")).to_list()
+    document = dataset.require("document", "to name the documents")
+    names = cells.text(document).to_list()
     rows = list(range(len(names)))
-    if split := dataset.find("split"):
-        splits, own = cells.text(split).to_list(), treebank.name.split(".")[0]
-        if not (rows := [row for row in rows if splits[row] == own]):
+    split = dataset.find("split")
+    if split:
+        splits = cells.text(split).to_list()
+        stem = treebank.name.split(".")[0]
+        rows = [row for row in rows if splits[row] == stem]
+        if not rows:
             raise InputError(
-                f"{table} has no split {quoted(own)}, only {listed(dict.fromkeys(splits))}; "
+                f"{table} has no split {quoted(stem)}, only {listed(dict.fromkeys(splits))}; "
                 "name the treebank's file after its split"
             )
 
@@ -140,7 +148,8 @@ def _document_names(table: Path, treebank: Path, trees: int) -> list[str]:
     for row in rows:
         if names[row] is None:
             raise InputError(f"{cells.place(document, row)}: the name is missing; fill it in")
-    if (total := sum(sizes.values())) != trees:
+    total = sum(sizes.values())
+    if total != trees:
         raise InputError(
             f"{table} accounts for {counted(total, 'tree')}, but {treebank} has {trees:,}; "
             "check that they belong together"

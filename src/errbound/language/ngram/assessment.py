@@ -17,8 +17,7 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.evidence.next_word import TextUnit, certify_tokens
 from errbound.language.ngram.corpus import UNKNOWN, Corpus, Text, as_corpus
-from errbound.language.ngram.model import NgramModel
-from errbound.language.ngram.scores import TokenScores
+from errbound.language.ngram.model import NgramModel, TokenScores
 from errbound.wording import counted, percent, quoted
 
 _RUN = 20  # neighbouring sentences whose mean loss is compared with the others'
@@ -77,8 +76,8 @@ def certify_next_word(
     """
     if not isinstance(model, NgramModel):
         raise InputError("certify_next_word takes a fitted NgramModel, then the text")
-    terms = BoundOptions.checked(delta, candidates, False, bound, seed)
-    _, certificate, refusal = assess(model, as_corpus(text), terms, unit)
+    options = BoundOptions.checked(delta, candidates, two_sided=False, bound=bound, seed=seed)
+    _, certificate, refusal = assess(model, as_corpus(text), options, unit)
     if certificate is None:
         raise InputError(f"{refusal}; certify on fresh text")
     for notice in certificate.notices:
@@ -87,27 +86,31 @@ def certify_next_word(
 
 
 def assess(
-    model: NgramModel, text: Corpus, terms: BoundOptions, unit: TextUnit | None
+    model: NgramModel, text: Corpus, options: BoundOptions, unit: TextUnit | None
 ) -> TextAssessment:
-    unit, fitted = _unit(text, unit), model.state_
+    """Score a text, and certify the model on it unless it was used in fitting."""
+    unit = _unit(text, unit)
+    fitted = model.state_
     scores = model.evaluate(text)
-    telltale = fitted.seen.telltale(text, scores.sentence_bits)
-    if refusal := fitted.seen.reuse(text, telltale):
+    leaked = fitted.seen.leaked(text, scores.sentence_bits)
+    refusal = fitted.seen.reuse(text, leaked)
+    if refusal:
         return TextAssessment(scores, None, refusal)
     notices = _signs_of_dependence(text, scores, unit, fitted.seen.long)
-    if stray := int(np.count_nonzero(telltale)):
+    n_leaked = int(np.count_nonzero(leaked))
+    if n_leaked:
         notices.append(
-            f"The certificate counts {counted(stray, 'long sentence')} as wholly wrong, for being "
-            "in the model's training or held-out text too."
+            f"The certificate counts {counted(n_leaked, 'long sentence')} as wholly wrong, for "
+            "being in the model's training or held-out text too."
         )
     notices += _signs_of_mismatch(scores, fitted.levels[0].counts)
     units = scores.sentence if unit == "sentence" else text.documents[scores.sentence]
     certificate = certify_tokens(
-        scores.wrong | telltale[scores.sentence],
+        scores.wrong | leaked[scores.sentence],
         units,
         unit,
-        terms,
-        guessing=_guessing(scores, units),
+        options,
+        guessing=_baseline_error(scores, units),
         notices=tuple(notices),
         model_digest=model.digest(),
         data_digest=text.digest(),
@@ -125,7 +128,7 @@ def _unit(text: Corpus, unit: TextUnit | None) -> TextUnit:
     return unit
 
 
-def _guessing(scores: TokenScores, units: Ints) -> float:
+def _baseline_error(scores: TokenScores, units: Ints) -> float:
     """Return the error of always guessing the token that does best on this text."""
     sizes = np.bincount(units)
     right = np.bincount(scores.tokens, ~scores.unknown / sizes[units])
@@ -133,38 +136,42 @@ def _guessing(scores: TokenScores, units: Ints) -> float:
 
 
 def _signs_of_dependence(text: Corpus, scores: TokenScores, unit: TextUnit, long: int) -> list[str]:
-    found, documents = [], text.document_count
+    notices = []
+    documents = text.document_count
     if unit == "sentence" and 1 < documents < len(text):
-        found.append(
+        notices.append(
             f"Empty lines part the text into {documents:,} documents, but its sentences are taken "
             "as independent. If those of a document are alike, the bound may be too low."
         )
     elif unit == "sentence" and _comes_in_runs(scores.sentence_bits / (text.lengths + 1)):
-        found.append(
+        notices.append(
             "Neighbouring sentences score alike, as in running or sorted text, so they may not "
             "be independent draws. If they come in documents, put an empty line between those."
         )
     elif unit == "document" and documents < min(len(text), 30):
-        found.append(
+        notices.append(
             f"Empty lines part the text into only {documents} documents, so the bound is wide. "
             "If the sentences were drawn one by one, declare --unit sentence."
         )
     longer = text.fingerprints[text.lengths >= long]
-    if (copies := len(longer) - len(np.unique(longer))) > _MOST_COPIES * len(text):
-        found.append(
+    copies = len(longer) - len(np.unique(longer))
+    if copies > _MOST_COPIES * len(text):
+        notices.append(
             f"{copies:,} of the {len(text):,} sentences repeat an earlier one, which the training "
             "text seldom does. Copies are no independent draws; remove them."
         )
-    return found
+    return notices
 
 
 def _signs_of_mismatch(scores: TokenScores, unigrams: Ints) -> list[str]:
-    here, trained = float(scores.unknown.mean()), unigrams[UNKNOWN] / unigrams.sum(dtype=float)
-    if here <= 2 * trained + _MORE_UNKNOWN:
+    unknown = float(scores.unknown.mean())
+    in_training = unigrams[UNKNOWN] / unigrams.sum(dtype=float)
+    if unknown <= 2 * in_training + _MORE_UNKNOWN:
         return []
     return [
-        f"{percent(here)} of the tokens are unknown, against {percent(trained)} in training, which "
-        "can make perplexity look low. Match the training text's case and punctuation."
+        f"{percent(unknown)} of the tokens are unknown, against {percent(in_training)} in "
+        "training, which can make perplexity look low. Match the training text's case and "
+        "punctuation."
     ]
 
 
@@ -173,6 +180,7 @@ def _comes_in_runs(values: Floats) -> bool:
     runs = len(values) // _RUN
     if runs < 5 or np.ptp(values) < 1e-9:
         return False
-    ratio = values[: runs * _RUN].reshape(runs, _RUN).mean(axis=1).var(ddof=1) * _RUN / values.var()
+    run_means = values[: runs * _RUN].reshape(runs, _RUN).mean(axis=1)
+    ratio = run_means.var(ddof=1) * _RUN / values.var()
     spread = 2 / (9 * (runs - 1))  # the cube root of a chi-square is nearly normal
     return bool(np.cbrt(ratio) > 1 - spread + _SIGMAS * math.sqrt(spread))

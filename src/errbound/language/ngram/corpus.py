@@ -22,7 +22,7 @@ RESERVED = frozenset({*SYMBOLS, "<UNK>"})
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """At least one sentence, each of at least one word."""
+    """A text with its words numbered. It has at least one sentence, and none is empty."""
 
     types: tuple[str, ...]
     codes: Ints  # of each word, as a place in `types`
@@ -47,7 +47,8 @@ class Corpus:
         known = np.array([numbers.get(word, UNKNOWN) for word in self.types])
         ends = np.cumsum(self.lengths + 2) - 1
         tokens = np.full(ends[-1] + 1, UNKNOWN, dtype=np.int64)
-        tokens[ends], tokens[ends - self.lengths - 1] = END, START
+        tokens[ends] = END
+        tokens[ends - self.lengths - 1] = START
         tokens[tokens == UNKNOWN] = known[self.codes]
         return tokens
 
@@ -79,7 +80,10 @@ def as_corpus(text: Text, name: str = "the text") -> Corpus:
             "pass text.splitlines() or an open file"
         )
     numbers: dict[str, int] = defaultdict(count().__next__)
-    codes, lengths, documents, hashes = array("i"), array("q"), array("q"), bytearray()
+    codes = array("i")
+    lengths = array("q")
+    documents = array("q")
+    hashes = bytearray()
     document = 0
     for place, sentence in enumerate(text, 1):
         words = sentence.split() if isinstance(sentence, str) else _words(sentence, name, place)
@@ -114,9 +118,9 @@ def _words(sentence: object, name: str, place: int) -> list[str]:
             "strings; convert it"
         )
     if " ".join(words).split() != words:
-        odd = next(word for word in words if word.split() != [word])
+        bad_word = next(word for word in words if word.split() != [word])
         raise InputError(
-            f"{name}, sentence {place}: the word {quoted(odd)} is empty or holds white space; "
+            f"{name}, sentence {place}: the word {quoted(bad_word)} is empty or holds white space; "
             "replace it, say with _"
         )
     return words

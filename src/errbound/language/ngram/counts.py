@@ -52,12 +52,13 @@ class Match(NamedTuple):
 def count_grams(tokens: Ints, size: int) -> Iterator[Grams]:
     """Yield the unigrams, the bigrams and so on without end."""
     yield Grams(np.arange(size), np.bincount(tokens[tokens != START], minlength=size))
-    ends, places = np.arange(len(tokens) - 1), tokens[:-1]
-    opens = np.append(tokens == START, True)
+    ends = np.arange(len(tokens) - 1)  # of each n-gram in the text
+    places = tokens[:-1]  # of each among the n-grams of its length
+    starts_sentence = np.append(tokens == START, True)
     while True:
-        going_on = ~opens[ends + 1]
-        ends = ends[going_on] + 1
-        keys = places[going_on] * size + tokens[ends]
+        extendable = ~starts_sentence[ends + 1]
+        ends = ends[extendable] + 1
+        keys = places[extendable] * size + tokens[ends]
         keys, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
         yield Grams(keys, counts)
 
@@ -74,7 +75,7 @@ def match(levels: Iterable[Grams], tokens: Ints, size: int) -> Iterator[Match]:
 
 def take(values: Floats, places: Ints) -> Floats:
     """Return the values at these places, and 0 where the place is ABSENT."""
-    found = np.zeros(len(places), dtype=values.dtype)
-    there = places != ABSENT
-    found[there] = values[places[there]]
-    return found
+    taken = np.zeros(len(places), dtype=values.dtype)
+    present = places != ABSENT
+    taken[present] = values[places[present]]
+    return taken

@@ -1,21 +1,25 @@
-"""The n-gram model as users meet it."""
+"""The n-gram model: its options, what fitting learns, and the scores that it gives a text."""
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from msgspec.structs import asdict
 
-from errbound.arrays import Floats
+from errbound.arrays import Bools, Floats, Ints
+from errbound.bounds import checks
 from errbound.certified import Certified
 from errbound.data import state
+from errbound.data.state import State, require
 from errbound.errors import InputError, Notice
 from errbound.io.archive import Archive
 from errbound.language.ngram import training
 from errbound.language.ngram.corpus import (
     END,
+    RESERVED,
     START,
     SYMBOLS,
     UNKNOWN,
@@ -25,11 +29,106 @@ from errbound.language.ngram.corpus import (
     word_numbers,
 )
 from errbound.language.ngram.counts import Grams, Match, count_grams
-from errbound.language.ngram.fitted import NgramState, Options, Weights
-from errbound.language.ngram.scores import TokenScores
 from errbound.language.ngram.seen import SeenSentences
 from errbound.language.ngram.tables import BackoffTables
-from errbound.wording import percent
+from errbound.language.ngram.training import Buckets, OrderRung
+from errbound.wording import percent, quoted
+
+Weights = Literal["bucketed", "fixed"]
+MOST_ORDER = 100
+
+
+class Options(State, frozen=True):
+    """The parameters of `NgramModel`, checked."""
+
+    order: int | None
+    max_order: int
+    weights: Weights
+    min_count: int
+    random_state: int
+
+    @classmethod
+    def checked(
+        cls, order: int | None, max_order: int, weights: Weights, min_count: int, random_state: int
+    ) -> "Options":
+        if weights not in ("bucketed", "fixed"):
+            raise InputError(f"there are no weights {quoted(weights)}; choose bucketed or fixed")
+        if order is not None:
+            order = checks.count("the order", order, 1, MOST_ORDER)
+        return cls(
+            order=order,
+            max_order=checks.count("the highest order", max_order, 1, MOST_ORDER),
+            weights=weights,
+            min_count=checks.count("the least count of a word", min_count, low=1),
+            random_state=checks.count("the seed", random_state, high=2**53),
+        )
+
+    @property
+    def orders(self) -> range:
+        """The orders to choose from."""
+        if self.order:
+            return range(self.order, self.order + 1)
+        return range(1, self.max_order + 1)
+
+
+class NgramState(State, frozen=True):
+    """All that fitting learns. These fields are the model's file format.
+
+    `BackoffTables` checks that the levels and their buckets fit together.
+    """
+
+    options: Options
+    vocabulary: tuple[str, ...]
+    levels: tuple[Grams, ...]
+    buckets: tuple[Buckets, ...]
+    ladder: tuple[OrderRung, ...]
+    seen: SeenSentences
+
+    def __post_init__(self) -> None:
+        symbols = self.vocabulary[: len(SYMBOLS)]
+        words = list(self.vocabulary[len(SYMBOLS) :])
+        require(symbols == SYMBOLS and words == sorted(set(words) - RESERVED), "vocabulary")
+        require(" ".join(words).encode().decode().split() == words, "vocabulary")  # valid Unicode
+        require(len(self.levels) <= MOST_ORDER, "order")
+        require(any(rung.order == len(self.levels) for rung in self.ladder), "ladder")
+
+
+@dataclass(frozen=True, eq=False)
+class TokenScores:
+    """Arrays with an entry for each token of a text: each word, and each end of a sentence.
+
+    Attributes
+    ----------
+    bits : minus the base-2 logarithm of its probability.
+    tokens, guesses : the token and the model's first guess for it, as places in `vocabulary_`.
+    sentence : the number of its sentence, from 0.
+    """
+
+    bits: Floats
+    tokens: Ints
+    guesses: Ints
+    sentence: Ints
+
+    @property
+    def unknown(self) -> Bools:
+        return np.equal(self.tokens, UNKNOWN)
+
+    @property
+    def wrong(self) -> Bools:
+        """Guessing the unknown symbol names no word, so it is never right."""
+        return np.not_equal(self.guesses, self.tokens) | self.unknown
+
+    @property
+    def bits_per_word(self) -> float:
+        return float(self.bits.mean())
+
+    @property
+    def perplexity(self) -> float:
+        return float(2 ** min(self.bits_per_word, 1023))
+
+    @property
+    def sentence_bits(self) -> Floats:
+        return np.bincount(self.sentence, self.bits)
 
 
 class NgramModel(Certified):
@@ -82,11 +181,15 @@ class NgramModel(Certified):
         min_count: int = 2,
         random_state: int = 0,
     ) -> None:
-        self.order, self.max_order, self.weights = order, max_order, weights
-        self.min_count, self.random_state = min_count, random_state
+        self.order = order
+        self.max_order = max_order
+        self.weights = weights
+        self.min_count = min_count
+        self.random_state = random_state
 
     def __repr__(self) -> str:
-        return f"NgramModel({', '.join(f'{k}={v!r}' for k, v in self.get_params().items())})"
+        parameters = ", ".join(f"{name}={value!r}" for name, value in self.get_params().items())
+        return f"NgramModel({parameters})"
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in Options.__struct_fields__}
@@ -97,13 +200,15 @@ class NgramModel(Certified):
         Without `valid`, a part of `text` is held out for that, and is counted afterwards.
         """
         options = Options.checked(**self.get_params())
-        orders, bucketed = options.orders, options.weights == "bucketed"
+        orders = options.orders
+        bucketed = options.weights == "bucketed"
         corpus = as_corpus(text)
-        other = None if valid is None else as_corpus(valid, "the held-out text")
+        valid_corpus = None if valid is None else as_corpus(valid, "the held-out text")
         vocabulary = corpus.vocabulary(options.min_count)
-        numbers, size = word_numbers(vocabulary), len(vocabulary)
+        numbers = word_numbers(vocabulary)
+        size = len(vocabulary)
         tokens = corpus.stream(numbers)
-        if other is None:
+        if valid_corpus is None:
             held = np.repeat(training.split_off(corpus, options.random_state), corpus.lengths + 2)
             levels, buckets, ladder = training.train(
                 tokens[~held], tokens[held], size, orders, bucketed
@@ -111,14 +216,11 @@ class NgramModel(Certified):
             del levels  # before counting anew, to save memory
             levels = tuple(islice(count_grams(tokens, size), len(buckets)))
         else:
-            held_out = other.stream(numbers)
+            held_out = valid_corpus.stream(numbers)
             levels, buckets, ladder = training.train(tokens, held_out, size, orders, bucketed)
-        self._adopt(
-            NgramState(
-                options, vocabulary, levels, buckets, ladder, SeenSentences.of(corpus, other)
-            )
-        )
-        for notice in _notices(corpus, other, levels[0]):
+        seen = SeenSentences.of(corpus, valid_corpus)
+        self._adopt(NgramState(options, vocabulary, levels, buckets, ladder, seen))
+        for notice in _notices(corpus, valid_corpus, levels[0]):
             warnings.warn(notice, Notice, stacklevel=2)
         return self
 
@@ -145,14 +247,14 @@ class NgramModel(Certified):
 
     def predict_proba(self, context: str | Sequence[str] = ()) -> Floats:
         """Return the probability of each of `vocabulary_` after these first words."""
-        contexts = [found.contexts[-1] for found in self._after(context)]
+        contexts = [match.contexts[-1] for match in self._after(context)]
         return self._tables.distribution(contexts)
 
     def probability(self, word: str, context: str | Sequence[str] = ()) -> float:
         """Return one entry of `predict_proba`. An unknown word gets that of <unk>."""
-        shares = self.predict_proba(context)
+        probabilities = self.predict_proba(context)
         number = SYMBOLS.index(word) if word in SYMBOLS else self._numbers.get(word, UNKNOWN)
-        return float(shares[number])
+        return float(probabilities[number])
 
     def digest(self) -> str:
         return state.digest(self.state_)
@@ -184,7 +286,8 @@ class NgramModel(Certified):
         )
         self._fitted: NgramState = fitted
         self._numbers = word_numbers(fitted.vocabulary)
-        self.order_, self.vocabulary_ = len(fitted.levels), fitted.vocabulary
+        self.order_ = len(fitted.levels)
+        self.vocabulary_ = fitted.vocabulary
         self.ladder_ = fitted.ladder
         self.weights_ = tuple(
             dict(zip(level.starts.tolist(), level.weights.tolist(), strict=True))
@@ -202,15 +305,16 @@ class NgramModel(Certified):
 
 
 def _notices(corpus: Corpus, valid: Corpus | None, unigrams: Grams) -> list[str]:
-    found = []
-    if (unknown := unigrams.counts[UNKNOWN] / len(corpus.codes)) > 0.25:
-        found.append(
+    notices = []
+    unknown = unigrams.counts[UNKNOWN] / len(corpus.codes)
+    if unknown > 0.25:
+        notices.append(
             f"{percent(unknown)} of the words became the unknown symbol, which makes perplexity "
             "look low. Give more text, part the words with spaces, or lower --min-count."
         )
     if valid is not None and SeenSentences.of(corpus).reuse(valid):
-        found.append(
+        notices.append(
             "The held-out text repeats the training text, so long contexts get too much "
             "weight. Give other text, or none: a part is then split off."
         )
-    return found
+    return notices

@@ -15,9 +15,9 @@ from errbound.arrays import Bools, Floats, Ints
 from errbound.data.state import State, require, require_array
 from errbound.language.ngram.corpus import Corpus
 
-_CHANCE = 0.001  # the most that the model's probabilities of all telltale sentences add up to
+_CHANCE = 0.001  # the most that the model's probabilities of all leaked sentences add up to
 _SELDOM = 0.01  # the share of long sentences that may have a twin in the model's own text
-_MOST_TELLTALE = 0.1
+_MOST_LEAKED = 0.1
 _MOST_EXCESS = 0.2
 _FALSE_ALARM = 1e-6
 
@@ -40,16 +40,16 @@ class SeenSentences(State, frozen=True):
     @classmethod
     def of(cls, text: Corpus, valid: Corpus | None = None) -> Self:
         uses = {"training": text} if valid is None else {"held-out": valid, "training": text}
-        every = np.concatenate([corpus.fingerprints for corpus in uses.values()])
+        fingerprints = np.concatenate([corpus.fingerprints for corpus in uses.values()])
         lengths = np.concatenate([corpus.lengths for corpus in uses.values()])
-        distinct, places, counts = np.unique(every, return_inverse=True, return_counts=True)
+        distinct, places, counts = np.unique(fingerprints, return_inverse=True, return_counts=True)
         excess = np.bincount(lengths, (counts[places] > 1) - _SELDOM)
         from_here_on = np.append(np.cumsum(excess[::-1])[::-1], 0)
         long = 1 + int(np.argmax(from_here_on[1:] <= 0))
-        texts = {_whole(corpus): use for use, corpus in uses.items()}
-        return cls(distinct, len(every), int(np.count_nonzero(counts == 1)), long, texts)
+        texts = {_text_hash(corpus): use for use, corpus in uses.items()}
+        return cls(distinct, len(fingerprints), int(np.count_nonzero(counts == 1)), long, texts)
 
-    def telltale(self, text: Corpus, bits: Floats) -> Bools:
+    def leaked(self, text: Corpus, bits: Floats) -> Bools:
         """Mark the seen sentences that are too long and too improbable to recur by chance.
 
         `bits` is each one's code length. A mark depends on the model and that sentence alone.
@@ -57,13 +57,14 @@ class SeenSentences(State, frozen=True):
         improbable = bits > math.log2(len(self.fingerprints) / _CHANCE)
         return self._has(text) & improbable & (text.lengths >= self.long)
 
-    def reuse(self, text: Corpus, telltale: Bools | None = None) -> str | None:
+    def reuse(self, text: Corpus, leaked: Bools | None = None) -> str | None:
         """Say why the text is plainly not fresh, if it is not."""
-        if use := self.texts.get(_whole(text)):
+        use = self.texts.get(_text_hash(text))
+        if use:
             return f"this is the model's own {use} text"
         repeats = int(np.count_nonzero(self._has(text)))
-        given_away = 0 if telltale is None else len(np.unique(text.fingerprints[telltale]))
-        if given_away > _MOST_TELLTALE * len(text) or self._too_many(repeats, len(text)):
+        n_leaked = 0 if leaked is None else len(np.unique(text.fingerprints[leaked]))
+        if n_leaked > _MOST_LEAKED * len(text) or self._too_many(repeats, len(text)):
             return (
                 f"the model's training or held-out text has {repeats:,} of these {len(text):,} "
                 "sentences, more than chance explains"
@@ -76,7 +77,8 @@ class SeenSentences(State, frozen=True):
 
     def _too_many(self, repeats: int, sentences: int) -> bool:
         """Compare the share of new sentences with its Good-Turing estimate."""
-        new, expected = 1 - repeats / sentences, self.singletons / self.sentences
+        new = 1 - repeats / sentences
+        expected = self.singletons / self.sentences
         if new >= expected * (1 - _MOST_EXCESS):
             return False
         from scipy.stats import hypergeom
@@ -88,6 +90,6 @@ class SeenSentences(State, frozen=True):
         return bool(chance < _FALSE_ALARM)
 
 
-def _whole(text: Corpus) -> str:
+def _text_hash(text: Corpus) -> str:
     """Hash the sentences in no order."""
     return hashlib.sha256(np.sort(text.fingerprints).astype("<i8").tobytes()).hexdigest()

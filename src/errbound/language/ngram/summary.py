@@ -42,7 +42,8 @@ def describe_training(
     model: NgramModel, text: Corpus, valid: Path | None, written: list[Path]
 ) -> str:
     record = training_record(model, text)
-    how = ", chosen by code length," if model.order is None else ""
+    chosen = model.order is None
+    how = ", chosen by code length," if chosen else ""
     headline = (
         f"A model of order {model.order_}{how} has perplexity "
         f"{record['held_out_perplexity']:,.1f} on the text that fitted its weights."
@@ -55,17 +56,21 @@ def describe_training(
         ("Weights", f"{model.weights}, on {counted(record['held_out_tokens'], 'token')} {source}"),
         ("Stored", " and ".join(map(str, written)) or "nothing; --out MODEL keeps the model"),
     ]
-    ladder = ["  order  weights  code length  bits per word  perplexity"] + [
-        f"  {rung.order:5}  {rung.weights:7,}  {rung.bits:11,.0f}  {rung.bits_per_word:13.3f}  "
-        f"{rung.perplexity:10,.1f}{'  chosen' if how and rung.order == model.order_ else ''}"
-        for rung in model.ladder_
-    ]
+    ladder = ["  order  weights  code length  bits per word  perplexity"]
+    for rung in model.ladder_:
+        line = (
+            f"  {rung.order:5}  {rung.weights:7,}  {rung.bits:11,.0f}  "
+            f"{rung.bits_per_word:13.3f}  {rung.perplexity:10,.1f}"
+        )
+        if chosen and rung.order == model.order_:
+            line += "  chosen"
+        ladder.append(line)
     closing = "  This is no certificate. `errbound lm score` gives one, on fresh text."
     return "\n".join([headline, "", *facts(rows), "", *ladder, "", closing])
 
 
-def scoring_record(found: TextAssessment, text: Corpus) -> dict[str, Any]:
-    scores, certificate, refusal = found
+def scoring_record(assessment: TextAssessment, text: Corpus) -> dict[str, Any]:
+    scores, certificate, refusal = assessment
     record: dict[str, Any] = {
         "perplexity": scores.perplexity,
         "bits_per_word": scores.bits_per_word,
@@ -81,8 +86,8 @@ def scoring_record(found: TextAssessment, text: Corpus) -> dict[str, Any]:
     return record | {"certificate": certificate.to_dict()}
 
 
-def describe_scoring(found: TextAssessment, text: Corpus) -> str:
-    scores, certificate, refusal = found
+def describe_scoring(assessment: TextAssessment, text: Corpus) -> str:
+    scores, certificate, refusal = assessment
     headline = f"Perplexity is {scores.perplexity:,.1f} ({scores.bits_per_word:.3f} bits per word)."
     words = f"{counted(len(text.codes), 'word')} and {counted(len(text), 'sentence end')}"
     error = f"{percent(float(scores.wrong.mean()))} of all tokens"
@@ -101,5 +106,5 @@ def describe_scoring(found: TextAssessment, text: Corpus) -> str:
             f"{counted(certificate.n, certificate.unit)}, by the {certificate.theorem}",
         ),
     ]
-    vouched = bullets("Assumptions, which you vouch for:", certificate.assumptions)
-    return "\n".join([headline, str(certificate), "", *facts(rows), *vouched])
+    assumptions = bullets("Assumptions, which you vouch for:", certificate.assumptions)
+    return "\n".join([headline, str(certificate), "", *facts(rows), *assumptions])

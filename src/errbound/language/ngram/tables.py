@@ -1,7 +1,7 @@
 """The interpolated model in back-off form, which scoring, prediction and export all read.
 
 A stored n-gram has its full interpolated probability. Any other word after the same context
-has the probability that the shorter context gives it, times the context's `passed` weight.
+has the probability that the shorter context gives it, times the context's back-off weight.
 """
 
 from collections.abc import Sequence
@@ -13,11 +13,11 @@ from errbound.arrays import Floats, Ints
 from errbound.data.state import require
 from errbound.language.ngram.corpus import END, START
 from errbound.language.ngram.counts import ABSENT, Grams, Match, match
-from errbound.language.ngram.weights import Buckets
+from errbound.language.ngram.training import Buckets
 
 
 class BackoffTables:
-    """Lists with one entry for each length of n-gram, shortest first.
+    """Each n-gram's probability and each context's back-off weight, by length, shortest first.
 
     Raises ValueError if the levels do not fit together.
     """
@@ -26,26 +26,28 @@ class BackoffTables:
         require(len(levels) == len(buckets) > 0, "order")
         require(np.array_equal(levels[0].keys, np.arange(size)), "unigrams")
         require(levels[0].counts[START] == 0 < levels[0].counts[END], "unigrams")
-        self.levels, self.size = levels, size
+        self.levels = levels
+        self.size = size
         self.probabilities: list[Floats] = []  # of each n-gram
-        self.passed: list[Floats] = []  # by each context
+        self.backoffs: list[Floats] = []  # by each context
         self._suffixes: list[Ints] = []  # the place of each n-gram less its first word
         for k, (grams, weights) in enumerate(zip(levels, buckets, strict=True)):
             contexts, words = np.divmod(grams.keys, size)
-            known = len(levels[k - 1].keys) if k else 1
-            require(np.all(contexts < known), "contexts")
+            n_contexts = len(levels[k - 1].keys) if k else 1
+            require(np.all(contexts < n_contexts), "contexts")
             if k == 0:
-                suffixes, shorter = contexts, (words != START) / (size - 1)
+                suffixes = contexts
+                shorter = (words != START) / (size - 1)
             else:
                 require(np.all(words != START) and np.all(grams.counts > 0), "n-grams")
                 suffixes = levels[k - 1].find(self._suffixes[-1][contexts] * size + words)
                 require(np.all(suffixes != ABSENT), "n-grams")
                 shorter = self.probabilities[-1][suffixes]
-            totals = grams.totals(size, known)
+            totals = grams.totals(size, n_contexts)
             weight = weights.of(totals)
-            own = weight[contexts] * (grams.counts / totals[contexts])
-            self.passed.append(1 - weight)
-            self.probabilities.append(own + self.passed[-1][contexts] * shorter)
+            direct = weight[contexts] * (grams.counts / totals[contexts])
+            self.backoffs.append(1 - weight)
+            self.probabilities.append(direct + self.backoffs[-1][contexts] * shorter)
             self._suffixes.append(suffixes)
 
     def matches(self, tokens: Ints) -> list[Match]:
@@ -55,10 +57,10 @@ class BackoffTables:
         """Return the code length of each token."""
         bits = np.zeros(len(matches[0].grams))
         for k, (contexts, grams) in enumerate(matches):
-            found = grams != ABSENT
-            missed = ~found & (contexts != ABSENT)
-            bits[found] = -np.log2(self.probabilities[k][grams[found]])
-            bits[missed] -= np.log2(self.passed[k][contexts[missed]])
+            stored = grams != ABSENT
+            missed = ~stored & (contexts != ABSENT)
+            bits[stored] = -np.log2(self.probabilities[k][grams[stored]])
+            bits[missed] -= np.log2(self.backoffs[k][contexts[missed]])
         return bits
 
     def guesses(self, matches: Sequence[Match]) -> Ints:
@@ -71,14 +73,15 @@ class BackoffTables:
 
     def distribution(self, contexts: Sequence[int]) -> Floats:
         """Return the probability of every word, given the place of each length of context."""
-        shares = np.zeros(self.size)
+        probabilities = np.zeros(self.size)
         for k, context in enumerate(contexts):
             if context != ABSENT:
-                keys, first = self.levels[k].keys, context * self.size
+                keys = self.levels[k].keys
+                first = context * self.size
                 followers = slice(*np.searchsorted(keys, [first, first + self.size]))
-                shares *= self.passed[k][context]
-                shares[keys[followers] - first] = self.probabilities[k][followers]
-        return shares
+                probabilities *= self.backoffs[k][context]
+                probabilities[keys[followers] - first] = self.probabilities[k][followers]
+        return probabilities
 
     @cached_property
     def _best(self) -> list[Ints]:
@@ -88,15 +91,17 @@ class BackoffTables:
         So the best word is one that was seen there, or else the shorter context's best. Only
         the four basic operations decide it, and those round alike on every machine.
         """
-        found, best, top = [], np.array([self.size]), np.zeros(1)
+        best_by_length = []
+        best = np.array([self.size])
+        top = np.zeros(1)  # the probability of the best word
         for k, grams in enumerate(self.levels):
             contexts, words = np.divmod(grams.keys, self.size)
             shorter = self._suffixes[k - 1] if k else np.zeros(1, dtype=np.int64)
-            inherited = top[shorter] * self.passed[k]
+            inherited = top[shorter] * self.backoffs[k]
             top = inherited.copy()
             np.maximum.at(top, contexts, self.probabilities[k])
             best = np.where(inherited == top, best[shorter], self.size)
             winners = self.probabilities[k] == top[contexts]
             np.minimum.at(best, contexts[winners], words[winners])
-            found.append(best)
-        return found
+            best_by_length.append(best)
+        return best_by_length

@@ -35,12 +35,10 @@ from errbound.language.grammar.scoring import (
 )
 from errbound.wording import counted, percent
 
-_TELLTALE = 10  # words. Shorter sentences, such as headings, recur by themselves
+_LONG_SENTENCE = 10  # words. Shorter sentences, such as headings, recur by themselves
 _FEWEST_COPIES = 5
-_MOST_LONG, _MOST_DISTINCT = (
-    0.1,
-    0.25,
-)  # shares that may be known: of the long sentences, and of all
+_MOST_LONG = 0.1  # the share of the long sentences that may have been seen
+_MOST_DISTINCT = 0.25  # and of all sentences, counting each distinct one once
 
 
 @dataclass(frozen=True)
@@ -91,11 +89,14 @@ class ParserAssessment:
     def assuming(self, line: str) -> "ParserAssessment":
         """Return the same, with an assumption after the first in each certificate."""
 
+        def amend(certificate: Certificate | None) -> Certificate | None:
+            if certificate is None:
+                return None
+            first, *rest = certificate.assumptions
+            return replace(certificate, assumptions=(first, line, *rest))
+
         def amended(claims: Claims | None) -> Claims | None:
-            return claims and Claims._make(
-                one and replace(one, assumptions=(one.assumptions[0], line, *one.assumptions[1:]))
-                for one in claims
-            )
+            return None if claims is None else Claims._make(map(amend, claims))
 
         return replace(self, claims=amended(self.claims), by_sentence=amended(self.by_sentence))
 
@@ -149,10 +150,11 @@ def score_parser(
     0.0
     """
     require_aligned(trees=trees, documents=documents)
-    terms = BoundOptions.checked(delta, candidates, False, bound, seed)
-    reranks = parser.loss if isinstance(parser, Parser) else None
-    loss = checked_loss(loss or reranks or "f1")
-    if not (trees := as_trees(trees)):
+    options = BoundOptions.checked(delta, candidates, two_sided=False, bound=bound, seed=seed)
+    trained_loss = parser.loss if isinstance(parser, Parser) else None
+    loss = checked_loss(loss or trained_loss or "f1")
+    trees = as_trees(trees)
+    if not trees:
         raise InputError("there are no trees to score; give at least one")
     units = number_documents(documents, len(trees))
     base = oracle = digest = refusal = None
@@ -160,8 +162,11 @@ def score_parser(
     if isinstance(parser, Parser):
         parts = list(in_batches(partial(_score_batch, parser, loss), trees, n_jobs, progress))
         picked, first, best, flat = map(np.concatenate, zip(*parts, strict=True))
-        scores, digest = ParseScores(picked), parser.digest()
-        base, oracle = (ParseScores(first), ParseScores(best)) if reranks else (None, None)
+        scores = ParseScores(picked)
+        digest = parser.digest()
+        if trained_loss:
+            base = ParseScores(first)
+            oracle = ParseScores(best)
         notices += flat_notices([tree.words for tree in trees], flat.tolist(), parser.max_words)
         refusal, copies = reuse(parser.seen, trees, units)
         if copies and not refusal:
@@ -179,16 +184,22 @@ def score_parser(
             "The sentences are taken as independent. If they come from a few documents, the bound "
             "may be too low: name those with --documents, or give a folder of them."
         )
-    issue = partial(
-        certify_parses,
-        scores.losses(loss),
-        None if base is None else base.losses(loss),
-        loss_name=LOSSES[loss],
-        terms=terms,
-        notices=tuple(notices),
-        model_digest=digest,
-        data_digest=data_digest(trees, units),
-    )
+
+    def issue(documents: Ints | None) -> Claims:
+        return certify_parses(
+            losses,
+            base_losses,
+            documents,
+            LOSSES[loss],
+            options,
+            notices=tuple(notices),
+            model_digest=digest,
+            data_digest=trees_digest,
+        )
+
+    losses = scores.losses(loss)
+    base_losses = None if base is None else base.losses(loss)
+    trees_digest = data_digest(trees, units)
     by_sentence = None if units is None else issue(None)
     return ParserAssessment(loss, scores, base, oracle, issue(units), by_sentence, tuple(notices))
 
@@ -196,6 +207,7 @@ def score_parser(
 def _score_batch(
     parser: Parser, loss: str, trees: Sequence[Tree]
 ) -> tuple[Ints, Ints, Ints, Bools]:
+    """Return the counts of the picked, the first and the best parses, and which are flat."""
     parses, picked = parser.pick([tree.words for tree in trees])
     counts = compare(trees, parses.forest, parses.starts)
     best = parses.first_highest(-ParseScores(counts).losses(loss))
@@ -207,8 +219,10 @@ def number_documents(documents: Sequence[object] | None, trees: int) -> Ints | N
     if documents is None:
         return None
     if len(documents) != trees:
-        sizes = counted(len(documents), "document label"), counted(trees, "tree")
-        raise InputError(f"there are {sizes[0]} for {sizes[1]}; give one for each tree")
+        raise InputError(
+            f"there are {counted(len(documents), 'document label')} for {counted(trees, 'tree')}; "
+            "give one for each tree"
+        )
     if any(name is None or name != name for name in documents):
         raise InputError("a tree's document is missing; fill it in")
     return Categories.of(map(str, documents)).codes.astype(np.int64)
@@ -216,15 +230,19 @@ def number_documents(documents: Sequence[object] | None, trees: int) -> Ints | N
 
 def reuse(seen: Ints, trees: Sequence[Tree], documents: Ints | None) -> tuple[str | None, int]:
     """Return why these trees cannot certify, if so, and how many were seen before."""
-    long = np.array([len(tree.words) >= _TELLTALE for tree in trees])
-    marks = fingerprints(trees)
-    known = np.isin(marks, seen)
-    distinct = len(np.unique(marks[known]))  # a heading that recurs counts once
+    long = np.array([len(tree.words) >= _LONG_SENTENCE for tree in trees])
+    hashes = fingerprints(trees)
+    known = np.isin(hashes, seen)
+    distinct = len(np.unique(hashes[known]))  # a heading that recurs counts once
     units = np.zeros(len(trees), np.int64) if documents is None else documents
-    copies, sizes = np.bincount(units, known & long), np.bincount(units, long)
+    copies = np.bincount(units, known & long)
+    sizes = np.bincount(units, long)
+    n_reused = 0
+    if documents is not None:
+        n_reused = int(np.sum((copies >= _FEWEST_COPIES) & (2 * copies > sizes)))
     refusal = None
-    if documents is not None and (own := np.sum((copies >= _FEWEST_COPIES) & (2 * copies > sizes))):
-        refusal = f"{own:,} of these {len(sizes):,} documents trained or chose the parser"
+    if n_reused:
+        refusal = f"{n_reused:,} of these {len(sizes):,} documents trained or chose the parser"
     elif (
         known.all()
         or copies.sum() >= max(_FEWEST_COPIES, _MOST_LONG * sizes.sum())

@@ -17,7 +17,7 @@ from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.parses import ParseMean
 from errbound.io.archive import Archive
-from errbound.language.grammar.described import describe
+from errbound.language.grammar.features import list_features
 from errbound.language.grammar.model import ARRAYS, Grammar
 from errbound.language.grammar.parser import Parser, Parses, Words
 from errbound.language.grammar.treebank import read_treebank
@@ -54,9 +54,14 @@ class RerankingParser(Parser):
     def __init__(
         self, grammar: Grammar, k: int, keys: Ints, weights: Floats, base_weight: float, loss: str
     ) -> None:
-        self.grammar, self.k, self.loss = grammar, k, loss
-        self.keys, self.weights, self.base_weight = keys, weights, float(base_weight)
-        self.max_words, self.seen = grammar.max_words, grammar.seen
+        self.grammar = grammar
+        self.k = k
+        self.loss = loss
+        self.keys = keys
+        self.weights = weights
+        self.base_weight = float(base_weight)
+        self.max_words = grammar.max_words
+        self.seen = grammar.seen
         self.certificate_: Certificate | None = None
         self.certified_units: Ints = np.zeros(0, np.int64)
 
@@ -70,7 +75,7 @@ class RerankingParser(Parser):
 
     def pick(self, sentences: Sequence[Words]) -> tuple[Parses, Ints]:
         parses = self.grammar.candidates(sentences, self.k)
-        scores = describe(parses, sentences).matrix(self.keys) @ self.weights
+        scores = list_features(parses, sentences).matrix(self.keys) @ self.weights
         scores += self.base_weight * parses.behind()
         return parses, parses.first_highest(scores)
 
@@ -107,7 +112,9 @@ class RerankingParser(Parser):
         if y is not None or groups is not None:
             raise InputError("a parser is recounted from its trees alone; leave out y and groups")
         assert self.certificate_ is not None
-        stated, trees, units = ParseMean.of(self.certificate_), as_trees(X), self.certified_units
+        stated = ParseMean.of(self.certificate_)
+        trees = as_trees(X)
+        units = self.certified_units
         if len(trees) != len(units) or not np.any(units >= 0):
             had = f"and the one that certified the parser had {len(units):,}"
             yield Check(False, f"the treebank has {counted(len(trees), 'tree')}, {had}")

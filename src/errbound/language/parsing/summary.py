@@ -43,10 +43,10 @@ def grammar_in_words(choice: GrammarChoice) -> str:
 
 
 def describe_choice(choice: GrammarChoice, trees: int) -> str:
-    own = choice.grammar.vertical, choice.grammar.horizontal
+    chosen = choice.grammar.vertical, choice.grammar.horizontal
     rows = [("vertical", "horizontal", "rules", "bits a word", "")]
     for rung in choice.ladder:
-        mark = "chosen" if (rung.vertical, rung.horizontal) == own else ""
+        mark = "chosen" if (rung.vertical, rung.horizontal) == chosen else ""
         orders = str(rung.vertical), _order(rung.horizontal)
         rows.append((*orders, f"{rung.rules:,}", f"{rung.bits:.3f}", mark))
     return "\n".join(
@@ -64,8 +64,8 @@ def scores_record(
     columns: dict[str, ParseScores], claims: Claims | None, by_sentence: Claims | None
 ) -> dict[str, Any]:
     """The first column's figures are at the top, and the others under their names."""
-    (_, own), *others = columns.items()
-    record: dict[str, Any] = {**own.to_dict(), "certificate": None}
+    (_, main_scores), *others = columns.items()
+    record: dict[str, Any] = {**main_scores.to_dict(), "certificate": None}
     record |= {name: scores.to_dict() for name, scores in others}
     for name, claim in _named(claims):
         record["certificate" if name == "loss" else name] = claim.to_dict()
@@ -81,25 +81,25 @@ def describe_scores(
     by_sentence: Claims | None,
     more: Sequence[tuple[str, str]] = (),
 ) -> str:
-    own = next(iter(columns.values()))
-    sentences = counted(len(own.counts), "sentence")
+    main_scores = next(iter(columns.values()))
+    sentences = counted(len(main_scores.counts), "sentence")
     rows = [("", *columns)] if len(columns) > 1 else []
     for name, title in _FIGURES.items():
         rows.append((title, *(f"{getattr(scores, name):.2%}" for scores in columns.values())))
-    seen = [
+    observed = [
         f"Observed on {sentences}, pooled as by evalb and not certified:",
         *table(rows, right=True),
     ]
     if claims is None:
-        headline = f"Bracket F1 is {own.f1:.2%} on trees that the parser has seen."
-        return "\n".join([headline, "", *seen])
+        headline = f"Bracket F1 is {main_scores.f1:.2%} on trees that the parser has seen."
+        return "\n".join([headline, "", *observed])
     loss = claims.loss
     about = [
         ("Observed loss", loss.figure(loss.observed)),
         ("Certified on", f"{counted(loss.n, loss.unit)}, by the {loss.theorem}"),
         *more,
     ]
-    lines = [printable(str(loss)), "", *facts(about), "", *seen]
+    lines = [printable(str(loss)), "", *facts(about), "", *observed]
     if claims.gain is not None and claims.helps is not None:
         title = f"Against the grammar alone, each with {confidence(loss.delta)} confidence:"
         lines += bullets(title, map(_claim, (claims.gain, claims.helps)))
