@@ -5,7 +5,7 @@ import pytest
 from errbound import InputError
 from errbound.data import table
 from errbound.io.tables import block_parser
-from errbound.io.tables.records import Dialect
+from errbound.io.tables.dialect import Dialect
 from errbound.tabular.files.training import Roles, read_to_fit
 
 ROWS = [f"{i % 97},{i / 8},new town {i % 5},{'ab'[i % 2]}\n" for i in range(8000)]

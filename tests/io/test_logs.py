@@ -10,7 +10,7 @@ import pytest
 from errbound import bounds
 from errbound.io import zipped
 from errbound.io.content import zstd
-from errbound.io.tables.reducers import find_reducer
+from errbound.io.tables.inspect_scores import find_reducer
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "formats"
 

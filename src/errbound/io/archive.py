@@ -17,11 +17,14 @@ from errbound.io import limits, zipped
 from errbound.io.content import Content
 from errbound.io.files import replacing
 
-FORMAT, VERSION = "errbound model", 1
+FORMAT = "errbound model"
+VERSION = 1
 _MANIFEST = "manifest.json"
 
 
 class Archive(NamedTuple):
+    """The content of a model file."""
+
     manifest: dict[str, Any]
     arrays: Sequence[Array]
     parts: Mapping[str, bytes]
@@ -40,7 +43,8 @@ def write_archive(path: Path, archive: Archive) -> None:
 
         add(_MANIFEST, json.dumps(manifest, allow_nan=False).encode())
         for number, array in enumerate(archive.arrays):
-            np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+            buffer = io.BytesIO()
+            np.save(buffer, array, allow_pickle=False)
             add(f"arrays/{number}.npy", buffer.getvalue())
         for name, data in archive.parts.items():
             add(name, data)
@@ -58,7 +62,8 @@ def read_archive(path: Path, maker: str = "fit") -> Archive:
     if not looks_like_archive(content.start(2)):
         raise foreign
     try:
-        with zipped.ZipFile(file := content.unpacked()) as bundle:
+        file = content.unpacked()
+        with zipped.ZipFile(file) as bundle:
             if _MANIFEST not in bundle.namelist():
                 raise foreign
             _require_room(path, zipped.unpacked_size(bundle), file.stat().st_size)
@@ -76,11 +81,7 @@ def read_archive(path: Path, maker: str = "fit") -> Archive:
         arrays = [_array(parts.pop(f"arrays/{number}.npy")) for number in range(count)]
     except InputError:
         raise
-    except (
-        *zipped.DAMAGE,
-        SyntaxError,
-        TokenError,
-    ) as error:  # the last two from an array's header
+    except (*zipped.DAMAGE, SyntaxError, TokenError) as error:  # two more from an array's header
         raise damaged(path, error) from None
     return Archive(manifest, arrays, parts)
 

@@ -41,7 +41,8 @@ class Content:
     """An input. A pipe, which can be read only once, is first copied to a temporary file."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._file = shown(path), path
+        self.path = shown(path)
+        self._file = path
         self._packer: str | None = None
         with self._explained():
             if path == STDIN:
@@ -52,7 +53,10 @@ class Content:
                 with path.open("rb") as pipe:
                     self._file = self._copy(iter(lambda: pipe.read(_CHUNK), b""))
         start = self.start(10)
-        self._packer = next((n for n, (mark, _) in _PACKERS.items() if re.match(mark, start)), None)
+        for name, (magic, _) in _PACKERS.items():
+            if re.match(magic, start):
+                self._packer = name
+                break
         if self._packer:
             self._refuse_early()
 
@@ -66,13 +70,15 @@ class Content:
         """Return a plain file with this content, which lasts as long as this object."""
         if self._packer:
             with self._explained():
-                self._file, self._packer = self._copy(self.chunks()), None
+                self._file = self._copy(self.chunks())
+                self._packer = None
         return self._file
 
     def _read(self, size: int) -> Iterator[tuple[bytes, float]]:
         """Yield each chunk with the ratio of unpacked to packed bytes so far."""
         with self._explained(), self._file.open("rb") as raw:
-            file, total = _PACKERS[self._packer][1](raw) if self._packer else raw, 0
+            file = _PACKERS[self._packer][1](raw) if self._packer else raw
+            total = 0
             while chunk := file.read(size):
                 total += len(chunk)
                 if limits.swells(total, raw.tell()):
@@ -99,7 +105,8 @@ class Content:
         try:
             yield
         except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
-            if cause := getattr(error, "strerror", None):
+            cause = getattr(error, "strerror", None)
+            if cause:
                 raise InputError(f"cannot read {self.path}: {cause}; check the path") from None
             raise InputError(
                 f"{self.path} is a cut or damaged {self._packer} file; get a fresh copy"

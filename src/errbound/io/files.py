@@ -31,7 +31,8 @@ def require_writable(path: Path, inputs: Iterable[Path]) -> None:
     import tempfile
 
     with _explained(path):
-        if (number := _descriptor(path)) is not None:
+        number = _descriptor(path)
+        if number is not None:
             status = os.fstat(number)
             if stat.S_ISREG(status.st_mode) and any(_is_same(status, s) for s in inputs):
                 raise InputError(f"{path} leads to an input of this command; name another output")
@@ -71,12 +72,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
                 named = draft.exists()
                 if target.exists():
                     mode = stat.S_IMODE(target.stat().st_mode)
-                    draft.chmod(mode) if named else os.fchmod(file.fileno(), mode)
+                    if named:
+                        draft.chmod(mode)
+                    else:
+                        os.fchmod(file.fileno(), mode)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
                 if not named:
-                    _name(file, draft)
+                    _link_as(file, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
@@ -120,7 +124,8 @@ def _unnamed(folder: Path) -> BinaryIO | None:
         return None
 
 
-def _name(file: BinaryIO, path: Path) -> None:
+def _link_as(file: BinaryIO, path: Path) -> None:
+    """Give an unnamed file a name."""
     import shutil
 
     folder = os.open(_OPEN_FILES, os.O_RDONLY)  # with which Python follows the link in it

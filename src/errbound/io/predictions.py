@@ -18,9 +18,9 @@ def as_formula_safe(label: str) -> str:
 
 def as_cells(texts: pl.Series, raw: bool, terminal: bool) -> pl.Series:
     """Keep users' text from being run by a spreadsheet, unless `raw`, or by a terminal."""
-    odd = texts if terminal else texts.filter(texts.str.contains(r"^[-=+@\t\r]"))
-    new = {text: as_cell(text, raw, terminal) for text in odd.drop_nulls().unique()}
-    return texts.replace(new) if new else texts
+    risky = texts if terminal else texts.filter(texts.str.contains(r"^[-=+@\t\r]"))
+    escaped = {text: as_cell(text, raw, terminal) for text in risky.drop_nulls().unique()}
+    return texts.replace(escaped) if escaped else texts
 
 
 def as_cell(text: str, raw: bool, terminal: bool) -> str:

@@ -72,9 +72,11 @@ def to_blocks(
         raise InputError(
             f"there is no encoding {quoted(encoding)}; name one such as utf-8 or cp1250"
         ) from None
-    if kind := next((kind for mark, kind in _FOREIGN.items() if start.startswith(mark)), None):
-        raise InputError(f"{path} is not a text file but {kind}; unpack it, or save it as text")
-    text, before = _as_utf8(path, chain([start] if start else [], chunks), guesses, encoding), 0
+    for magic, kind in _FOREIGN.items():
+        if start.startswith(magic):
+            raise InputError(f"{path} is not a text file but {kind}; unpack it, or save it as text")
+    text = _as_utf8(path, chain([start] if start else [], chunks), guesses, encoding)
+    before = 0  # the number of lines so far
     for block in _whole_lines(path, text, longest or limits.LINE_BYTES):
         if b"\0" in block:
             line = before + block.count(b"\n", 0, block.index(b"\0")) + 1
@@ -129,9 +131,13 @@ def _as_utf8(
 
 def _whole_lines(path: Path, chunks: Iterable[bytes], longest: int) -> Iterator[bytes]:
     rest: list[bytes | memoryview] = []
-    held, split_end = 0, False
+    held = 0  # bytes in `rest`
+    after_return = False  # so that a leading line feed ends no further line
     for chunk in filter(None, chunks):
-        chunk, split_end = chunk.removeprefix(b"\n") if split_end else chunk, chunk.endswith(b"\r")
+        ends_in_return = chunk.endswith(b"\r")
+        if after_return:
+            chunk = chunk.removeprefix(b"\n")
+        after_return = ends_in_return
         if b"\r" in chunk:
             chunk = chunk.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         end = chunk.rfind(b"\n") + 1
@@ -142,8 +148,10 @@ def _whole_lines(path: Path, chunks: Iterable[bytes], longest: int) -> Iterator[
             )
         if end:
             yield b"".join([*rest, memoryview(chunk)[:end]])
-            rest, held = [], 0
+            rest = []
+            held = 0
         rest.append(chunk[end:])
         held += len(chunk) - end
-    if last := b"".join(rest).removesuffix(b"\x1a"):  # DOS marks the end of a file so
+    last = b"".join(rest).removesuffix(b"\x1a")
+    if last:  # DOS marks the end of a file so
         yield last

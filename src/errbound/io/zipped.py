@@ -50,7 +50,8 @@ def read_entry(bundle: zipfile.ZipFile, name: str) -> bytes:
 
 @contextmanager
 def opened(content: Content) -> Iterator[zipfile.ZipFile]:
-    path, file = content.path, content.unpacked()
+    path = content.path
+    file = content.unpacked()
     try:
         with zipfile.ZipFile(file) as bundle:
             if limits.swells(unpacked_size(bundle), file.stat().st_size):

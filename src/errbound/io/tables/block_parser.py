@@ -10,8 +10,8 @@ import polars as pl
 
 from errbound.arrays import Array
 from errbound.io.tables.cells import tidy
+from errbound.io.tables.dialect import Dialect
 from errbound.io.tables.options import SPACES
-from errbound.io.tables.records import Dialect
 
 _END, _ZERO = ord("\n"), ord("0")
 _SLICE = 2**17  # bytes, whose masks stay in the cache
@@ -26,12 +26,15 @@ def plain_line_ends(block: bytes, dialect: Dialect, width: int) -> Array | None:
     quoted = dialect.quote and dialect.quote.encode() in block
     if quoted or dialect.delimiter == SPACES or not block.isascii():
         return None
-    whole, ends, cells = np.frombuffer(block, np.uint8), [], 0
+    whole = np.frombuffer(block, np.uint8)
+    ends = []
+    cells = 0
     for start in range(0, len(whole), _SLICE):
         stop = start + _SLICE
         # Each slice comes with the byte before it and the one after. The last byte is a line end.
         octets = np.concatenate([whole[[start - 1]], whole[start:stop], whole[stop : stop + 1]])
-        octets = octets if stop < len(whole) else np.append(octets, whole[-1])
+        if stop >= len(whole):
+            octets = np.append(octets, whole[-1])
         line_end = octets == _END
         edge = line_end | (octets == ord(dialect.delimiter))
         odd = ((octets <= ord("'")) & ~edge)[1:-1]
@@ -46,7 +49,8 @@ def plain_line_ends(block: bytes, dialect: Dialect, width: int) -> Array | None:
 
 def cell_ends(block: bytes, dialect: Dialect, width: int) -> Array | None:
     """Return where each cell ends, by row and column, or None if the block is not regular."""
-    octets, delimiter = np.frombuffer(block, np.uint8), ord(dialect.delimiter)
+    octets = np.frombuffer(block, np.uint8)
+    delimiter = ord(dialect.delimiter)
     marks = octets == _END
     rows = int(np.count_nonzero(marks))
     marks |= octets == delimiter
@@ -70,12 +74,13 @@ def maybe_codes(block: bytes, ends: Array, places: Sequence[int]) -> set[int]:
     """Return the columns among `places` in which a number may start like 007."""
     if not places:
         return set()
-    octets, starts = np.frombuffer(block, np.uint8), _starts(ends, places)
+    octets = np.frombuffer(block, np.uint8)
+    starts = _starts(ends, places)
     first = octets.take(starts)
-    found = (first <= ord("'")) & (first != _END) & (first != ord("\t"))  # a blank or a quote
+    suspect = (first <= ord("'")) & (first != _END) & (first != ord("\t"))  # a blank or a quote
     zeros = np.flatnonzero(first == _ZERO)
-    found.flat[zeros] = octets.take(starts.flat[zeros] + 1) - _ZERO < 10
-    return {places[place] for place in np.unique(np.flatnonzero(found) % len(places)).tolist()}
+    suspect.flat[zeros] = octets.take(starts.flat[zeros] + 1) - _ZERO < 10
+    return {places[place] for place in np.unique(np.flatnonzero(suspect) % len(places)).tolist()}
 
 
 def _starts(ends: Array, places: Sequence[int]) -> Array:
@@ -112,7 +117,8 @@ def tidied(
     if frame is None or len(frame) != len(ends):
         return None
     texts = [p for p, kind in zip(places, frame.dtypes, strict=True) if kind == pl.String]
-    plain, octets = block.isascii(), np.frombuffer(block, np.uint8)
+    plain = block.isascii()
+    octets = np.frombuffer(block, np.uint8)
     odd = [ord(c) for c in {" ", "\t", "\v", "\f", dialect.quote or " "} - {dialect.delimiter}]
     untidy = bool(texts) and not plain
     if texts and plain and any(bytes([octet]) in block for octet in odd):

@@ -47,7 +47,12 @@ class Reading:
 
     @property
     def shown_mark(self) -> Mark:
-        return "," if self.mark == "," else "." if self.mark == "." or not self.delimited else ""
+        """The decimal mark that the file shows, or "" if it shows none."""
+        if self.mark == ",":
+            return ","
+        if self.mark == "." or not self.delimited:
+            return "."
+        return ""
 
     @property
     def keeps_empty(self) -> bool:
@@ -68,7 +73,7 @@ class Reading:
     def guess_at(self, text: str, line: int, option: str = "") -> None:
         if text not in self._topics:
             self._topics[text] = (len(self.guesses), {})
-            cure = option and f" ({option})"
+            cure = f" ({option})" if option else ""
             self.guesses.append(f"{text}, first on {self.noun} {line:,}{cure}")
 
     def at(self, line: int) -> str:
@@ -76,13 +81,17 @@ class Reading:
 
     def said(self) -> list[str]:
         """Return the guesses, once all has been read."""
-        idle = [word for word in self.form.na if word not in self.na_seen]
-        return self.guesses + [f"--na {listed(idle)} matches no cell"] * bool(idle)
+        unmatched = [word for word in self.form.na if word not in self.na_seen]
+        guesses = list(self.guesses)
+        if unmatched:
+            guesses.append(f"--na {listed(unmatched)} matches no cell")
+        return guesses
 
     def announce(self) -> None:
         """Say the guesses in one line."""
-        if said := "; ".join(self.said()):
-            warnings.warn(f"{self.path}: {said}.", Notice, stacklevel=2)
+        guesses = "; ".join(self.said())
+        if guesses:
+            warnings.warn(f"{self.path}: {guesses}.", Notice, stacklevel=2)
 
 
 @dataclass(frozen=True)
@@ -157,7 +166,8 @@ def text_columns(columns: Sequence[Sequence[str | None]], accents: bool = True) 
 def column_names(reading: Reading, header: Sequence[str], most: int = limits.COLUMNS) -> list[str]:
     require_width(reading, len(header), most)
     names = [tidy_name(name) or f"column {place}" for place, name in enumerate(header, 1)]
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+    repeated = [name for name, times in Counter(names).items() if times > 1]
+    if repeated:
         raise InputError(
             f"{reading.path} has several columns named {listed(repeated)}; give each its own "
             "name, or name the header's line with --header"

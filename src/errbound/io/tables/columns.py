@@ -28,16 +28,17 @@ _FEW_VALUES = 10
 
 def infer_column(cells: Cells, name: str) -> tuple[Column, Type]:
     """Read a whole column as what it plainly is."""
-    if kind := cells.reading.kinds.get(name):
+    kind = cells.reading.kinds.get(name)
+    if kind:
         return read_column(cells, name, kind), kind
     texts = present(cells, name)
     if texts.dtype != pl.String or not texts.count():
         return read_column(cells, name, "numeric"), "numeric"
-    found = None
+    as_categories = None
     if not texts.head(100).cast(pl.Float64, strict=False).count():
-        found = categories(texts)
-        if _are_words(pl.Series(found.levels)):
-            return found, "categorical"
+        as_categories = categories(texts)
+        if _are_words(pl.Series(as_categories.levels)):
+            return as_categories, "categorical"
     parsed, kind_read = _numbers_or_dates(cells, name, texts)
     as_text = f"--categorical {quoted(name)}"
     if kind_read == "numeric" and _are_codes(texts, parsed):
@@ -46,7 +47,7 @@ def infer_column(cells: Cells, name: str) -> tuple[Column, Type]:
         return _finite(cells, name, parsed.accepted(cells, name)), kind_read
     elif parsed.words.any():
         _refuse_strays(cells, name, texts, parsed, kind_read, as_text)
-    return found or categories(texts), "categorical"
+    return as_categories or categories(texts), "categorical"
 
 
 def read_column(cells: Cells, name: str, kind: Type) -> Column:
@@ -60,8 +61,9 @@ def read_column(cells: Cells, name: str, kind: Type) -> Column:
         parsed = _dates(cells, name, period_starts(texts.cast(pl.String)))
     else:
         parsed = as_numbers(cells, name, texts)
-        if kind == "quantity" and parsed.words.any() and not parsed.values.count():
-            parsed = _dates(cells, name, texts) if any_dates(texts) else parsed
+        unread = parsed.words.any() and not parsed.values.count()
+        if kind == "quantity" and unread and any_dates(texts):
+            parsed = _dates(cells, name, texts)
         if kind in ("duration", "quantity") and parsed.words.any() and not parsed.values.count():
             parsed = parse_durations(texts, _gaps(texts))
     if parsed.words.any():
@@ -73,17 +75,19 @@ def read_column(cells: Cells, name: str, kind: Type) -> Column:
 
 def schema_of(cells: Cells, name: str, column: Column, kind: Type) -> ColumnSchema:
     """Record what was declared or worked out while a whole column was read as `kind`."""
-    form, settled = cells.reading.form, cells.reading.settled
-    found: dict[str, object] = {"name": name, "type": kind}
+    options = cells.reading.form
+    settled = cells.reading.settled
+    schema: dict[str, object] = {"name": name, "type": kind}
     if kind == "date":
-        found["order"] = form.dates or settled.get((name, "order"), "")
-        found["declared"] = bool(form.dates)
+        schema["order"] = options.dates or settled.get((name, "order"), "")
+        schema["declared"] = bool(options.dates)
     elif not isinstance(column, Categories):
-        pointed = "." * any((np.floor(part) < part).any() for part in _in_parts(column))
-        found["decimal"] = form.mark or settled.get((name, "mark"), pointed)
-        found["signs"] = settled.get((name, "signs"), pointed)
-        found["unit"] = settled.get((name, "unit"), "")
-    return msgspec.convert(found, ColumnSchema)
+        has_fractions = any((np.floor(part) < part).any() for part in _in_parts(column))
+        pointed = "." if has_fractions else ""
+        schema["decimal"] = options.mark or settled.get((name, "mark"), pointed)
+        schema["signs"] = settled.get((name, "signs"), pointed)
+        schema["unit"] = settled.get((name, "unit"), "")
+    return msgspec.convert(schema, ColumnSchema)
 
 
 def _in_parts(values: Floats) -> list[Floats]:
@@ -99,10 +103,12 @@ def read_known(cells: Cells, name: str, known: ColumnSchema) -> Column:
     if isinstance(column, Categories):
         return column
     unit = cells.reading.settled.get((name, "unit"), "")
-    if doubt := unit_doubt(known, column, unit, cells.columns[name].dtype != pl.String):
+    doubt = unit_doubt(known, column, unit, cells.columns[name].dtype != pl.String)
+    if doubt:
         raise InputError(f"{cells.reading.path}: column {quoted(name)} {doubt}")
     undeclared = cells.reading.delimited and not cells.reading.form.mark
-    if undeclared and (row := thousandths(known, column)) is not None:
+    row = thousandths(known, column) if undeclared else None
+    if row is not None:
         raise InputError(
             f"{cells.place(name, row)}: {column[row]:.3f} may be {1000 * column[row]:.0f}, like "
             "the values that the model was fitted to; pass --decimal point or --decimal comma"
@@ -115,11 +121,11 @@ def read_known(cells: Cells, name: str, known: ColumnSchema) -> Column:
 def require_one_order(reading: Reading) -> None:
     """Refuse dates that were taken in the model's order, if others in the file are in another."""
     assumed = [name for name in reading.known if (name, "assumed") in reading.settled]
-    for name, known in reading.known.items() if assumed else ():
-        if known.order and (order := reading.settled.get((name, "order"))) not in (
-            None,
-            known.order,
-        ):
+    if not assumed:
+        return
+    for name, known in reading.known.items():
+        order = reading.settled.get((name, "order"))
+        if known.order and order not in (None, known.order):
             raise InputError(
                 f"{reading.path}: the dates in {quoted(name)} are in another order than when the "
                 f"model was fitted, so those in {quoted(assumed[0])} may be too; pass --dates "
@@ -131,15 +137,16 @@ def as_numbers(cells: Cells, name: str, texts: pl.Series) -> Parsed:
     """Read a column that is known to hold numbers, where yes and true can only mean 1."""
     parsed = parse_numbers(cells, name, texts)
     if parsed.words.any():
-        spelt = texts.str.to_lowercase().replace_strict(_BOOLEANS, default=None)
-        if spelt.count():
-            return parse_numbers(cells, name, spelt.zip_with(spelt.is_not_null(), texts))
+        digits = texts.str.to_lowercase().replace_strict(_BOOLEANS, default=None)
+        if digits.count():
+            return parse_numbers(cells, name, digits.zip_with(digits.is_not_null(), texts))
     return parsed
 
 
 def present(cells: Cells, name: str) -> pl.Series:
     """Make the --na words missing, and any other spelling of those that are numbers."""
-    column, reading = cells.columns[name], cells.reading
+    column = cells.columns[name]
+    reading = cells.reading
     for word in reading.form.na:
         matches = column.cast(pl.String) == word if column.dtype == pl.String else None
         for number in numbers_among([word]):
@@ -158,7 +165,8 @@ def categories(texts: pl.Series) -> Categories:
     codes = texts.cast(pl.Enum(levels), strict=False)
     if codes.null_count() > texts.null_count():
         later = texts.filter(codes.is_null()).drop_nulls().unique(maintain_order=True)
-        codes = texts.cast(pl.Enum(levels := pl.concat([levels, later])))
+        levels = pl.concat([levels, later])
+        codes = texts.cast(pl.Enum(levels))
     numbered = codes.to_physical().cast(pl.Int32).fill_null(-1)
     return Categories(numbered.to_numpy(writable=True), tuple(levels.to_list()))
 
@@ -208,12 +216,11 @@ def _refuse_strays(
     cells: Cells, name: str, texts: pl.Series, parsed: Parsed, kind: Type, as_text: str
 ) -> None:
     """Refuse a column of numbers that a few words would turn into categories."""
-    row, words, values = (
-        _first(parsed.words),
-        texts.filter(parsed.words),
-        parsed.values.drop_nulls(),
-    )
-    distinct, noun = words.unique(), "date" if kind == "date" else "number"
+    row = _first(parsed.words)
+    words = texts.filter(parsed.words)
+    values = parsed.values.drop_nulls()
+    distinct = words.unique()
+    noun = "date" if kind == "date" else "number"
     if len(distinct) > _FEW_VALUES:
         units = distinct.str.extract(_WITH_A_UNIT)
         if not units.null_count() and units.n_unique() == 1:
@@ -223,7 +230,8 @@ def _refuse_strays(
     few = len(words) <= max(1, len(values) / 10) or len(distinct) <= 2
     lone = len(values) >= 20 and len(words) <= max(1, len(values) / 200)
     if (few and varied) or lone:
-        if len(parts := texts[row].split()) == 2 and all(map(looks_numeric, parts)):
+        parts = texts[row].split()
+        if len(parts) == 2 and all(map(looks_numeric, parts)):
             raise cells.fault(name, row, "is two numbers, so a delimiter is missing; mend the line")
         cure = f"correct it, pass --na {quoted(texts[row])} if it means missing, or pass {as_text}"
         raise cells.fault(name, row, f"is not a {noun}, unlike the rest; {cure}")

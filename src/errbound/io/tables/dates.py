@@ -42,21 +42,24 @@ def parse_dates(cells: Cells, name: str, texts: pl.Series, gaps: pl.Series) -> P
     parts = texts.str.to_lowercase().str.extract_groups(_PATTERN).struct.unnest()
     known = reading.form.dates or reading.settled.get((name, "order"))
     days = {order: _days(parts, order, bool(known)) for order in ([known] if known else _ORDERS)}
-    usual = column.order if (column := reading.known.get(name)) else ""
+    column = reading.known.get(name)
+    usual = column.order if column else ""
     if column and column.declared and usual and not known:
-        days[usual] = _days(parts, usual, True)
-    most = max(found.count() for found in days.values())
-    order, *rivals = [order for order, found in days.items() if found.count() == most]
+        days[usual] = _days(parts, usual, declared=True)
+    most = max(dates.count() for dates in days.values())
+    order, *rivals = [order for order, dates in days.items() if dates.count() == most]
     doubt = None
     settles: tuple[tuple[str, str], ...] = ()
     if rivals and usual in (order, *rivals):
         if not any(days[usual].ne_missing(days[o]).any() for o in (order, *rivals)):
             rivals = [rival for rival in (order, *rivals) if rival != usual]
         else:
-            rivals, settles = [], (("assumed", usual),)
+            rivals = []
+            settles = (("assumed", usual),)
         order = usual
     for rival in rivals:
-        if (differ := days[order].ne_missing(days[rival])).any() and not doubt:
+        differ = days[order].ne_missing(days[rival])
+        if differ.any() and not doubt:
             fault = f"may be {_ORDERS[order]} or {_ORDERS[rival]}; pass --dates {order} or {rival}"
             doubt = cells.fault(name, int(differ.arg_true()[0]), fault)
     values = days[order].cast(pl.Int64) * 86_400.0 + _seconds(parts)
@@ -65,7 +68,8 @@ def parse_dates(cells: Cells, name: str, texts: pl.Series, gaps: pl.Series) -> P
     if ((parts["a"].str.len_bytes() != 4) & (parts["c"].str.len_bytes() < 4)).any():
         guesses.append(f"years of two digits in {{}} run from 19{_PIVOT} to 20{_PIVOT - 1}")
     words = values.is_null() & texts.is_not_null() & ~gaps
-    settles += (("order", order),) * mattered
+    if mattered:
+        settles += (("order", order),)
     return Parsed(values, words, tuple((guess, name) for guess in guesses), settles, doubt)
 
 
@@ -84,35 +88,38 @@ def parse_durations(texts: pl.Series, gaps: pl.Series) -> Parsed:
 
 def _days(parts: pl.DataFrame, order: str, declared: bool) -> pl.Series:
     """Apply `order` to the dates that do not show their own, by a long year or a month's name."""
-    a, b, c, one = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("one")
-    named_first, named_second = a.str.contains("[a-z]"), b.str.contains("[a-z]")
-    long_first, long_last = a.str.contains("^[0-9]{4}"), c.str.len_bytes() == 4
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    separator = pl.col("one")
+    named_first = a.str.contains("[a-z]")
+    named_second = b.str.contains("[a-z]")
+    long_first = a.str.contains("^[0-9]{4}")
+    long_last = c.str.len_bytes() == 4
     may_be_day_first = (long_last & (order != "mdy")) | (not declared)
     # Dots are used only with the day first; and 1.2.3 is a version, and 1 2 3 a list.
-    own = (
+    cell_order = (
         pl.when(long_first)
         .then(pl.lit("ymd"))
         .when(named_first)
         .then(pl.lit("mdy"))
-        .when((named_second | (one == ".")) & may_be_day_first)
+        .when((named_second | (separator == ".")) & may_be_day_first)
         .then(pl.lit("dmy"))
         .when(named_second & (order == "mdy"))
         .then(pl.lit("dmy"))
         .otherwise(pl.lit(order))
     )
     padded = (a.str.len_bytes() == 2) & (b.str.len_bytes() == 2)
-    numeric = (one == pl.col("two")) & ~one.str.contains(" ")
-    numeric &= long_first | long_last | padded | (one == "/")
-    unlikely = (own == "ymd") & ~long_first & (one == "/") & (not declared)
-    year = pl.when(own == "ymd").then(a).otherwise(c)
-    month = pl.when(own == "mdy").then(a).otherwise(b).str.slice(0, 3)
-    day = pl.when(own == "ymd").then(c).when(own == "mdy").then(b).otherwise(a)
+    numeric = (separator == pl.col("two")) & ~separator.str.contains(" ")
+    numeric &= long_first | long_last | padded | (separator == "/")
+    unlikely = (cell_order == "ymd") & ~long_first & (separator == "/") & (not declared)
+    year = pl.when(cell_order == "ymd").then(a).otherwise(c)
+    month = pl.when(cell_order == "mdy").then(a).otherwise(b).str.slice(0, 3)
+    day = pl.when(cell_order == "ymd").then(c).when(cell_order == "mdy").then(b).otherwise(a)
     number = year.cast(pl.Int32, strict=False)
     century = pl.when(year.str.len_bytes() == 2).then(1900 + 100 * (number < _PIVOT).cast(pl.Int32))
     full = pl.when(year.str.len_bytes() == 4).then(number).otherwise(century + number)
     month = month.replace(_MONTHS, [str(place) for place in range(1, 13)])
     text = pl.concat_str(full, month, day, separator="-")
-    iso = long_first & (one == "-") & (b.str.len_bytes() == 2) & (c.str.len_bytes() == 2)
+    iso = long_first & (separator == "-") & (b.str.len_bytes() == 2) & (c.str.len_bytes() == 2)
     plausible = full.is_between(1000, 9999) | (iso & (full > 0))  # databases write 0001-01-01
     sound = (named_first | named_second | numeric) & ~unlikely & plausible
     sound &= day.str.len_bytes() <= 2
@@ -125,7 +132,8 @@ def _seconds(parts: pl.DataFrame) -> pl.Series:
     def number(name: str) -> pl.Expr:
         return pl.col(name).str.replace(",", ".").cast(pl.Float64).fill_null(0)
 
-    half, hour = pl.col("half"), number("hour")
+    half = pl.col("half")
+    hour = number("hour")
     sound = hour <= pl.when(half.is_null()).then(24).otherwise(12)
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     west = pl.col("east").str.starts_with("-").fill_null(False).cast(pl.Int8)

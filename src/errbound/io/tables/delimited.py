@@ -15,15 +15,16 @@ from errbound.io import limits
 from errbound.io.tables import block_parser
 from errbound.io.tables.cells import Cells, Reading
 from errbound.io.tables.dataset import Dataset
-from errbound.io.tables.dialect import find_dialect, unpadded
+from errbound.io.tables.dialect import Dialect, find_dialect, unpadded
 from errbound.io.tables.header import Head, find_head
 from errbound.io.tables.numbers import file_mark
 from errbound.io.tables.record_parser import RecordParser
-from errbound.io.tables.records import Dialect
 from errbound.io.text import count
 from errbound.wording import quoted
 
-_SAMPLE_LINES, _FEWEST_LINES, _SAMPLE_BYTES = 120, 16, 2**17
+_SAMPLE_LINES = 120
+_FEWEST_LINES = 16
+_SAMPLE_BYTES = 2**17
 _PLAIN = re.compile(r"(?:(?:[-+]?(?:0|[1-9][0-9]*+)?(?:\.[0-9]*+)?(?:[eE][-+]?[0-9]++)?)\n)*+")
 _TOTALS = re.compile(
     r"((grand|sub) ?)?totals?|sum(me)?|gesamt(summe)?|average|mean|overall|totale|somme",
@@ -37,14 +38,12 @@ def open_delimited(
     expected: Sequence[str] = (),
     start: bytes | None = None,
 ) -> Dataset:
-    """`blocks` gives the text afresh. The form is judged from its first lines, or from `start`."""
+    """Open the text that `blocks` gives afresh, judging by its first lines or by `start`."""
     skipped = max(reading.form.header or 0, reading.form.first_row or 0)
     sample = _first_lines(blocks() if start is None else iter([start]), skipped)
-    if (
-        max(count(sample, sign) for sign in (b",", b";", b"\t", b"|"))
-        > limits.COLUMNS * (count(sample, b"\n") + 1)
-        and b'"' not in sample[: 2**16]
-    ):
+    most_delimiters = max(count(sample, sign) for sign in (b",", b";", b"\t", b"|"))
+    too_wide = most_delimiters > limits.COLUMNS * (count(sample, b"\n") + 1)
+    if too_wide and b'"' not in sample[: 2**16]:
         raise InputError(
             f"{reading.path} has over {limits.COLUMNS:,} columns, which is the limit; keep fewer, "
             "or save it as LIBSVM"
@@ -52,7 +51,8 @@ def open_delimited(
     dialect, records = find_dialect(reading, sample.decode())
     head = find_head(reading, records, dialect.delimiter, expected)
     if reading.noun == "line":  # the numbers of a workbook say nothing about its text
-        reading.mark, reading.delimited = file_mark(head.body, dialect.delimiter), True
+        reading.mark = file_mark(head.body, dialect.delimiter)
+        reading.delimited = True
 
     def source(wanted: Sequence[str], numbers: Collection[str]) -> Iterator[Cells]:
         return _Pass(reading, dialect, head, wanted, numbers).over(blocks())
@@ -68,7 +68,8 @@ def _first_lines(blocks: Iterator[bytes], skipped: int) -> bytes:
         for match in re.finditer(rb"\n*[^\n]*\n", block):
             lines.append(match[0])
             if len(lines) > skipped:
-                size, filled = size + len(match[0]), filled + 1
+                size += len(match[0])
+                filled += 1
             long = size > _SAMPLE_BYTES and (filled >= _FEWEST_LINES or size > 64 * _SAMPLE_BYTES)
             if long or filled >= _SAMPLE_LINES:
                 return b"".join(lines)
@@ -86,7 +87,9 @@ class _Pass:
         wanted: Sequence[str],
         numbers: Collection[str],
     ) -> None:
-        self.reading, self.dialect, self.head = reading, dialect, head
+        self.reading = reading
+        self.dialect = dialect
+        self.head = head
         places = {name: place for place, name in enumerate(head.names)}
         self.wanted = {name: places[name] for name in wanted or head.names[:1]}
         self.by_record = RecordParser(reading, dialect, head, self.wanted)
@@ -97,20 +100,27 @@ class _Pass:
                 column = "".join(row[place] + "\n" for row in head.body)
                 if _PLAIN.fullmatch(column):
                     self.numbers.add(place)
-                    self.whole |= set() if "." in column else {place}
+                    if "." not in column:
+                        self.whole.add(place)
         longest = max(head.header, key=len, default="").strip().split('"')[0]
         self._sign_of_header = longest.encode() if len(head.names) > 1 else b""
 
     def over(self, blocks: Iterator[bytes]) -> Iterator[Cells]:
-        line, rest, first, last = 1, b"", self.head.first_row, self.reading.form.last_row
+        line = 1
+        rest = b""
+        first = self.head.first_row
+        last = self.reading.form.last_row
         for block in chain(blocks, [b""]):
-            ended, block = not block, rest + unpadded(block, self.dialect.padding)
+            ended = not block
+            block = rest + unpadded(block, self.dialect.padding)
             while line < first and block:
                 skipped = block.split(b"\n", min(first - line, 2**20))
-                line, block = line + len(skipped) - 1, skipped[-1]
+                line = line + len(skipped) - 1
+                block = skipped[-1]
             if last is not None and count(block, b"\n") > last - line:
                 beyond = block.split(b"\n", last - line + 1)[-1]
-                block, ended = block[: len(block) - len(beyond)], True
+                block = block[: len(block) - len(beyond)]
+                ended = True
             # Blank lines wait, since at the end they are no rows even in a single column.
             filled = len(block) - 1 if block[-2:].strip() else len(block.rstrip(b"\n "))
             cut = block.find(b"\n", filled) + 1 if filled else 0
@@ -118,16 +128,17 @@ class _Pass:
                 block, rest = block[:cut], block[cut:]
             else:
                 rest = b""
-            if block and (cells := self._by_block(block, line)) is not None:
+            cells = self._by_block(block, line) if block else None
+            if cells is not None:
                 line += len(cells)
                 yield from self._without_totals(cells, block)
             elif block:
                 cells, unfinished, line, fault = self.by_record.read(block, line, ended)
                 rest = unfinished + rest
-                if fault or unfinished:
-                    yield from [cells] * bool(len(cells))
-                else:
+                if not fault and not unfinished:
                     yield from self._without_totals(cells, block)
+                elif len(cells):
+                    yield cells
                 if fault:
                     raise fault
             if len(rest) > limits.LINE_BYTES:
@@ -141,32 +152,39 @@ class _Pass:
                 return
 
     def _by_block(self, block: bytes, line: int) -> Cells | None:
-        width, places = len(self.head.names), sorted(self.wanted.values())
-        parse, hoped = (
-            partial(block_parser.parse, block, self.dialect, width, places),
-            set(self.numbers),
-        )
+        """Parse a whole block with Polars, or return None if it must be read record by record."""
+        width = len(self.head.names)
+        places = sorted(self.wanted.values())
+        parse = partial(block_parser.parse, block, self.dialect, width, places)
+        presumed_numbers = set(self.numbers)
         with ThreadPoolExecutor(1) as pool:
             # A large block is parsed while it is checked, unless short rows could make it swell.
             early = len(block) > _SAMPLE_BYTES and count(block, b"\n") * width <= len(block)
-            parsing = pool.submit(parse, hoped) if early else None
-            if parsing and (cells := self._if_plain(block, line, parsing)) is not None:
-                return cells
+            parsing = None
+            if early:
+                parsing = pool.submit(parse, presumed_numbers)
+                cells = self._if_plain(block, line, parsing)
+                if cells is not None:
+                    return cells
             ends = block_parser.cell_ends(block, self.dialect, width)
             if ends is None or self._may_hold_no_data(block, ends):
                 return None
             self.numbers -= block_parser.maybe_codes(block, ends, sorted(self.whole & self.numbers))
-        frame = parsing.result() if parsing and hoped == self.numbers else parse(self.numbers)
+        if parsing and presumed_numbers == self.numbers:
+            frame = parsing.result()
+        else:
+            frame = parse(self.numbers)
         retried = frame is None and bool(self.numbers)
-        found = block_parser.tidied(
-            parse(()) if retried else frame, block, self.dialect, ends, places
-        )
-        if found is None or self._has_empty_row(block, ends, list(found.values())):
+        if retried:
+            frame = parse(())
+        by_place = block_parser.tidied(frame, block, self.dialect, ends, places)
+        if by_place is None or self._has_empty_row(block, ends, list(by_place.values())):
             return None
-        for place, column in found.items() if retried else ():
-            if column.cast(pl.Float64, strict=False).null_count() > column.null_count():
-                self.numbers.discard(place)
-        columns = {name: found[place] for name, place in self.wanted.items()}
+        if retried:
+            for place, column in by_place.items():
+                if column.cast(pl.Float64, strict=False).null_count() > column.null_count():
+                    self.numbers.discard(place)
+        columns = {name: by_place[place] for name, place in self.wanted.items()}
         return Cells(self.reading, columns, range(line, line + len(ends)))
 
     def _if_plain(
@@ -182,8 +200,8 @@ class _Pass:
         frame = parsing.result()
         if frame is None or len(frame) != len(ends) or frame.to_series(-1).null_count():
             return None
-        found = dict(zip(sorted(self.wanted.values()), frame, strict=True))
-        columns = {name: found[place] for name, place in self.wanted.items()}
+        by_place = dict(zip(sorted(self.wanted.values()), frame, strict=True))
+        columns = {name: by_place[place] for name, place in self.wanted.items()}
         return Cells(self.reading, columns, range(line, line + len(ends)))
 
     def _may_hold_no_data(self, block: bytes, ends: Array) -> bool:
@@ -192,7 +210,8 @@ class _Pass:
             return False
         if self.head.titled and self.by_record.is_title(self.by_record.last_record(block)):
             return True
-        octets, name = np.frombuffer(block, np.uint8), self.head.header[0].strip().encode()
+        octets = np.frombuffer(block, np.uint8)
+        name = self.head.header[0].strip().encode()
         starts = np.concatenate([[0], ends[:-1, -1] + 1])
         blurred = np.isin(octets[starts], list(f" {self.dialect.quote}".encode()))
         suspects = (octets[starts] == name[0]) | blurred if name else np.ones(1, bool)
@@ -202,7 +221,8 @@ class _Pass:
         if len(self.head.names) == 1 or not all(column.null_count() for column in columns):
             return False
         bare = np.logical_and.reduce([column.is_null().to_numpy() for column in columns])
-        bounds, signs = np.concatenate([[0], ends[:, -1]]), " \t\n" + "".join(self.dialect[:2])
+        bounds = np.concatenate([[0], ends[:, -1]])
+        signs = " \t\n" + "".join(self.dialect[:2])
         lines = (block[bounds[row] : bounds[row + 1]] for row in np.flatnonzero(bare))
         return not all(text.strip(signs.encode()) for text in lines)
 
@@ -214,9 +234,11 @@ class _Pass:
             late = line > self.head.first_row + 2 and len(self.head.names) > 1
             alone = late and _TOTALS.fullmatch(word.rstrip(":")) and block.count(word.encode()) == 1
             if alone and sum(word in map(str.strip, row) for row in self.head.body) < 2:
-                yield from [cells.take(np.arange(len(cells) - 1))] * (len(cells) > 1)
+                if len(cells) > 1:
+                    yield cells.take(np.arange(len(cells) - 1))
                 raise InputError(
                     f"{self.reading.at(line)} starts with {quoted(word)} and may sum up the "
                     f"others; pass --last-row {line - 1} if so, or --keep-all if it is data"
                 )
-        yield from [cells] * bool(len(cells))
+        if len(cells):
+            yield cells

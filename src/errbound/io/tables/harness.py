@@ -22,13 +22,14 @@ def harness_log(first: Mapping[str, Any], names: Collection[str], nested: Collec
 
     A metric of the whole corpus, such as F1, BLEU or word perplexity, is logged as a pair.
     """
-    listed = named if isinstance(named := first.get("metrics"), list) else _USUAL
+    declared = first.get("metrics")
+    listed = declared if isinstance(declared, list) else _USUAL
     held = tuple(name for name in map(str, listed) if name in names)
     others = [name for name in names if name.partition(".")[0] not in _FIELDS]
     return Log(
-        "doc_id",
-        "doc_hash" if "doc_hash" in names else None,
-        held,
+        item="doc_id",
+        fingerprint="doc_hash" if "doc_hash" in names else None,
+        metrics=held,
         marks=_MARKS,
         others=tuple(name for name in others if name not in held),
         unusable=tuple(name for name in nested if name not in _FIELDS and name not in names),

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import NamedTuple
 
 from errbound.errors import InputError
 from errbound.io.tables.cells import ForModel, Reading, column_names, folded, require_width
 from errbound.io.tables.dates import looks_like_date
-from errbound.io.tables.dialect import usual_width
+from errbound.io.tables.dialect import Record, usual_width
 from errbound.io.tables.numbers import GAPS, looks_numeric
 from errbound.io.tables.options import SPACES
-from errbound.io.tables.records import Record
 
 _JUDGED = 60  # columns, from both ends
 _DESCRIPTION = re.compile(
@@ -22,6 +21,8 @@ _DESCRIPTION = re.compile(
 
 
 class Head(NamedTuple):
+    """The top of a table: its columns' names, and where its data start."""
+
     names: list[str]
     header: list[str]  # as written; empty if there is none
     first_row: int  # the line
@@ -36,7 +37,8 @@ class _Body:
     def __init__(self, records: Sequence[Record], width: int, na: Sequence[str]) -> None:
         full = [record.cells for record in records if len(record.cells) == width and record.filled]
         self.rows = [row for row in full[max(len(full) // 3, 1) :] if row != full[0]]
-        self.width, self._gaps = width, {"", *GAPS, *map(str.lower, na)}
+        self.width = width
+        self._gaps = {"", *GAPS, *map(str.lower, na)}
         places = sorted({*range(width)[: _JUDGED // 2], *range(width)[-_JUDGED // 2 :]})
         self.columns = {place: [row[place].strip() for row in self.rows[-30:]] for place in places}
         self.used = [place for place, column in self.columns.items() if any(column)]
@@ -67,45 +69,56 @@ class _Body:
 def find_head(
     reading: Reading, records: Sequence[Record], delimiter: str, expected: Sequence[str]
 ) -> Head:
-    """`expected` are names that the caller will ask for. A line that has one is the header."""
-    form, last = reading.form, reading.form.last_row
+    """Find the header and the first row. A line with one of the `expected` names is the header."""
+    options = reading.form
+    last = options.last_row
     records = [r for r in records if last is None or r.line <= last]
-    if not (filled := [record for record in records if record.filled]):
-        where = f" from {reading.noun} {form.header:,} on" if form.header else ""
+    filled = [record for record in records if record.filled]
+    if not filled:
+        where = f" from {reading.noun} {options.header:,} on" if options.header else ""
         raise InputError(f"{reading.path} is empty{where}; it needs a header and rows")
     width = usual_width(filled)
     require_width(reading, width)
-    body = _Body(filled, width, form.na)
-    if form.header:
-        top, headed = filled[0], True
-        if top.line != form.header:
-            raise InputError(f"{reading.at(form.header)} is empty; correct --header")
-    elif form.header == 0:
-        top, headed = filled[0], False
+    body = _Body(filled, width, options.na)
+    if options.header:
+        top = filled[0]
+        headed = True
+        if top.line != options.header:
+            raise InputError(f"{reading.at(options.header)} is empty; correct --header")
+    elif options.header == 0:
+        top = filled[0]
+        headed = False
     else:
         asked = {folded(name) for name in expected if not _is_value(name)}
         top = _below_titles(reading, filled, body)
         headed = _names_a_model(reading, top, body) or _is_header(reading, top, body, asked)
     header = list(top.cells) if headed else []
     below = [record for record in filled if record.line > top.line]
-    first_row = form.first_row or (top.line + top.lines if headed else top.line)
-    if form.header == 0 and not form.first_row:
+    first_row = options.first_row or (top.line + top.lines if headed else top.line)
+    if options.header == 0 and not options.first_row:
         first_row = records[0].line
-    elif reading.keeps_empty and not headed and not form.first_row:
-        above = takewhile(
-            lambda r: len(r.cells) > 1 and not r.filled, records[: records.index(top)][::-1]
-        )
-        first_row = min((record.line for record in above), default=first_row)
-    if headed and below and not (form.first_row or form.keep_all):
+    elif reading.keeps_empty and not headed and not options.first_row:
+        for record in reversed(records[: records.index(top)]):  # rows of empty cells above it
+            if len(record.cells) <= 1 or record.filled:
+                break
+            first_row = record.line
+    if headed and below and not (options.first_row or options.keep_all):
         first_row = _below_second_header(reading, below[0], body) or first_row
     if headed and len(header) == width - 1 and body.rows:
         header = _widened(reading, header, [r.cells for r in below], delimiter)
-    cells = header or [""] * (width if form.header is None else len(top.cells))
+    cells = header or [""] * (width if options.header is None else len(top.cells))
     named = [place for place, cell in enumerate(cells, 1) if cell.strip()]
     rows = [r.cells for r in filled if r.line >= first_row and len(r.cells) == len(cells)]
-    titled = top is not filled[0] or (form.header or 1) > 1
+    titled = top is not filled[0] or (options.header or 1) > 1
     needed = max(named[-1], min(width, len(cells))) if named else len(cells)
-    return Head(column_names(reading, cells), top.cells * headed, first_row, titled, needed, rows)
+    return Head(
+        names=column_names(reading, cells),
+        header=list(top.cells) if headed else [],
+        first_row=first_row,
+        titled=titled,
+        needed=needed,
+        body=rows,
+    )
 
 
 def _is_value(cell: str) -> bool:
@@ -127,7 +140,8 @@ def _below_titles(reading: Reading, records: Sequence[Record], body: _Body) -> R
             if body.numeric and body.judge(record.cells) == (len(body.numeric), 0):
                 earlier = [r for r in fitting if r.line < record.line]
                 if sum(body.judge(r.cells)[0] == 0 for r in earlier) <= len(earlier) / 2:
-                    top, words, numbers = record, len(body.numeric), 0
+                    top = record
+                    words, numbers = len(body.numeric), 0
             break
     if words <= numbers:  # not surely the header, so the header may be a faulty line above
         for record, following in pairwise(records):

@@ -21,8 +21,9 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
         return logs.read_eval(reading, content)
 
     def blocks() -> Iterator[bytes]:
-        options = reading.guesses, reading.form.encoding, limits.DOCUMENT_BYTES
-        return to_blocks(content.path, content.chunks(), *options)
+        encoding = reading.form.encoding
+        longest = limits.DOCUMENT_BYTES
+        return to_blocks(content.path, content.chunks(), reading.guesses, encoding, longest)
 
     opening = next((block for block in blocks() if block.strip()), b"")
     line = opening.lstrip().partition(b"\n")[0].strip()
@@ -88,7 +89,9 @@ def _lines(
     reading: Reading, blocks: Callable[[], Iterator[bytes]], first: Mapping[str, Any]
 ) -> Dataset:
     """A first pass finds the names, since any line may bring a new one."""
-    names, kept, size = dict[str, None](), list[Any](), 0
+    names: dict[str, None] = {}
+    kept: list[Any] = []
+    size = 0
     nested: dict[str, bool] = {}
 
     def measured() -> Iterator[bytes]:
@@ -115,15 +118,19 @@ def line_batches(
     """Yield each block's objects with their lines. Those before a fault are handed on first."""
     line = 0
     for block in blocks:
-        records, lines = list[Record](), list[int]()
+        records: list[Record] = []
+        lines: list[int] = []
         for text in block.decode().removesuffix("\n").split("\n"):
             line += 1
-            if isinstance(entry := _parsed(text), dict):
+            entry = _parsed(text)
+            if isinstance(entry, dict):
                 records.append(_record(entry))
                 lines.append(line)
                 if nested is not None:
                     _note_nested(entry, nested)
             elif text.strip():
-                yield from [(records, lines)] * bool(lines)
+                if lines:
+                    yield records, lines
                 raise InputError(f"{reading.at(line)} is not a whole JSON object; mend the line")
-        yield from [(records, lines)] * bool(lines)
+        if lines:
+            yield records, lines

@@ -20,10 +20,11 @@ _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # from full-w
 
 
 def read_names(cells: Cells, name: str) -> Categories:
+    """Read a column as labels, whatever its cells look like."""
     column = present(cells, name)
-    return categories(
-        (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
-    )
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    return categories(column.cast(pl.String))
 
 
 def without_gaps(reading: Reading, name: str, column: Categories) -> Categories:
@@ -36,25 +37,31 @@ def without_gaps(reading: Reading, name: str, column: Categories) -> Categories:
     rest = levels.filter(~gaps)
     among_numbers = len(rest) and not rest.cast(pl.Float64, strict=False).null_count()
     meaning = "missing" if among_numbers else "a name like any other (--na)"
-    for gap in (found := levels.filter(gaps).sort().to_list()):
+    spellings = levels.filter(gaps).sort().to_list()
+    for gap in spellings:
         reading.guess(f"{{}} in {quoted(name)} is {meaning}", gap)
-    return column.renamed(lambda text: None if text in found else text) if among_numbers else column
+    if not among_numbers:
+        return column
+    return column.renamed(lambda text: None if text in spellings else text)
 
 
 def spelling_key(text: str, exact: bool) -> str:
     """Return what a label's spellings share: 7, 7.0 and 7,0; and unless `exact`, Yes and yes."""
     if not exact and not text.isascii():
         text = text.translate(_NARROW)
-    if _SCIENTIFIC.fullmatch(text) and (number := float(text)).is_integer():
-        return str(int(number))
-    if text[-1] == "0" and (whole := text.rstrip("0"))[-1:] in (".", ",") and _is_whole(whole[:-1]):
-        return text if text.endswith(",000") else whole[:-1]
+    if _SCIENTIFIC.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text)))
+    if text[-1] == "0":
+        stripped = text.rstrip("0")
+        if stripped[-1:] in (".", ",") and _is_whole(stripped[:-1]):
+            return text if text.endswith(",000") else stripped[:-1]
     if text[0] == "+" and _is_whole(text[1:]):
         return text[1:]
     if exact:
         return canonical(text)
-    guarded = text[0] == "'" and text[1:2] in ("=", "+", "-", "@")  # as predictions are written
-    return folded(text[guarded:])
+    if text[0] == "'" and text[1:2] in ("=", "+", "-", "@"):  # as predictions are written
+        text = text[1:]
+    return folded(text)
 
 
 def _is_whole(text: str) -> bool:
@@ -81,7 +88,8 @@ def merge_spellings(
     merged = []
     for name, column, key in zip(names, columns, keys, strict=True):
         new = {text: chosen[key[text]] for text in key}
-        if changed := next((text for text in new if new[text] != text), None):
+        changed = next((text for text in new if new[text] != text), None)
+        if changed:
             option = "" if canonical(changed) == canonical(new[changed]) else " (--exact-labels)"
             pair = f"{quoted(changed)} and {quoted(new[changed])}"
             reading.guess(f"spellings such as {pair} are merged in {quoted(name)}{option}")
@@ -106,7 +114,8 @@ def _note_oddities(reading: Reading, name: str, column: Categories, known: Conta
 def _match_answers(keys: Sequence[dict[str, str]]) -> None:
     """Where one column says yes and no, and another true and false or 1 and 0, use the first's."""
     kinds = [next((a for a in _ANSWERS if set(key.values()) <= set(a)), None) for key in keys]
-    if first := kinds[0]:
+    first = kinds[0]
+    if first:
         for key, kind in zip(keys, kinds, strict=True):
             if kind:
                 key.update({text: list(first)[kind[answer]] for text, answer in key.items()})

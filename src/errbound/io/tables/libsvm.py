@@ -26,10 +26,12 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
             yield _parse(reading, texts, line)
             line += len(texts)
 
-    width, first, queries = 0, int(reading.form.format != "libsvm0"), False
+    width = 0
+    first = 0 if reading.form.format == "libsvm0" else 1
+    has_queries = False
     for part in entries():
         width = max(width, int(part.places.max(initial=-1)) + 1)
-        queries |= part.full[QUERY].count() > 0
+        has_queries |= part.full[QUERY].count() > 0
         if first and not part.places.all():
             if reading.form.format:
                 line = part.lines[part.rows[part.places.argmin()]]
@@ -38,7 +40,8 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
             reading.guess("features count from 0 (--format)")
     features = range(first, width if width - first <= WIDEST_DENSE else 0)
     rows = SparseRows(reading, entries, _place, width, first)
-    names = [LABEL, *[QUERY] * queries, *map(str, features)]
+    names = [LABEL, QUERY] if has_queries else [LABEL]
+    names += map(str, features)
     return Dataset(reading, names, rows.source, target=LABEL, sparse=rows)
 
 
@@ -49,20 +52,25 @@ def _place(name: str) -> int | None:
 def _parse(reading: Reading, texts: list[str], line: int) -> Entries:
     words = pl.Series(texts, dtype=pl.String).str.replace("#.*", "").str.extract_all(r"\S+")
     filled = (words.list.len() > 0).to_numpy()
-    lines, words = np.flatnonzero(filled) + line, words.filter(filled)
-    labels, pairs = words.list.first(), words.list.slice(1)
+    lines = np.flatnonzero(filled) + line
+    words = words.filter(filled)
+    labels = words.list.first()
+    pairs = words.list.slice(1)
     rows = np.repeat(np.arange(len(lines)), pairs.list.len().to_numpy())
     pairs = pairs.list.explode().drop_nulls()
     index, value = pairs.str.splitn(":", 2).struct.unnest()
     is_query = (index == QUERY).to_numpy()
-    places, values = index.cast(pl.Int64, strict=False), value.cast(pl.Float64, strict=False)
+    places = index.cast(pl.Int64, strict=False)
+    values = value.cast(pl.Float64, strict=False)
 
     def refuse(faulty: pl.Series, words: str) -> None:
-        if (found := faulty.fill_null(True).to_numpy() & ~is_query).any():
-            entry = int(found.argmax())
+        is_faulty = faulty.fill_null(True).to_numpy() & ~is_query
+        if is_faulty.any():
+            entry = int(is_faulty.argmax())
             raise InputError(f"{reading.at(lines[rows[entry]])}: {quoted(pairs[entry])} {words}")
 
-    if (odd := labels.str.contains("[:,]")).any():
+    odd = labels.str.contains("[:,]")
+    if odd.any():
         row = int(odd.arg_true()[0])
         raise InputError(
             f"{reading.at(lines[row])} starts with {quoted(labels[row])}; give each line one label"
@@ -76,8 +84,10 @@ def _parse(reading: Reading, texts: list[str], line: int) -> Entries:
     queries = pl.Series([None] * len(lines), dtype=pl.String)
     if is_query.any():
         queries = queries.scatter(rows[is_query], value.filter(is_query))
-    rows, numbers = rows[~is_query], places.filter(~is_query).to_numpy()
-    if (entry := first_repeat(rows, numbers)) is not None:
+    rows = rows[~is_query]
+    numbers = places.filter(~is_query).to_numpy()
+    entry = first_repeat(rows, numbers)
+    if entry is not None:
         raise InputError(
             f"{reading.at(lines[rows[entry]])} lists feature {numbers[entry]} twice; keep one"
         )

@@ -51,7 +51,8 @@ def read_eval(reading: Reading, content: Content) -> Dataset:
             for name in names:
                 if not (name.startswith("samples/") and name.endswith(".json")):
                     continue
-                if not (match := _IN_FOLDER.fullmatch(name)):
+                match = _IN_FOLDER.fullmatch(name)
+                if not match:
                     yield entry(name)
                 elif match[2] == "sample.json":
                     yield entry(name) | {"metadata": entry(f"{match[1]}metadata.json")}
@@ -67,11 +68,13 @@ def _inspect(reading: Reading, header: Any, entries: Iterable[Any], reductions: 
                 f"{reading.path} has status {quoted(header['status'])}, and the samples that "
                 "finished are no fair sample; complete the run with `inspect eval-retry`"
             )
-        samples, results = [*map(_sample, entries)], header.get("results") or {}
+        samples = [*map(_sample, entries)]
+        results = header.get("results") or {}
         _require_all(reading, header, samples)
         # The log's own order can be that of finishing, which depends on the results.
         samples.sort(key=lambda sample: (len(sample.id), sample.id, str(sample.epoch)))
-        config, model = header["eval"].get("config") or {}, header["eval"].get("model")
+        config = header["eval"].get("config") or {}
+        model = header["eval"].get("model")
         reductions = reductions or results.get("sample_reductions") or []
         run = InspectScores(
             reading,
@@ -111,8 +114,10 @@ def _clusters(header: Any, names: Collection[str]) -> tuple[str, ...]:
 
 
 def _require_all(reading: Reading, header: Any, samples: list[SampleEpoch]) -> None:
-    path, results = reading.path, header.get("results") or {}
-    if (invalid := sum(sample.invalid for sample in samples)) or header.get("invalidated"):
+    path = reading.path
+    results = header.get("results") or {}
+    invalid = sum(sample.invalid for sample in samples)
+    if invalid or header.get("invalidated"):
         raise InputError(
             f"{invalid or 'some'} of the {len(samples)} samples in {path} are marked invalid, and "
             "the rest are no fair sample; run them again with `inspect eval-retry`"
@@ -122,13 +127,16 @@ def _require_all(reading: Reading, header: Any, samples: list[SampleEpoch]) -> N
             f"{path} stopped some samples early, going by their results; run it without early "
             "stopping"
         )
-    promised, logged = results.get("total_samples", 0), results.get("logged_samples")
-    if (held := len(samples) if logged is None else min(logged, len(samples))) < max(promised, 1):
+    promised = results.get("total_samples", 0)
+    logged = results.get("logged_samples")
+    held = len(samples) if logged is None else min(logged, len(samples))
+    if held < max(promised, 1):
         raise InputError(f"{path} holds {held} of its {promised} samples; log them all")
 
 
 def _sample(sample: Mapping[str, Any]) -> SampleEpoch:
-    question, scores = sample.get("input"), sample.get("scores") or {}
+    question = sample.get("input")
+    scores = sample.get("scores") or {}
     if isinstance(question, list):  # messages carry random ids
         question = [message.get("content") for message in question]
     fields = flat({"metadata": sample.get("metadata") or {}})
@@ -164,11 +172,12 @@ def _reduced(reductions: Any) -> dict[tuple[str, str, str], Any]:
 
 def _stated(results: Mapping[str, Any]) -> dict[tuple[str, str], float]:
     """Return the log's own mean scores, by column and reducer."""
-    found = {}
+    means = {}
     for score in results.get("scores") or []:
-        name, metrics = score.get("name"), score.get("metrics") or {}
+        name = score.get("name")
+        metrics = score.get("metrics") or {}
         column = name if score.get("scorer", name) == name else f"{score['scorer']}.{name}"
         value = (metrics.get("accuracy") or metrics.get("mean") or {}).get("value")
         if isinstance(value, int | float):
-            found[column, score.get("reducer") or "mean"] = float(value)
-    return found
+            means[column, score.get("reducer") or "mean"] = float(value)
+    return means

@@ -16,7 +16,7 @@ GAPS = frozenset(
 )
 
 _CURRENCY = "(?:[A-Z]{0,2}[$¢£¥₩₪₫€₱₴₹₺₽]|EUR|USD|GBP|CHF|JPY)"
-_DRESSED = (
+_FORMATTED = (
     rf"^(?P<open>\()?(?P<sign>[-+])?(?:(?P<before>{_CURRENCY}) ?(?P<inner>-)?)?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9.])?)(?:[eE](?P<power>[-+]?[0-9]{1,4}))?"
     rf" ?(?P<after>%|{_CURRENCY})?(?P<trailing>-)?(?P<close>\))?$"
@@ -25,7 +25,7 @@ _DRESSED = (
 
 def _digits(mark: str, other: str) -> str:
     groups = "|".join(f"(?:[{sign}][0-9]{{3}})+" for sign in (other, " ", "'"))
-    lakhs = "|(?:,[0-9]{2})+,[0-9]{3}" * (other == ",")
+    lakhs = "|(?:,[0-9]{2})+,[0-9]{3}" if other == "," else ""
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{groups}{lakhs}))"
     return f"^(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)$"
 
@@ -34,7 +34,8 @@ _DIGITS = {".": _digits(".", ","), ",": _digits(",", ".")}
 _NAMES = {".": "point", ",": "comma"}
 _TYPOGRAPHY = {"\u2212": "-", "\u2013": "-", "\u2019": "'", "\xa0": " ", "\u202f": " "}
 _PLAINLY = str.maketrans(_TYPOGRAPHY)
-_dressed, _fits = re.compile(_DRESSED), {mark: re.compile(p) for mark, p in _DIGITS.items()}
+_formatted = re.compile(_FORMATTED)
+_fits = {mark: re.compile(p) for mark, p in _DIGITS.items()}
 _plain = re.compile(r"[-+]?([0-9]++\.?[0-9]*+|\.[0-9]++)([eE][-+]?[0-9]++)?|[-+]?[iI]nf(inity)?")
 
 
@@ -62,7 +63,7 @@ def looks_numeric(cell: str) -> bool:
 
 
 def _marks_of(cell: str) -> list[str]:
-    match = _dressed.match(cell.translate(_PLAINLY)) if len(cell) < 60 else None
+    match = _formatted.match(cell.translate(_PLAINLY)) if len(cell) < 60 else None
     return [mark for mark in _fits if _fits[mark].match(match["digits"])] if match else []
 
 
@@ -73,7 +74,7 @@ def file_mark(rows: Sequence[Sequence[str]], delimiter: str) -> str | None:
         marked = [cell.strip() for cell in column if "," in cell or "." in cell][:20]
         marks = [_marks_of(cell) for cell in marked if cell.lower() not in GAPS]
         if all(marks):
-            shown |= {found[0] for found in marks if len(found) == 1}
+            shown |= {possible[0] for possible in marks if len(possible) == 1}
     if len(shown) == 1:
         return shown.pop()
     return "?" if shown or delimiter == ";" else None
@@ -91,13 +92,16 @@ def parse_numbers(cells: Cells, name: str, texts: pl.Series) -> Parsed:
     guesses = tuple(("{} among numbers is missing", gap) for gap in gaps)
     words = failed & ~texts.is_in(gaps.implode()).fill_null(False) if len(gaps) else failed
     known = reading.form.mark or reading.settled.get((name, "mark"))
-    stored = column.decimal if (column := reading.known.get(name)) else ""
+    column = reading.known.get(name)
+    stored = column.decimal if column else ""
     in_doubt = (known or reading.mark or ".") != "." or (not known and stored == ",")
-    if not in_doubt and not _plainly(strange).str.contains(_DRESSED).any():
-        pointed = known is None and texts.str.contains(".", literal=True).any()
-        settles = (("mark", "."),) * pointed
-        return Parsed(values.fill_nan(None), words, guesses, (*settles, ("unit", "")))
-    parsed = _undressed(cells, name, texts, known)
+    if not in_doubt and not _plainly(strange).str.contains(_FORMATTED).any():
+        settles = []
+        if known is None and texts.str.contains(".", literal=True).any():
+            settles.append(("mark", "."))
+        settles.append(("unit", ""))
+        return Parsed(values.fill_nan(None), words, guesses, tuple(settles))
+    parsed = _parse_formatted(cells, name, texts, known)
     special = values.is_not_null() & ~values.is_finite()
     words = parsed.values.is_null() & texts.is_not_null() & ~special & (words | ~failed)
     values = parsed.values.zip_with(~special, values).fill_nan(None)
@@ -108,8 +112,9 @@ def _plainly(texts: pl.Series) -> pl.Series:
     return texts.str.normalize("NFKC").str.replace_many(_TYPOGRAPHY)
 
 
-def _undressed(cells: Cells, name: str, texts: pl.Series, known: str | None) -> Parsed:
-    parts = _plainly(texts).str.extract_groups(_DRESSED).struct.unnest()
+def _parse_formatted(cells: Cells, name: str, texts: pl.Series, known: str | None) -> Parsed:
+    """Read numbers that have separators, signs of units, or a decimal comma."""
+    parts = _plainly(texts).str.extract_groups(_FORMATTED).struct.unnest()
     digits = parts["digits"]
     fits = {mark: digits.str.contains(p).fill_null(False) for mark, p in _DIGITS.items()}
     mark, settled, doubt = _choose_mark(cells, name, digits, fits, known)
@@ -136,7 +141,9 @@ def _undressed(cells: Cells, name: str, texts: pl.Series, known: str | None) -> 
     if unit:
         guesses.append("5% is 0.05 in {}" if unit == "%" else "dropped the currency sign in {}")
     signs_seen = "".join(sign for sign in ".," if digits.str.contains(sign, literal=True).any())
-    settles = (("unit", unit), ("signs", signs_seen), *[("mark", mark)] * settled)
+    settles: tuple[tuple[str, str], ...] = (("unit", unit), ("signs", signs_seen))
+    if settled:
+        settles += (("mark", mark),)
     doubt = doubt or mixed
     return Parsed(values, values.is_null(), tuple((g, name) for g in guesses), settles, doubt)
 
@@ -158,21 +165,27 @@ def _choose_mark(
         return mark, True, cells.fault(name, int(only[other].arg_true()[0]), fault)
     if not either.any():
         return ".", False, None
-    usual, row = cells.reading.mark, int(either.arg_true()[0])
-    if (column := cells.reading.known.get(name)) and column.decimal:
+    usual = cells.reading.mark
+    row = int(either.arg_true()[0])
+    column = cells.reading.known.get(name)
+    if column and column.decimal:
         mark = _mark_for_model(cells.reading, column, digits.filter(either))
-    else:
-        mark = usual if usual in _NAMES else None if usual or "," in digits[row] else "."
+    elif usual in _NAMES:
+        mark = usual
+    elif not usual and "," not in digits[row]:
+        mark = "."
     if mark is not None:
         return mark, True, None
-    one, thousand = digits[row].replace(",", "."), re.sub("[.,]", "", digits[row])
-    fault = f"may be {one} or {thousand}; pass --decimal point or --decimal comma"
+    as_fraction = digits[row].replace(",", ".")
+    as_whole = re.sub("[.,]", "", digits[row])
+    fault = f"may be {as_fraction} or {as_whole}; pass --decimal point or --decimal comma"
     return ".", True, cells.fault(name, row, fault)
 
 
 def _mark_for_model(reading: Reading, column: ColumnSchema, digits: pl.Series) -> str | None:
     """Settle numbers like 9.500 by the model's mark, unless the file or their size denies it."""
-    stored, shown = column.decimal, reading.shown_mark
+    stored = column.decimal
+    shown = reading.shown_mark
     other = "," if stored == "." else "."
     fit = {}
     for mark, thousands in ((stored, other), (other, stored)):
@@ -194,11 +207,11 @@ def _one_unit(
     cells: Cells, name: str, units: pl.Series, counting: pl.Series
 ) -> tuple[str, InputError | None]:
     """Refuse percentages beside bare numbers, and two currencies. Zero needs no unit."""
-    found = units.filter(counting).unique(maintain_order=True).to_list()
-    if "%" not in found:
-        found = [unit for unit in found if unit]
-    if len(found) > 1:
-        row = int((counting & (units == found[1])).arg_true()[0])
+    distinct = units.filter(counting).unique(maintain_order=True).to_list()
+    if "%" not in distinct:
+        distinct = [unit for unit in distinct if unit]
+    if len(distinct) > 1:
+        row = int((counting & (units == distinct[1])).arg_true()[0])
         fault = "has another unit than the cells above it; write all alike"
         return "", cells.fault(name, row, fault)
-    return found[0] if found else "", None
+    return distinct[0] if distinct else "", None

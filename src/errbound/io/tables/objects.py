@@ -13,9 +13,9 @@ Record = dict[str, str | None]
 def flat(entry: Mapping[str, Any]) -> Record:
     """Keep plain values as text, with those of a nested object under dotted names."""
     items = list(entry.items())
-    items += [
-        (f"{k}.{n}", v) for k, inner in items if isinstance(inner, dict) for n, v in inner.items()
-    ]
+    for key, inner in entry.items():
+        if isinstance(inner, dict):
+            items += [(f"{key}.{name}", value) for name, value in inner.items()]
     return {as_name(k): as_text(v) for k, v in items if not isinstance(v, dict | list)}
 
 

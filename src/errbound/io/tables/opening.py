@@ -17,7 +17,7 @@ from errbound.io.tables.delimited import open_delimited
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.io.text import read_blocks, to_blocks
 
-_LINES = {"encoding", "delimiter", "quote", "header", "first_row", "last_row", "sheet"}
+_SHAPE_OPTIONS = {"encoding", "delimiter", "quote", "header", "first_row", "last_row", "sheet"}
 Opener = Callable[[Reading, Content, Sequence[str]], Dataset]
 
 
@@ -28,7 +28,7 @@ def _open_text(reading: Reading, content: Content, expected: Sequence[str]) -> D
 
 # How each format is opened, and the options about a file's shape that it takes.
 _FORMATS: dict[str, tuple[Opener, set[str]]] = {
-    "csv": (_open_text, _LINES - {"sheet"}),
+    "csv": (_open_text, _SHAPE_OPTIONS - {"sheet"}),
     "xlsx": (workbook.open_table, {"sheet", "header", "first_row", "last_row"}),
     "parquet": (parquet.open_table, set()),
     "json": (json_rows.open_table, {"encoding"}),
@@ -48,25 +48,32 @@ _CLOCKS = re.compile(rb"(?:\s*+\S++[ \t]++\d\d?:[0-5]\d[ \t]*+\n){2}")
 _PAIR = re.compile(rb"(?<!\S)(\d++):([-+.\w]++)(?=\s)")
 
 
-def open_table(path: Path, form: ReadOptions = AS_FOUND, expected: Sequence[str] = ()) -> Dataset:
-    """`expected` are names of columns that will be asked for, which helps to find the header."""
-    form.check()
-    if path != STDIN and path.is_dir() and form.format in (None, "parquet"):
-        _refuse_strays(path, "parquet", form)
-        return parquet.open_folder(Reading(path, form))
+def open_table(
+    path: Path, options: ReadOptions = AS_FOUND, expected: Sequence[str] = ()
+) -> Dataset:
+    """Open a table. The names in `expected` will be asked for, which helps to find the header."""
+    options.check()
+    if path != STDIN and path.is_dir() and options.format in (None, "parquet"):
+        _refuse_strays(path, "parquet", options)
+        return parquet.open_folder(Reading(path, options))
     content = Content(path)
-    kind = form.format or _format(content, form)
-    _refuse_strays(content.path, kind, form)
-    return _FORMATS[kind][0](Reading(content.path, form), content, expected)
+    kind = options.format or _format(content, options)
+    _refuse_strays(content.path, kind, options)
+    opener, _ = _FORMATS[kind]
+    return opener(Reading(content.path, options), content, expected)
 
 
-def _refuse_strays(path: Path, kind: str, form: ReadOptions) -> None:
-    if stray := [name for name in form.declared() if name in _LINES - _FORMATS[kind][1]]:
-        option, name = "--" + stray[0].replace("_", "-"), "text" if kind == "csv" else kind
+def _refuse_strays(path: Path, kind: str, options: ReadOptions) -> None:
+    """Refuse an option about a file's shape that its format does not take."""
+    _, accepted = _FORMATS[kind]
+    stray = [name for name in options.declared() if name in _SHAPE_OPTIONS - accepted]
+    if stray:
+        option = "--" + stray[0].replace("_", "-")
+        name = "text" if kind == "csv" else kind
         raise InputError(f"{option} does not apply to {path}, which is {name}; drop it")
 
 
-def _format(content: Content, form: ReadOptions) -> str:
+def _format(content: Content, options: ReadOptions) -> str:
     start = content.start(2**18)
     if parquet.is_parquet(start):
         return "parquet"
@@ -79,11 +86,10 @@ def _format(content: Content, form: ReadOptions) -> str:
         raise InputError(
             f"{content.path} is an xls workbook, or one with a password; save it as plain xlsx"
         )
-    if form.delimiter:
+    if options.delimiter:
         return "csv"
     try:
-        start = start[: len(start) // 4 * 4 if len(start) == 2**18 else None]
-        text = next(to_blocks(content.path, [start], [], form.encoding), b"")
+        text = next(to_blocks(content.path, [start], [], options.encoding), b"")
     except InputError:  # said properly once the text is read
         return "csv"
     if re.match(rb'\s*+(\{\s*+["}]|\[\s*+[{\]])', text):
@@ -122,22 +128,23 @@ def _zipped_format(path: Path, entries: Collection[str]) -> str:
 
 def read_whole(dataset: Dataset, wanted: Sequence[str], numbers: Collection[str] = ()) -> Cells:
     """Return all rows. A column among `numbers` is all numbers, or else text as written."""
-    reading, parts = dataset.reading, list(dataset.source(wanted, numbers))
-    spoilt = []
+    reading = dataset.reading
+    parts = list(dataset.source(wanted, numbers))
+    mixed = []
     for name in numbers:
         if len({part.columns[name].dtype for part in parts}) > 1:
             if all(_is_plain(part.columns[name]) for part in parts):
                 for part in parts:
                     part.columns[name] = part.columns[name].cast(pl.Float64)
             else:
-                spoilt.append(name)
-    cells = join(reading, list(set(wanted) - set(spoilt)) if spoilt else wanted, parts)
-    if not spoilt:
+                mixed.append(name)
+    cells = join(reading, list(set(wanted) - set(mixed)) if mixed else wanted, parts)
+    if not mixed:
         return cells
-    again = join(reading, spoilt, list(dataset.source(spoilt, ())))
-    if len(again) != len(cells):
+    as_text = join(reading, mixed, list(dataset.source(mixed, ())))
+    if len(as_text) != len(cells):
         raise InputError(f"{reading.path} changed while it was read; wait until it is complete")
-    columns = cells.columns | again.columns
+    columns = cells.columns | as_text.columns
     return replace(cells, columns={name: columns[name] for name in wanted})
 
 

@@ -74,7 +74,9 @@ class ReadOptions:
             raise InputError("--quote cannot be a delimiter; give another character, or none")
         if self.decimal not in (None, ".", ",", "point", "comma"):
             raise InputError(f"--decimal cannot be {quoted(self.decimal)}; give point or comma")
-        header, first, last = self.header or 0, self.first_row, self.last_row
+        header = self.header or 0
+        first = self.first_row
+        last = self.last_row
         if header < 0 or (first is not None and first <= header):
             raise InputError("lines count from 1, and --first-row must come after --header")
         if last is not None and last < (first or header + 1):
@@ -82,15 +84,21 @@ class ReadOptions:
 
     @property
     def separator(self) -> str | None:
-        return self.delimiter and (DELIMITERS | _ALIASES).get(self.delimiter, self.delimiter)
+        if self.delimiter is None:
+            return None
+        return (DELIMITERS | _ALIASES).get(self.delimiter, self.delimiter)
 
     @property
     def quote_mark(self) -> str:
-        return '"' if self.quote is None else "" if self.quote == "none" else self.quote
+        if self.quote is None:
+            return '"'
+        return "" if self.quote == "none" else self.quote
 
     @property
     def mark(self) -> str | None:
-        return self.decimal and {"point": ".", "comma": ","}.get(self.decimal, self.decimal)
+        if self.decimal is None:
+            return None
+        return {"point": ".", "comma": ","}.get(self.decimal, self.decimal)
 
     def declared(self) -> dict[str, Any]:
         """Return the options that were given."""

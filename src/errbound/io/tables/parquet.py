@@ -1,11 +1,12 @@
 """Parquet, as one file or a folder of parts, a batch of rows at a time."""
 
+import json
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import polars as pl
@@ -15,11 +16,16 @@ from errbound.io.content import Content
 from errbound.io.tables import cells
 from errbound.io.tables.cells import Cells, Reading, column_names, tidy, tidy_name
 from errbound.io.tables.dataset import Dataset
-from errbound.io.tables.parquet_types import obstacle, plain, unwrapped
 from errbound.wording import counted, listed
 
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 _NANOSECOND_REACH = 2**63 // 1000  # in microseconds from 1970
+
+_MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()  # noqa: SIM905
+_DAYS = "SUN MON TUE WED THU FRI SAT".split()  # noqa: SIM905
+_IN_MONTHS = {"Y": 12, "A": 12, "Q": 3, "M": 1}
+_IN_MICROSECONDS = {"D": 86_400e6, "h": 3600e6, "min": 60e6, "s": 1e6, "ms": 1e3, "us": 1}
+_IN_MICROSECONDS |= {"H": 3600e6, "T": 60e6, "S": 1e6, "L": 1e3, "U": 1}  # before pandas 2.2
 
 
 class _ParquetFile(NamedTuple):
@@ -41,7 +47,8 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
 
 def open_folder(reading: Reading) -> Dataset:
     """Read the parts in the order of their names. A folder KEY=VALUE gives a column."""
-    folder, parts = reading.path, []
+    folder = reading.path
+    parts = []
     if any(folder.glob("_delta_log")) or any(folder.glob("metadata/*.metadata.json")):
         raise InputError(
             f"{folder} is a Delta or Iceberg table, whose files may hold deleted rows; export it"
@@ -50,7 +57,8 @@ def open_folder(reading: Reading) -> Dataset:
         steps = path.relative_to(folder).parts
         if not path.is_file() or any(s[0] in "._" and "=" not in s for s in steps):
             continue
-        if is_parquet((content := Content(path)).start(200)) or ".parq" in path.name:
+        content = Content(path)
+        if is_parquet(content.start(200)) or ".parq" in path.name:
             pairs = [map(unquote, step.split("=", 1)) for step in steps[:-1] if "=" in step]
             keys = {
                 tidy_name(k): None if v == "__HIVE_DEFAULT_PARTITION__" else v for k, v in pairs
@@ -73,13 +81,16 @@ def _in_order(path: Path) -> list[int | str]:
 def _part(reading: Reading, content: Content, keys: Mapping[str, str | None]) -> _ParquetFile:
     with _explained(content.path):
         frame = _scan(content.unpacked().resolve())
-        schema, rows = frame.collect_schema(), frame.select(pl.len()).collect().item()
-    columns, unusable = {}, {}
+        schema = frame.collect_schema()
+        rows = frame.select(pl.len()).collect().item()
+    columns = {}
+    unusable = {}
     names = column_names(reading, list(schema))
     for place, (name, stored) in enumerate(zip(names, schema.dtypes(), strict=True)):
         # By position, since Polars reads some names as patterns.
-        column, kind = unwrapped(pl.nth(place), stored)
-        if holds := obstacle(kind):
+        column, kind = _unwrapped(pl.nth(place), stored)
+        holds = _obstacle(kind)
+        if holds:
             unusable[name] = holds
         elif not name.startswith("__index_level_") or reading.form.keep_all:  # from pandas
             columns[name] = column.alias(str(place))
@@ -96,7 +107,8 @@ def _scan(file: Path) -> pl.LazyFrame:
     def scan(schema: Mapping[str, pl.DataType] | None = None) -> pl.LazyFrame:
         return pl.scan_parquet(file, glob=False, hive_partitioning=False, schema=schema)
 
-    schema, changed = dict(scan().collect_schema()), False
+    schema = dict(scan().collect_schema())
+    changed = False
     for place, (name, kind) in enumerate(schema.items()):
         if isinstance(kind, pl.Datetime) and kind.time_unit == "ns":
             wider = pl.Datetime("us", kind.time_zone)
@@ -106,16 +118,19 @@ def _scan(file: Path) -> pl.LazyFrame:
             except pl.exceptions.PolarsError:  # true nanoseconds cannot be read so
                 continue
             if (reach or 0) > _NANOSECOND_REACH:
-                schema[name], changed = wider, True
+                schema[name] = wider
+                changed = True
     return scan(schema if changed else None)
 
 
 def _dataset(reading: Reading, parts: Sequence[_ParquetFile]) -> Dataset:
-    reading.noun, first = "row", parts[0]
+    reading.noun = "row"
+    first = parts[0]
     unusable = {name: holds for part in parts for name, holds in part.unusable.items()}
     held = [[n for n in {**part.columns, **part.keys} if n not in unusable] for part in parts]
     for part, names in zip(parts, held, strict=True):
-        if odd := sorted(set(names) ^ set(held[0])):
+        odd = sorted(set(names) ^ set(held[0]))
+        if odd:
             raise InputError(
                 f"only one of {first.content.path} and {part.content.path} has {listed(odd)}; "
                 "give parts of one table"
@@ -126,7 +141,8 @@ def _dataset(reading: Reading, parts: Sequence[_ParquetFile]) -> Dataset:
         raise InputError(f"{reading.path} has no column of plain values; flatten the table")
 
     def source(wanted: Sequence[str], numbers: Collection[str]) -> Iterator[Cells]:
-        step, line = max(cells.BATCH_CELLS // max(len(wanted), 1), 1024), 1
+        step = max(cells.BATCH_CELLS // max(len(wanted), 1), 1024)
+        line = 1
         for part in parts:
             for start in range(0, part.rows, step):
                 size = min(step, part.rows - start)
@@ -143,12 +159,12 @@ def _batch(
     stored = [name for name in wanted if name in part.columns]
     with _explained(part.content.path):
         batch = part.frame.slice(start, size).select(part.columns[n] for n in stored).collect()
-        found = {n: plain(c, n in numbers) for n, c in zip(stored, batch, strict=True)}
-    if found and len(batch) != size:
+        columns = {n: _plain(c, n in numbers) for n, c in zip(stored, batch, strict=True)}
+    if columns and len(batch) != size:
         raise InputError(f"{part.content.path} lacks some of its rows; get a fresh copy")
     for name in set(wanted) - set(stored):
-        found[name] = pl.repeat(part.keys[name], size, dtype=pl.String, eager=True)
-    frame = pl.DataFrame([found[name].alias(str(place)) for place, name in enumerate(wanted)])
+        columns[name] = pl.repeat(part.keys[name], size, dtype=pl.String, eager=True)
+    frame = pl.DataFrame([columns[name].alias(str(place)) for place, name in enumerate(wanted)])
     return dict(zip(wanted, tidy(frame), strict=True))
 
 
@@ -169,3 +185,62 @@ def _explained(path: Path) -> Iterator[None]:
             os.environ.pop(_ANY_ZONE, None)
         else:
             os.environ[_ANY_ZONE] = before
+
+
+def _unwrapped(column: pl.Expr, kind: Any) -> tuple[pl.Expr, Any]:
+    """Return what a column of an extension type stands for, and its type."""
+    if not hasattr(kind, "ext_storage"):
+        return column, kind
+    stored = column.ext.storage()
+    if kind.ext_name() == "arrow.bool8":
+        return stored != 0, pl.Boolean()
+    if kind.ext_name() == "pandas.period":
+        start = _period_start(stored, kind.ext_metadata())
+        return (column, kind) if start is None else (start, pl.Datetime("us"))
+    return stored, kind.ext_storage()
+
+
+def _period_start(number: pl.Expr, metadata: str | None) -> pl.Expr | None:
+    """pandas numbers the periods from 1970, and names a year or a week by its end."""
+    try:
+        unit, _, end = re.sub(r"^\d+", "", json.loads(metadata or "")["freq"]).partition("-")
+        if unit in _IN_MONTHS:
+            month = number * _IN_MONTHS[unit] + _MONTHS.index(end or "DEC") - 11
+            return pl.datetime(1970 + month // 12, month % 12 + 1, 1)
+        if unit == "W":
+            number = 7 * number - 10 + _DAYS.index(end or "SUN")
+            unit = "D"
+        return (number * int(_IN_MICROSECONDS[unit])).cast(pl.Datetime("us"))
+    except (ValueError, KeyError, TypeError):
+        return None
+
+
+def _obstacle(kind: Any) -> str | None:
+    """Say what a column holds, if it cannot be used."""
+    if hasattr(kind, "ext_storage"):
+        return f"values of the type {kind.ext_name()}"
+    if kind.is_nested():
+        return "lists or nested values"
+    if kind in (pl.Binary, pl.Object):
+        return "bytes"
+    return "decimals of over 38 digits" if (getattr(kind, "precision", 0) or 0) > 38 else None
+
+
+def _plain(column: pl.Series, as_number: bool) -> pl.Series:
+    """Turn a column of any usable type into plain numbers or text."""
+    if column.dtype == pl.Boolean and as_number:
+        return column.cast(pl.Int8)
+    if column.dtype.is_integer():
+        return column
+    if column.dtype.is_numeric():  # the short text of a single is another number as a double
+        return column.cast(pl.Float64)
+    if column.dtype == pl.Time and as_number:
+        return column.to_physical() // 10**9 + column.to_physical() % 10**9 / 1e9  # exactly
+    if column.dtype == pl.Duration:
+        whole = column.dt.total_microseconds()
+        if column.dtype == pl.Duration("ns"):
+            return whole / 1e6 + (column.to_physical() - 1000 * whole) / 1e9
+        return whole / 1e6
+    if isinstance(column.dtype, pl.Datetime):  # stored in UTC, whatever its zone
+        column = column.to_physical().cast(pl.Datetime(column.dtype.time_unit))
+    return column.cast(pl.String)

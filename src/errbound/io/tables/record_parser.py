@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 from errbound.errors import InputError
 from errbound.io.tables.cells import Cells, Reading, text_columns
+from errbound.io.tables.dialect import Broken, Dialect, Record, split
 from errbound.io.tables.header import Head
 from errbound.io.tables.numbers import looks_numeric
 from errbound.io.tables.options import SPACES
-from errbound.io.tables.records import Broken, Dialect, Record, split
 from errbound.wording import counted
 
 _MOST_TITLES = 5  # lines above a repeated header
 
 
 class Read(NamedTuple):
+    """What one block gave."""
+
     cells: Cells
     unfinished: bytes  # which only the next block can settle
     line: int  # on which that starts
@@ -27,8 +29,12 @@ class RecordParser:
     def __init__(
         self, reading: Reading, dialect: Dialect, head: Head, wanted: Mapping[str, int]
     ) -> None:
-        self.reading, self.dialect, self.head, self.wanted = reading, dialect, head, wanted
-        self._width, self._tidying = len(head.names), not reading.form.keep_all
+        self.reading = reading
+        self.dialect = dialect
+        self.head = head
+        self.wanted = wanted
+        self._width = len(head.names)
+        self._tidying = not reading.form.keep_all
         self._header = [cell.strip() for cell in head.header] if self._width > 1 else []
         between = f"[ {re.escape(dialect.delimiter + dialect.quote)}]*+"
         names = [re.escape(name.split('"')[0]) for name in self._header if name][:3]
@@ -39,7 +45,8 @@ class RecordParser:
 
     def last_record(self, block: bytes) -> list[str]:
         """Return the cells of the last line that has any."""
-        blanks, tail = f" \n{self.dialect.delimiter}".encode(), block[-1024:]
+        blanks = f" \n{self.dialect.delimiter}".encode()
+        tail = block[-1024:]
         kept = tail.rstrip(blanks)  # which spares a copy of the block
         end = len(block) - len(tail) + len(kept) if kept else len(block.rstrip(blanks))
         text = block[block.rfind(b"\n", 0, end) + 1 : end].decode() + "\n"
@@ -52,12 +59,15 @@ class RecordParser:
         return words and self._width > 2 and not any(cell.strip() for cell in cells[1:])
 
     def read(self, block: bytes, line: int, ended: bool) -> Read:
-        text, fault, start = block.decode(), None, None
+        text = block.decode()
+        fault = None
+        start = None
         rows: list[Record] = []
         titles: list[Record] = []  # if a header follows them
         try:
             for record in split(text, self.dialect, line):
-                line, cells = record.line + record.lines, record.cells
+                line = record.line + record.lines
+                cells = record.cells
                 if self._width == 1:  # where a blank line is a missing value
                     self._add(rows, record._replace(cells=cells or [""]), text)
                 elif not cells:
@@ -67,7 +77,7 @@ class RecordParser:
                 elif not cells[0].strip() and not record.filled:
                     self._empty(rows, record)
                 elif self._is_header(cells):
-                    first = (titles or [record])[0].line
+                    first = titles[0].line if titles else record.line
                     self.reading.guess_at("passed over a repeated header", first, "--keep-all")
                     titles.clear()
                 elif self.head.titled and self.is_title(cells) and len(titles) < _MOST_TITLES:
@@ -80,7 +90,8 @@ class RecordParser:
                 self._add(rows, titles.pop(0), text)
         except Broken as broken:
             line, start = broken.line, broken.start
-            fault = self._broken(broken) if ended or broken.closed else None
+            if ended or broken.closed:
+                fault = self._broken(broken)
         except InputError as error:
             fault = error
         if titles:
@@ -103,27 +114,28 @@ class RecordParser:
         return bool(header) and cells[0].strip() == header[0] and [*map(str.strip, cells)] == header
 
     def _add(self, rows: list[Record], record: Record, text: str) -> None:
-        found = len(record.cells)
-        if not self.head.needed <= found <= self._width:
+        n_cells = len(record.cells)
+        if not self.head.needed <= n_cells <= self._width:
             raise self._ragged(record, text)
         if record.lines > 1:
             self._check_line_ends(record, text)
-        record.cells.extend([""] * (self._width - found))
+        record.cells.extend([""] * (self._width - n_cells))
         rows.append(record)
 
     def _ragged(self, record: Record, text: str) -> InputError:
-        found, delimiter = len(record.cells), self.dialect.delimiter
+        n_cells = len(record.cells)
+        delimiter = self.dialect.delimiter
         cure = "mend the line"
         if text.find("\n", record.start) >= len(text.rstrip()) and record.line > 2:
             cure += f", or pass --last-row {record.line - 1} if the table ends above it"
         elif record.line == self.head.first_row:
             cure += ", or check --header and --delimiter"
-        elif found > self._width:
+        elif n_cells > self._width:
             held = "a space" if delimiter == SPACES else repr(delimiter)
             cure += f", or put quotes round text that holds {held}"
         other = "the header has" if self.head.header else "the others have"
         return InputError(
-            f"{self.reading.at(record.line)} has {counted(found, 'cell')} where {other} "
+            f"{self.reading.at(record.line)} has {counted(n_cells, 'cell')} where {other} "
             f"{self._width}; {cure}"
         )
 
@@ -148,11 +160,9 @@ class RecordParser:
         )
 
     def _broken(self, broken: Broken) -> InputError:
-        cause = (
-            "text after a closing quote, or an unclosed quote"
-            if broken.closed
-            else "an unclosed quote"
-        )
+        cause = "an unclosed quote"
+        if broken.closed:
+            cause = "text after a closing quote, or an unclosed quote"
         return InputError(
             f"{self.reading.at(broken.line)} has {cause}; mend the line, or pass --quote none if "
             "quotes are ordinary characters here"

@@ -24,14 +24,18 @@ class Entries:
 
     def slices(self, step: int) -> Iterator["Entries"]:
         for start in range(0, len(self.lines), step):
-            own = slice(*np.searchsorted(self.rows, [start, start + step]).tolist())
+            part = slice(*np.searchsorted(self.rows, [start, start + step]).tolist())
             full = {name: column.slice(start, step) for name, column in self.full.items()}
             lines = self.lines[start : start + step]
-            yield Entries(lines, self.rows[own] - start, self.places[own], self.values[own], full)
+            yield Entries(
+                lines, self.rows[part] - start, self.places[part], self.values[part], full
+            )
 
 
 @dataclass(frozen=True)
 class SparseRows:
+    """A table whose `entries` can be read afresh, a batch at a time."""
+
     reading: Reading
     entries: Callable[[], Iterator[Entries]]
     place: Callable[[str], int | None]  # of a column that is not full
@@ -47,16 +51,21 @@ class SparseRows:
 
     def columns(self, entries: Entries, wanted: Sequence[str]) -> Cells:
         order = np.argsort(entries.places, kind="stable")
-        places, columns, size = entries.places[order], {}, len(entries.lines)
+        places = entries.places[order]
+        columns = {}
+        size = len(entries.lines)
         for name in wanted:
-            if name in entries.full or (place := self.place(name)) is None:
+            place = None if name in entries.full else self.place(name)
+            if place is None:
                 columns[name] = entries.full[name]
                 continue
-            own = order[slice(*np.searchsorted(places, [place, place + 1]))]
+            listed = order[slice(*np.searchsorted(places, [place, place + 1]))]
             usual = self.unlisted.get(place, "0") if entries.values.dtype == pl.String else 0.0
-            values = pl.concat([entries.values.gather(own), pl.Series([usual], dtype=_kind(usual))])
-            source = np.full(size, len(own))
-            source[entries.rows[own]] = np.arange(len(own))
+            values = pl.concat(
+                [entries.values.gather(listed), pl.Series([usual], dtype=_kind(usual))]
+            )
+            source = np.full(size, len(listed))
+            source[entries.rows[listed]] = np.arange(len(listed))
             columns[name] = values.gather(source)
         return Cells(self.reading, columns, entries.lines)
 
