@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import errbound
 from errbound import bounds
 from errbound.data.sample import read_sample
-from errbound.guarantee.keys import shuffle_rows
+from errbound.guarantee.keys import shuffle_rows, shuffle_seed
 from errbound.guarantee.split import Shuffle
 
 
@@ -79,3 +80,41 @@ def test_anything_that_tells_rows_apart_changes_the_shuffle(change):
     else:
         other.loc[3, "text" if change == "text" else "a"] = "another" if change == "text" else 3.001
     assert not np.array_equal(places(other, labels), places(X, y))
+
+
+def seeds(X, y, groups=None, seed=7):
+    sample = read_sample(X, y, groups, False)
+    return shuffle_seed(sample.unit_of_row, sample.row_marks, seed)
+
+
+@pytest.mark.parametrize("rows", [10, 13, 300])
+def test_an_ordinary_table_keeps_its_seed(patients, rows):
+    assert seeds(*patients(rows)) == (7, 7)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(360) // 3])
+def test_with_few_kinds_of_unit_the_shuffle_alone_gets_a_drawn_seed(groups):
+    X, y = np.arange(360)[:, None] % 2, np.arange(360) < 36
+    drawn, kept = zip(*(seeds(X, y, groups) for _ in range(5)), strict=True)
+    assert len(set(drawn)) > 1
+    assert (set(kept), max(drawn) < 2**53) == ({7}, True)
+    assert seeds(X, y, groups, seed=drawn[0]) == (drawn[0], 7)
+
+
+def test_groups_of_few_kinds_of_row_may_still_differ():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(2, size=(2000, 1)), rng.integers(2, size=2000)
+    assert seeds(X, y, np.arange(2000) // 20) == (7, 7)
+
+
+@pytest.mark.parametrize("options", [{"family": "forest"}, {"family": "tree", "all_rows": True}])
+def test_a_drawn_seed_is_said_verifies_and_repeats_the_run(options):
+    X, y = np.arange(360)[:, None] % 2, np.arange(360) % 6 < 4
+    with pytest.warns(errbound.Notice, match="drawn at random") as said:
+        model = errbound.CertifiedClassifier(**options).fit(X, y)
+    seed = model.certificate_.inputs["seed"]
+    assert any(f"--seed {seed} " in str(warning.message) for warning in said)
+    found = errbound.verify(model, X, y)
+    assert (found.faults, found.recounted) == ((), True)
+    again = errbound.CertifiedClassifier(random_state=seed, **options).fit(X, y)
+    assert again.certificate_ == model.certificate_

@@ -63,8 +63,8 @@ def test_labels_come_back_as_they_were_given(labels):
     assert np.array_equal(model.classes_[model.predict_proba(X).argmax(axis=1)], model.predict(X))
 
 
-def test_a_class_with_one_row_is_named_and_counts_as_an_error():
-    with pytest.warns(Notice, match="rare class: 'b'"):
+def test_a_class_with_one_row_is_noticed_and_counts_as_an_error():
+    with pytest.warns(Notice, match="rare class: 1 label that fewer than 5 rows have"):
         model = CertifiedClassifier().fit(X[:20], ["a"] * 19 + ["b"])
     assert model.estimated_error_ >= 1 / 20
     assert model.predict_proba(X).shape == (60, 2)

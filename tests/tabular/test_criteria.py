@@ -195,6 +195,7 @@ def test_verify_counts_the_choices(patients):
 def test_a_class_that_the_pilot_lacks_is_named_and_counted(fixed_split):
     y = np.array(["a"] * 300)
     y[Shuffle(np.arange(300), [0]).pilot(False).certifying.rows[:27]] = "b"
-    certificate = on_all_rows("occam").fit((y == "b")[:, None], y).certificate_
+    X = np.c_[y == "b", np.arange(300) % 20]  # enough kinds of row to keep the seed
+    certificate = on_all_rows("occam").fit(X, y).certificate_
     assert certificate.observed == 0.1
     assert any("never predicts 'b'" in notice for notice in certificate.notices)

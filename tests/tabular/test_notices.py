@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 from errbound.data.sample import read_sample
@@ -13,12 +12,6 @@ def notices(X, y, groups=None):
 @pytest.mark.parametrize("rows", [40, 150, 2000])
 def test_clean_tables_get_none(patients, rows):
     assert [notices(*patients(rows, seed)) for seed in range(15)] == [""] * 15
-
-
-def test_repeats_unless_they_are_grouped(patients):
-    X, y = (pd.concat([part, part]) for part in patients(100))
-    assert "100 rows (50.0%) repeat" in notices(X, y)
-    assert "repeat" not in notices(X, y, X.index)
 
 
 @pytest.mark.parametrize(
@@ -46,8 +39,8 @@ def test_numbers_held_as_text(patients):
     assert "mostly numbers" in notices(X.assign(age=X["age"].round().astype(str)), y)
 
 
-def test_repeats_behind_an_identifier_or_in_raw_text(patients):
-    X, y = (pd.concat([part, part]) for part in patients(100))
-    assert "100 rows (50.0%) repeat" in notices(X.assign(id=range(200)), y)
-    texts = read_sample([f"text {i % 100}" for i in range(200)], y, None, preprocessed=True)
-    assert "100 rows (50.0%) repeat" in find_notices(texts)[0]
+def test_a_class_that_few_units_have_is_not_named(patients):
+    X, y = patients(300)
+    y[:7], y[7:9] = "gout", "kuru"
+    assert "classes: 'gout' and 1 label that fewer than 5 rows have (9 rows)" in notices(X, y)
+    assert "classes: 2 labels that fewer than 5 groups have" in notices(X, y, X.index // 3)

@@ -85,7 +85,8 @@ def test_scores_are_out_of_sample_and_groups_stay_whole():
     search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1]}, cv=GroupKFold(2))
     model = alone(KNeighborsClassifier(1), search)
     assert min(rung.score for rung in model.fit(rows, y, groups).ladder_) > 0.7
-    assert min(rung.score for rung in alone(KNeighborsClassifier(1)).fit(rows, y).ladder_) < 0.7
+    ungrouped = alone(KNeighborsClassifier(1)).set_params(independent=True).fit(rows, y)
+    assert min(rung.score for rung in ungrouped.ladder_) < 0.7
 
 
 @pytest.mark.parametrize("family", [[], "discriminant"])

@@ -33,6 +33,36 @@ def test_they_pay_for_folds_and_segments_and_leave_the_claim_alone(patients):
         assert certificate.upper == pytest.approx(exact)
 
 
+def test_delta_is_divided_among_the_columns_before_their_segments(patients):
+    X, y = patients(600)
+    X["shift"] = np.arange(600) % 2
+    model = CertifiedClassifier(family="bayes", by=["ward", "shift"]).fit(X, y)
+    assert errbound.verify(model, X, y).faults == ()
+    X, y = held_out(model, X, y)
+    for name, value, segments in (("ward", "east", 4), ("shift", 0, 2)):
+        wrong = (model.predict(X) != y)[X[name] == value]
+        level = 1 - 0.05 / 3 / 2 / segments
+        exact = stats.beta.ppf(level, wrong.sum() + 1, len(wrong) - wrong.sum())
+        assert model.segments_[name][str(value)].upper == pytest.approx(exact)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_segment_that_few_units_share_is_paid_for_and_never_named(patients, size, tmp_path):
+    X, y = patients(600)
+    units = np.arange(600) // size
+    X["town"] = np.where(units < 40, [f"hamlet{unit // 4}" for unit in units], "city")
+    groups = units if size > 1 else None
+    model = CertifiedClassifier(family="bayes", by="town", ignore="town").fit(X, y, groups)
+    [(name, certificate)] = model.segments_["town"].items()
+    assert name == "city"
+    assert certificate.inputs["figures"] == 1 + model.state_.unnamed_segments["town"] > 1
+    assert "No bound is given for 10 segments of 'town'" in " ".join(model.certificate_.notices)
+    errbound.write_report(model, tmp_path / "page", X, y, groups)
+    assert "hamlet" not in (tmp_path / "page").read_text() + str(model.to_archive().manifest)
+    errbound.save(model, tmp_path / "m")
+    assert errbound.verify(errbound.load(tmp_path / "m"), X, y, groups).faults == ()
+
+
 def test_a_threshold_from_the_same_fold_is_paid_for_and_its_row_not_counted(patients):
     X, y = patients(600)
     model = CertifiedClassifier(family="bayes", by="ward", goal=goals.Recall(0.8, "sick")).fit(X, y)

@@ -4,18 +4,21 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from errbound.audit.route import Generator, Route
 from errbound.audit.sources import CLEAN, NOISY, ONE_IN_FIVE, RARE_CLASS, patients
+from errbound.errors import InputError
 from errbound.results.estimators import certify_search
 from errbound.results.refit import certify_refit
 from errbound.results.values import certify
 from errbound.simulate import FiniteTable
-from errbound.simulate.claims import Claim
+from errbound.simulate.claims import Claim, Claims
 from errbound.tabular.classifier import CertifiedClassifier, certify_classes
 
 
@@ -84,6 +87,34 @@ def _patients(rng: Generator, delta: float) -> Claim:
     model = CertifiedClassifier(delta, family="bayes")
     model.fit(ONE_IN_FIVE.sample(len(y), rng)[0], y.astype(int), groups)
     return model.certificate_, ONE_IN_FIVE.expected_loss(model)
+
+
+def _found_group(rng: Generator, delta: float, **options: Any) -> Claims:
+    """No groups are given. A patient's label is a coin flip, which only their own rows tell."""
+    count = int(rng.integers(8, 60))
+    X, y = coin_flips(rng, 2, rows=count)
+    patient = rng.permutation(np.repeat(np.arange(count), 12))
+    table = pl.DataFrame(X[patient] + rng.normal(0, 0.01, (len(patient), 2)), ["a", "b"])
+    table = table.with_columns(patient_id=pl.Series([f"P{number}" for number in patient]))
+    try:
+        return CertifiedClassifier(delta, **options).fit(table, y[patient]).certificate_, 0.5
+    except InputError:
+        return True  # a refusal claims nothing
+
+
+def _distinct_rows(rng: Generator, delta: float) -> Claim:
+    """Each row was exported three times, and each copy has a number of its own."""
+    X, y = coin_flips(rng, 3)
+    rows = rng.permutation(np.repeat(np.arange(len(y)), 3))
+    table = pl.DataFrame(X[rows]).with_row_index("row")
+    return CertifiedClassifier(delta, family="forest").fit(table, y[rows]).certificate_, 0.5
+
+
+def _few_shuffles(rng: Generator, delta: float) -> Claim:
+    """Only the label tells the rows apart. The seed is then drawn, so counts vary between runs."""
+    X, y = np.zeros((360, 1)), np.sort(rng.random(360) < 0.1)
+    model = CertifiedClassifier(delta, family="bayes").fit(X, y)
+    return model.certificate_, 0.9 if model.predict(X[:1])[0] else 0.1
 
 
 class BestColumns(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -165,6 +196,9 @@ def _refit(rng: Generator, delta: float) -> Claim:
     return certify_refit(first, old, new, rng.random(5000), 0.2 * delta), new.edge
 
 
+_NEIGHBOUR = make_pipeline(
+    make_column_transformer(("passthrough", ["a", "b"])), KNeighborsClassifier(1)
+)
 _ALL_ROWS = partial(_rows, source=CLEAN, rows=300, all_rows=True)
 ROUTES = {
     "fit": Route("the default learner, 150 noisy rows", _rows),
@@ -178,6 +212,16 @@ ROUTES = {
     "fit-sorted": Route("naive Bayes, hard rows first, a random seed", _sorted),
     "fit-sorted-by-label": Route("naive Bayes, 630 rows, the default seed", _sorted_by_label),
     "fit-uneven-groups": Route("naive Bayes, 630 groups of 1 or 20 rows", _uneven_groups),
+    "fit-found-group": Route(
+        "naive Bayes, 8 to 59 patients, known only by patient_id",
+        partial(_found_group, family="bayes"),
+    ),
+    "fit-found-group-estimators": Route(
+        "the same, with a user's nearest neighbour",
+        partial(_found_group, estimators=[_NEIGHBOUR], family=[]),
+    ),
+    "fit-distinct-rows": Route("a forest, 90 coin flips in three numbered copies", _distinct_rows),
+    "fit-few-shuffles": Route("360 rows sorted by label, with a constant column", _few_shuffles),
     "fit-preprocessor": Route("20 of 150 noise columns selected inside", _preprocessor),
     "fit-estimators": Route("the same selection in a user's nearest neighbour", _estimators),
     "fit-text": Route("90 texts of noise words, beside a number", _text),
@@ -195,6 +239,9 @@ ROUTES = {
     ),
     "all-rows-groups": Route(
         "Occam, 150 groups of copies", partial(_groups, source=CLEAN, count=150, all_rows=True)
+    ),
+    "all-rows-found-group": Route(
+        "Occam, 8 to 59 patients, known only by patient_id", partial(_found_group, all_rows=True)
     ),
     "all-rows-noise": Route("Occam, 80 coin flips and 30 columns", _all_rows_on_noise),
     "search": Route("a grid search over 6 equally good models", _search),

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy import stats
 
 from errbound.arrays import Floats
@@ -62,6 +63,18 @@ def _groups(rng: Generator, delta: float) -> Claim:
     return model.fit(X[groups], y[groups], groups).certificate_, HEAVY_TAILS.coverage(model)
 
 
+def _found_group(rng: Generator, delta: float) -> Claim:
+    """No groups are given. Nearly all of the noise is the patient's own."""
+    cells, own = rng.choice(_CELLS, 90), rng.normal(0, 0.99**0.5, 90)
+    patient = rng.permutation(np.repeat(np.arange(90), 8))
+    table = pl.DataFrame({"x": cells[patient], "patient_id": [f"P{number}" for number in patient]})
+    y = 3 * cells[patient] + own[patient] + rng.normal(0, 0.1, len(patient))
+    model = CertifiedRegressor(delta, coverage=0.7, family="ridge").fit(table, y)
+    ends = model.predict_interval(pl.DataFrame({"x": _CELLS, "patient_id": "new"})).T
+    below, above = stats.norm.cdf(ends - 3 * _CELLS)
+    return model.certificate_, float(np.mean(above - below))
+
+
 def _capped(rng: Generator, delta: float) -> Claim:
     model = CertifiedRegressor(delta, cap=4, family="ridge").fit(*HEAVY_TAILS.sample(240, rng))
     return model.certificate_, HEAVY_TAILS.capped_error(model, 4)
@@ -79,5 +92,8 @@ ROUTES = {
         partial(_RIDGE, source=UNEQUAL, rows=616, folds=1),
     ),
     "fit-regression-groups": Route("ridge, 180 groups of copies, the easy ones larger", _groups),
+    "fit-regression-found-group": Route(
+        "ridge, 90 patients, known only by patient_id", _found_group
+    ),
     "fit-regression-cap": Route("the capped mean absolute error, Cauchy noise", _capped),
 }

@@ -9,6 +9,7 @@ from errbound.cli.options import (
     AS_FOUND,
     Delta,
     Group,
+    Independent,
     Input,
     Json,
     ModelGate,
@@ -27,6 +28,7 @@ def fit(
     out: ModelOut = None,
     report: reporting.Option = None,
     group: Group = None,
+    independent: Independent = False,
     time: str | None = None,
     by: Several = None,
     ignore: Several = None,
@@ -67,7 +69,8 @@ def fit(
     ignore
         A column not to learn from, even if --time or --by names it. May be repeated.
     categorical
-        A column to read as categories even if it holds numbers. May be repeated.
+        A column to read as categories even if it holds numbers, and never as the group. May be
+        repeated.
     numeric
         A column to read as numbers even if they look like codes. May be repeated.
     text
@@ -114,6 +117,7 @@ def fit(
     from msgspec.structs import replace
 
     from errbound.cli import fit_tasks
+    from errbound.data.table import Table
     from errbound.models import save
     from errbound.tabular import summary as said
     from errbound.tabular.files.training import Roles, read_to_fit
@@ -121,10 +125,11 @@ def fit(
     from errbound.workers import on_cluster
 
     types = (categorical or (), numeric or (), text or ())
-    roles = Roles(target, group, ignore or (), *types, time, by or ())
+    roles = Roles(target, group, ignore or (), *types, time, by or (), independent)
     read = read_to_fit(data, roles, form, fit_tasks.is_numeric(task, cap))
-    table, labels, groups, source, guesses, roles = read
+    table, labels, groups, source, guesses, roles, sources = read
     output.tell_guesses(data, guesses)
+    features = table.columns if isinstance(table, Table) else ()
     model = fit_tasks.estimator_for(
         read,
         asked := fit_tasks.Asked(task, cap, goal, criterion, all_rows),
@@ -138,9 +143,14 @@ def fit(
         time=roles.time,
         by=roles.by or None,
         ignore=roles.unlearnt or None,
+        categorical=[name for name in roles.categorical if name in features] or None,
+        independent=independent,
     )
     with on_cluster(scheduler, jobs) as workers, output.progress_bar("Fitting") as progress:
-        model.set_params(n_jobs=workers).fit(table, labels, groups, progress=progress)
+        model.set_params(n_jobs=workers)
+        model.fit(table, labels, sources if groups is None else groups, progress=progress)
+    if sources and (found := model.fitted_.evidence.group_column):
+        groups = sources.columns[found]
     fit_tasks.require_coverage(model, asked)
     model.set_params(n_jobs=jobs)
     model.state_ = replace(model.state_, schema=source.added_to(model.state_.schema))
@@ -159,7 +169,7 @@ def fit(
                 "estimates": model.estimates_,
                 **fit_tasks.further_of(model),
                 "rows": len(labels),
-                "columns": model.state_.schema.shown_as or None,
+                "columns": said.shown_columns(model.state_.schema) or None,
                 "fold": fold,
                 "chosen": [asdict(rung) for rung in said.chosen(model.ladder_, fold)],
                 "ladder": [asdict(rung) for rung in model.ladder_],

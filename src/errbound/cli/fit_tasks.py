@@ -69,10 +69,11 @@ def estimator_for(read: Labelled, asked: Asked, **shared: Any) -> Model:
 
 
 def require_coverage(model: Model, asked: Asked) -> None:
-    """Equal times can leave the last period smaller than the quarter that was counted on."""
-    if isinstance(model, CertifiedRegressor) and (period := model.fitted_.period):
-        unit = model.certificate_.unit
-        _refuse_if(shortfall(period.units, unit, model.coverage, model.delta, 1, period), asked)
+    """A group that is found, copies and equal times can each leave fewer units than expected."""
+    if isinstance(model, CertifiedRegressor):
+        units, unit = model.fitted_.evidence.units, model.certificate_.unit
+        folds, period = read_folds(model.folds), model.fitted_.period
+        _refuse_if(shortfall(units, unit, model.coverage, model.delta, folds, period), asked)
 
 
 def _refuse_if(short: str | None, asked: Asked) -> None:

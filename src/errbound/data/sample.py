@@ -1,13 +1,14 @@
 """The labelled rows of a fit or a recount, checked and put in one form."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Array, Floats, Ints
-from errbound.data import frames
+from errbound.data import frames, marks
 from errbound.data.sparse_rows import stays_sparse, to_sparse
 from errbound.data.spelling import canonical
 from errbound.data.table import Categories, Column, Table, digest
@@ -28,6 +29,7 @@ class Sample:
     na: tuple[str, ...]  # further spellings of a missing value in X
     numbers: Floats | None = None  # a numeric target, which has no labels or classes
     declared: bool = False  # the target came as categories, so it is classes whatever they spell
+    labelled: Ints | None = None  # the places of the labelled rows among those that were given
 
     @property
     def rows(self) -> int:
@@ -45,6 +47,20 @@ class Sample:
     @property
     def units(self) -> int:
         return int(self.unit_of_row.max(initial=-1)) + 1
+
+    @cached_property
+    def row_marks(self) -> Array:
+        return marks.row_marks(self.table or self.X, self.target)
+
+    def grouped(self, groups: Categories) -> Self:
+        """Make the groups the units. There is one name for each of the rows."""
+        named = groups.renamed(canonical)
+        if gaps := int(np.sum(named.codes < 0)):
+            raise InputError(
+                f"the group is missing for {counted(gaps, 'labelled row')}; fill it in, since "
+                "a row of unknown group could both train and certify"
+            )
+        return replace(self, unit="group", unit_of_row=named.renumbered().codes)
 
     def take(self, rows: Ints) -> Self:
         """Return these rows alone, as a learner gets them."""
@@ -93,17 +109,13 @@ def read_sample(
     else:
         labels, classes = read_target(y, rows)
         labels = labels[kept := np.flatnonzero(labels.codes >= 0)]
-    unit_of_row: Ints = np.arange(len(kept))
-    if groups is not None:
-        named = read_vector(groups, "groups", rows)[0][kept].renamed(canonical)
-        if gaps := int(np.sum(named.codes < 0)):
-            raise InputError(
-                f"the group is missing for {counted(gaps, 'labelled row')}; fill it in, since "
-                "a row of unknown group could both train and certify"
-            )
-        unit_of_row = named.renumbered().codes
     if len(kept) < rows:
         X, table = frames.take_rows(X, kept), table.take(kept) if table else None
-    unit: Literal["row", "group"] = "row" if groups is None else "group"
     unlabelled, declared = rows - len(kept), isinstance(y, Categories)
-    return Sample(X, table, labels, classes, unit, unit_of_row, unlabelled, na, numbers, declared)
+    units = np.arange(len(kept))
+    sample = Sample(
+        X, table, labels, classes, "row", units, unlabelled, na, numbers, declared, kept
+    )
+    if groups is None:
+        return sample
+    return sample.grouped(read_vector(groups, "groups", rows)[0][kept])

@@ -23,6 +23,7 @@ from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.wording import quoted
 
 MOST_CLASSES = 2000  # the matrix has a cell for each pair
+_WHICH_ROWS = ("scope", "group_column", "distinct")  # the fields that narrow a claim
 METRICS = ("recall", "precision")
 NATURAL_SHARES = "The rows were not sampled by label: classes have their natural shares."
 WHOLE_LIST = "The classes that occur among the true labels are all there are."
@@ -104,7 +105,7 @@ def certify_fold_classes(
             grouped=groups is not None,
             subject=f"of class {quoted(labels.names[code])}",
             figures=len(METRICS) * len(labels.classes),
-            scope=certificate.inputs.get("scope", UNSET),
+            **{name: certificate.inputs.get(name, UNSET) for name in _WHICH_ROWS},
         )
         return evidence.issue(terms.delta, vouched, **context)
 

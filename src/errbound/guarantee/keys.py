@@ -3,9 +3,15 @@
 All that the proof in `split` asks of it is that it ignore the order of the units. For a sorted
 sample it must also differ whenever the sample does: if few keys are possible, so are few
 shuffles, and their luck repeats.
+
+So where few keys are likely, `shuffle_seed` draws the seed from the operating system, and the bound
+holds on average over that draw for any order of the units. Whether it draws ignores their order, so
+the proof for units that stand as drawn is unchanged.
 """
 
 import hashlib
+import math
+import secrets
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,10 +24,53 @@ from errbound.data.tree import Tree
 from errbound.guarantee import first_plan
 from errbound.guarantee.split import PLAN, Shuffle
 
+_LEAST_NATS = 10  # under this, a fixed seed gave 10 to 16% false bounds on sorted tables
+# A drawn seed has this bit, then 20 random bits, then 32 bits of the seed that was given. It is
+# below 2^53, so any reader of JSON keeps it exact.
+_DRAWN, _RANDOM_BITS, _GIVEN_BITS = 2**52, 20, 32
+
 
 def shuffle(unit_of_row: Ints, row_marks: Array, seed: int) -> Shuffle:
-    of_units = np.sort(marks.sums(marks.scramble(row_marks), unit_of_row))
-    return Shuffle(unit_of_row, [_key(of_units, seed)])
+    return Shuffle(unit_of_row, [_key(_unit_marks(unit_of_row, row_marks), seed)])
+
+
+def shuffle_seed(unit_of_row: Ints, row_marks: Array, seed: int) -> tuple[int, int]:
+    """Return the seed of the shuffle, which is to be recorded, and the seed of the learners.
+
+    Both are `seed`, unless too few shuffles are possible. The learners keep it even then, so that
+    the certifying rows have no say in theirs. Giving a recorded seed repeats the run that drew it.
+    """
+    if not has_few_shuffles(unit_of_row, row_marks):
+        return seed, seed
+    given = seed % 2**_GIVEN_BITS
+    if _DRAWN <= seed < 2 * _DRAWN:
+        return seed, given
+    return _DRAWN + (secrets.randbits(_RANDOM_BITS) << _GIVEN_BITS) + given, seed
+
+
+def has_few_shuffles(unit_of_row: Ints, row_marks: Array) -> bool:
+    """Tell whether samples like this one have too few likely keys for a fixed seed.
+
+    A key is fixed by how often each kind of unit occurs. Those counts are multinomial, so about e^H
+    keys are likely, where H is the entropy of their normal approximation.
+    """
+    counts = np.unique(_unit_marks(unit_of_row, row_marks), return_counts=True)[1]
+    units = int(counts.sum())
+    if units <= 2 * len(counts):  # so rare that another sample would have other kinds
+        return False
+    nats = (np.log(2 * math.pi * counts).sum() - math.log(2 * math.pi * units)) / 2
+    return bool(nats < _LEAST_NATS)
+
+
+def drawn_seed_notice(seed: int) -> str:
+    return (
+        "So few different rows allow too few shuffles for a fixed seed, so it was drawn at random. "
+        f"To repeat this run, pass --seed {seed} (random_state=)."
+    )
+
+
+def _unit_marks(unit_of_row: Ints, row_marks: Array) -> Array:
+    return np.sort(marks.sums(marks.scramble(row_marks), unit_of_row))
 
 
 def _key(of_units: Array, seed: int) -> int:
@@ -32,9 +81,7 @@ def _key(of_units: Array, seed: int) -> int:
 def shuffle_rows(sample: Sample, seed: int, plan: int = PLAN) -> Shuffle:
     if plan == 1:
         return first_plan.shuffle_rows(sample, seed)
-    return shuffle(
-        sample.unit_of_row, marks.row_marks(sample.table or sample.X, sample.target), seed
-    )
+    return shuffle(sample.unit_of_row, sample.row_marks, seed)
 
 
 def shuffle_lists(lists: CandidateLists, seed: int, plan: int = PLAN) -> Shuffle:

@@ -6,6 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import UNSET
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Ints
@@ -27,11 +28,13 @@ from errbound.tabular.criteria.complexity import leads
 from errbound.tabular.fitted import FittedClassifier, FittedTable
 from errbound.tabular.fold_model import codes_in
 from errbound.tabular.in_time import period_fold
+from errbound.tabular.independence import without_copies
 from errbound.tabular.learners.classical.additive import Additive
 from errbound.tabular.learners.classical.hyperplanes import Hyperplanes
 from errbound.tabular.learners.classical.single import Single
 from errbound.tabular.learners.sparse_encoding import dense_part
 from errbound.tabular.roles import part_of
+from errbound.tabular.sources import recorded_groups
 
 _MOST_MARGINS = 20_000
 
@@ -122,6 +125,9 @@ def certifying_rows(model: FittedClassifier, X: Any, y: Any, groups: Any) -> Cer
 def sample_of(model: FittedTable, X: Any, y: Any, groups: Any) -> Sample:
     """Read data as the model's own was read. Its digest tells whether it is that data."""
     schema, encoder = model.state.schema, model.state.core.encoder
+    evidence = model.evidence
+    if groups is None and evidence.group_column is not UNSET:
+        groups = recorded_groups(schema, X, evidence.group_column)
     if model.certificate.unit == "group" and groups is None:
         raise InputError("the certificate counts groups; give them too (--group, or groups=)")
     require_aligned(X=X, y=y, groups=groups)
@@ -133,6 +139,8 @@ def sample_of(model: FittedTable, X: Any, y: Any, groups: Any) -> Sample:
     )
     if isinstance(model, FittedClassifier):
         sample = dataclasses.replace(sample, labels=as_classes(sample.labels, model.state.texts))
+    if evidence.distinct is not UNSET:
+        sample = without_copies(sample, evidence.distinct)
     if sample.table is None or sample.digest() == model.certificate.data_digest:
         return sample
     if preprocessed:

@@ -27,12 +27,12 @@ from errbound.tabular.fold_model import Core, codes_in
 from errbound.tabular.holdout import certify_by_folds, guessing
 from errbound.tabular.insight import signed_off
 from errbound.tabular.method import Method, Names, choose_method, require_applicable
+from errbound.tabular.notices import class_names
 from errbound.tabular.on_all_rows import certify_on_all_rows
 from errbound.tabular.preparation import Choice
 from errbound.tabular.recount import check_complexity, recount
 from errbound.tabular.segments import recount_segments
 from errbound.tabular.story import classifier_story, with_rows
-from errbound.wording import listed
 from errbound.workers import Progress
 
 
@@ -52,7 +52,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         The chance of a false certificate.
     random_state : int, RandomState or None, default=0
         Seeds the folds and the learners. Keeping the best of several seeds voids the
-        certificate, unless delta is divided by their number.
+        certificate, unless delta is divided by their number. A table with very few different
+        rows is shuffled by a seed that is drawn at random, and named in a `Notice`.
     n_jobs : int or None, default=None
         Workers, as in joblib. The model does not depend on it.
     preprocessor : transformer or None, default=None
@@ -94,6 +95,11 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         Also bound the certified quantity for each value of these columns, from a further delta.
     ignore : column, list of them or None, default=None
         Columns of X not to learn from, such as those of `time` and `by`.
+    categorical : column, list of them or None, default=None
+        Columns of X to read as categories, whatever their dtype. None of them becomes the group.
+    independent : bool, default=False
+        Vouch that the rows are independent draws. Otherwise a column that names a source of rows
+        and repeats, such as "patient_id", becomes the group, and copies of a row count once.
 
     Attributes
     ----------
@@ -154,6 +160,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         time: str | int | None = None,
         by: Names | int = None,
         ignore: Names | int = None,
+        categorical: Names | int = None,
+        independent: bool = False,
     ) -> None:
         self.delta = delta
         self.random_state = random_state
@@ -172,6 +180,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         self.time = time
         self.by = by
         self.ignore = ignore
+        self.categorical = categorical
+        self.independent = independent
 
     @property
     def _holds_out(self) -> bool:
@@ -195,8 +205,9 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         if unseen := [t for t in sample.labels.levels if t not in choice.model.core.labels]:
             where = "pilot slice" if self.all_rows else "training rows"
             remarks.append(
-                f"The model never predicts {listed(unseen)}, which its {where} lacked. The "
-                "certificate counts such rows as errors; the model's own tallies leave them out."
+                f"The model never predicts {class_names(sample, unseen)}, which its {where} "
+                "lacked. The certificate counts such rows as errors; the model's own tallies leave "
+                "them out."
             )
         return choice, remarks
 

@@ -3,47 +3,54 @@
 import dataclasses
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
-from msgspec import structs
+from msgspec import UNSET, structs
 from sklearn.utils.validation import check_is_fitted
 
+from errbound.alignment import require_aligned
 from errbound.bounds import checks
 from errbound.certified import Certified, Check, DataFile, same_model
 from errbound.data import frames, state
 from errbound.data.free_text import read_text_option, with_text
+from errbound.data.rungs import Rung
 from errbound.data.sample import Sample, read_sample
 from errbound.data.sparse_rows import stays_sparse
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence import best_fold
+from errbound.guarantee.keys import drawn_seed_notice, shuffle_seed
 from errbound.guarantee.split import LEAST_UNITS, MOST_FOLDS
 from errbound.io.archive import Archive
 from errbound.options import seconds_of, seed_of, stored_options
 from errbound.report.notebook import Displayed
 from errbound.report.views import LadderView
 from errbound.tabular.columns import fit_schema
-from errbound.tabular.declared import stored_roles, with_roles
+from errbound.tabular.declared import find_declared, stored_roles, with_roles
 from errbound.tabular.disclosure import disclosure
 from errbound.tabular.files.preprocessor import dumps
 from errbound.tabular.fitted import FittedTable, Segments, TableState
 from errbound.tabular.fold_model import Core
 from errbound.tabular.in_time import claimed, period_notices, stretches
+from errbound.tabular.independence import Units, grouped_by_source, with_copies_once
 from errbound.tabular.learners.sparse_encoding import Encoded
 from errbound.tabular.method import Method, Names, as_names, require_compatible
 from errbound.tabular.notices import find_notices
 from errbound.tabular.own_estimators import VOUCHED, read_estimators
 from errbound.tabular.preparation import Choice
 from errbound.tabular.preprocessing import require_refittable
+from errbound.tabular.roles import Declared, with_categories
 from errbound.tabular.segments import (
     certify_segments,
     check_segments,
+    rare_segment_notices,
     segments_from_dict,
     segments_to_dict,
 )
+from errbound.tabular.sources import Sources, sources_in
 from errbound.tabular.stored import ESTIMATORS, PREPROCESSOR, restore
 from errbound.wording import counted
 from errbound.workers import Progress, require_jobs
@@ -68,7 +75,10 @@ class TableEstimator(Certified, Displayed, Generic[F]):
     time: str | int | None
     by: Names | int
     ignore: Names | int
+    categorical: Names | int
+    independent: bool
 
+    state_: Any  # of `_state_type`
     certificate_: Certificate
     segments_: Segments
     _numeric: ClassVar[bool]  # whether the target is
@@ -113,7 +123,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             Class labels, or for a regressor numbers. Rows where it is missing are left out,
             with a notice.
         groups : array of shape (n_rows,), optional
-            Rows that are not independent share a group, which then counts as one unit.
+            Rows that are not independent share a group, which then counts as one unit. By default
+            it is a column of X that names a source of rows and repeats, such as "patient_id".
         progress : callable, optional
             Called with the steps done and the steps in all.
         """
@@ -123,24 +134,24 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         method = method._replace(text=read_text_option(self.text), estimators=estimators)
         require_compatible(method := method._replace(preprocessor=self.preprocessor))
         require_jobs(self.n_jobs)
-        given = X
         if preprocessed := self.preprocessor is not None:
             require_refittable(self.preprocessor)
-        elif method.criterion != "auto" and stays_sparse(X):
-            X = frames.to_table(X)  # the classical families are dense
-        seconds, na = seconds_of(self.time_limit), tuple(as_names(self.na_values) or ())
-        sample = read_sample(
-            X, y, groups, preprocessed or bool(estimators), na, numeric=self._numeric
-        )
-        _require_enough(sample)
-        method, by = with_roles(method, sample, self.time, self.by, self.ignore, self._holds_out)
-        if method.ignored and (preprocessed or estimators):
-            raise InputError(
-                "a preprocessor or your estimators see all of X; drop ignored columns there"
-            )
+        method = method._replace(seconds=seconds_of(self.time_limit), n_jobs=self.n_jobs)
 
-        method = method._replace(grouped=sample.unit == "group", seconds=seconds)
-        method = method._replace(n_jobs=self.n_jobs)
+        units, declared = self._read_units(X, y, groups, method)
+        sample = units.sample
+        _announce(units.notices)  # at once, since they explain any refusal that follows
+        _require_enough(sample)
+        method = with_roles(method, sample, declared, self._holds_out)
+        ignored = tuple(dict.fromkeys([*method.ignored, *units.unlearnt]))
+        method = method._replace(grouped=sample.unit == "group", ignored=ignored)
+        remarks = list(rare_segment_notices(sample, declared.by))
+        if method.period is None:  # or else the times say which rows certify
+            drawn, seed = shuffle_seed(sample.unit_of_row, sample.row_marks, seed)
+            method = method._replace(shuffle_seed=drawn)
+            if drawn != seed:
+                remarks.append(drawn_seed_notice(drawn))
+
         (model, rungs, evidence, trimmed, observed), own = self._search(
             sample, method, seed, progress
         )
@@ -149,7 +160,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         if sample.table is not None:
             texts = [text.column for text in model.core.encoder.texts]
             sample = dataclasses.replace(sample, table=with_text(sample.table, texts))
-        remarks = [f"Skipped {r.name}, which failed: {r.failure}" for r in rungs if r.failure] + own
+        remarks += [_skipped(rung) for rung in rungs if rung.failure] + own
         if trimmed:
             remarks.append("The time limit trimmed the search; another run may differ.")
         vouched = best_fold.assumptions(
@@ -158,29 +169,72 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         if period := method.period:
             remarks += period_notices(model, sample, period)
             observed = structs.replace(observed, by_period=stretches(model, sample, period))
+        if units.group is not None:
+            evidence = structs.replace(evidence, group_column=units.group)
+        if units.distinct is not None:
+            evidence = structs.replace(evidence, distinct=units.distinct)
+        passed_over = ignored if units.group is None else (*ignored, units.group)
+        notices = [*find_notices(sample, passed_over, bool(period)), *dict.fromkeys(remarks)]
         certificate = evidence.issue(
             delta,
             (*vouched, *[VOUCHED] * bool(estimators), *self._vouched(model.core)),
             guessing=self._guessing(claimed(sample, period), model.core),
-            notices=(*find_notices(sample, method.ignored, bool(period)), *dict.fromkeys(remarks)),
+            notices=(*units.notices, *notices),
             model_digest=state.digest(model.core),
             data_digest=sample.digest(),
         )
+        schema = fit_schema(sample, X, y, groups)
+        if units.group is not None:
+            schema = structs.replace(schema, group=units.group)
         fitted = self._state_type(
             core=model.core,
             criterion=method.criterion,
             ladder=tuple(rungs),
-            schema=fit_schema(sample, given, y, groups),
+            schema=schema,
             observed=observed,
             ignored=method.ignored,
             **self._own_state(sample),
         )
         self._adopt(fitted, certificate, model.preprocessor)
         self.estimators_ = list(model.estimators)
-        self.segments_ = certify_segments(self.fitted_, sample, by)
-        for notice in certificate.notices:
-            warnings.warn(notice, Notice, stacklevel=2)
+        self.segments_, unnamed = certify_segments(self.fitted_, sample, declared.by)
+        self.state_ = structs.replace(fitted, unnamed_segments=unnamed)
+        causes = {_skipped(rung): rung.failure for rung in rungs if rung.failure}
+        _announce(f"{line} {causes[line]}" if line in causes else line for line in notices)
         return self
+
+    def _read_units(self, X: Any, y: Any, groups: Any, method: Method) -> tuple[Units, Declared]:
+        """Read the rows, and unless the user vouches for them, make their units independent."""
+        if not isinstance(self.independent, bool | np.bool_):
+            raise InputError(f"independent must be True or False, not {self.independent!r}")
+        raw = method.preprocessor is not None or bool(method.estimators)
+        na, rows = tuple(as_names(self.na_values) or ()), X
+        if not raw:
+            if method.criterion != "auto" and stays_sparse(X):
+                rows = frames.to_table(X)  # the classical families are dense
+            require_aligned(X=X, y=y, groups=groups)  # while X has its index
+            rows = with_categories(rows, self.categorical)
+        sources = None
+        if isinstance(groups, Sources):
+            sources, groups = groups, None
+        sample = read_sample(rows, y, groups, raw, na, numeric=self._numeric)
+        _require_enough(sample)
+        declared = find_declared(sample.table, method.text, **self._roles)
+        if declared.ignore and raw:
+            raise InputError(
+                "a preprocessor or your estimators see all of X; drop ignored columns there"
+            )
+        units = Units(sample)
+        if self.independent:
+            return units, declared
+        if groups is None:
+            sources = sources or sources_in(X, sample.table, na, declared.categorical)
+            units = grouped_by_source(sample, sources, declared, raw)
+        return with_copies_once(units, declared), declared
+
+    @property
+    def _roles(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("time", "by", "ignore", "categorical")}
 
     def _adopt(self, fitted: Any, certificate: Certificate, preprocessor: Any) -> None:
         """Take on a fitted state, from `fit` or from a file."""
@@ -247,7 +301,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             "na_values": as_names(self.na_values),
             **({} if self.folds is None else {"folds": read_folds(self.folds)}),
             **({} if self.text is None else {"text": read_text_option(self.text)}),
-            **stored_roles(self.time, self.by, self.ignore),
+            **stored_roles(**self._roles),
+            **({"independent": True} if self.independent else {}),
             "time_limit": None if math.isinf(seconds) else seconds,
             **{key: v if isinstance(v, str) else as_names(v) for key, v in names.items()},
         }
@@ -286,6 +341,9 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         apart += ["estimators"] * bool(self.state_.core.supplied)
         but = f"; only a recount checks its {' and '.join(apart)}" * bool(apart)
         yield same_model(self.digest(), [self.certificate_], but)
+        found = self.fitted_.evidence.group_column
+        if found is not UNSET and found != self.state_.schema.group:
+            yield Check(False, "the record names another column of groups than the model does")
         yield from check_segments(self.fitted_)
 
     def read_data(self, file: DataFile) -> tuple[Any, Any, Any]:
@@ -301,6 +359,16 @@ class TableEstimator(Certified, Displayed, Generic[F]):
 
 def read_folds(folds: Any) -> int | None:
     return None if folds is None else checks.count("folds", folds, low=1, high=MOST_FOLDS)
+
+
+def _skipped(rung: Rung) -> str:
+    """The cause is left out of what is stored, since it may quote a cell."""
+    return f"Skipped {rung.name}, which failed."
+
+
+def _announce(notices: Iterable[str]) -> None:
+    for notice in notices:
+        warnings.warn(notice, Notice, stacklevel=3)
 
 
 def _require_enough(sample: Sample) -> None:

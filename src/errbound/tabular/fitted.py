@@ -41,6 +41,9 @@ class TableState(State, frozen=True, kw_only=True):
     schema: Schema
     observed: Observed = Observed()
     ignored: tuple[str, ...] = ()  # columns that it was given, and did not learn from
+    # For each column of segments, how many in the kept fold were paid for but are too rare to name.
+    # It is empty where delta was shared equally among the segments of all columns.
+    unnamed_segments: dict[str, int] = {}  # noqa: RUF012
 
     def __post_init__(self) -> None:
         require(self.schema.na == self.core.encoder.na, "spellings of a missing value")

@@ -90,7 +90,7 @@ def fit_folds(
     if method.period:
         folds = [period_fold(sample, method.period, seed)]
     else:
-        folds = shuffle_rows(sample, seed).folds(method.folds)
+        folds = shuffle_rows(sample, method.seed_to_shuffle(seed)).folds(method.folds)
     seeds = np.random.SeedSequence(seed, spawn_key=(1,)).generate_state(len(folds))
     with one_thread():
         return best_of_folds(
@@ -110,7 +110,7 @@ def fold_fields(
 ) -> dict[str, Any]:
     """Return the fields of `BestFold`, by which the folds can be found again."""
     return {
-        "seed": seed,
+        "seed": method.seed_to_shuffle(seed),
         "unit": sample.unit,
         "units": sample.units,
         "losses": tuple(tally.total for tally in tallies),

@@ -29,6 +29,10 @@ class Method(NamedTuple):
     estimators: tuple[Any, ...] = ()
     period: Period | None = None  # which is then the one fold
     ignored: tuple[str, ...] = ()  # columns that the learner is not given
+    shuffle_seed: int | None = None  # if it is not the learners' seed
+
+    def seed_to_shuffle(self, seed: int) -> int:
+        return seed if self.shuffle_seed is None else self.shuffle_seed
 
     def sizes(self, units: int) -> list[int]:
         return [self.period.units] if self.period else fold_sizes(units, self.folds)

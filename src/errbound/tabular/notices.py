@@ -10,22 +10,22 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.data.free_text import find_text
-from errbound.data.repeats import copy_notices
+from errbound.data.identifiers import find_identifiers
 from errbound.data.sample import Sample
 from errbound.data.table import Categories, Column, Table
 from errbound.tabular.drift import drift_notices
 from errbound.wording import counted, listed, quoted
 
+LEAST_NAMED = 5  # the units that must share a value for a notice or a segment to name it
 _EXAMINED = 20_000  # rows, evenly spaced, for the tests on single columns
 _LEAST_ROWS = 30
 _RARE_ROWS, _RARE_SHARE = 10, 0.001
-_NAMED_AS_KEY = re.compile(r"(?i:(^|[\W_])(id|key|index|row)$|^unnamed: )|[a-z](Id|ID)$")
 
 
 def find_notices(sample: Sample, ignored: Sequence[str] = (), in_time: bool = False) -> list[str]:
     notices = [
         *_unlabelled(sample),
-        *(_rare_classes(sample.labels) if sample.numbers is None else ()),
+        *(_rare_classes(sample) if sample.numbers is None else ()),
     ]
     if sample.rows < _LEAST_ROWS:
         return notices
@@ -34,13 +34,14 @@ def find_notices(sample: Sample, ignored: Sequence[str] = (), in_time: bool = Fa
     few, y = table.take(rows), sample.target[rows]
     dates = [name for name, known in table.read_as.items() if known.type == "date"]
     texts = find_text(few, True) if few.columns else []
-    keys = [n for n, column in few.columns.items() if n not in texts and _is_identifier(n, column)]
+    declared = [name for name, known in table.read_as.items() if known.declared]
+    keys = find_identifiers(few) if few.columns else []
+    keys = [name for name in keys if name not in (*ignored, *dates, *declared)]
     others = Table({n: column for n, column in few.columns.items() if n not in {*texts, *ignored}})
     first = np.sort(np.unique(sample.unit_of_row, return_index=True)[1])
     return [
         *notices,
-        *copy_notices(sample.table or sample.X, sample.target, sample.unit_of_row, keys),
-        *_identifiers(others, [key for key in keys if key not in (*ignored, *dates)]),
+        *_identifiers(others, keys),
         *_giveaways(others, y.codes if isinstance(y, Categories) else _fifths(y)),
         *(() if in_time else drift_notices(sample, _spaced(first))),
     ]
@@ -69,11 +70,30 @@ def _unlabelled(sample: Sample) -> Iterator[str]:
         )
 
 
-def _rare_classes(labels: Categories) -> Iterator[str]:
+def units_with(column: Categories, sample: Sample) -> Ints:
+    """Count the units that have each level. No value may be missing."""
+    levels = len(column.levels)
+    pairs = np.unique(sample.unit_of_row.astype(np.int64) * levels + column.codes)
+    return np.bincount(pairs % levels, minlength=levels)
+
+
+def class_names(sample: Sample, classes: Sequence[str]) -> str:
+    """List some classes, but only count those that too few units share."""
+    units = dict(zip(sample.labels.levels, units_with(sample.labels, sample), strict=True))
+    named = [name for name in classes if units[name] >= LEAST_NAMED]
+    words = [listed(named)] if named else []
+    if len(named) < len(classes):
+        others = counted(len(classes) - len(named), "label")
+        words.append(f"{others} that fewer than {LEAST_NAMED} {sample.unit}s have")
+    return " and ".join(words)
+
+
+def _rare_classes(sample: Sample) -> Iterator[str]:
+    labels = sample.labels
     counts = np.bincount(labels.codes)
     rare = (counts < max(_RARE_ROWS, _RARE_SHARE * len(labels))) & (counts < counts.max() / 2)
     if rare.any():
-        names = listed(labels.levels[code] for code in np.flatnonzero(rare))
+        names = class_names(sample, [labels.levels[code] for code in np.flatnonzero(rare)])
         yield (
             f"Very rare {'class' if rare.sum() == 1 else 'classes'}: {names} "
             f"({counted(int(counts[rare].sum()), 'row')}). The bound is on the overall error, "
@@ -86,7 +106,7 @@ def _identifiers(table: Table, keys: list[str]) -> Iterator[str]:
     if keys:
         yield (
             f"Identifier column: {listed(keys)}. It says nothing about new rows, and may carry "
-            "their order or their label. Leave it out or, if its values repeat, group by it."
+            "their order or their label. Leave it out with --ignore (ignore=)."
         )
     for name, column in table.columns.items():
         levels = column.levels[:200] if isinstance(column, Categories) else ()
@@ -99,19 +119,6 @@ def _identifiers(table: Table, keys: list[str]) -> Iterator[str]:
 
 def _is_number(text: str) -> bool:
     return re.fullmatch(r"[-+]?(0|[1-9]\d*)([.,]\d+)?", text) is not None
-
-
-def _is_identifier(name: str, column: Column) -> bool:
-    distinct = int(_ranks(column).max()) + 1
-    if _NAMED_AS_KEY.search(name) and distinct > max(20, len(column) / 100):
-        return True
-    if isinstance(column, Categories):
-        return distinct >= 0.9 * len(column)
-    if distinct < len(column) or not np.all(column == np.round(column)):
-        return False
-    ordered = np.sort(column)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return bool(np.all(ordered == column) or ordered[-1] - ordered[0] < 2 * len(column))
 
 
 def _giveaways(table: Table, y: Ints) -> Iterator[str]:

@@ -23,7 +23,8 @@ def certify_on_all_rows(
 ) -> Choice:
     """Fix the plans on a pilot slice, and search them on all the other units."""
     centred = method.criterion == "margin" and method.families != ["stumps"]
-    first, counted = (Subset(sample, part) for part in shuffle_rows(sample, seed).pilot(centred))
+    shuffle = shuffle_rows(sample, method.seed_to_shuffle(seed))
+    first, counted = (Subset(sample, part) for part in shuffle.pilot(centred))
     with one_thread():
         pilot = prepare(first, method, seed)
         rows = counted_rows(counted, pilot.preprocessor, pilot.kinds, pilot.encoder, pilot.labels)
@@ -43,7 +44,7 @@ def certify_on_all_rows(
         )
         raise InputError(f"no family could be fitted ({why}); try another family or criterion")
     evidence = AllRows(
-        seed=seed,
+        seed=method.seed_to_shuffle(seed),
         unit=sample.unit,
         units=sample.units,
         centred=centred,

@@ -47,7 +47,8 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         The chance of a false certificate.
     random_state : int, RandomState or None, default=0
         Seeds the folds and the learners. Keeping the best of several seeds voids the
-        certificate, unless delta is divided by their number.
+        certificate, unless delta is divided by their number. A table with very few different
+        rows is shuffled by a seed that is drawn at random, and named in a `Notice`.
     n_jobs : int or None, default=None
         Workers, as in joblib. The model does not depend on it.
     coverage : float, default=0.9
@@ -82,6 +83,11 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         Also bound the certified quantity for each value of these columns, from a further delta.
     ignore : column, list of them or None, default=None
         Columns of X not to learn from, such as those of `time` and `by`.
+    categorical : column, list of them or None, default=None
+        Columns of X to read as categories, whatever their dtype. None of them becomes the group.
+    independent : bool, default=False
+        Vouch that the rows are independent draws. Otherwise a column that names a source of rows
+        and repeats, such as "patient_id", becomes the group, and copies of a row count once.
 
     Attributes
     ----------
@@ -139,6 +145,8 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         time: str | int | None = None,
         by: Names | int = None,
         ignore: Names | int = None,
+        categorical: Names | int = None,
+        independent: bool = False,
     ) -> None:
         self.delta = delta
         self.random_state = random_state
@@ -156,6 +164,8 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         self.time = time
         self.by = by
         self.ignore = ignore
+        self.categorical = categorical
+        self.independent = independent
 
     def predict(self, X: Any) -> Floats:
         """Return a number for each row. Columns are matched by name where both have names."""

@@ -1,8 +1,13 @@
 """Bounds on the certified quantity in each segment, on the winning fold.
 
-They have a delta of their own. Each fold gets delta / K of it, and shares that equally among the
-segments that occur in it (see `guarantee.slices`). So they hold together for every fold, and for
-the winner, however it was picked. A threshold that was found on the fold is paid for as well.
+They have a delta of their own. Each fold gets delta / K of it, and divides that equally among the
+columns. A column shares its part among its segments that occur in the fold (see
+`guarantee.slices`). That argument is given one column's values, so another column's number of
+segments, which may go with the losses, must have no say. So the bounds hold together for every
+fold, and for the winner, however it was picked. A threshold that was found on the fold is paid for
+as well.
+
+A segment that few units share is paid for, and then left out, since its name could give them away.
 """
 
 import math
@@ -29,8 +34,9 @@ from errbound.guarantee.slices import slices_of
 from errbound.tabular.answers import MOST_THRESHOLDS, answers_of
 from errbound.tabular.certifying_rows import certifying_part, sample_of
 from errbound.tabular.fitted import FittedTable, Segments
+from errbound.tabular.notices import LEAST_NAMED, units_with
 from errbound.tabular.roles import part_of
-from errbound.wording import quoted
+from errbound.wording import counted, quoted
 
 MOST_SEGMENTS = 200
 _GAP = "(missing)"
@@ -50,9 +56,24 @@ def require_few(sample: Sample, columns: Sequence[str]) -> None:
             )
 
 
-def certify_segments(model: FittedTable, sample: Sample, columns: Sequence[str]) -> Segments:
+def rare_segment_notices(sample: Sample, columns: Sequence[str]) -> Iterator[str]:
+    for name in columns:
+        if rare := _rare(sample, name):
+            yield (
+                f"No bound is given for {counted(len(rare), 'segment')} of {quoted(name)} that "
+                f"fewer than {LEAST_NAMED} {sample.unit}s share, since a name could give them away."
+            )
+
+
+def certify_segments(
+    model: FittedTable, sample: Sample, columns: Sequence[str], by_column: bool = True
+) -> tuple[Segments, dict[str, int]]:
+    """Return the bounds, and for each column how many segments were left unnamed.
+
+    A stored model may not have gone `by_column`: it named all segments, and gave each the same.
+    """
     if not columns:
-        return {}
+        return {}, {}
     main, evidence = model.certificate, model.evidence
     assert isinstance(evidence, BestFold)
     rows = part_of(sample, certifying_part(model, sample)[0].rows)
@@ -62,20 +83,43 @@ def certify_segments(model: FittedTable, sample: Sample, columns: Sequence[str])
     parts = {name: slices_of(_segments(rows, name)) for name in columns}
     vouched = [*main.assumptions, _DECLARED, *[_GROUPED] * (sample.unit == "group")]
     digests = {"model_digest": main.model_digest, "data_digest": main.data_digest}
-    counted = np.isin(places := np.arange(rows.rows), price.rows)
+    places = np.arange(rows.rows)
+    countable = np.isin(places, price.rows)
+    figures = _figures({name: len(own) for name, own in parts.items()}, by_column)
 
     def issue(name: str, value: str) -> Certificate:
         own = places[parts[name][value]]
-        found = answers.take(own[counted[own]]).evidence(terms)
+        found = answers.take(own[countable[own]]).evidence(terms)
         subject = f"{found.subject} {_where(name, value)}".strip()
-        figures = sum(map(len, parts.values()))
-        found = replace(found, subject=subject, figures=figures, scope=evidence.scope)
+        found = replace(
+            found,
+            subject=subject,
+            figures=figures[name],
+            scope=evidence.scope,
+            group_column=evidence.group_column,
+            distinct=evidence.distinct,
+        )
         return found.issue(main.delta, vouched, **digests)
 
-    return {
-        name: {value: issue(name, value) for value in sorted(map(str, own), key=_in_order)}
-        for name, own in parts.items()
-    }
+    segments, unnamed = {}, {}
+    for name, own in parts.items():
+        named = set(map(str, own)) - (_rare(sample, name) if by_column else set())
+        segments[name] = {value: issue(name, value) for value in sorted(named, key=_in_order)}
+        unnamed[name] = len(own) - len(named)
+    return segments, unnamed
+
+
+def _figures(sizes: Mapping[str, int], by_column: bool) -> dict[str, int]:
+    """Return for each column the number by which delta is divided for one of its segments."""
+    if by_column:
+        return {name: len(sizes) * size for name, size in sizes.items()}
+    return dict.fromkeys(sizes, sum(sizes.values()))
+
+
+def _rare(sample: Sample, name: str) -> set[str]:
+    column = _segments(sample, name).renumbered()
+    rare = np.flatnonzero(units_with(column, sample) < LEAST_NAMED)
+    return {column.levels[code] for code in rare}
 
 
 def listed_bounds(segments: Segments) -> list[Certificate]:
@@ -87,10 +131,13 @@ def check_segments(model: FittedTable) -> Iterator[Check]:
     if not (found := listed_bounds(model.segments)):
         return
     faults = [f"{c.subject}: {fault}" for c in found for fault in arithmetic_faults(c)]
+    unnamed = model.state.unnamed_segments
+    sizes = {name: len(own) + max(unnamed.get(name, 0), 0) for name, own in model.segments.items()}
+    figures = _figures(sizes, by_column=bool(unnamed))
     if not faults and not all(
         _where(name, value) in c.subject
         and (evidence_of(c).together, c.model_digest)
-        == (len(found), model.certificate.model_digest)
+        == (figures[name], model.certificate.model_digest)
         for name, own in model.segments.items()
         for value, c in own.items()
     ):
@@ -116,7 +163,8 @@ def recount_segments(model: FittedTable, X: Any, y: Any, groups: Any) -> Iterato
         return
     if (sample := sample_of(model, X, y, groups)).digest() != model.certificate.data_digest:
         return  # which the model's own recount reports
-    fresh = listed_bounds(certify_segments(model, sample, list(model.segments)))
+    by_column = bool(model.state.unnamed_segments)
+    fresh = listed_bounds(certify_segments(model, sample, list(model.segments), by_column)[0])
     stated = listed_bounds(model.segments)
     same = len(fresh) == len(stated) and all(
         (a.subject, a.n, a.theorem, a.delta) == (b.subject, b.n, b.theorem, b.delta)

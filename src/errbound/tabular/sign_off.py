@@ -6,6 +6,7 @@ from errbound.report.stories import MOST_DRAWN
 from errbound.report.text import chance, observed_in, significant
 from errbound.report.views import Series
 from errbound.tabular.fitted import FittedTable
+from errbound.tabular.notices import LEAST_NAMED
 from errbound.tabular.segments import listed_bounds
 from errbound.wording import confidence, counted
 
@@ -59,8 +60,12 @@ def _by_segment(model: FittedTable) -> list[Section]:
         + f" They pay for {' and for '.join(paid)}." * bool(paid)
         + " Nothing is claimed for a segment that the certifying rows lack."
     )
+    if any(model.state.unnamed_segments.values()):
+        words += f" One that fewer than {LEAST_NAMED} {first.unit}s share is not shown."
     blocks: list[Block] = [words]
     for name, own in model.segments.items():
+        if not own:
+            continue
         heads = (name, f"{first.unit}s", f"observed {first.quantity}", f"true {first.quantity}")
         rows = [(value, f"{c.n:,}", observed_in(c), c.bounds_in_words) for value, c in own.items()]
         weakest = sorted(own, key=lambda v: own[v].worst, reverse=not first.higher_is_better)

@@ -149,7 +149,8 @@ def _columns(model: FittedTable) -> Facts:
     texts = {text.column for text in model.state.core.encoder.texts}
     for name, kind in model.state.core.columns:
         shown = "ignored" if name in model.state.ignored else "text" if name in texts else kind
-        kinds.setdefault(shown, []).append(name)
+        is_group = shown == "ignored" and name == model.evidence.group_column
+        kinds.setdefault("group" if is_group else shown, []).append(name)
     return Facts(
         [
             (counted(len(names), f"{kind} column"), listed(names, 12))

@@ -25,6 +25,16 @@ _GLOSSES = {
 }
 
 
+def shown_columns(schema: Schema) -> dict[str, str]:
+    """Return each column's type. A group that was found and emptied is no column of the model."""
+    emptied = [column.name for column in schema.columns if column.empty]
+    return {
+        name: shown
+        for name, shown in schema.shown_as.items()
+        if name != schema.group or name not in emptied
+    }
+
+
 def describe_table(table: Any, schema: Schema) -> str:
     """Say how the columns were read, since their types count as declared."""
     if not isinstance(table, Table):
@@ -32,7 +42,7 @@ def describe_table(table: Any, schema: Schema) -> str:
     kinds = [
         f"{len(names):,} {kind} ({listed(names, 10)})"
         for kind in ("numeric", "categorical", "text")
-        if (names := [name for name, shown in schema.shown_as.items() if shown == kind])
+        if (names := [name for name, shown in shown_columns(schema).items() if shown == kind])
     ]
     found = " and ".join(filter(None, [", ".join(kinds[:-1]), *kinds[-1:]]))
     return f"Read {counted(len(table), 'row')}. Columns: {found}."

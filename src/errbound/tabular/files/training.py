@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,12 +10,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from errbound.data.grouping import find_group, may_be_source
 from errbound.data.schema import FileLayout, Schema, SparseLayout, Type
 from errbound.data.sparse_rows import WIDEST_DENSE
 from errbound.data.table import Categories, Column, Table
 from errbound.errors import InputError
 from errbound.io import limits
-from errbound.io.tables.cells import Cells, join
+from errbound.io.tables.cells import Cells, Reading, join
 from errbound.io.tables.columns import infer_column, read_column, schema_of
 from errbound.io.tables.dataset import Dataset
 from errbound.io.tables.libsvm import QUERY
@@ -22,6 +24,7 @@ from errbound.io.tables.opening import is_unnamed, open_table, read_whole
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.tabular.files.target import read_labels, read_target_column
 from errbound.tabular.files.times import read_times
+from errbound.tabular.sources import SHOWN_VALUES, Sources
 from errbound.wording import quoted
 
 
@@ -36,6 +39,7 @@ class Roles(NamedTuple):
     text: Sequence[str] = ()
     time: str | None = None
     by: Sequence[str] = ()
+    independent: bool = False
 
     @property
     def unlearnt(self) -> list[str]:
@@ -52,7 +56,9 @@ class FileSource(NamedTuple):
     file: FileLayout | None
 
     def added_to(self, schema: Schema) -> Schema:
-        return msgspec.structs.replace(schema, **self._asdict())
+        """A group that the fit found stays."""
+        group = self.group or schema.group
+        return msgspec.structs.replace(schema, target=self.target, group=group, file=self.file)
 
 
 class Labelled(NamedTuple):
@@ -62,6 +68,7 @@ class Labelled(NamedTuple):
     source: FileSource
     guesses: list[str]
     roles: Roles = Roles()
+    sources: Sources | None = None  # among which the group is to be found, if none was named
 
 
 def read_to_fit(
@@ -82,11 +89,15 @@ def read_to_fit(
         *roles.ignore,
         *([QUERY] if dataset.sparse and not dataset.sparse.names else []),
     } - set(roles.unlearnt)
+    possible = _possible_sources(dataset, roles)
+    set_aside = [name for name in possible if name in aside]
     table: Any
     columns: tuple[str, ...] = ()
     if (wide := _sparse_layout(dataset, roles, aside)) is not None:
         assert dataset.sparse is not None
-        table, cells = read_matrix(dataset, wide, dataset.sparse.width - wide.first, kept)
+        width = dataset.sparse.width - wide.first
+        table, cells = read_matrix(dataset, wide, width, [*kept, *set_aside])
+        sources = _read_sources(cells, set_aside)
     else:
         features = [name for name in dataset.names if name not in aside]
         require_room(dataset, len(features))
@@ -95,9 +106,11 @@ def read_to_fit(
             *roles.text,
             *(n for n, k in dataset.reading.kinds.items() if k == "categorical"),
         }
-        numbers = [name for name in features if name not in {*texts, *kept}]
-        cells = read_whole(dataset, [*dict.fromkeys([*kept, *features])], numbers)
-        table = _features(cells, features, roles, dataset)
+        spelt = {*texts, *kept, *(name for name in possible if may_be_source(name, ()))}
+        numbers = [name for name in (*features, *set_aside) if name not in spelt]
+        cells = read_whole(dataset, [*dict.fromkeys([*kept, *features, *set_aside])], numbers)
+        sources = _read_sources(cells, possible)
+        table = _features(cells, features, roles, dataset, sources)
         blank = {name for name in features if is_unnamed(name) and not cells.columns[name].count()}
         columns = tuple(name for name in dataset.names if name not in blank)
     if numeric is None and roles.target in (*roles.numeric, *roles.categorical):
@@ -105,7 +118,30 @@ def read_to_fit(
     labels, groups = read_roles(cells, str(roles.target), roles.group, numeric)
     layout = FileLayout(form.declared(), columns, dataset.reading.shown_mark, wide)
     source = FileSource(roles.target, roles.group, layout)
-    return Labelled(table, labels, groups, source, dataset.reading.said(), roles)
+    return Labelled(table, labels, groups, source, dataset.reading.said(), roles, sources)
+
+
+def _possible_sources(dataset: Dataset, roles: Roles) -> list[str]:
+    """An ignored column still ties rows together, so it is among these."""
+    if roles.group or roles.independent:
+        return []
+    barred = {roles.target, *roles.categorical}
+    return [name for name in dataset.names if name not in barred]
+
+
+def _read_sources(cells: Cells, names: Sequence[str]) -> Sources:
+    """Read as --group does, but keep quiet about guesses, since most will not be the group."""
+    reading = cells.reading
+    quiet = replace(cells, reading=Reading(reading.path, reading.form, mark=reading.mark))
+    found = {}
+    for name in names:
+        column = cells.columns[name]
+        values = []
+        if column.dtype == pl.String:
+            values = column.drop_nulls().head(SHOWN_VALUES).unique(maintain_order=True).to_list()
+        if may_be_source(name, values):
+            found[name] = read_labels(quiet, name)
+    return Sources(found)
 
 
 def _found(dataset: Dataset, roles: Roles) -> Roles:
@@ -126,7 +162,7 @@ def _found(dataset: Dataset, roles: Roles) -> Roles:
         raise InputError(f"{quoted(min(both))} cannot be both --categorical and --numeric")
     if both := set(text) & {*categorical, *numeric}:
         raise InputError(f"{quoted(min(both))} cannot be both --text and of another type")
-    return Roles(target, group, ignore, categorical, numeric, text, time, by)
+    return Roles(target, group, ignore, categorical, numeric, text, time, by, roles.independent)
 
 
 def find_target(dataset: Dataset, asked: str | None) -> str:
@@ -147,7 +183,9 @@ def read_roles(
     return read_target_column(cells, target, numeric), read_labels(cells, group) if group else None
 
 
-def _features(cells: Cells, names: Sequence[str], roles: Roles, dataset: Dataset) -> Table:
+def _features(
+    cells: Cells, names: Sequence[str], roles: Roles, dataset: Dataset, sources: Sources
+) -> Table:
     columns, types = dict[str, Column](), dict[str, Type]()
     for name in names:
         if name in roles.text:
@@ -162,7 +200,7 @@ def _features(cells: Cells, names: Sequence[str], roles: Roles, dataset: Dataset
         elif name == dataset.names[0] and _names_rows(cells, name, dataset):
             cells.reading.guess("passed over the unnamed first column of row numbers (--keep-all)")
         else:
-            columns[name], types[name] = infer_column(cells, name)
+            columns[name], types[name] = _infer(cells, name, sources)
     if not columns:
         raise InputError(
             f"{dataset.path} has no column left to predict from; add one, or ignore fewer"
@@ -171,6 +209,16 @@ def _features(cells: Cells, names: Sequence[str], roles: Roles, dataset: Dataset
     for name in set(roles.categorical) & set(columns):
         read_as[name] = msgspec.structs.replace(read_as[name], declared=True)
     return Table(columns, read_as)
+
+
+def _infer(cells: Cells, name: str, sources: Sources) -> tuple[Column, Type]:
+    """Identifiers may look like numbers with a stray word, or like dates in an unknown order."""
+    try:
+        return infer_column(cells, name)
+    except InputError:
+        if name not in sources.columns or find_group({name: sources.columns[name]}) is None:
+            raise
+    return read_column(cells, name, "categorical"), "categorical"
 
 
 def _names_rows(cells: Cells, name: str, dataset: Dataset) -> bool:
