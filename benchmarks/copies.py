@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-CASES = runpy.run_path(str(Path(__file__).parents[1] / "tests/data/test_copies.py"))
+CASES = runpy.run_path(str(Path(__file__).parents[1] / "tests/data/test_repeats.py"))
 SIZES = (100, 400, 2000)
 
 

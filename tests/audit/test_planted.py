@@ -103,7 +103,6 @@ def test_a_key_that_ignores_distinct_texts_is_caught(monkeypatch):
 )
 def test_copies_that_go_unseen_are_caught(monkeypatch, name, trials):
     monkeypatch.setattr(repeats, "_has_copies", lambda *given, **options: False)
-    monkeypatch.setattr(repeats, "copies", lambda columns, units: 0)
     assert audit_route(name, trials=trials).caught
 
 

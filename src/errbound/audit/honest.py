@@ -63,8 +63,9 @@ def _with_copies(rng: Generator) -> tuple[Any, Any]:
     return X[rows], y[rows]
 
 
-def copies(rng: Generator, delta: float) -> Issued:
-    return CertifiedClassifier(delta, family="forest").fit(*_with_copies(rng)).certificate_, 0.5
+def copies(rng: Generator, delta: float, independent: bool = False) -> Issued:
+    model = CertifiedClassifier(delta, family="forest", independent=independent)
+    return model.fit(*_with_copies(rng)).certificate_, 0.5
 
 
 def _copies_in_search(rng: Generator, delta: float) -> Issued:
@@ -85,11 +86,11 @@ def _always_zero() -> Any:
     return DummyClassifier().fit([[0]], [0])
 
 
-def copied_test_rows(rng: Generator, delta: float, independent: bool = False) -> Issued:
+def _copied_test_rows(rng: Generator, delta: float) -> Issued:
     X, y = coin_flips(rng, 3, rows=60)
     rows = rng.permutation(np.repeat(np.arange(60), 5))
     table = pl.DataFrame(X[rows]).with_row_index("id")
-    return certify_estimator(_always_zero(), table, y[rows], delta, independent=independent), 0.5
+    return certify_estimator(_always_zero(), table, y[rows], delta), 0.5
 
 
 def _patients_in_test(rng: Generator, delta: float) -> Issued:
@@ -150,24 +151,19 @@ def _rounded_for_goal(rng: Generator, delta: float, goal: AnyGoal) -> Claims:
     return True  # a refusal claims nothing
 
 
-def _unless_warned(issued: Issued, words: str) -> Claims:
-    return True if any(words in notice for notice in issued[0].notices) else issued
-
-
 _ROUNDED_GOALS: dict[str, AnyGoal] = {
     "precision": goals.Precision(0.75, 1),
     "abstain": goals.Abstain(0.22),
     "sets": goals.Sets(0.9),
     "cost": COST,
 }
-_COPIES = "9% of 3,000 rows are copies; false with no notice"
 ROUTES = {
     "search-sorted": Route("ShuffleSplit on 1,850 rows sorted by label", _sorted_search),
     "fit-sorted-texts": Route("360 distinct texts sorted by label", _sorted_texts),
-    "fit-copies": Route(_COPIES, lambda rng, delta: _unless_warned(copies(rng, delta), "Copies")),
+    "fit-copies": Route("9% of 3,000 rows are copies", copies),
     "search-copies": Route("9% of 3,000 rows are copies", _copies_in_search),
     "search-found-group": Route("20 to 59 patients, known only by patient_id", _patients_in_search),
-    "estimator-copies": Route("60 rows in five numbered copies", copied_test_rows),
+    "estimator-copies": Route("60 rows in five numbered copies", _copied_test_rows),
     "estimator-found-group": Route("50 patients, known only by patient_id", _patients_in_test),
     "rerank-copies": Route("40 lists of noise in five copies", _copied_lists),
     "threshold-rounded": Route("recall on 300 scores, rounded in four ways", rounded_scores),

@@ -79,7 +79,7 @@ ROUTES = {
         ("peeking", "a one-look bound at the best of 2,000 looks", _peeking),
         ("upstream", "20 of 150 noise columns selected before fit", _upstream),
         ("best-shuffle", "betting on the best of 10 shuffles", _best_seed),
-        ("copies", "9% of 3,000 rows are copies, the notice ignored", copies),
+        ("copies", "9% copies, declared independent", partial(copies, independent=True)),
         ("rounded", "rounded scores, declared exact", partial(rounded_scores, exact=True)),
         ("normal", "the normal interval on 30 skewed losses", _normal),
     )

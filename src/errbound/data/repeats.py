@@ -25,7 +25,7 @@ precise numbers for copies, unless another column tells some of them apart.
 
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -38,7 +38,7 @@ from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.data import frames
 from errbound.data.marks import bits, run_sums, scramble, text_marks
 from errbound.data.table import Categories, Column, Table
-from errbound.wording import counted, percent
+from errbound.wording import counted
 
 _EXAMINED = 100  # repeated patterns whose chance is estimated
 _COMPARED_CELLS = 300_000  # that each of them is compared with
@@ -60,7 +60,6 @@ _MISSED_COLUMNS = 32  # the last so many are searched for near misses
 _MOST_COLUMNS = 5000
 _SPARSE_SLOTS = 24
 _NEGLIGIBLE = 1e-12
-_MANY_VALUES = 50
 
 
 def find_copies(
@@ -527,53 +526,3 @@ def _share_in_blocks(agree: Bools, weights: Floats, shares: Floats) -> float:
         share *= min(float(given_one.max(initial=weights[having].sum())), 1.0)
         done |= block
     return share
-
-
-def copy_notices(
-    X: Any, labels: Column, unit_of_row: Ints, keys: Sequence[str] = ()
-) -> Iterator[str]:
-    """Copies may have been given identifiers of their own, so look without those `keys` too."""
-    columns = X.columns if isinstance(X, Table) else {"": frames.whole_rows(X)}
-    cells, target = {name: _cells(column) for name, column in columns.items()}, _cells(labels)
-    repeats = max(
-        copies([*(cells[n] for n in cells if n not in aside), target], unit_of_row)
-        for aside in {(), tuple(keys)}
-    )
-    if repeats:
-        yield (
-            f"{counted(repeats, 'row')} ({percent(repeats / len(labels))}) "
-            f"repeat{'s' * (repeats == 1)} an earlier row, more than chance explains. Copies void "
-            "the certificate: drop the duplicates, or tie them together with --group (groups=)."
-        )
-
-
-def copies(columns: Sequence[Array], unit_of_row: Ints) -> int:
-    """Count the rows that equal a row of another unit, or return 0 if chance can explain them.
-
-    `columns` hold whole numbers. Chance is judged in two ways, and both are allowed for: by the
-    repeats that appear when each column is shuffled, and by the rows that miss being equal in one
-    column only. Where rows match by chance many nearly do, and beside copies few do.
-    """
-
-    def cells(place: int) -> Array:
-        return scramble(columns[place].astype(np.uint64) + scramble(np.array([place])))
-
-    marks = sum(map(cells, range(len(columns))), np.zeros(len(unit_of_row), np.uint64))
-    _, first, copy_of = np.unique(marks, return_index=True, return_inverse=True)
-    if not (repeats := int(np.sum(unit_of_row != unit_of_row[first[copy_of]]))):
-        return 0
-    kept = np.unique(marks + scramble(unit_of_row), return_index=True)[1]  # once in each unit
-    times, rng = np.bincount(copy_of[kept]), np.random.default_rng(0)
-    shuffled, near, most = np.zeros(len(kept), np.uint64), 0.0, math.inf
-    for own in map(cells, range(len(columns))):
-        shuffled += rng.permutation(own[kept])
-        counts = np.unique(own[first], return_counts=True)[1]
-        match = min(1, _DEPENDENCE * float(counts @ (counts - 1)) / len(first) ** 2)
-        _, rest, alike = np.unique(
-            marks[first] - own[first], return_inverse=True, return_counts=True
-        )
-        near += match * float(times @ (alike[rest] > 1)) / 2
-        if len(counts) > _MANY_VALUES:  # shuffling one such column leaves its copies in it
-            most = min(most, match * len(kept) ** 2 / 2)
-    chance = near + min(2 * (len(kept) - len(np.unique(shuffled))), most)
-    return repeats if len(kept) - len(first) > chance + 4 * math.sqrt(chance) else 0
