@@ -76,6 +76,7 @@ nav:
           - The default learner: reference/learner.md
           - Large tables and clusters: reference/scaling.md
       - Any model's results:
+          - evaluate and metrics: reference/evaluate.md
           - Certify: reference/certify.md
           - Evaluation logs and whole runs: reference/runs.md
           - Judges: reference/judges.md
@@ -104,6 +105,7 @@ nav:
   - Python API:
       - Estimators: reference/api/estimators.md
       - Results and planning: reference/api/results.md
+      - Metrics: reference/api/metrics.md
       - Language: reference/api/language.md
       - Returned types and errors: reference/api/types.md
       - errbound.goals: reference/api/goals.md

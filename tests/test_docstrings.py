@@ -10,13 +10,13 @@ import re
 import pytest
 
 import errbound
-from errbound import bounds, capacity, codes, goals, simulate
+from errbound import bounds, capacity, codes, goals, metrics, simulate
 from errbound.language import grammar
 from errbound.report import plots
 
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
-    for module in (errbound, bounds, capacity, codes, goals, grammar, plots, simulate)
+    for module in (errbound, bounds, capacity, codes, goals, grammar, metrics, plots, simulate)
     for name in module.__all__
     if not inspect.ismodule(getattr(module, name))
 }

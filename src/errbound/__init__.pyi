@@ -1,4 +1,10 @@
-from . import bounds as bounds, capacity as capacity, codes as codes, goals as goals
+from . import (
+    bounds as bounds,
+    capacity as capacity,
+    codes as codes,
+    goals as goals,
+    metrics as metrics,
+)
 from .bounds.planning import (
     LabelsNeeded as LabelsNeeded,
     bits_allowed as bits_allowed,
@@ -28,33 +34,36 @@ from .language.parsing.assessment import (
     score_parser as score_parser,
 )
 from .language.parsing.training import TrainedParser as TrainedParser, train_parser as train_parser
+from .metrics.evaluation import Certificates as Certificates
 from .models import load as load, save as save
 from .reporting import write_report as write_report
 from .rerank.files import read_lists as read_lists
 from .rerank.reranker import CertifiedReranker as CertifiedReranker
-from .results.auc import certify_auc as certify_auc
+from .results.certify import (
+    CertifiedRun as CertifiedRun,
+    certify as certify,
+    certify_auc as certify_auc,
+    certify_judged as certify_judged,
+    certify_pass_at as certify_pass_at,
+    certify_predictions as certify_predictions,
+    certify_quantile as certify_quantile,
+    certify_regression as certify_regression,
+    certify_run as certify_run,
+    certify_slices as certify_slices,
+    certify_topics as certify_topics,
+)
 from .results.comparison import compare as compare
+from .results.counts import certify_counts as certify_counts
 from .results.estimators import (
     CertifiedWinner as CertifiedWinner,
     certify_estimator as certify_estimator,
     certify_search as certify_search,
 )
+from .results.evaluation import evaluate as evaluate
 from .results.gate import Gate as Gate
-from .results.judges import certify_judged as certify_judged
-from .results.metrics import certify_predictions as certify_predictions
 from .results.monitor import Monitor as Monitor
-from .results.overall import CertifiedRun as CertifiedRun, certify_run as certify_run
-from .results.pass_at import certify_pass_at as certify_pass_at
-from .results.quantiles import certify_quantile as certify_quantile
 from .results.refit import certify_refit as certify_refit
-from .results.regression import certify_regression as certify_regression
 from .results.standings import Comparison as Comparison, Standing as Standing
-from .results.topics import certify_topics as certify_topics
-from .results.values import (
-    certify as certify,
-    certify_counts as certify_counts,
-    certify_slices as certify_slices,
-)
 from .search import ComplexitySearch as ComplexitySearch
 from .tabular.classifier import (
     CertifiedClassifier as CertifiedClassifier,

@@ -14,13 +14,14 @@ from errbound.goals.threshold import Threshold
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.io.files import PathLike, replacing, require_writable
+from errbound.metrics.evaluation import Certificates
 from errbound.models import is_fitted_model
 from errbound.report.blocks import Story
 from errbound.report.classes import class_section
 from errbound.report.page import PageOptions, page_of
 from errbound.report.stories import certificate_story, joint_story
+from errbound.results.certify import CertifiedRun
 from errbound.results.classes import certify_result_classes
-from errbound.results.overall import CertifiedRun
 from errbound.results.standings import Comparison
 
 
@@ -113,7 +114,7 @@ def _with_labels(story: Story, truth: Any, prediction: Any, **more: Any) -> Stor
 def _story_of(subject: Any) -> Story:
     if isinstance(subject, Certificate):
         return certificate_story(subject)
-    if isinstance(subject, CertifiedRule | CertifiedRun | Comparison | Threshold):
+    if isinstance(subject, Certificates | CertifiedRule | CertifiedRun | Comparison | Threshold):
         return subject.describe()
     found = list(subject.values()) if isinstance(subject, dict) else subject
     if isinstance(found, list | tuple) and found and all(isinstance(c, Certificate) for c in found):

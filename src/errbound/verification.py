@@ -9,6 +9,7 @@ from errbound.certified import Certified, Check
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.recheck import arithmetic_faults
+from errbound.metrics.evaluation import Certificates
 from errbound.models import certificate_of, is_fitted_model
 from errbound.results.files.comparison_record import comparison_checks
 from errbound.results.standings import Comparison
@@ -72,7 +73,7 @@ def verify(subject: Any, X: Any = None, y: Any = None, groups: Any = None) -> Ve
     Parameters
     ----------
     subject
-        A `Certificate`, a `Comparison` or a fitted model.
+        A `Certificate`, `Certificates`, a `Comparison` or a fitted model.
     X, y, groups
         The data that the model was fitted to. For a reranker, `X` is the candidate lists. Without
         them, no loss is recounted.
@@ -98,6 +99,8 @@ def verify(subject: Any, X: Any = None, y: Any = None, groups: Any = None) -> Ve
         raise InputError("a recount needs X as well as y; pass both, or neither")
     if isinstance(subject, Comparison) and X is None:
         return _verify_comparison(subject)
+    if isinstance(subject, Certificates) and X is None:
+        return _verify_several(subject)
     if isinstance(subject, Certificate):
         if X is not None:
             raise InputError(
@@ -121,6 +124,12 @@ def verify(subject: Any, X: Any = None, y: Any = None, groups: Any = None) -> Ve
         tuple(c.text for c in checks + counts if c.passed == p) for p in (True, False)
     )
     return Verification(certificate, bool(counts) and counts[0].passed, passed, failed)
+
+
+def _verify_several(certificates: Certificates) -> Verification:
+    faults = tuple(fault for each in certificates for fault in arithmetic_faults(each))
+    checked = () if faults else ("every bound follows from the counts in the record",)
+    return Verification(certificates.main, False, checked, faults)
 
 
 def _verify_comparison(comparison: Comparison) -> Verification:

@@ -99,7 +99,7 @@ def test_costs_and_thresholds(command):
         ("certify f --loss x", "x\n", "no rows"),
         ("certify f --loss x", "id,x\na,0\nb,0\na,1\n", "line 4, column 'id': item 'a' is listed"),
         ("certify f --truth x --prediction y", "x,y\na,a\nb,\n", "line 3, column 'y'"),
-        ("certify f --loss x --metric recall", "x\n0\n", "--metric does not go"),
+        ("certify f --loss x --metric recall", "x\n0\n", "--loss does not go"),
         ("certify f --loss x --score x", "x\n0\n", "not both"),
         ("certify f", "x\n0\n", "--loss"),
         ("certify nowhere --loss x", "", "cannot read"),

@@ -10,7 +10,7 @@ import errbound
 from errbound import bounds
 from errbound.guarantee.graded import pack
 from errbound.guarantee.histogram import EDGES, MOST_DISTINCT, HistogramBuilder
-from errbound.results.values import ValueStream
+from errbound.metrics.values import ValueStream
 
 
 @pytest.mark.parametrize("rows", [30, 3 * MOST_DISTINCT])

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import errbound
-from errbound.results.judge_blocks import deal
+from errbound.metrics.judged import split_labelled
 
 
 def sample(labelled=200, rows=4000, seed=0):
@@ -21,7 +21,7 @@ def test_every_dealing_is_equally_likely_for_a_fixed_seed_if_the_rows_stand_as_d
     """Given the values, every order is equally likely. The proof needs that of the dealings too."""
     labels, dealings = np.array([0, 1, np.nan, np.nan, np.nan, np.nan]), set()
     for rest in itertools.permutations([0.1, 0.2, 0.3, 0.4]):
-        dealt = deal(labels, np.array([0.5, 0.6, *rest]), 1, seed=0)
+        dealt = split_labelled(labels, np.array([0.5, 0.6, *rest]), 1, seed=0)
         dealings.add(tuple(dealt.rest))
     assert len(dealings) == 24
 
@@ -37,7 +37,7 @@ def test_the_order_of_the_rows_and_the_seed_change_little():
 
 def test_sorted_rows_are_dealt_like_shuffled_ones():
     judge = np.linspace(0, 1, 3000)
-    dealt = deal(np.where(np.arange(3000) % 3 == 0, judge, np.nan), judge, 1, seed=0)
+    dealt = split_labelled(np.where(np.arange(3000) % 3 == 0, judge, np.nan), judge, 1, seed=0)
     assert abs(np.corrcoef(dealt.rest[::2], dealt.rest[1::2])[0, 1]) < 0.1
     assert abs(np.corrcoef(dealt.true, dealt.rest[::2])[0, 1]) < 0.1
 

@@ -7,7 +7,7 @@ import pytest
 
 from errbound import InputError
 from errbound.data.vectors import read_names
-from errbound.results.pass_at import pass_rates
+from errbound.metrics.pass_at import pass_rates
 
 
 @pytest.mark.parametrize("k", [1, 2, 5])

@@ -10,7 +10,7 @@ from sklearn import metrics
 from sklearn.linear_model import LinearRegression
 
 import errbound
-from errbound.results.regression_losses import absolute_errors
+from errbound.metrics.regression import absolute_errors
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(300, 1))

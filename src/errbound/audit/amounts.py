@@ -15,9 +15,7 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.judged import Judged
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.tally import tally
-from errbound.results.judges import certify_judged
-from errbound.results.quantiles import certify_quantile
-from errbound.results.regression import certify_regression
+from errbound.results.certify import certify_judged, certify_quantile, certify_regression
 from errbound.simulate.claims import Claim
 
 
@@ -78,7 +76,18 @@ def _rooted(rng: Generator, delta: float) -> Claim:
     return found, math.sqrt(1 + 15 * rate)
 
 
+def _squared_or_relative(metric: str, rng: Generator, delta: float) -> Claim:
+    """Every true value is 1, so an error of a half or of 2 has a known square and ratio."""
+    rate = any_rate(rng)
+    predictions = np.where(rng.random(UNITS) < rate, 3, 0.5)
+    small, large = (0.25, 4) if metric == "mse" else (0.5, 2)
+    certificate = certify_regression(np.ones(UNITS), predictions, delta, metric=metric, cap=large)
+    return certificate, small + (large - small) * rate
+
+
 ROUTES = {
+    "metric-mse": Route("errors of two sizes", partial(_squared_or_relative, "mse")),
+    "metric-mape": Route("errors of two sizes", partial(_squared_or_relative, "mape")),
     "judge-contrary": Route("100 labels, a judge that is always wrong", _contrary_judge),
     "judge-lenient": Route("300 labels and 600 more rows", _lenient_judge),
     "worst-judge": Route("100 corrected values, at weight a half", Edge(_corrected, 0.25, 1.5)),

@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 from errbound.audit.route import Generator, Route
 from errbound.audit.sources import CLEAN, NOISY, ONE_IN_FIVE, RARE_CLASS, patients
 from errbound.errors import InputError
+from errbound.results.certify import certify
 from errbound.results.estimators import certify_search
 from errbound.results.refit import certify_refit
-from errbound.results.values import certify
 from errbound.simulate import FiniteTable
 from errbound.simulate.claims import Claim, Claims
 from errbound.tabular.classifier import CertifiedClassifier, certify_classes

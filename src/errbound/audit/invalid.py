@@ -11,7 +11,8 @@ from errbound.audit.honest import copies, rounded_scores
 from errbound.audit.language import next_word
 from errbound.audit.route import Generator, Route
 from errbound.audit.sources import NOISY, PATIENT_ERROR, any_rate, patients
-from errbound.results.values import certify, certify_counts
+from errbound.results.certify import certify
+from errbound.results.counts import certify_counts
 from errbound.simulate.claims import Claim
 from errbound.tabular.classifier import CertifiedClassifier
 

@@ -9,7 +9,7 @@ from errbound.arrays import Floats
 from errbound.audit.route import Generator, Route
 from errbound.audit.sources import PATIENT_ERROR, patients
 from errbound.goals.threshold import certify_threshold
-from errbound.results.metrics import certify_predictions
+from errbound.results.certify import certify_predictions
 from errbound.simulate.claims import Claim
 
 _CONFUSION = np.array([[40, 6, 4], [5, 22, 3], [4, 4, 12]]) / 100  # true by predicted class

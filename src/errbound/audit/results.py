@@ -8,9 +8,10 @@ import numpy as np
 from errbound.audit.fitting import SignOfColumn
 from errbound.audit.route import Generator, Route
 from errbound.audit.sources import NOISY, PATIENT_ERROR, any_rate, patients
+from errbound.results.certify import certify, certify_slices
+from errbound.results.counts import certify_counts
 from errbound.results.estimators import certify_estimator
 from errbound.results.monitor import Monitor
-from errbound.results.values import certify, certify_counts, certify_slices
 from errbound.simulate.claims import Claim
 
 

@@ -13,12 +13,9 @@ from errbound.audit.route import Generator, Route
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.io.trec import Topics
-from errbound.results.auc import certify_auc
+from errbound.results.certify import certify_auc, certify_pass_at, certify_predictions, certify_run
 from errbound.results.comparison import compare
-from errbound.results.metrics import certify_predictions
-from errbound.results.overall import certify_run
-from errbound.results.pass_at import certify_pass_at
-from errbound.results.topics import certify_scored
+from errbound.results.files.of_metrics import certify_scored_topics
 from errbound.simulate.claims import Claim
 
 _SIZES, _RATES = np.array([20, 60, 300]), np.array([0.6, 0.3, 0.05])
@@ -92,7 +89,7 @@ def _pass_at(rng: Generator, delta: float) -> Claim:
 def _topics(bad: Bools, delta: float) -> Certificate:
     scores = {"MRR": np.where(bad, 0, 0.5).tolist()}
     topics = Topics([*map(str, range(UNITS))], scores, [], Path())
-    return certify_scored(topics, BoundOptions(delta))[0]
+    return certify_scored_topics(topics, BoundOptions(delta))[0]
 
 
 def _all_or_no_pairs(bad: Bools, delta: float) -> Certificate:

@@ -28,9 +28,9 @@ from errbound.guarantee.evidence.parses import certify_parses
 from errbound.guarantee.evidence.transfer import Transfer
 from errbound.guarantee.histogram import MOST_DISTINCT, Histogram
 from errbound.guarantee.tally import tally
-from errbound.results.metrics import certify_predictions
+from errbound.results.certify import certify, certify_predictions
+from errbound.results.counts import certify_counts
 from errbound.results.monitor import Monitor
-from errbound.results.values import certify, certify_counts
 from errbound.simulate.claims import Claim
 
 _FOURS = np.repeat(np.arange(UNITS), 4)

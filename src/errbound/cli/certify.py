@@ -174,7 +174,7 @@ def certify(
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
     if file is None and errors is not None and rows is not None:
-        from errbound.results.values import certify_counts
+        from errbound.results.counts import certify_counts
 
         for name in [*form.declared(), *given]:
             if name not in ("binary", "independent"):
@@ -198,11 +198,8 @@ def certify(
     found, decision = findings.certificates, findings.decision
     output.check_gate(found, require)
     output.notify(notice for certificate in found for notice in certificate.notices)
-    record: dict[str, object] = {"certificate": said.main_of(found).to_dict()}
-    if len(found) > 1:
-        record["certificates"] = [certificate.to_dict() for certificate in found]
     text = said.describe_one(found[0], decision.facts()) if decision else said.describe_many(found)
-    output.deliver({**record, **findings.record}, text, json, out)
+    output.deliver({**said.record_of(found), **findings.record}, text, json, out)
     data = None if more else file
     reporting.write(
         report, decision or found, data=data, out=out, require=require, **findings.labels

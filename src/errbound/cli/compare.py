@@ -149,9 +149,9 @@ def compare(
 
     from errbound.guarantee.evidence.mean import BoundOptions
     from errbound.io.folders import files_of
+    from errbound.metrics.measures import with_range, with_unit
     from errbound.results.files.layout import LeaderboardOptions
     from errbound.results.files.leaderboard import compare_leaderboard, read_leaderboard
-    from errbound.results.measures import with_range, with_unit
     from errbound.results.standings import describe_comparison
 
     unit = unit or ("%" if pass_at else "" if qrels else unit)

@@ -129,9 +129,9 @@ def monitor(
 
 def _looker(detect_change: bool) -> Callable[[Certificate], None]:
     """Return what --every does. It tells of drift once, as soon as it sees it."""
+    from errbound.metrics.values import BINARY_HINT
     from errbound.report.summary import describe_look
     from errbound.results.change_summary import describe_change_look
-    from errbound.results.values import BINARY_HINT
 
     told: list[str] = []
 

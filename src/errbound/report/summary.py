@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from errbound.guarantee.certificate import UNBOUNDED, Certificate
 from errbound.guarantee.evidence.overall import Overall
@@ -31,6 +31,14 @@ def _is_overall(certificate: Certificate) -> bool:
 def main_of(certificates: Sequence[Certificate]) -> Certificate:
     """Return the overall figure if there is one, and otherwise the weakest."""
     return weakest([c for c in certificates if _is_overall(c)] or certificates)
+
+
+def record_of(certificates: Sequence[Certificate]) -> dict[str, Any]:
+    """Return the JSON form of certificates that hold together."""
+    record: dict[str, Any] = {"certificate": main_of(certificates).to_dict()}
+    if len(certificates) > 1:
+        record["certificates"] = [certificate.to_dict() for certificate in certificates]
+    return record
 
 
 def describe_one(certificate: Certificate, more: Sequence[tuple[str, str]] = ()) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from msgspec import UNSET
+
 from errbound.data import vectors
 from errbound.data.labels import read_labels
 from errbound.errors import InputError
@@ -12,7 +14,7 @@ from errbound.guarantee.breakdown import METRICS, MOST_CLASSES, Breakdown, count
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.mean import Mean
-from errbound.results.metrics import certify_predictions
+from errbound.results.certify import certify_predictions
 
 
 def certify_result_classes(
@@ -55,6 +57,8 @@ def certify_result_classes(
     vouched = tuple(dict.fromkeys((*first.assumptions, *found[0].assumptions)))
     found = [replace(certificate, assumptions=vouched) for certificate in found]
     found = [provenance.narrowed(certificate, evidence.scope) for certificate in found]
+    distinct = None if evidence.distinct is UNSET else evidence.distinct
+    found = [provenance.with_units(c, evidence.group_column or None, distinct) for c in found]
     if source := evidence.source:
         kept = {
             key: value for key, value in source.items() if key not in ("costs", "two_sided", "unit")

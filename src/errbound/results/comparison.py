@@ -37,22 +37,22 @@ from errbound.guarantee.histogram import Histogram
 from errbound.guarantee.provenance import narrowed
 from errbound.guarantee.slices import slice_assumptions, slice_words, slices_of, straddles
 from errbound.guarantee.tally import Ones
-from errbound.results import gate, pairs, subset_selection
-from errbound.results.frame_units import FrameUnits, frame_units, set_aside_notice, split_labels
-from errbound.results.measures import (
+from errbound.metrics.evaluation import caveats, read_averaging
+from errbound.metrics.measures import (
     measured,
     names_amount,
     require_no_amount,
     with_range,
     with_unit,
 )
-from errbound.results.overall import caveats, read_averaging
+from errbound.metrics.values import BINARY_HINT, looks_binary, losses_or_scores, quantity_of
+from errbound.results import gate, pairs, subset_selection
+from errbound.results.frame_units import FrameUnits, frame_units, set_aside_notice, split_labels
 from errbound.results.pairs import Difference, Gaps, has_gaps, mean_of
 from errbound.results.qualifiers import narrowing
 from errbound.results.score_matrix import ScoreMatrix, read_score_matrix
 from errbound.results.standings import Comparison, Standing
 from errbound.results.unit_matrix import UnitMatrix
-from errbound.results.values import BINARY_HINT, directed, looks_binary, quantity_of
 from errbound.wording import counted, quoted
 
 
@@ -146,7 +146,7 @@ def compare(
         )
     if weighting is not None and tasks is None:
         raise InputError("a weighting is of tasks; pass tasks=, with each item's task")
-    kind, given = directed(losses_by_model, scores)
+    higher_is_better, given = losses_or_scores(losses_by_model, scores)
     terms = with_unit(BoundOptions.checked(delta, 1, True, bound, seed), unit)
     terms, span = with_range(terms, range, binary)
     categorical = [categorical] if isinstance(categorical, str) else list(categorical)
@@ -160,7 +160,7 @@ def compare(
         if slices is not None:
             slices = vectors.as_vector(slices, "by")[units.kept]
         given = {name: vectors.as_vector(given[name], str(name))[units.kept] for name in given}
-    matrix = read_score_matrix(given, units.groups, span, binary, kind == "scores", missing, slices)
+    matrix = read_score_matrix(given, units.groups, span, binary, higher_is_better, missing, slices)
     notices = (*set_aside_notice(labels), *units.notices, *matrix.notices)
     matrix = matrix._replace(notices=notices, units_found=units.found)
     require_range(matrix, terms, matrix.names)

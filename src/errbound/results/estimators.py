@@ -33,12 +33,11 @@ from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.keys import shuffle
 from errbound.guarantee.split import IN_ORDER
-from errbound.results.auc import GROUPED_AUC, certify_auc
+from errbound.metrics.auc import GROUPED_AUC
+from errbound.metrics.regression import NEEDS_CAP
+from errbound.results.certify import certify, certify_auc, certify_predictions, certify_regression
 from errbound.results.held_rows import HeldRows, take
-from errbound.results.metrics import certify_predictions
 from errbound.results.refit import predictions
-from errbound.results.regression import NEEDS_CAP, certify_regression
-from errbound.results.values import certify
 
 _LISTED = "The validation rows that the split lists are themselves an independent sample."
 _SORTED = (

@@ -18,7 +18,7 @@ from errbound.guarantee.evidence.change import ASSUMPTIONS, Change, Gambler
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.graded import scaled
 from errbound.guarantee.recheck import arithmetic_faults
-from errbound.results.measures import read_unit, with_range, with_unit
+from errbound.metrics.measures import read_unit, with_range, with_unit
 from errbound.results.recent_rows import RecentRows
 from errbound.results.running_interval import RunningInterval
 

@@ -12,8 +12,8 @@ from errbound.data.vectors import UNIT
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.anytime import ASSUMPTIONS, GRID, PARTS, STEPS, Anytime
 from errbound.guarantee.graded import scaled
+from errbound.metrics.values import BINARY_HINT
 from errbound.results.recent_rows import RecentRows
-from errbound.results.values import BINARY_HINT
 
 _BLOCK = 4096
 

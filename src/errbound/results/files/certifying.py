@@ -1,10 +1,11 @@
 """From a file of results to certificates, and back again to recount them."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -21,20 +22,70 @@ from errbound.io.results import Results, open_results
 from errbound.io.run import TASK, Run, open_run
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.io.trec import score_topics
+from errbound.metrics import BalancedError, Metric, find_kind
+from errbound.metrics.evaluation import Certificates
+from errbound.metrics.measures import names_amount, require_no_amount, with_range, with_unit
+from errbound.results.files.of_metrics import (
+    certify_metrics,
+    certify_scored_topics,
+    flags_of,
+    metrics_of,
+)
 from errbound.results.files.request import Findings, Request
-from errbound.results.files.routes import FOR_TOPICS, route_of
 from errbound.results.files.rows import (
     apply_units,
     find_units,
     read_column,
     recorded_units,
-    slices_overlap,
 )
-from errbound.results.measures import names_amount, require_no_amount, with_range, with_unit
-from errbound.results.overall import can_average, read_averaging, with_overall
-from errbound.results.topics import certify_scored
+from errbound.wording import listed
 
 _COLUMNS = ("truth", "prediction", "loss", "score", "group", "by", "item", "judge", "confidence")
+_ALWAYS = {"item", "where", "filter", "candidates", "reading", "independent", "categorical"}
+_ALWAYS |= {"task_groups", "copied_tasks"}
+_FOR_TOPICS = {"qrels", "metric", "two_sided", "bound", "seed", "candidates", "reading"}
+_FOR_THRESHOLDS = {"truth", "score", "positive", "target_recall", "target_fpr"}
+_FOR_GOALS = _FOR_THRESHOLDS | {"prediction", "probabilities", "confidence", "group", "seed"}
+_FOR_GOALS |= {"classes", "costs", "metric", "coverage", "target_precision", "target_error"}
+
+
+class _Handler(NamedTuple):
+    """What certifies one kind of request, and the options that go with it."""
+
+    certify: Callable[[Results, Request, BoundOptions], Findings]
+    flags: set[str]
+    name: str  # in messages
+    metrics: Sequence[Metric] = ()
+
+
+def _handler_of(request: Request) -> _Handler:
+    has_target = request.target_recall is not None or request.target_fpr is not None
+    if _is_for_a_goal(request) or (has_target and request.group):
+        from errbound.results.files.of_goals import goal
+
+        return _Handler(goal, _ALWAYS | _FOR_GOALS, "a goal for a model's scores")
+    if has_target:
+        from errbound.results.files.of_goals import threshold
+
+        return _Handler(threshold, _ALWAYS | _FOR_THRESHOLDS, "a target for a threshold")
+    metrics = metrics_of(request)
+    name = f"the metric {listed(metric.name for metric in metrics)}"
+    return _Handler(partial(certify_metrics, metrics), _ALWAYS | flags_of(metrics), name, metrics)
+
+
+def _is_for_a_goal(request: Request) -> bool:
+    """Tell a request to fix a rule on a model's scores from one to bound its predictions."""
+    only_for_goals = (
+        request.target_precision,
+        request.target_error,
+        request.confidence,
+        request.probabilities,
+    )
+    if any(option is not None for option in only_for_goals):
+        return True
+    has_scores = request.truth and request.score and not request.prediction
+    balanced = BalancedError in map(find_kind, request.metric)
+    return bool(has_scores and (request.coverage is not None or request.costs or balanced))
 
 
 def certify_file(
@@ -51,117 +102,137 @@ def certify_file(
     recount, give the `recorded` evidence: what it found of the units and the range is then kept.
     """
     paths = [path] if isinstance(path, Path) else path
-    declared = request.candidates, request.two_sided, request.bound, request.seed
-    terms = with_unit(BoundOptions.checked(delta, *declared), request.unit)
-    form = msgspec.convert(request.reading or {}, ReadOptions) if form == AS_FOUND else form
+    if form == AS_FOUND:
+        form = msgspec.convert(request.reading or {}, ReadOptions)
     if request.qrels or qrels:
-        return _topics(paths, request, terms, form, qrels)
-    route, stored = route_of(request), request
-    _source(request, route.takes, route.name)
-    if route.needs_range and recorded is None:
-        terms, _ = with_range(terms, request.range, request.binary)
-    elif route.needs_range and recorded is not None:
-        terms = replace(terms, assumed_range=bool(recorded.assumed_range))
-    asked = {role: name for role in _COLUMNS if (name := getattr(request, role))}
+        return _topics(paths, request, _options_of(request, delta), form, qrels)
+    _source(request, _handler_of(request))  # a stray option is refused before any file is read
+    opener = open_run if is_run(paths) else _open_one
+    results = opener(paths, request.where, request.filter, form, [*_named(request).values()])
+    return certify_results(results, request, delta, recorded)
+
+
+def _open_one(paths: Sequence[Path], *options: Any) -> Results:
+    return open_results(paths[0], *options)
+
+
+def _options_of(request: Request, delta: float) -> BoundOptions:
+    options = BoundOptions.checked(
+        delta, request.candidates, request.two_sided, request.bound, request.seed
+    )
+    return with_unit(options, request.unit)
+
+
+def _named(request: Request) -> dict[str, str]:
+    """Return the columns of the file that a request names, by their options."""
+    named = {flag: getattr(request, flag) for flag in _COLUMNS if getattr(request, flag)}
     if request.task_groups:
-        del asked["group"]  # the run adds that column
-    opening = request.where, request.filter, form, [*asked.values()]
-    results = open_run(paths, *opening) if is_run(paths) else open_results(paths[0], *opening)
-    spelt = {role: results.require(name) for role, name in asked.items()}
+        del named["group"]  # the run adds that column
+    return named
+
+
+def certify_results(
+    results: Results, request: Request, delta: float, recorded: Evidence | None = None
+) -> Findings:
+    """Certify an open file or run. Each certificate records the request, to be recounted by."""
+    handler, stored = _handler_of(request), request
+    spelt = {flag: results.require(name) for flag, name in _named(request).items()}
     if isinstance(results, Run):
-        if "by" not in route.takes:
-            raise InputError(f"{route.name} is for one file, not a run; certify each on its own")
+        if "by" not in handler.flags:
+            raise InputError(f"{handler.name} is for one file, not a run; certify each on its own")
         if spelt.setdefault("by", TASK) != TASK:
             raise InputError("the slices of a run are its tasks; drop --by, or give one file")
     request = msgspec.structs.replace(request, **spelt)
+    options = _with_range(_options_of(request, delta), handler, results, request, recorded)
+
     if recorded is None:
-        settled, units = find_units(results, request)
+        flags = [column.flag for metric in handler.metrics for column in metric.columns]
+        settled, units = find_units(results, request, of_samples="item" in flags)
     else:
         settled, units = {}, recorded_units(recorded)
-    request, stored = (msgspec.structs.replace(each, **settled) for each in (request, stored))
+    request = msgspec.structs.replace(request, **settled)
+    stored = msgspec.structs.replace(stored, **settled)
     apply_units(results, request, units)
-    route = route_of(request)
-    source = _source(stored, route.takes, route.name)
-    if terms.assumed_range and recorded is None:
-        _refuse_amounts(results, request)
+    handler = _handler_of(request)
+    source = _source(stored, handler)
     try:
-        found = _averaged(route.certify(results, request, terms), results, request)
+        findings = handler.certify(results, request, options)
     except InputError:
         for notice in units.notices:  # which may explain the error
             warnings.warn(notice, Notice, stacklevel=2)
         raise
     results.announce()
-    certificates = []
-    for certificate in found.certificates:
+
+    def of_this_file(certificate: Certificate) -> Certificate:
         notices = (*results.notices, *units.notices, *certificate.notices)
         certificate = narrowed(replace(certificate, notices=notices), results.scope)
         column = units.name if certificate.unit == "group" else None
-        certificates.append(with_source(with_units(certificate, column, units.distinct), source))
-    decision = found.decision and found.decision._replace(certificate=certificates[0])
-    return found._replace(certificates=certificates, decision=decision)
+        return with_source(with_units(certificate, column, units.distinct), source)
+
+    assert isinstance(findings.certificates, Certificates)
+    certificates = findings.certificates.map(of_this_file)
+    decision = findings.decision and findings.decision._replace(certificate=certificates[0])
+    return findings._replace(certificates=certificates, decision=decision)
 
 
-def _refuse_amounts(results: Results, request: Request) -> None:
-    """Refuse a column that is named as an amount, unless it holds only 0 and 1."""
+def _with_range(
+    options: BoundOptions,
+    handler: _Handler,
+    results: Results,
+    request: Request,
+    recorded: Evidence | None,
+) -> BoundOptions:
+    """Note that the range is assumed, and then refuse an amount."""
+    if not any(metric.assumes_range for metric in handler.metrics):
+        return options
+    if recorded is not None:
+        return replace(options, assumed_range=bool(recorded.assumed_range))
     name = request.loss or request.score
-    if name is None or not names_amount(name):
-        return
-    values = read_column(results, NumberColumn(name, UNBOUNDED, fill=0))
-    require_no_amount(name, values)
+    options, _ = with_range(options, None, binary=False)
+    if name is not None and names_amount(name):
+        require_no_amount(name, read_column(results, NumberColumn(name, UNBOUNDED, fill=0)))
+    return options
 
 
-def _source(request: Request, takes: set[str], kind: str) -> dict[str, Any]:
+def _source(request: Request, handler: _Handler) -> dict[str, Any]:
+    return _stored(request, handler.flags, handler.name)
+
+
+def _stored(request: Request, flags: set[str], kind: str) -> dict[str, Any]:
     """Return the request as it is stored, once all its options are found to go together."""
     source: dict[str, Any] = msgspec.to_builtins(request)
-    if "bound" not in takes and request.bound == "gaffke":
+    if "bound" not in flags and request.bound == "gaffke":
         del source["bound"]
-    if stray := [name for name in source if name not in takes]:
-        option = "--" + stray[0].replace("_", "-")
-        raise InputError(f"{option} does not go with {kind}; drop it, or see `certify --help`")
+    for name in source:
+        if name not in flags:
+            option = "--" + name.replace("_", "-")
+            raise InputError(f"{option} does not go with {kind}; drop it, or see `certify --help`")
     return source
-
-
-def _averaged(found: Findings, results: Results, request: Request) -> Findings:
-    """Add the overall figure, which a run has unasked if its tasks' figures are plain means."""
-    asked, run = request.overall is not None or request.overall_only, isinstance(results, Run)
-    if not (asked or run) or (request.overall == "none" and not request.overall_only):
-        return found
-    if not can_average(found.certificates):
-        if not asked:
-            return found
-        raise InputError(
-            "an overall figure is an average of the slices' means, such as their errors or "
-            "scores; give a run or --by, and a metric of that kind"
-        )
-    if len(found.certificates) == 1 and not asked:
-        return found
-    shared, noun = slices_overlap(results, request), "task" if run else "slice"
-    how = read_averaging(request.overall or "equal", shared, noun)
-    return Findings(with_overall(found.certificates, how, request.overall_only))
 
 
 def _topics(
     paths: Sequence[Path],
     request: Request,
-    terms: BoundOptions,
+    options: BoundOptions,
     form: ReadOptions,
     qrels: Path | None,
 ) -> Findings:
     if qrels is None or not request.qrels:
         cure = "pass its judgements with --qrels" if request.qrels else "drop --qrels"
         raise InputError(f"this is {'' if request.qrels else 'not '}for a TREC run; {cure}")
-    source = _source(request, FOR_TOPICS, "--qrels")
+    source = _stored(request, _FOR_TOPICS, "--qrels")
     if is_run(paths):
         raise InputError("--qrels takes one run's file; for several systems, use compare")
     if stray := [name for name in form.declared() if name != "encoding"]:
         raise InputError(f"--{stray[0].replace('_', '-')} does not apply to a TREC run; drop it")
     topics = score_topics(paths[0], qrels, request.metric, form.encoding)
-    return Findings([with_source(c, source) for c in certify_scored(topics, terms)])
+    certificates = certify_scored_topics(topics, options)
+    return Findings(certificates.map(lambda certificate: with_source(certificate, source)))
 
 
 def recount(certificates: Sequence[Certificate], data: DataFile) -> list[str]:
     """Read the data as the certificates' source was read, and return how it differs from them."""
-    fresh: dict[Any, list[Certificate]] = {}
+    fresh: dict[Any, Sequence[Certificate]] = {}
     for stated in certificates:
         if (source := (evidence := evidence_of(stated)).source) is msgspec.UNSET:
             raise InputError(

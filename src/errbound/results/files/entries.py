@@ -17,9 +17,9 @@ from errbound.io.results import Results
 from errbound.io.run import TASK, Run
 from errbound.io.tables.cells import Cells, join
 from errbound.io.tables.opening import is_unnamed
+from errbound.metrics.pass_at import pass_rates
 from errbound.results.files.compared_units import Sheet, reconcile, settle_source
 from errbound.results.files.layout import LeaderboardOptions, find_roles
-from errbound.results.pass_at import pass_rates
 from errbound.wording import listed, quoted
 
 GAPS = "complete the results, or pass --missing worst or --missing common"

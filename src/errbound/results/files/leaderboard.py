@@ -12,6 +12,8 @@ from errbound.data.repeats import copies_notice
 from errbound.errors import InputError
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.io.results import Results
+from errbound.metrics.evaluation import read_averaging
+from errbound.metrics.pass_at import FIXED_SAMPLES
 from errbound.results.comparison import compare_matrix, require_range
 from errbound.results.files.entries import (
     GAPS,
@@ -23,11 +25,9 @@ from errbound.results.files.entries import (
 )
 from errbound.results.files.layout import LeaderboardOptions
 from errbound.results.files.model_files import open_models
-from errbound.results.overall import read_averaging
-from errbound.results.pass_at import FIXED_SAMPLES
+from errbound.results.files.of_metrics import UNJUDGED
 from errbound.results.score_matrix import read_score_matrix
 from errbound.results.standings import Comparison
-from errbound.results.topics import UNJUDGED
 from errbound.wording import quoted
 
 

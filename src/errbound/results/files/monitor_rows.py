@@ -20,7 +20,7 @@ from errbound.io.outcomes import (
 from errbound.io.results import Results
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.numbers import GAPS, looks_numeric
-from errbound.results.measures import names_amount, require_no_amount
+from errbound.metrics.measures import names_amount, require_no_amount
 from errbound.results.monitor import Monitor
 from errbound.wording import quoted
 

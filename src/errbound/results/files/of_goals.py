@@ -21,7 +21,8 @@ from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.io.outcomes import NumberColumn
 from errbound.io.results import Results
 from errbound.io.tables.labels import as_spelt
-from errbound.results.auc import positive_of
+from errbound.metrics.auc import positive_of
+from errbound.metrics.evaluation import Certificates
 from errbound.results.files.request import Findings, Request
 from errbound.results.files.rows import read_column, read_rows
 from errbound.wording import listed, quoted
@@ -48,7 +49,7 @@ def threshold(results: Results, request: Request, terms: BoundOptions) -> Findin
     )
     observed = {"recall": found.recall, "fpr": found.false_positive_rate}
     record = {"threshold": found.threshold, "rule": found.rule, "observed": observed}
-    return Findings([found.certificate], found, record)
+    return Findings(Certificates.of(found.certificate), found, record)
 
 
 def goal(results: Results, request: Request, terms: BoundOptions) -> Findings:
@@ -98,7 +99,7 @@ def goal(results: Results, request: Request, terms: BoundOptions) -> Findings:
         record |= {"threshold": search.threshold, "rule": search.rule}
     elif isinstance(found.rule, Reweighted):
         record["shares"] = dict(zip(found.classes, found.rule.shares.tolist(), strict=True))
-    return Findings([certificate], found, record)
+    return Findings(Certificates.of(certificate), found, record)
 
 
 def _probabilities(results: Results, prefix: str, classes: list[str]) -> Floats:

@@ -1,6 +1,6 @@
 """What `errbound certify` is asked of a file, and what it finds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import msgspec
@@ -76,7 +76,7 @@ class DescribedRule(Protocol):
 
 
 class Findings(NamedTuple):
-    certificates: list[Certificate]
+    certificates: Sequence[Certificate]
     decision: DescribedRule | None = None
     record: Mapping[str, Any] = {}  # what the JSON form says of the decision
     labels: Mapping[str, Any] = {}  # what `certify_predictions` was given, if it was called

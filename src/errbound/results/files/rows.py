@@ -1,5 +1,6 @@
 """Reading the columns that a request names."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,7 @@ from errbound.io.outcomes import (
 )
 from errbound.io.results import Results
 from errbound.io.run import GROUP, Run
+from errbound.metrics.values import ValueStream
 from errbound.results.files.grouping import (
     Roles,
     Units,
@@ -31,8 +33,7 @@ from errbound.results.files.grouping import (
     settle_units,
 )
 from errbound.results.files.request import Request
-from errbound.results.values import ValueStream
-from errbound.wording import counted, listed, quoted
+from errbound.wording import listed, quoted
 
 
 def outcome_of(results: Results, request: Request, gaps_allowed: bool = False) -> str:
@@ -56,10 +57,15 @@ def roles_of(results: Results, request: Request) -> Roles:
     return Roles(outcomes, request.by, request.item, categorical=categorical)
 
 
-def find_units(results: Results, request: Request) -> tuple[dict[str, Any], Units]:
-    """Return the fields of the request that are settled by the file, and the units they make."""
+def find_units(
+    results: Results, request: Request, of_samples: bool
+) -> tuple[dict[str, Any], Units]:
+    """Return the fields of the request that are settled by the file, and the units they make.
+
+    In a file `of_samples`, as pass@k reads, an item has several rows.
+    """
     roles, settled = roles_of(results, request), dict[str, Any]()
-    if request.pass_at is not None:
+    if of_samples:
         require_one_model(results, roles)
         item = request.item or results.log.item or request.group
         if not item:
@@ -73,7 +79,7 @@ def find_units(results: Results, request: Request) -> tuple[dict[str, Any], Unit
         return settled, Units()
 
     units = settle_units(results, roles)
-    if units.group and roles.item and request.pass_at is not None:
+    if units.group and roles.item and of_samples:
         groups, items = count_distinct(results, [[units.group], [roles.item]])
         if groups.distinct == items.distinct:  # it is another name for the items
             units = Units()
@@ -103,11 +109,6 @@ def apply_units(results: Results, request: Request, units: Units) -> None:
         count_copies_once(results, units.distinct, request.copied_tasks)
 
 
-def filled(columns: Columns) -> list[str]:
-    """Return a notice if any gaps were filled."""
-    return [f"Filled {counted(columns.filled, 'gap')} with the worst value."] * bool(columns.filled)
-
-
 def read_column(results: Results, column: NumberColumn) -> Array:
     """Read one more column of numbers, for the same rows as `read_rows`."""
     return read_columns(results, column, []).values
@@ -118,11 +119,15 @@ def read_rows(
     request: Request,
     outcome: NumberColumn | None,
     stream: ValueStream | None = None,
+    labels: Sequence[str] | None = None,
 ) -> tuple[Columns, Categories | None, Categories | None]:
     """Return the columns, the groups and the slices, once no item is found to be listed twice.
 
-    With no names to read beside it, the outcome goes to `stream`.
+    `labels` are columns of the same labels, by default the truth and the prediction. With no names
+    to read beside it, the outcome goes to `stream`.
     """
+    if labels is None:
+        labels = [name for name in (request.truth, request.prediction) if name]
     epoch = None if results.log.epoch in results.where else results.log.epoch
     sample = results.log.item if epoch else None
     if request.independent:
@@ -131,7 +136,7 @@ def read_rows(
     repeats_allowed = group or request.independent  # in a group, repeats are paid for
     if item is None and (results.log.item or not repeats_allowed):
         item = results.item
-    names = [n for n in (request.truth, request.prediction, group, request.by, sample) if n]
+    names = [n for n in (*labels, group, request.by, sample) if n]
     if item:
         cure = "remove the repeat, tie repeats together with --group, or select rows with --where"
         cure += "" if request.item else ' (--item "" if that column does not name items)'
@@ -139,9 +144,10 @@ def read_rows(
         key = filter(None, (item, epoch, request.by, *counters))
         refuse_repeats(results, list(dict.fromkeys(key)), cure)
     columns = read_columns(results, outcome, names, stream.add if stream and not names else None)
-    for alike in ([request.truth, request.prediction], [request.group], [request.by]):
-        if own := {name: columns.names[name] for name in alike if name}:
-            columns.names.update(merged(results.dataset.reading, own))
+    for alike in (labels, [request.group], [request.by]):
+        spellings = {name: columns.names[name] for name in alike if name}
+        if spellings:
+            columns.names.update(merged(results.dataset.reading, spellings))
     if sample and group and straddles(columns.names[sample], columns.names[group]):
         raise InputError(f"a sample's epochs differ in {quoted(group)}; group by something else")
     return columns, columns.names.get(group or ""), columns.names.get(request.by or "")

@@ -15,7 +15,7 @@ import numpy as np
 
 from errbound.arrays import Array
 from errbound.data.spelling import name_words
-from errbound.data.vectors import UNIT, Span, as_numbers, read_span
+from errbound.data.vectors import UNIT, Span, read_span
 from errbound.errors import InputError
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.wording import quoted
@@ -35,22 +35,22 @@ def read_unit(unit: Any) -> str | None:
     return None if unit is None else unit.strip()
 
 
-def with_unit(terms: BoundOptions, unit: Any) -> BoundOptions:
-    return terms if unit is None else replace(terms, measure=read_unit(unit))
+def with_unit(options: BoundOptions, unit: Any) -> BoundOptions:
+    return options if unit is None else replace(options, measure=read_unit(unit))
 
 
-def with_range(terms: BoundOptions, declared: Any, binary: bool) -> tuple[BoundOptions, Span]:
+def with_range(options: BoundOptions, declared: Any, binary: bool) -> tuple[BoundOptions, Span]:
     """Return the range of the values, which is 0 to 1 unless one was `declared`.
 
     Call it after `with_unit`, since values with a unit such as "ms" must declare their range.
     """
     if declared is not None:
-        return terms, read_span(declared, binary)
+        return options, read_span(declared, binary)
     if binary:
-        return terms, UNIT
-    if terms.measure not in (None, "", "%"):
-        raise unranged(f"values in {quoted(terms.measure)} are amounts")
-    return replace(terms, assumed_range=True), UNIT
+        return options, UNIT
+    if options.measure not in (None, "", "%"):
+        raise unranged(f"values in {quoted(options.measure)} are amounts")
+    return replace(options, assumed_range=True), UNIT
 
 
 def names_amount(column: str) -> bool:
@@ -72,17 +72,6 @@ def require_no_amount(column: object, values: Array | None = None) -> None:
         raise unranged(f"{quoted(column)} is an amount")
 
 
-def with_range_of(
-    terms: BoundOptions, declared: Any, binary: bool, values: Any
-) -> tuple[BoundOptions, Span]:
-    """Settle the range of `values` as a caller gave them, which may be a column with a name."""
-    terms, span = with_range(terms, declared, binary)
-    name = getattr(values, "name", None)
-    if terms.assumed_range and isinstance(name, str) and names_amount(name):
-        require_no_amount(name, as_numbers(values, name))
-    return terms, span
-
-
 def unranged(cause: str) -> InputError:
     return InputError(
         f"{cause}, and one rare large value could outweigh all those seen; declare the least and "
@@ -91,17 +80,17 @@ def unranged(cause: str) -> InputError:
     )
 
 
-def measured(terms: BoundOptions, values: Array, span: Span) -> BoundOptions:
+def measured(options: BoundOptions, values: Array, span: Span) -> BoundOptions:
     """Settle how the values are written, and whether the claim must state their range.
 
     Zeros alone are not known to be a share. With no `values` to look at, nothing is known.
     """
     if values.dtype == bool:
-        return replace(terms, assumed_range=False)
+        return replace(options, assumed_range=False)
     ones = values == 1
     outcomes = span == UNIT and len(values) > 0 and bool(np.all(ones | (values == 0)))
     if outcomes:
-        terms = replace(terms, assumed_range=False)
-    if terms.measure is not None or (outcomes and ones.any()):
-        return terms
-    return replace(terms, measure="")
+        options = replace(options, assumed_range=False)
+    if options.measure is not None or (outcomes and ones.any()):
+        return options
+    return replace(options, measure="")

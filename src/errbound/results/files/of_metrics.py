@@ -1,0 +1,287 @@
+"""From the options of `errbound certify` to metrics, and from a file's columns to their data."""
+
+import math
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+
+from errbound.arrays import Array
+from errbound.data.table import Categories
+from errbound.data.vectors import UNIT
+from errbound.errors import InputError, Notice
+from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.io.outcomes import Columns, NumberColumn, merged, read_columns
+from errbound.io.results import Results
+from errbound.io.run import Run
+from errbound.io.tables.labels import as_spelt
+from errbound.metrics import Column, Data, Figure, Metric, Slice, get_metric, require_kind
+from errbound.metrics.classification import LabelMetric
+from errbound.metrics.evaluation import (
+    Certificates,
+    OverallRequest,
+    certify_data,
+    read_averaging,
+    require_alike,
+)
+from errbound.metrics.measures import with_unit
+from errbound.metrics.values import MeanValue
+from errbound.results.files.request import Findings, Request
+from errbound.results.files.rows import outcome_of, read_column, read_rows, slices_overlap
+from errbound.wording import counted, listed
+
+if TYPE_CHECKING:
+    from errbound.io.trec import Topics
+
+UNJUDGED = "A document that was not judged counts as not relevant, here and in the claim."
+_MEASUREMENTS = (
+    "The predictions look like measurements, and are compared as labels. For a regression model, "
+    "pass --cap X or --coverage 0.9."
+)
+# Without --metric, the first of these options that is given says which metric is meant.
+_IMPLIED = {
+    "coverage": "coverage",
+    "cap": "mae",
+    "costs": "cost",
+    "truth": "error",
+    "prediction": "error",
+    "judge": "judged",
+    "quantile": "quantile",
+    "pass_at": "pass",
+    "loss": "loss",
+}
+_FLAGS_OF = {"groups": ("group",), "overall": ("overall", "overall_only")}
+
+
+def metrics_of(request: Request) -> list[Metric]:
+    """Return the metrics that a request asks for, each with the options that it takes."""
+    implied = [name for flag, name in _IMPLIED.items() if getattr(request, flag) is not None]
+    metrics: list[Metric] = []
+    for name in request.metric or [*implied, "score"][:1]:
+        kind = require_kind(name)
+        options: dict[str, Any] = {}
+        for field in kind.__struct_fields__:
+            value = getattr(request, kind.flags.get(field, field), None)
+            if field == "higher_is_better":
+                options[field] = not request.loss
+            elif value is not None:
+                options[field] = value
+        metric = get_metric(name, **options)
+        if metric not in metrics:
+            metrics.append(metric)
+    require_alike(metrics)
+    return metrics
+
+
+def flags_of(metrics: Sequence[Metric]) -> set[str]:
+    """Return the options of the command that go with some metrics."""
+    flags = {"metric", "by"}
+    for metric in metrics:
+        flags |= {metric.flags.get(field, field) for field in metric.__struct_fields__}
+        for option in metric.accepts:
+            flags.update(_FLAGS_OF.get(option, [option]))
+        for column in metric.columns:
+            flags.add(column.flag)
+            if column.gaps == "worst":
+                flags.add("missing")
+    if _outcome(metrics[0]) and "pass_at" not in flags:
+        flags |= {"loss", "score"}  # if both are given, that is said
+    return flags
+
+
+def certify_metrics(
+    metrics: Sequence[Metric], results: Results, request: Request, options: BoundOptions
+) -> Findings:
+    """Read the columns that the metrics take, and certify them."""
+    first = metrics[0]
+    names = _column_names(first, results, request)
+    if isinstance(first, MeanValue) and names[0] in results.log.marks:
+        options = replace(options, assumed_range=False)  # the tool keeps its marks from 0 to 1
+        if options.measure is None and not first.binary:
+            options = with_unit(options, "%" if first.span == UNIT else "")
+    data, filled = _read_data(first, names, results, request, options)
+    notices = [f"Filled {counted(filled, 'gap')} with the worst value."] if filled else []
+
+    if isinstance(data.columns[0], Categories):
+        truth, exact = data.columns[0], results.dataset.reading.form.exact_labels
+        data = replace(data, classes=[as_spelt(c, truth, exact) for c in request.classes] or None)
+        metrics = [_with_positive_as_spelt(metric, truth, exact) for metric in metrics]
+    labels = {}
+    if isinstance(first, LabelMetric):
+        truth, prediction = data.columns
+        if _are_measurements(truth, prediction):
+            warnings.warn(_MEASUREMENTS, Notice, stacklevel=2)
+        labels = {"truth": truth, "prediction": prediction, "groups": data.groups, "by": data.by}
+        labels["classes"] = data.classes
+    overall = _overall(results, request, "overall" in first.accepts)
+    certificates = certify_data(metrics, data, options, overall=overall, notices=notices)
+    return Findings(certificates, labels=labels)
+
+
+def _outcome(metric: Metric) -> Column | None:
+    """Return its column of losses or scores, if that is what it is about."""
+    column = metric.columns[0]
+    return column if column.flag in ("loss", "score") else None
+
+
+def _column_names(metric: Metric, results: Results, request: Request) -> list[str]:
+    names = [getattr(request, column.flag) for column in metric.columns]
+    flags = [column.flag for column in metric.columns]
+    if "item" in flags:  # a row is a sample
+        if results.log.epoch:
+            results.asked = [*results.asked, results.log.epoch]  # so the epochs are not reduced
+        item = request.item or results.log.item or request.group or results.item
+        if not item:
+            raise InputError(f"{metric.name} needs the item of each sample; name it with --item")
+        names[flags.index("item")] = item
+    outcome = _outcome(metric)
+    if outcome is not None:
+        if names[0] is None and (request.loss or request.score):
+            raise InputError(
+                f"the metric {listed([metric.name])} reads --{outcome.flag}; give that"
+            )
+        if names[0] is not None or outcome.gaps != "kept":
+            names[0] = outcome_of(results, request, gaps_allowed=outcome.gaps == "kept")
+    if "judge" in flags and names[0] in (None, request.judge):
+        raise InputError(
+            "a judge needs true labels in another column; name it with --score or --loss"
+        )
+    if not all(names) or len(set(names)) < len(names):
+        needed = " and ".join(f"--{flag}" for flag in flags)
+        raise InputError(
+            f"for the metric {listed([metric.name])}, {needed} go together; name a different "
+            "column for each"
+        )
+    return names
+
+
+def _read_data(
+    metric: Metric, names: Sequence[str], results: Results, request: Request, options: BoundOptions
+) -> tuple[Data, int]:
+    """Return the data, and how many gaps were filled. Labels come with the first numbers."""
+    columns = dict(zip(names, metric.columns, strict=True))
+    labels = [name for name, column in columns.items() if column.kind in ("labels", "any")]
+    numeric = [name for name in names if name not in labels]
+    first = _number_column(numeric[0], columns[numeric[0]], results, request) if numeric else None
+    stream = metric.new_stream(options) if isinstance(metric, MeanValue) else None
+    items = [name for name in labels if columns[name].flag == "item"]
+    if items:
+        read, groups, by = _read_samples(results, request, first, items[0])
+    else:
+        read, groups, by = read_rows(results, request, first, stream, labels)
+
+    values: dict[str, Any] = {name: read.names[name] for name in labels}
+    for name in labels:
+        if columns[name].kind == "any":
+            values[name] = _as_array(values[name])
+    if numeric:
+        values[numeric[0]] = stream if stream and not read.names else read.values
+    for name in numeric[1:]:
+        values[name] = _read_further(name, columns[name], results, request)
+    filled = read.filled if request.missing else 0
+    return Data(tuple(values[name] for name in names), groups, by), filled
+
+
+def _number_column(name: str, column: Column, results: Results, request: Request) -> NumberColumn:
+    low, high = column.span
+    if column.gaps == "kept":
+        if column.binary:  # which is checked apart, since Booleans have no place for a gap
+            read_column(results, NumberColumn(name, binary=True, fill=0))
+        return NumberColumn(name, column.span, fill=math.nan)
+    fill = None
+    if column.gaps == "worst" and request.missing is not None:
+        fill = high if column.flag == "loss" else low
+    if column.slack:
+        low, high = low - column.slack * (high - low), high + column.slack * (high - low)
+    return NumberColumn(name, (low, high), column.binary, fill)
+
+
+def _read_further(name: str, column: Column, results: Results, request: Request) -> Array:
+    try:
+        values = read_column(results, _number_column(name, column, results, request))
+    except InputError as error:
+        if column.flag != "judge":
+            raise
+        cure = "the judge must score every row, on the labels' scale or that of --judge-range"
+        raise InputError(f"{error} ({cure})") from None
+    return values.clip(*column.span) if column.slack else values
+
+
+def _read_samples(
+    results: Results, request: Request, outcome: NumberColumn | None, item: str
+) -> tuple[Columns, Categories | None, Categories | None]:
+    """Read rows that are samples, so that an item has several."""
+    group = None if request.group == item else request.group
+    ties = [name for name in (group, request.by) if name]
+    columns = read_columns(results, outcome, list(dict.fromkeys([item, *ties])))
+    for name in ties:
+        columns.names.update(merged(results.dataset.reading, {name: columns.names[name]}))
+    return columns, columns.names.get(group or ""), columns.names.get(request.by or "")
+
+
+def _as_array(column: Categories) -> Array:
+    """Return numbers if every cell is one, and otherwise texts."""
+    try:
+        return np.array(column.levels, np.float64)[column.codes]
+    except ValueError:
+        return np.array(column.levels, object)[column.codes]
+
+
+def _with_positive_as_spelt(metric: Metric, truth: Categories, exact: bool) -> Metric:
+    positive = getattr(metric, "positive", None)
+    if not isinstance(positive, str):
+        return metric
+    return msgspec.structs.replace(metric, positive=as_spelt(positive, truth, exact))
+
+
+def _are_measurements(truth: Categories, prediction: Categories) -> bool:
+    """Tell many fractional predictions, nearly none of which is a true label."""
+    strays = set(prediction.levels) - set(truth.levels)
+    fractions = sum(bool(re.fullmatch(r"-?\d*[.,]\d+(e[-+]?\d+)?", text)) for text in strays)
+    return fractions >= max(10, 0.9 * len(prediction.levels))
+
+
+def _overall(results: Results, request: Request, possible: bool) -> OverallRequest | None:
+    """A run has an overall figure unasked, if its tasks' figures are plain means."""
+    is_run = isinstance(results, Run)
+    asked = request.overall is not None or request.overall_only
+    if not (asked or (is_run and possible)):
+        return None
+    if request.overall == "none" and not request.overall_only:
+        return None
+    shared = request.by is not None and slices_overlap(results, request)
+    averaging = read_averaging(request.overall or "equal", shared, "task" if is_run else "slice")
+    return OverallRequest(averaging, request.overall_only, optional=not asked)
+
+
+class _TopicScore(Metric, frozen=True):
+    """One of trec_eval's figures. The data has the topics' names, and then each figure's scores."""
+
+    rows_are = "topics"
+
+    quantity: str
+    place: int
+
+    @property
+    def name(self) -> str:
+        return self.quantity
+
+    def assumptions(self, data: Data, options: BoundOptions) -> list[str]:
+        return [*super().assumptions(data, options), UNJUDGED]
+
+    def figures(self, data: Data, part: Slice) -> Iterator[Figure]:
+        tally = part.tally(data.columns[self.place])
+        about = {"unit": "topic", "higher_is_better": True, "measure": ""}
+        yield Figure(part.mean(self.quantity, [tally], **about))
+
+
+def certify_scored_topics(topics: "Topics", options: BoundOptions) -> Certificates:
+    """Certify a search system from its scores on each topic of a TREC run."""
+    names = Categories(np.arange(len(topics.names)), tuple(topics.names))
+    data = Data((names, *map(np.array, topics.scores.values())))
+    metrics = [_TopicScore(name, place) for place, name in enumerate(topics.scores, 1)]
+    return certify_data(metrics, data, options, notices=topics.notices)
