@@ -144,10 +144,7 @@ def test_python_opens_it_and_recounts_it_from_a_frame(folder, fixture):
 
 
 @fixtures_with("resumes")
-def test_a_monitor_resumes_and_its_next_state_verifies(here, folder, fixture, request):
-    if "dollars" in fixture["file"]:
-        reason = "a fault: an amount with no range is refused even when its state is resumed"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+def test_a_monitor_resumes_and_its_next_state_verifies(here, folder, fixture):
     try:
         result = here(fixture["resumes"]["command"]).json
         later = here(f"verify {fixture['file']} --json").json

@@ -19,7 +19,6 @@ def test_rows_and_values_taken_as_they_stand_are_caught(monkeypatch, name):
 
 
 ELSEWHERE = {
-    "auc": "worst-auc",
     "mae": "worst-capped",
     "rmse": "regression-rmse",
     "coverage": "worst-band",

@@ -30,6 +30,7 @@ def true_metrics(joint: Floats) -> dict[str, Floats]:
 
 
 _TRUE = {**true_metrics(_CONFUSION), "cost": np.array([np.sum(_CONFUSION * _COSTS)])}
+_TRUE["error"] = np.array([1 - np.trace(_CONFUSION)])
 
 
 def _metric(rng: Generator, delta: float, metric: str) -> list[Claim]:

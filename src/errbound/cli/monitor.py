@@ -88,7 +88,7 @@ def monitor(
     from errbound.bounds import checks
     from errbound.io.live import BARE
     from errbound.results.files.monitor_rows import WatchedColumns
-    from errbound.results.files.monitor_state import locked
+    from errbound.results.files.monitor_state import has_unit_range, locked
     from errbound.results.files.watch import Appending, Watch
     from errbound.results.monitor import Monitor
 
@@ -107,20 +107,24 @@ def monitor(
     if state is not None and is_stream(state) and not state.is_dir():
         raise InputError(f"a state is read as well as written, so cannot be {state}; name a file")
     output.check_output(state, [file])
+    # A state that has its range fixed goes on with it, and its claim then states that range.
+    inherits_range = range is None and state is not None and has_unit_range(state)
     fresh = Monitor(
         delta,
         scores=bool(score),
         binary=binary or bool(truth),
-        range=range,
+        range=(0, 1) if inherits_range else range,
         require=require,
         detect_change=detect_change,
         unit=unit,
     )
+    if inherits_range:
+        fresh.assumes_range = not fresh.binary
     with ExitStack() as stack:
         if state is not None:
             stack.enter_context(locked(state))
         results = _open(file, stack, column, where or [], filter, form)
-        asked = WatchedColumns(column or BARE, prediction, item, independent)
+        asked = WatchedColumns(column or BARE, prediction, item, independent, inherits_range)
         watch = (Appending if append else Watch)(results, asked, fresh, state)
         watch.run(every, _looker(detect_change))
     results.dataset.reading.announce()

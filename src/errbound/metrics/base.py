@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import msgspec
@@ -67,7 +68,10 @@ class Column(NamedTuple):
         if self.kind == "labels":
             return vectors.read_names(given, self.name, rows)
         if self.kind == "any":
-            return vectors.as_vector(given, self.name, rows)
+            values = vectors.as_vector(given, self.name, rows)
+            if values.dtype == object and all(isinstance(value, Real) for value in values):
+                return np.array(values.tolist())
+            return values
         numbers = vectors.as_numbers(given, self.name, rows)
         if self.kind == "numbers":
             numbers = self.clipped(numbers + 0.0)

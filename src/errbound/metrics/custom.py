@@ -24,6 +24,7 @@ from errbound.metrics.regression import CappedError
 from errbound.wording import quoted
 
 Function = Callable[..., Any]
+_PROBED_ROWS = 61  # a prime, so that two classes cannot have one rate by chance
 _ROW_BY_ROW = "The metric gives each row a value that depends on that row alone."
 
 
@@ -157,18 +158,28 @@ def row_values(function: Function, truth: Array, prediction: Array) -> Array:
             return vectors.as_numbers(whole, f"the result of {name}", len(truth))
         with warnings.catch_warnings(action="ignore"):  # some metrics warn of a single row
             values = _row_by_row(function, truth, prediction)
-            # A mean over classes equals that over rows if the classes are equal. Here they are not.
-            some = np.argsort(truth.astype(str), kind="stable")[: -(-3 * len(truth) // 4)]
-            of_some = float(function(truth[some], prediction[some]))
+            probe = _probe(truth, prediction)
+            of_probe = float(function(*probe)), _row_by_row(function, *probe)
     except InputError:
         raise
     except (TypeError, ValueError) as error:
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"the metric {name} fails on these rows: {cause}") from error
-    for stated, part in ((float(whole), values), (of_some, values[some])):
+    for stated, part in ((float(whole), values), of_probe):
         if not math.isclose(part.mean(), stated, rel_tol=1e-6):
             raise _no_mean(function)
     return values
+
+
+def _probe(truth: Array, prediction: Array) -> tuple[Array, Array]:
+    """Return mismatched rows of unequal classes, on which a mean over classes shows itself.
+
+    On the real rows it may equal the mean over rows, as when every prediction is right.
+    """
+    rng = np.random.default_rng(0)
+    rows = rng.choice(len(truth), _PROBED_ROWS)
+    rows[: _PROBED_ROWS // 3] = rows[0]
+    return truth[rows], prediction[rng.choice(len(truth), _PROBED_ROWS)]
 
 
 def _row_by_row(function: Function, truth: Array, prediction: Array) -> Floats:

@@ -35,6 +35,7 @@ class WatchedColumns(NamedTuple):
     prediction: str | None = None
     item: str | None = None
     independent: bool = False  # declared, even if a source of rows repeats
+    inherits_range: bool = False  # from a state, so that it is not refused for an amount
 
 
 class WatchedRows(NamedTuple):
@@ -63,6 +64,8 @@ class RowReader:
             results.item if asked.item is None else asked.item and results.require(asked.item)
         )
         self._is_amount = monitor.assumes_range and names_amount(self._outcome.name)
+        if asked.inherits_range:
+            self._is_amount = False
         self._forgets = monitor.detect_change  # it runs for ever, and assumes no independence
         self._seen, self._older = dict[str, int](), dict[str, int]()
         self._sources: dict[str, set[str]] = {}  # the values seen in a column such as "user_id"

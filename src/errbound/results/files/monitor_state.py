@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from errbound.errors import InputError
+from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.graded import Count
 from errbound.io.files import replacing
 from errbound.io.text import read_document
@@ -58,6 +60,14 @@ def read_state(path: Path) -> MonitorState | None:
         return msgspec.json.decode(read_document(path), type=MonitorState)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise not_a_state(path, error) from None
+
+
+def has_unit_range(path: Path) -> bool:
+    """Tell whether a state was started on the range 0 to 1, with no check for an amount."""
+    state = read_state(path)
+    if state is None or state.options.get("range") != [0, 1]:
+        return False
+    return evidence_of(Certificate.from_dict(state.certificate)).assumed_range is msgspec.UNSET
 
 
 def not_a_state(path: Path, cause: object) -> InputError:
