@@ -86,7 +86,7 @@ def test_costs_and_thresholds(command):
     assert command(line, f=LABELS, k="y,a,b\na,0,1\nb,4,0\n").json["certificate"]["observed"] == 0.2
     assert command("verify c f").status == 0
     line = "certify f --truth y --score id --positive b --target-recall 0.89 --json"
-    assert command(line).json["threshold"] == 11
+    assert command(line).json["threshold"] == 10.5
 
 
 @pytest.mark.parametrize(
@@ -253,7 +253,7 @@ def test_a_threshold_on_singles_keeps_its_ties(command):
     scores = pl.Series([0.7] * 100, dtype=pl.Float32)
     pl.DataFrame({"y": [1] * 100, "s": scores}).write_parquet("p")
     line = "certify p --truth y --score s --positive 1 --target-recall 0.9 --json"
-    assert command(line).json["threshold"] == scores[0] < 0.7
+    assert command(line).json["threshold"] == 0.65 < scores[0] < 0.7
 
 
 def test_where_is_part_of_the_claim(command):
@@ -271,7 +271,8 @@ def test_where_is_part_of_the_claim(command):
 def test_a_threshold_names_its_assumption_and_its_report_is_recounted(command):
     scores = np.random.default_rng(0).random(400)
     line = "certify f --truth y --score s --positive 1 --target-recall 0.8 --report r.html"
-    for digits in (1, 9):
+    for digits, edge in ((1, 0.15), (2, 0.175)):
         ran = command(line, f="y,s\n" + "".join(f"1,{s:.{digits}f}\n" for s in scores))
-        assert "rounded" in ran.out
+        assert f"score >= {edge} is" in ran.out
+        assert "rounded alike or not at all" in " ".join(ran.out.split())
         assert command("verify r.html f").out.startswith("Verified (recounted)")

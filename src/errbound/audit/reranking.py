@@ -44,7 +44,7 @@ def _rerank(
         sizes = np.where(y == source.bayes_rule(X), 4, 1)
         groups = rng.permutation(np.repeat(np.arange(units), sizes))
         sample = lists(X[groups], y[groups], groups)
-    model = CertifiedReranker(delta, **options)
+    model = CertifiedReranker(delta, independent=True, **options)  # the pool is the population
     if apart:
         model.fit(lists(*source.sample(100, rng)), certifying=sample)
     else:

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Literal
 from cyclopts import App
 
 from errbound.cli import output, reporting
-from errbound.cli.options import Delta, Encoding, Input, Json, ModelGate, ModelOut, Query
+from errbound.cli.options import (
+    Delta,
+    Encoding,
+    Independent,
+    Input,
+    Json,
+    ModelGate,
+    ModelOut,
+    Query,
+)
 from errbound.errors import InputError
 from errbound.wording import counted
 
@@ -42,6 +51,7 @@ def train(
     certify_on: Path | None = None,
     certify_groups: Path | None = None,
     certify_references: list[Path] | None = None,
+    independent: Independent = False,
     encoding: Encoding = None,
     delta: Delta = 0.05,
     require: ModelGate = None,
@@ -129,6 +139,7 @@ def train(
     with on_cluster(scheduler, jobs) as workers, output.progress_bar("Fitting") as progress:
         options = {"method": method, "criterion": criterion, "setting": setting, "prior": prior}
         model = CertifiedReranker(delta, seed, workers, all_rows=all_rows, **options)  # type: ignore[arg-type]
+        model.set_params(independent=independent)
         model.fit(*(file.lists for file in files), progress=progress)
     model.set_params(n_jobs=jobs).note_file(
         Origin.of(reading, sources[-1][1]), files[-1].source.notices

@@ -44,7 +44,7 @@ _COLUMNS = ("truth", "prediction", "loss", "score", "group", "by", "item", "judg
 _ALWAYS = {"item", "where", "filter", "candidates", "reading", "independent", "categorical"}
 _ALWAYS |= {"task_groups", "copied_tasks"}
 _FOR_TOPICS = {"qrels", "metric", "two_sided", "bound", "seed", "candidates", "reading"}
-_FOR_THRESHOLDS = {"truth", "score", "positive", "target_recall", "target_fpr"}
+_FOR_THRESHOLDS = {"truth", "score", "positive", "target_recall", "target_fpr", "edges"}
 _FOR_GOALS = _FOR_THRESHOLDS | {"prediction", "probabilities", "confidence", "group", "seed"}
 _FOR_GOALS |= {"classes", "costs", "metric", "coverage", "target_precision", "target_error"}
 
@@ -148,6 +148,7 @@ def certify_results(
     if recorded is None:
         flags = [column.flag for metric in handler.metrics for column in metric.columns]
         settled, units = find_units(results, request, of_samples="item" in flags)
+        settled["edges"] = "edges" in handler.flags
     else:
         settled, units = {}, recorded_units(recorded)
     request = msgspec.structs.replace(request, **settled)

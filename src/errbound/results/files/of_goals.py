@@ -45,7 +45,7 @@ def threshold(results: Results, request: Request, terms: BoundOptions) -> Findin
         recall=request.target_recall,
         false_positive_rate=request.target_fpr,
         candidates=terms.candidates,
-        exact=True,
+        exact=not request.edges,
     )
     observed = {"recall": found.recall, "fpr": found.false_positive_rate}
     record = {"threshold": found.threshold, "rule": found.rule, "observed": observed}
@@ -89,7 +89,7 @@ def goal(results: Results, request: Request, terms: BoundOptions) -> Findings:
         prediction=columns.names.get(request.prediction or ""),
         candidates=terms.candidates,
         seed=terms.seed,
-        exact=True,
+        exact=not request.edges,
     )
     certificate = found.certificate
     if classes and not request.classes and WHOLE_LIST not in certificate.assumptions:

@@ -63,6 +63,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     # In a run, what was found in each task: its group's column, or copies.
     task_groups: dict[str, str] | None = None
     copied_tasks: tuple[str, ...] = ()
+    edges: bool = False  # a threshold stands at the edge of the scores' rounding step
 
 
 class DescribedRule(Protocol):
