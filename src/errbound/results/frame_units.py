@@ -86,7 +86,7 @@ def _settled(
     from errbound.io.tables.cells import Cells, Reading
     from errbound.io.tables.dataset import Dataset
     from errbound.results.files.compared_units import describes_rows
-    from errbound.results.files.grouping import Roles, count_copies_once, settle_units
+    from errbound.results.files.grouping import KnownColumns, count_copies_once, settle_units
 
     rows = len(next(iter(columns.values())))
     outcomes = {
@@ -104,7 +104,7 @@ def _settled(
     items = [name for name in items if name == index or not grouping.counts_repeats(name)]
     results.dataset.log = results.log._replace(clusters=tuple(items))
     by = _SLICE if _SLICE in columns else None
-    units = settle_units(results, Roles([*outcomes], by, categorical=categorical))
+    units = settle_units(results, KnownColumns([*outcomes], by, categorical=categorical))
     if units.group is not None:
         groups = columns[units.group]
         grouping.find_group({units.group: groups}, tied=[units.group])  # refuses too few

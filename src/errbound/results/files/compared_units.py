@@ -14,7 +14,7 @@ from errbound.io.results import Results
 from errbound.io.run import Run
 from errbound.io.tables.cells import Cells
 from errbound.results.files.grouping import (
-    Roles,
+    KnownColumns,
     count_copies_once,
     require_distinct_samples,
     require_one_model,
@@ -102,7 +102,7 @@ def describes_rows(cells: Cells, outcomes: Sequence[str]) -> bool:
     return bool(others) and cells.distinct(others) >= grouping.LEAST_GROUPS
 
 
-def _roles(sheet: Sheet) -> Roles:
+def _roles(sheet: Sheet) -> KnownColumns:
     layout, (item, model, columns, counters) = sheet.layout, sheet.columns
     outcomes = [*columns, *filter(None, [layout.truth])]
     plain = [*layout.categorical, *_about_models(sheet)]
@@ -111,7 +111,7 @@ def _roles(sheet: Sheet) -> Roles:
         named, plain = item, [*plain, item, *counters]
     elif item is not None and sheet.cells.is_key([item, *counters, *sheet.apart]):
         named = item
-    return Roles(outcomes, layout.by, named, model, plain)
+    return KnownColumns(outcomes, layout.by, named, model, plain)
 
 
 def _about_models(sheet: Sheet) -> list[str]:

@@ -31,7 +31,7 @@ _COARSE_ROWS = 10_000  # so many rows with few distinct ones among them match by
 
 
 @dataclass(frozen=True)
-class Roles:
+class KnownColumns:
     """What is known of a file's columns, spelt as the file has them."""
 
     outcomes: Collection[str] = ()  # the values, labels and predictions
@@ -56,7 +56,7 @@ class Units(NamedTuple):
         return self.group or " or ".join(dict.fromkeys(self.task_groups.values())) or None
 
 
-def settle_units(results: Results, roles: Roles) -> Units:
+def settle_units(results: Results, roles: KnownColumns) -> Units:
     """Find the group of a file or a run, or else whether its copied rows must count once."""
     if isinstance(results, Run):
         return _units_of_run(results, roles)
@@ -66,11 +66,11 @@ def settle_units(results: Results, roles: Roles) -> Units:
     return units
 
 
-def item_of(results: Results, roles: Roles) -> str | None:
+def item_of(results: Results, roles: KnownColumns) -> str | None:
     return results.item if roles.item is None else roles.item or None
 
 
-def counters_of(results: Results, roles: Roles) -> list[str]:
+def counters_of(results: Results, roles: KnownColumns) -> list[str]:
     """Return the columns that number the repeats of an item, such as "epoch"."""
     if results.log.item:
         return [results.log.epoch] if results.log.epoch else []
@@ -82,7 +82,7 @@ def counters_of(results: Results, roles: Roles) -> list[str]:
     return [name for name in names if grouping.names_identifier(name) or _is_whole(first, name)]
 
 
-def several_models(results: Results, roles: Roles) -> tuple[str, Sequence[str]] | None:
+def several_models(results: Results, roles: KnownColumns) -> tuple[str, Sequence[str]] | None:
     """Return a column that names more than one model, and those models."""
     taken = {*roles.outcomes, *roles.categorical, *results.where, roles.by, roles.model}
     usual = [name for name in results.names if name.casefold() in MODEL_NAMES]
@@ -94,7 +94,7 @@ def several_models(results: Results, roles: Roles) -> tuple[str, Sequence[str]] 
     return None
 
 
-def require_one_model(results: Results, roles: Roles) -> None:
+def require_one_model(results: Results, roles: KnownColumns) -> None:
     """Refuse a file whose rows are those of several models, and not the samples of one."""
     several = several_models(results, roles)
     if several:
@@ -106,7 +106,7 @@ def require_one_model(results: Results, roles: Roles) -> None:
         )
 
 
-def require_distinct_samples(results: Results, roles: Roles, item: str) -> None:
+def require_distinct_samples(results: Results, roles: KnownColumns, item: str) -> None:
     """Refuse a sample of an item that is listed twice, where some column numbers the samples."""
     counters = [name for name in counters_of(results, roles) if name != item]
     row_id = results.item
@@ -120,7 +120,7 @@ def require_distinct_samples(results: Results, roles: Roles, item: str) -> None:
         refuse_repeats(results, list(dict.fromkeys(key)), cure)
 
 
-def sampled_item(results: Results, roles: Roles) -> str | None:
+def sampled_item(results: Results, roles: KnownColumns) -> str | None:
     """Return the column that names the items, in a file with a row for each of their samples."""
     usual = results.item
     if usual and not grouping.counts_repeats(usual):
@@ -148,7 +148,7 @@ def count_copies_once(results: Results, aside: Sequence[str], tasks: Sequence[st
         table.kept = np.isin(rows, distinct_rows(columns, rows, aside))
 
 
-def _group_of(results: Results, roles: Roles, skipped: Collection[str] = ()) -> Units:
+def _group_of(results: Results, roles: KnownColumns, skipped: Collection[str] = ()) -> Units:
     log = results.log
     if log.item and _repeating(results, [log.item], [log.epoch] if log.epoch else []):
         return Units()  # the log is damaged, and the reader will say where
@@ -162,7 +162,7 @@ def _group_of(results: Results, roles: Roles, skipped: Collection[str] = ()) -> 
 
 
 def _candidates(
-    results: Results, roles: Roles, skipped: Collection[str] = ()
+    results: Results, roles: KnownColumns, skipped: Collection[str] = ()
 ) -> tuple[dict[str, Categories], list[str], list[str]]:
     """Read the columns that could be the group, and say which are tied and which are slices."""
     log, item = results.log, item_of(results, roles)
@@ -186,7 +186,7 @@ def _candidates(
     return _read_names(results, repeating), tied, slices
 
 
-def _must_be_unique(results: Results, roles: Roles) -> bool:
+def _must_be_unique(results: Results, roles: KnownColumns) -> bool:
     """Tell whether a repeated item is a slip, for the reader to refuse, and not a group."""
     item = str(item_of(results, roles))
     if roles.item or item.casefold() in _PLAIN_ITEMS:
@@ -194,7 +194,7 @@ def _must_be_unique(results: Results, roles: Roles) -> bool:
     return several_models(results, roles) is not None
 
 
-def _recurring_items(results: Results, roles: Roles, names: Sequence[str]) -> list[str]:
+def _recurring_items(results: Results, roles: KnownColumns, names: Sequence[str]) -> list[str]:
     """Return the column of items, if the slices or the epochs list the same ones again.
 
     Where no name tells the items, it is a column that tells rows apart only together with those.
@@ -221,7 +221,7 @@ def _recurring_items(results: Results, roles: Roles, names: Sequence[str]) -> li
     return []
 
 
-def _units_of_run(run: Run, roles: Roles) -> Units:
+def _units_of_run(run: Run, roles: KnownColumns) -> Units:
     """A source such as a user may be shared by the tasks. Items are numbered by each task anew."""
     numbered_anew = {TASK, run.item, *INDEX_NAMES}
     numbered_anew |= {name for name in run.names if name.casefold() in _PLAIN_ITEMS}

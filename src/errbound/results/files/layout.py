@@ -19,7 +19,7 @@ from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.results.files.grouping import (
     INDEX_NAMES,
     MODEL_NAMES,
-    Roles,
+    KnownColumns,
     counters_of,
     sampled_item,
 )
@@ -85,7 +85,7 @@ def find_roles(results: Results, cells: Cells, layout: LeaderboardOptions) -> Le
     model = layout.model or next(usual, None)
     free = [name for name in free if name != model]
     outcomes = [name for name in (layout.value, layout.truth) if name]
-    roles = Roles(outcomes, layout.by, layout.item, model, layout.categorical)
+    roles = KnownColumns(outcomes, layout.by, layout.item, model, layout.categorical)
     counters = [
         name
         for name in counters_of(results, roles)
@@ -121,7 +121,7 @@ def _find_item(
     results: Results,
     cells: Cells,
     free: Sequence[str],
-    roles: Roles,
+    roles: KnownColumns,
     counters: Sequence[str],
     layout: LeaderboardOptions,
 ) -> str | None:

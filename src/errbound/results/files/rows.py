@@ -23,7 +23,7 @@ from errbound.io.results import Results
 from errbound.io.run import GROUP, Run
 from errbound.metrics.values import ValueStream
 from errbound.results.files.grouping import (
-    Roles,
+    KnownColumns,
     Units,
     count_copies_once,
     counters_of,
@@ -48,13 +48,13 @@ def outcome_of(results: Results, request: Request, gaps_allowed: bool = False) -
     return name
 
 
-def roles_of(results: Results, request: Request) -> Roles:
+def roles_of(results: Results, request: Request) -> KnownColumns:
     named = (request.truth, request.prediction, request.loss, request.score, request.judge)
     outcomes = [name for name in (*named, request.confidence) if name]
     if request.probabilities is not None:
         outcomes += [name for name in results.names if name.startswith(request.probabilities)]
     categorical = [results.require(name) for name in request.categorical]
-    return Roles(outcomes, request.by, request.item, categorical=categorical)
+    return KnownColumns(outcomes, request.by, request.item, categorical=categorical)
 
 
 def find_units(
