@@ -23,10 +23,10 @@ from errbound.guarantee.split import Part
 from errbound.tabular.criteria.picking import rows_of
 from errbound.tabular.criteria.scoring import CRITERIA, LadderTask
 from errbound.tabular.families import CLASSICAL
+from errbound.tabular.fitting.method import Method
+from errbound.tabular.fitting.on_all_rows import counted_rows
+from errbound.tabular.fitting.preparation import prepare
 from errbound.tabular.learners.classical.rows import EncodedRows, LadderPlan
-from errbound.tabular.method import Method
-from errbound.tabular.on_all_rows import counted_rows
-from errbound.tabular.preparation import prepare
 
 ROWS, SPARE, PEER = 1500, 5000, "5-fold CV"
 

@@ -16,8 +16,8 @@ from errbound.guarantee.claims import EVIDENCE, kind_of
 from errbound.rerank.selection import measures
 from errbound.results import estimators, held_rows
 from errbound.simulate import audit_claims
-from errbound.tabular import holdout
 from errbound.tabular.criteria import complexity
+from errbound.tabular.fitting import holdout
 
 # These keep well within delta on every case that we know. See `test_formulas`.
 LOOSE = ("worst-betting", "worst-mixture")

@@ -78,7 +78,7 @@ def test_a_union_bound_left_unpaid_in_the_product_is_caught(monkeypatch, name, m
 
 
 def test_intervals_sized_without_paying_for_the_fold_are_refused(monkeypatch):
-    monkeypatch.setattr("errbound.tabular.intervals.union_nats", lambda choices: 0.0)
+    monkeypatch.setattr("errbound.tabular.fitting.intervals.union_nats", lambda choices: 0.0)
     with pytest.raises(ValueError, match="do not prove"):
         ROUTES["fit-regression-heavy-tails"].trial(np.random.default_rng(0), 0.05)
 
@@ -123,5 +123,5 @@ def test_a_shuffled_fold_is_caught_on_a_source_that_drifts(monkeypatch):
     def shuffled(sample, period, seed):
         return shuffle_rows(sample, seed).split([period.units])[0]
 
-    monkeypatch.setattr("errbound.tabular.holdout.period_fold", shuffled)
+    monkeypatch.setattr("errbound.tabular.fitting.holdout.period_fold", shuffled)
     assert audit_route("fit-time", trials=8).caught

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from errbound.audit import audit_route, select
 from errbound.guarantee import keys
-from errbound.tabular import declared, in_time, independence
+from errbound.tabular.fitting import declared, in_time, independence
 
 
 @pytest.mark.parametrize("name", select(["fit*-found-group*", "all-rows-found-group"]))

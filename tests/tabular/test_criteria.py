@@ -17,8 +17,8 @@ from errbound.guarantee.evidence import all_rows
 from errbound.guarantee.keys import shuffle_rows
 from errbound.guarantee.split import Shuffle
 from errbound.tabular.criteria.scoring import CRITERIA
-from errbound.tabular.holdout import fit_classifiers
-from errbound.tabular.method import choose_method
+from errbound.tabular.fitting.holdout import fit_classifiers
+from errbound.tabular.fitting.method import choose_method
 
 PAIRS = [(name, family) for name, c in CRITERIA.items() for family in c.families]
 BOUNDS = [(name, family) for name, c in CRITERIA.items() for family in c.certifies]

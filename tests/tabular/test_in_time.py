@@ -10,7 +10,7 @@ from scipy import stats
 import errbound
 from errbound import CertifiedClassifier, CertifiedRegressor, InputError, goals
 from errbound.data.sample import read_sample
-from errbound.tabular.notices import find_notices
+from errbound.tabular.fitting.notices import find_notices
 
 
 def drifting(rows=800, seed=0):

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 import errbound
 from errbound import CertifiedClassifier, CertifiedRegressor, InputError, Notice, goals
 from errbound.cli import run
-from errbound.tabular import independence
+from errbound.tabular.fitting import independence
 
 PATIENT = np.random.default_rng(0).permutation(np.arange(360) % 60)
 IDS = {

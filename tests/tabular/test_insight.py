@@ -9,10 +9,10 @@ from errbound import CertifiedClassifier, CertifiedRegressor, goals
 from errbound.data.rungs import comparable
 from errbound.data.sample import read_sample
 from errbound.report import plots
-from errbound.tabular import insight
 from errbound.tabular.answers import answers_of
-from errbound.tabular.ladder_summary import describe_ladder
-from errbound.tabular.summary import describe_fit
+from errbound.tabular.reporting import insight
+from errbound.tabular.reporting.ladder_summary import describe_ladder
+from errbound.tabular.reporting.summary import describe_fit
 
 
 def table(rows, seed):

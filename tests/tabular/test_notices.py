@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from errbound.data.sample import read_sample
-from errbound.tabular.notices import find_notices
+from errbound.tabular.fitting.notices import find_notices
 
 
 def notices(X, y, groups=None):

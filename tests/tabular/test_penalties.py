@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from errbound import CertifiedClassifier, codes
 from errbound.guarantee.evidence import all_rows
-from errbound.tabular.recount import check_complexity
+from errbound.tabular.verifying.recount import check_complexity
 
 
 @pytest.mark.parametrize("length", [codes.kt_bits, codes.laplace_bits, codes.nml_bits])

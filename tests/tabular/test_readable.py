@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from errbound import CertifiedClassifier
-from errbound.tabular.readable import describe_model
+from errbound.tabular.reporting.readable import describe_model
 
 
 def read_legend(lines, row):

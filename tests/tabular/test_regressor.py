@@ -16,8 +16,8 @@ from errbound import CertifiedRegressor, InputError, Notice
 from errbound.data import state
 from errbound.data.sample import read_sample
 from errbound.guarantee.keys import shuffle_rows
-from errbound.tabular.holdout import fit_folds
-from errbound.tabular.method import regression_method
+from errbound.tabular.fitting.holdout import fit_folds
+from errbound.tabular.fitting.method import regression_method
 
 pytestmark = pytest.mark.filterwarnings("ignore::errbound.Notice")
 

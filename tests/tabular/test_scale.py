@@ -14,10 +14,10 @@ from errbound.data import state
 from errbound.data.sample import read_sample
 from errbound.guarantee.keys import shuffle_rows
 from errbound.tabular.families import FAMILIES
-from errbound.tabular.holdout import fit_classifiers
-from errbound.tabular.learner import share_time
+from errbound.tabular.fitting.holdout import fit_classifiers
+from errbound.tabular.fitting.learner import share_time
+from errbound.tabular.fitting.method import choose_method
 from errbound.tabular.learners import budget
-from errbound.tabular.method import choose_method
 
 METHOD = choose_method("auto", None, None, all_rows=False)
 

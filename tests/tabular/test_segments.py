@@ -13,7 +13,7 @@ from errbound.goals.goal import just_past
 from errbound.goals.scored import Scored
 from errbound.guarantee.claims import evidence_of
 from errbound.tabular.answers import ClassAnswers
-from errbound.tabular.certifying_rows import certified_sample, certifying_part
+from errbound.tabular.verifying.certifying_rows import certified_sample, certifying_part
 
 
 def held_out(model, X, y):

@@ -16,7 +16,7 @@ from errbound.data.free_text import is_free_text
 from errbound.data.table import Categories
 from errbound.tabular.learners.calendar import Calendar
 from errbound.tabular.learners.text_encoding import fit_text
-from errbound.tabular.readable import describe_model
+from errbound.tabular.reporting.readable import describe_model
 
 STORED = Path(__file__).parents[1] / "fixtures" / "text"
 FILLER = [

@@ -16,9 +16,9 @@ from errbound import CertifiedClassifier, bounds
 from errbound.data import state
 from errbound.data.sample import read_sample
 from errbound.guarantee.keys import shuffle_rows
-from errbound.tabular.holdout import fit_classifiers
+from errbound.tabular.fitting.holdout import fit_classifiers
+from errbound.tabular.fitting.method import choose_method
 from errbound.tabular.learners.training_set import ALL_SCORED
-from errbound.tabular.method import choose_method
 
 METHOD = choose_method("auto", None, None, all_rows=False)
 

@@ -119,9 +119,9 @@ def fit(
     from errbound.cli import fit_tasks
     from errbound.data.table import Table
     from errbound.models import save
-    from errbound.tabular import summary as said
     from errbound.tabular.files.training import Roles, read_to_fit
-    from errbound.tabular.ladder_summary import describe_ladder
+    from errbound.tabular.reporting import summary as said
+    from errbound.tabular.reporting.ladder_summary import describe_ladder
     from errbound.workers import on_cluster
 
     types = (categorical or (), numeric or (), text or ())

@@ -15,12 +15,12 @@ from errbound.goals.decision import AnyGoal
 from errbound.tabular.classifier import CertifiedClassifier
 from errbound.tabular.estimator import read_folds
 from errbound.tabular.files.training import Labelled
-from errbound.tabular.intervals import shortfall
-from errbound.tabular.readable import describe_model
+from errbound.tabular.fitting.intervals import shortfall
 from errbound.tabular.regressor import CertifiedRegressor
-from errbound.tabular.regressor_story import describe_regressor
+from errbound.tabular.reporting.readable import describe_model
+from errbound.tabular.reporting.regressor_story import describe_regressor
+from errbound.tabular.reporting.summary import describe_fit
 from errbound.tabular.segments import segments_to_dict
-from errbound.tabular.summary import describe_fit
 from errbound.wording import quoted
 
 Model = CertifiedClassifier | CertifiedRegressor

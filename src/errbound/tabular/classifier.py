@@ -20,19 +20,19 @@ from errbound.io.archive import Archive
 from errbound.options import criterion_options
 from errbound.report.blocks import Story
 from errbound.report.views import Margins
-from errbound.tabular.certifying_rows import certifying_rows
 from errbound.tabular.estimator import TableEstimator
 from errbound.tabular.fitted import ClassifierState, FittedClassifier
+from errbound.tabular.fitting.holdout import certify_by_folds, guessing
+from errbound.tabular.fitting.method import Method, Names, choose_method, require_applicable
+from errbound.tabular.fitting.notices import class_names
+from errbound.tabular.fitting.on_all_rows import certify_on_all_rows
+from errbound.tabular.fitting.preparation import Choice
 from errbound.tabular.fold_model import Core, codes_in
-from errbound.tabular.holdout import certify_by_folds, guessing
-from errbound.tabular.insight import signed_off
-from errbound.tabular.method import Method, Names, choose_method, require_applicable
-from errbound.tabular.notices import class_names
-from errbound.tabular.on_all_rows import certify_on_all_rows
-from errbound.tabular.preparation import Choice
-from errbound.tabular.recount import check_complexity, recount
+from errbound.tabular.reporting.insight import signed_off
+from errbound.tabular.reporting.story import classifier_story, with_rows
 from errbound.tabular.segments import recount_segments
-from errbound.tabular.story import classifier_story, with_rows
+from errbound.tabular.verifying.certifying_rows import certifying_rows
+from errbound.tabular.verifying.recount import check_complexity, recount
 from errbound.workers import Progress
 
 

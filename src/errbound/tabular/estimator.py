@@ -29,19 +29,20 @@ from errbound.options import seconds_of, seed_of, stored_options
 from errbound.report.notebook import Displayed
 from errbound.report.views import LadderView
 from errbound.tabular.columns import fit_schema
-from errbound.tabular.declared import find_declared, stored_roles, with_roles
-from errbound.tabular.disclosure import disclosure
 from errbound.tabular.files.preprocessor import dumps
 from errbound.tabular.fitted import FittedTable, Segments, TableState
+from errbound.tabular.fitting.declared import find_declared, stored_roles, with_roles
+from errbound.tabular.fitting.disclosure import disclosure
+from errbound.tabular.fitting.in_time import claimed, period_notices, stretches
+from errbound.tabular.fitting.independence import Units, grouped_by_source, with_copies_once
+from errbound.tabular.fitting.method import Method, Names, as_names, require_compatible
+from errbound.tabular.fitting.notices import find_notices
+from errbound.tabular.fitting.own_estimators import VOUCHED, read_estimators
+from errbound.tabular.fitting.preparation import Choice
+from errbound.tabular.fitting.preprocessing import require_refittable
+from errbound.tabular.fitting.sources import Sources, sources_in
 from errbound.tabular.fold_model import Core
-from errbound.tabular.in_time import claimed, period_notices, stretches
-from errbound.tabular.independence import Units, grouped_by_source, with_copies_once
 from errbound.tabular.learners.sparse_encoding import Encoded
-from errbound.tabular.method import Method, Names, as_names, require_compatible
-from errbound.tabular.notices import find_notices
-from errbound.tabular.own_estimators import VOUCHED, read_estimators
-from errbound.tabular.preparation import Choice
-from errbound.tabular.preprocessing import require_refittable
 from errbound.tabular.roles import Declared, with_categories
 from errbound.tabular.segments import (
     certify_segments,
@@ -50,7 +51,6 @@ from errbound.tabular.segments import (
     segments_from_dict,
     segments_to_dict,
 )
-from errbound.tabular.sources import Sources, sources_in
 from errbound.tabular.stored import ESTIMATORS, PREPROCESSOR, restore
 from errbound.wording import counted
 from errbound.workers import Progress, require_jobs

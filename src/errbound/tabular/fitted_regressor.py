@@ -16,12 +16,12 @@ from errbound.guarantee.evidence.interval_fold import IntervalFold
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.holdout import Subset
 from errbound.report.views import IntervalView
-from errbound.tabular.certifying_rows import certified_sample, certifying_part, sample_of
 from errbound.tabular.fitted import FittedTable
-from errbound.tabular.in_time import claimed
-from errbound.tabular.intervals import Measured, Promise, guesses, intervals_of, measure
+from errbound.tabular.fitting.in_time import claimed
+from errbound.tabular.fitting.intervals import Measured, Promise, guesses, intervals_of, measure
 from errbound.tabular.learners.regression import Regression
-from errbound.tabular.recount import check_data
+from errbound.tabular.verifying.certifying_rows import certified_sample, certifying_part, sample_of
+from errbound.tabular.verifying.recount import check_data
 
 _FIGURES = {"coverage", "width", "mae", "rmse"}
 

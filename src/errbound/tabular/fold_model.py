@@ -14,6 +14,8 @@ from errbound.data.sparse_rows import to_sparse
 from errbound.data.state import State, require
 from errbound.data.table import Categories, Kinds
 from errbound.goals.decision import Decision
+from errbound.tabular.fitting.own_estimators import supplied_scores
+from errbound.tabular.fitting.preprocessing import tabulated, transform
 from errbound.tabular.learners.classical.feature_maps import Landmarks
 from errbound.tabular.learners.classical.single import Single
 from errbound.tabular.learners.encoding import Encoder
@@ -23,8 +25,6 @@ from errbound.tabular.learners.regression import Regression
 from errbound.tabular.learners.scale import Estimates
 from errbound.tabular.learners.sparse_encoding import Encoded, Forms
 from errbound.tabular.learners.supplied import Supplied
-from errbound.tabular.own_estimators import supplied_scores
-from errbound.tabular.preprocessing import tabulated, transform
 
 _BLOCK = 20_000  # rows predicted at once
 

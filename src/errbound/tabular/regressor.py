@@ -20,12 +20,12 @@ from errbound.report.blocks import Story
 from errbound.tabular.estimator import TableEstimator
 from errbound.tabular.fitted import TableState
 from errbound.tabular.fitted_regressor import FittedRegressor
+from errbound.tabular.fitting.intervals import Promise, certify_intervals, guesses, shortfall
+from errbound.tabular.fitting.method import Method, Names, regression_method
+from errbound.tabular.fitting.preparation import Choice
 from errbound.tabular.fold_model import Core
-from errbound.tabular.insight import signed_off
-from errbound.tabular.intervals import Promise, certify_intervals, guesses, shortfall
-from errbound.tabular.method import Method, Names, regression_method
-from errbound.tabular.preparation import Choice
-from errbound.tabular.regressor_story import regressor_story, with_intervals
+from errbound.tabular.reporting.insight import signed_off
+from errbound.tabular.reporting.regressor_story import regressor_story, with_intervals
 from errbound.tabular.segments import recount_segments
 from errbound.wording import percent
 from errbound.workers import Progress

@@ -14,7 +14,7 @@ from errbound.data.sparse_rows import stays_sparse
 from errbound.data.table import Table
 from errbound.errors import InputError
 from errbound.tabular.columns import blank
-from errbound.tabular.method import as_names
+from errbound.tabular.fitting.method import as_names
 from errbound.wording import quoted, suggestion
 
 

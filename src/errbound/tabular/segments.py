@@ -32,10 +32,10 @@ from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.guarantee.recheck import arithmetic_faults
 from errbound.guarantee.slices import slices_of
 from errbound.tabular.answers import MOST_THRESHOLDS, answers_of
-from errbound.tabular.certifying_rows import certifying_part, sample_of
 from errbound.tabular.fitted import FittedTable, Segments
-from errbound.tabular.notices import LEAST_NAMED, units_with
+from errbound.tabular.fitting.notices import LEAST_NAMED, units_with
 from errbound.tabular.roles import part_of
+from errbound.tabular.verifying.certifying_rows import certifying_part, sample_of
 from errbound.wording import counted, quoted
 
 MOST_SEGMENTS = 200

@@ -10,12 +10,12 @@ import numpy as np
 from errbound.data.rungs import Rung, Stopwatch
 from errbound.tabular.criteria.scoring import CRITERIA, LadderTask, Verdict
 from errbound.tabular.families import CLASSICAL
+from errbound.tabular.fitting.method import Method
 from errbound.tabular.learners.budget import Budget
 from errbound.tabular.learners.classical.rows import EncodedRows
 from errbound.tabular.learners.classical.single import Single, alone
 from errbound.tabular.learners.ladder import describe_failure
 from errbound.tabular.learners.training_set import TrainingSet
-from errbound.tabular.method import Method
 
 
 class ScoredFamily(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any
 from errbound.certified import DataFile
 from errbound.errors import InputError
 from errbound.io.tables.options import AS_FOUND, ReadOptions
-from errbound.tabular.certifying_rows import sample_of
 from errbound.tabular.files.features import Features, first_options
 from errbound.tabular.fitted import FittedTable
+from errbound.tabular.verifying.certifying_rows import sample_of
 
 
 def read_certified(model: FittedTable, file: DataFile) -> tuple[Any, Any, Any]:

@@ -24,7 +24,7 @@ from errbound.io.tables.opening import is_unnamed, open_table, read_whole
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.tabular.files.target import read_labels, read_target_column
 from errbound.tabular.files.times import read_times
-from errbound.tabular.sources import SHOWN_VALUES, Sources
+from errbound.tabular.fitting.sources import SHOWN_VALUES, Sources
 from errbound.wording import quoted
 
 

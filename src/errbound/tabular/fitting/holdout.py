@@ -28,12 +28,12 @@ from errbound.guarantee.histogram import Histogram
 from errbound.guarantee.holdout import FoldModels, Subset, best_of_folds, lowest
 from errbound.guarantee.keys import shuffle_rows
 from errbound.guarantee.split import PLAN
+from errbound.tabular.fitting.in_time import period_fold
+from errbound.tabular.fitting.learner import FoldResult, learn
+from errbound.tabular.fitting.method import Method
+from errbound.tabular.fitting.preparation import Choice
 from errbound.tabular.fold_model import Core, FoldModel, codes_in
-from errbound.tabular.in_time import period_fold
-from errbound.tabular.learner import FoldResult, learn
-from errbound.tabular.method import Method
 from errbound.tabular.observed import Observed
-from errbound.tabular.preparation import Choice
 from errbound.tabular.roles import without
 from errbound.workers import Progress, local_jobs, one_thread
 

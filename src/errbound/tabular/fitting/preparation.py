@@ -12,15 +12,15 @@ from errbound.data.table import Kinds, Table
 from errbound.guarantee.evidence.all_rows import AllRows
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.holdout import Subset
+from errbound.tabular.fitting.method import Method
+from errbound.tabular.fitting.preprocessing import fit_preprocessor, tabulated
 from errbound.tabular.fold_model import FoldModel, codes_in
 from errbound.tabular.learners.encoding import Encoder, fit_encoder, fit_forms
 from errbound.tabular.learners.logarithm import choose_transform
 from errbound.tabular.learners.sparse_encoding import Forms, fit_sparse_encoder
 from errbound.tabular.learners.text_scores import add_text_scores
 from errbound.tabular.learners.training_set import TrainingSet
-from errbound.tabular.method import Method
 from errbound.tabular.observed import Observed
-from errbound.tabular.preprocessing import fit_preprocessor, tabulated
 
 
 class Choice(NamedTuple):

@@ -20,12 +20,18 @@ from errbound.report.blocks import (
 )
 from errbound.report.classes import class_section
 from errbound.report.stories import at_a_glance
-from errbound.tabular.certifying_rows import certifying_rows
 from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.fitted import FittedClassifier, FittedTable
-from errbound.tabular.goal_summary import goal_folds, pointers
-from errbound.tabular.readable import describe_model
-from errbound.tabular.summary import chosen, family_title, fit_facts, if_constant, model_title
+from errbound.tabular.reporting.goal_summary import goal_folds, pointers
+from errbound.tabular.reporting.readable import describe_model
+from errbound.tabular.reporting.summary import (
+    chosen,
+    family_title,
+    fit_facts,
+    if_constant,
+    model_title,
+)
+from errbound.tabular.verifying.certifying_rows import certifying_rows
 from errbound.wording import counted, listed, percent
 
 _TERMS = {

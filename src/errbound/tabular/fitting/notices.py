@@ -13,7 +13,7 @@ from errbound.data.free_text import find_text
 from errbound.data.identifiers import find_identifiers
 from errbound.data.sample import Sample
 from errbound.data.table import Categories, Column, Table
-from errbound.tabular.drift import drift_notices
+from errbound.tabular.fitting.drift import drift_notices
 from errbound.wording import counted, listed, quoted
 
 LEAST_NAMED = 5  # the units that must share a value for a notice or a segment to name it

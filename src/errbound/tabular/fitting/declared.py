@@ -5,8 +5,8 @@ from typing import Any
 from errbound.data.sample import Sample
 from errbound.data.table import Table
 from errbound.errors import InputError
-from errbound.tabular.in_time import last_period
-from errbound.tabular.method import Method, as_names
+from errbound.tabular.fitting.in_time import last_period
+from errbound.tabular.fitting.method import Method, as_names
 from errbound.tabular.roles import Declared, find_columns
 from errbound.tabular.segments import require_few
 

@@ -13,7 +13,7 @@ from errbound.guarantee.keys import shuffle_rows
 from errbound.guarantee.period import Cut, Period, cut_in_time
 from errbound.guarantee.split import Fold
 from errbound.tabular.answers import answers_of
-from errbound.tabular.drift import changes_with
+from errbound.tabular.fitting.drift import changes_with
 from errbound.tabular.fold_model import FoldModel
 from errbound.tabular.observed import Stretch
 from errbound.tabular.roles import part_of

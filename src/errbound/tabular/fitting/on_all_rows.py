@@ -9,12 +9,12 @@ from errbound.guarantee.evidence.all_rows import AllRows
 from errbound.guarantee.holdout import Subset
 from errbound.guarantee.keys import shuffle_rows
 from errbound.tabular.criteria import picking
+from errbound.tabular.fitting.learner import share_time
+from errbound.tabular.fitting.method import Method
+from errbound.tabular.fitting.preparation import Choice, prepare
 from errbound.tabular.fold_model import Core, FoldModel, codes_in, encode
-from errbound.tabular.learner import share_time
 from errbound.tabular.learners.classical.rows import EncodedRows
 from errbound.tabular.learners.encoding import Encoder
-from errbound.tabular.method import Method
-from errbound.tabular.preparation import Choice, prepare
 from errbound.workers import Progress, Task, Work, one_thread, run_all
 
 

@@ -9,8 +9,8 @@ from errbound.report.stories import at_a_glance
 from errbound.report.text import significant
 from errbound.report.views import IntervalView
 from errbound.tabular.fitted_regressor import FittedRegressor
-from errbound.tabular.story import why_mixture
-from errbound.tabular.summary import how_chosen, screen
+from errbound.tabular.reporting.story import why_mixture
+from errbound.tabular.reporting.summary import how_chosen, screen
 from errbound.wording import held_out, percent, quoted
 
 _NO_MEMBER = "one constant"

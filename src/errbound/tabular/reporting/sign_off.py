@@ -6,7 +6,7 @@ from errbound.report.stories import MOST_DRAWN
 from errbound.report.text import chance, observed_in, significant
 from errbound.report.views import Series
 from errbound.tabular.fitted import FittedTable
-from errbound.tabular.notices import LEAST_NAMED
+from errbound.tabular.fitting.notices import LEAST_NAMED
 from errbound.tabular.segments import listed_bounds
 from errbound.wording import confidence, counted
 

@@ -19,12 +19,12 @@ from errbound.goals.scored import Scored
 from errbound.report.blocks import Beside, Block, Picture, Section, Simple, Story, plot
 from errbound.report.views import Curve, Series
 from errbound.tabular.answers import Answers, ClassAnswers, NumberAnswers, answers_of
-from errbound.tabular.certifying_rows import certified_sample, certifying_part
 from errbound.tabular.fitted import FittedTable
 from errbound.tabular.fold_model import FoldModel
+from errbound.tabular.reporting.sign_off import further_sections
 from errbound.tabular.roles import part_of
 from errbound.tabular.segments import listed_bounds
-from errbound.tabular.sign_off import further_sections
+from errbound.tabular.verifying.certifying_rows import certified_sample, certifying_part
 from errbound.wording import quoted
 
 _MOST_ROWS, _SHUFFLED_ROWS, _SHUFFLED_CELLS = 50_000, 2000, 100_000

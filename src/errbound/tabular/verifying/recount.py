@@ -19,17 +19,17 @@ from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.evidence.goal_fold import GoalFold
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.holdout import Subset
-from errbound.tabular.certifying_rows import certifying_part, sample_of
 from errbound.tabular.criteria.complexity import terms_like
 from errbound.tabular.criteria.margin_search import PRIOR_LENGTHS, THETAS
 from errbound.tabular.fitted import FittedClassifier, FittedTable
-from errbound.tabular.holdout import count_errors, guessing, score_rows
-from errbound.tabular.in_time import claimed, last_period
+from errbound.tabular.fitting.holdout import count_errors, guessing, score_rows
+from errbound.tabular.fitting.in_time import claimed, last_period
+from errbound.tabular.fitting.on_all_rows import counted_rows
 from errbound.tabular.learners.classical.hyperplanes import Hyperplanes
 from errbound.tabular.learners.classical.kernel_ladder import family_size
 from errbound.tabular.learners.classical.rows import EncodedRows
 from errbound.tabular.learners.classical.single import Classical, Single
-from errbound.tabular.on_all_rows import counted_rows
+from errbound.tabular.verifying.certifying_rows import certifying_part, sample_of
 
 _NEED_ROWS, _CHOSEN = ("charge", "ties"), ("voters", "threshold")
 

@@ -10,19 +10,19 @@ from errbound.data.rungs import Rung
 from errbound.data.sample import Sample
 from errbound.goals.scored import Scored
 from errbound.guarantee.holdout import Subset
-from errbound.tabular import mixing
 from errbound.tabular.criteria import picking
 from errbound.tabular.families import FAMILIES, PathFitter
+from errbound.tabular.fitting import mixing
+from errbound.tabular.fitting.method import Method
+from errbound.tabular.fitting.own_estimators import COST, RawRows, fit_estimator
+from errbound.tabular.fitting.pilot import pilot_scores
+from errbound.tabular.fitting.preparation import Prepared, prepare
 from errbound.tabular.fold_model import Core, FoldModel
 from errbound.tabular.learners import boosting, forest, sparse_ridge
 from errbound.tabular.learners.classical.single import Single
 from errbound.tabular.learners.mixture import Mixture
 from errbound.tabular.learners.regression import Regression
 from errbound.tabular.learners.training_set import TrainingSet
-from errbound.tabular.method import Method
-from errbound.tabular.own_estimators import COST, RawRows, fit_estimator
-from errbound.tabular.pilot import pilot_scores
-from errbound.tabular.preparation import Prepared, prepare
 from errbound.workers import Task, Work, one_thread
 
 _Ladder = tuple[str, PathFitter | None, int]  # its family, what fits it, and its cost

@@ -26,15 +26,15 @@ from errbound.tabular.answers import Price, answers_of
 from errbound.tabular.columns import read_rows
 from errbound.tabular.criteria.complexity import leads
 from errbound.tabular.fitted import FittedClassifier, FittedTable
+from errbound.tabular.fitting.in_time import period_fold
+from errbound.tabular.fitting.independence import without_copies
+from errbound.tabular.fitting.sources import recorded_groups
 from errbound.tabular.fold_model import codes_in
-from errbound.tabular.in_time import period_fold
-from errbound.tabular.independence import without_copies
 from errbound.tabular.learners.classical.additive import Additive
 from errbound.tabular.learners.classical.hyperplanes import Hyperplanes
 from errbound.tabular.learners.classical.single import Single
 from errbound.tabular.learners.sparse_encoding import dense_part
 from errbound.tabular.roles import part_of
-from errbound.tabular.sources import recorded_groups
 
 _MOST_MARGINS = 20_000
 

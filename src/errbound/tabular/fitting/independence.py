@@ -14,8 +14,8 @@ from errbound.data.identifiers import find_identifiers
 from errbound.data.repeats import copies_notice, distinct_rows, find_copies
 from errbound.data.sample import Sample
 from errbound.data.table import Categories, Column
+from errbound.tabular.fitting.sources import Sources
 from errbound.tabular.roles import Declared, part_of, without
-from errbound.tabular.sources import Sources
 from errbound.wording import quoted
 
 

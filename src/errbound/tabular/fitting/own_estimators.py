@@ -11,17 +11,17 @@ from errbound.data import frames
 from errbound.data.responses import class_scores, numbers_from
 from errbound.errors import InputError
 from errbound.tabular.families import OWN
-from errbound.tabular.learners.ladder import Candidate, Ladder, describe_failure
-from errbound.tabular.learners.supplied import Supplied
-from errbound.tabular.learners.target_transform import TargetTransform
-from errbound.tabular.learners.training_set import TrainingSet
-from errbound.tabular.mixing import FittedPath
-from errbound.tabular.preprocessing import (
+from errbound.tabular.fitting.mixing import FittedPath
+from errbound.tabular.fitting.preprocessing import (
     PROBED,
     NoFixedModel,
     require_row_by_row,
     require_unfitted,
 )
+from errbound.tabular.learners.ladder import Candidate, Ladder, describe_failure
+from errbound.tabular.learners.supplied import Supplied
+from errbound.tabular.learners.target_transform import TargetTransform
+from errbound.tabular.learners.training_set import TrainingSet
 from errbound.workers import one_thread
 
 COST = 8  # beside a family's, in `FAMILIES`

@@ -27,14 +27,14 @@ from errbound.guarantee.period import Period
 from errbound.guarantee.split import LEAST_UNITS, fold_sizes
 from errbound.report.views import IntervalView
 from errbound.tabular.answers import capped_error
+from errbound.tabular.fitting.holdout import fit_folds, fold_fields
+from errbound.tabular.fitting.in_time import claimed
+from errbound.tabular.fitting.learner import FoldResult
+from errbound.tabular.fitting.method import Method
+from errbound.tabular.fitting.preparation import Choice
 from errbound.tabular.fold_model import FoldModel
-from errbound.tabular.holdout import fit_folds, fold_fields
-from errbound.tabular.in_time import claimed
-from errbound.tabular.learner import FoldResult
 from errbound.tabular.learners.regression import Regression
-from errbound.tabular.method import Method
 from errbound.tabular.observed import Observed
-from errbound.tabular.preparation import Choice
 from errbound.wording import counted
 from errbound.workers import Progress, local_jobs
 

@@ -14,9 +14,9 @@ from errbound.report.text import bullets, facts
 from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.families import TITLES
 from errbound.tabular.fitted import FittedClassifier, FittedTable
-from errbound.tabular.goal_summary import goal_facts, pointers, recall_facts
-from errbound.tabular.readable import describe_model, is_constant
-from errbound.tabular.sign_off import further_sections
+from errbound.tabular.reporting.goal_summary import goal_facts, pointers, recall_facts
+from errbound.tabular.reporting.readable import describe_model, is_constant
+from errbound.tabular.reporting.sign_off import further_sections
 from errbound.wording import counted, held_out, listed, percent, printable
 
 _GLOSSES = {

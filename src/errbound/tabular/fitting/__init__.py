@@ -1,0 +1,1 @@
+"""From checked rows to a model and the evidence for its certificate."""

@@ -1,0 +1,1 @@
+"""Checking a certificate against its model, and recounting it from the data."""
