@@ -118,59 +118,50 @@ def compare(
     markdown
         Print a summary in Markdown, for a pull request.
     """
-    if not files:
-        raise InputError("there is nothing to compare; give one or more files of results")
-    if truth is not None:
-        losses, binary = losses or not scores, True
-    if pass_at is not None:
-        if (losses and truth is None) or range not in (None, (0, 1)):
-            raise InputError("pass@k is a score from 0 to 1; drop --losses and --range")
-        losses, scores, binary = False, True, True
-    if qrels is not None:
-        others = (missing, item, model, value, truth, group, by, pass_at, ignore, where, filter)
-        if (
-            losses
-            or binary
-            or range not in (None, (0, 1))
-            or any(given is not None for given in others)
-        ):
-            raise InputError("--qrels scores each topic from 0 to 1; drop the options for tables")
-        scores, range = True, (0.0, 1.0)
-    elif metric is not None:
-        raise InputError("--metric is for TREC runs with --qrels; for a column, pass --value")
-    if group is not None and independent:
-        raise InputError("--group ties items together and --independent unties them; drop one")
-    if losses == scores:
-        raise InputError("say which way is better: --losses if lower is, or --scores if higher is")
     if json and markdown:
         raise InputError("--json and --markdown both print; choose one, and store JSON with --out")
 
-    from dataclasses import replace
-
-    from errbound.guarantee.evidence.mean import BoundOptions
     from errbound.io.folders import files_of
-    from errbound.metrics.measures import with_range, with_unit
-    from errbound.results.files.layout import LeaderboardOptions
-    from errbound.results.files.leaderboard import compare_leaderboard, read_leaderboard
+    from errbound.results.files.comparing import compare_files, range_of
+    from errbound.results.files.request import ComparisonRequest
     from errbound.results.standings import describe_comparison
 
-    unit = unit or ("%" if pass_at else "" if qrels else unit)
-    terms = with_unit(BoundOptions.checked(delta, 1, True, bound, seed), unit)
-    terms, span = with_range(terms, range, binary)
-    output.check_requirement(require, span)
+    request = ComparisonRequest(
+        losses=losses,
+        scores=scores,
+        baseline=baseline,
+        margin=margin,
+        by=by,
+        overall=overall,
+        binary=binary,
+        range=range,
+        unit=unit,
+        missing=missing,
+        item=item,
+        model=model,
+        value=value,
+        truth=truth,
+        group=group,
+        independent=independent,
+        categorical=tuple(categorical or ()),
+        pass_at=pass_at,
+        qrels=qrels is not None,
+        metric=metric,
+        ignore=tuple(ignore or ()),
+        where=tuple(where or ()),
+        filter=filter,
+        bound=bound,
+        seed=seed,
+        delta=delta,
+        reading=form.declared() or None,
+    )
+    if files:
+        output.check_requirement(require, range_of(request))
     inputs = [*files_of(files)[0], qrels]
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
-    roles = (item, model, value, truth, group, ignore or (), where or (), filter)
-    layout = LeaderboardOptions(
-        *roles, scores, span, binary, missing is not None, form, by, pass_at, qrels, metric
-    )
-    layout = replace(layout, independent=independent, categorical=categorical or ())
-    board = read_leaderboard(files, layout)
-    output.notify(board.notices)
-    result = compare_leaderboard(board, layout, terms, missing, overall, baseline, margin)
+    result = compare_files(files, request, qrels=qrels)
     output.notify(result.notices)
-    result = replace(result, notices=(*board.notices, *result.notices))
     text = result.to_markdown(all) if markdown else describe_comparison(result, all)
     output.deliver(result.to_dict() if json or out else {}, text, json, out)
     reporting.write(

@@ -21,6 +21,7 @@ from errbound.results.files.grouping import (
     settle_units,
 )
 from errbound.results.files.layout import LeaderboardColumns, LeaderboardOptions
+from errbound.results.files.request import TableUnits
 
 
 @dataclass
@@ -94,6 +95,23 @@ def reconcile(sheets: Sequence[Sheet]) -> None:
                 sheet.distinct = None
         else:
             _leave_out_copies(alike)
+
+
+def follow(sheets: Sequence[Sheet], recorded: Sequence[TableUnits]) -> None:
+    """Give the files the units that a record names. If it names none, they are plain rows."""
+    if not recorded:
+        return
+    if len(recorded) != len(sheets):
+        raise InputError(
+            f"the comparison was made from {len(recorded):,} files or tasks, not "
+            f"{len(sheets):,}; give the same files, in the same order"
+        )
+    for sheet, units in zip(sheets, recorded, strict=True):
+        sheet.found_group = units.group and sheet.results.require(units.group)
+        sheet.across_tasks = units.across_tasks
+        sheet.distinct = units.distinct
+    for task in dict.fromkeys(sheet.task for sheet in sheets):
+        _leave_out_copies([sheet for sheet in sheets if sheet.task == task])
 
 
 def describes_rows(cells: Cells, outcomes: Sequence[str]) -> bool:

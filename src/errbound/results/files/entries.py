@@ -18,8 +18,9 @@ from errbound.io.run import TASK, Run
 from errbound.io.tables.cells import Cells, join
 from errbound.io.tables.opening import is_unnamed
 from errbound.metrics.pass_at import pass_rates
-from errbound.results.files.compared_units import Sheet, reconcile, settle_source
+from errbound.results.files.compared_units import Sheet, follow, reconcile, settle_source
 from errbound.results.files.layout import LeaderboardOptions, find_roles
+from errbound.results.files.request import TableUnits
 from errbound.wording import listed, quoted
 
 GAPS = "complete the results, or pass --missing worst or --missing common"
@@ -57,14 +58,22 @@ class Gathered:
     sheets: list[Sheet] = field(default_factory=list)
 
 
-def gather(sources: Sequence[Results], layout: LeaderboardOptions) -> Gathered:
-    """Read every file, once the units of all are settled."""
+def gather(
+    sources: Sequence[Results],
+    layout: LeaderboardOptions,
+    recorded: Sequence[TableUnits] | None = None,
+) -> Gathered:
+    """Read every file, once the units of all are settled, or are taken as `recorded`."""
     reading, several = Gathered(layout), len(sources) > 1
     by_source = [_open_sheets(reading, source, several) for source in sources]
     for source, sheets in zip(sources, by_source, strict=True):
-        settle_source(source, sheets)
+        if recorded is None:
+            settle_source(source, sheets)
         reading.sheets += sheets
-    reconcile(reading.sheets)
+    if recorded is None:
+        reconcile(reading.sheets)
+    else:
+        follow(reading.sheets, recorded)
     for source, sheets in zip(sources, by_source, strict=True):
         entries = [entry for sheet in sheets for entry in _read_entries(reading, sheet, several)]
         reading.entries += _joined(entries, source.path) if isinstance(source, Run) else entries

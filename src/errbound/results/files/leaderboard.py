@@ -26,6 +26,7 @@ from errbound.results.files.entries import (
 from errbound.results.files.layout import LeaderboardOptions
 from errbound.results.files.model_files import open_models
 from errbound.results.files.of_metrics import UNJUDGED
+from errbound.results.files.request import ComparisonRequest, TableUnits
 from errbound.results.score_matrix import read_score_matrix
 from errbound.results.standings import Comparison
 from errbound.wording import quoted
@@ -45,6 +46,8 @@ class Leaderboard(NamedTuple):
     ceilings: dict[str, Floats] | None = None  # of pass@k, with each missing sample right
     columns: tuple[str, ...] = ()  # that the values were read from
     units_found: Mapping[str, Any] = {}  # as fields of the evidence
+    units: tuple[TableUnits, ...] = ()  # as a request records them
+    named_by_path: bool = False  # some models are told apart only by their files' paths
 
     def model_named(self, name: str | None) -> str | None:
         """Return the model that is called `name`, or else the only one in that file or folder."""
@@ -54,10 +57,14 @@ class Leaderboard(NamedTuple):
         return found[0] if len(found) == 1 else name
 
 
-def read_leaderboard(paths: Sequence[Path], layout: LeaderboardOptions) -> Leaderboard:
+def read_leaderboard(
+    paths: Sequence[Path], layout: LeaderboardOptions, recorded: ComparisonRequest | None = None
+) -> Leaderboard:
     sources = open_models(paths, layout)
-    reading = gather(sources, layout)
+    reading = gather(sources, layout, None if recorded is None else recorded.units)
     entries = reading.entries
+    names = _distinct_names(entries, () if recorded is None else recorded.names)
+    units = tuple(TableUnits(s.found_group, s.across_tasks, s.distinct) for s in reading.sheets)
     if len(reading.named) > 1:
         raise InputError("only some of the files name their items; add that column to the others")
     if reading.named == {False} and len(paths) > 1:
@@ -68,7 +75,7 @@ def read_leaderboard(paths: Sequence[Path], layout: LeaderboardOptions) -> Leade
     items = list(dict.fromkeys(item for entry in entries for item in entry.items))
     place, values = {item: place for place, item in enumerate(items)}, {}
     ceilings = {}
-    for name, entry in zip(_distinct_names(entries), entries, strict=True):
+    for name, entry in zip(names, entries, strict=True):
         if len(entry.items) < len(items) and not layout.gaps_allowed:
             item = min(set(items) - set(entry.items), key=place.__getitem__)
             which = quoted(item.name) + (f" in epoch {item.epoch}" if reading.epochs else "")
@@ -96,6 +103,8 @@ def read_leaderboard(paths: Sequence[Path], layout: LeaderboardOptions) -> Leade
         None if layout.pass_at is None else ceilings,
         tuple(name for sheet in reading.sheets for name in sheet.columns.columns),
         units_found,
+        () if set(units) == {TableUnits()} else units,
+        names != [entry.name for entry in entries],
     )
 
 
@@ -186,8 +195,15 @@ def _overlap(reading: Gathered, items: list[Item], run: bool, asked: bool) -> bo
     return any(len(pairs) > len(dict(pairs)) for pairs in seen)
 
 
-def _distinct_names(entries: Sequence[ModelEntry]) -> list[str]:
-    """Tell models of one name apart by their files, and failing that by number."""
+def _distinct_names(entries: Sequence[ModelEntry], recorded: Sequence[str]) -> list[str]:
+    """Tell models of one name apart by their files, and failing that by number.
+
+    The files may have moved since a record was made, so its names stand if only the paths differ.
+    """
     names = [entry.name for entry in entries]
+    if len(recorded) == len(names):
+        pairs = zip(recorded, names, strict=True)
+        if all(old == new or old.startswith(f"{new} (") for old, new in pairs):
+            return list(recorded)
     names = [f"{e.name} ({e.path})" if names.count(e.name) > 1 else e.name for e in entries]
     return [f"{name} #{n + 1}" if names.count(name) > 1 else name for n, name in enumerate(names)]

@@ -1,4 +1,4 @@
-"""What `errbound certify` is asked of a file, and what it finds."""
+"""What `errbound certify` and `errbound compare` are asked of files, as their records store it."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -64,6 +64,55 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     task_groups: dict[str, str] | None = None
     copied_tasks: tuple[str, ...] = ()
     edges: bool = False  # a threshold stands at the edge of the scores' rounding step
+
+
+class TableUnits(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """The independent units that were found in one compared file, or in one task of a run."""
+
+    group: str | None = None
+    across_tasks: bool = False  # whether the group's values mean the same in every task
+    distinct: tuple[str, ...] | None = None  # copies count once, apart from these columns
+
+
+class ComparisonRequest(
+    msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
+):
+    """The options of `errbound compare`. A comparison's JSON records them as its `source`.
+
+    This is a stored format: a field that is added needs a default that changes nothing.
+    """
+
+    losses: bool = False
+    scores: bool = False
+    baseline: str | None = None
+    margin: float = 0.0
+    by: str | None = None
+    overall: str | None = None
+    binary: bool = False
+    range: tuple[float, float] | None = None
+    unit: str | None = None
+    missing: str | None = None
+    item: str | None = None
+    model: str | None = None
+    value: str | None = None
+    truth: str | None = None  # if given, the results are predicted labels
+    group: str | None = None
+    independent: bool = False
+    categorical: tuple[str, ...] = ()
+    pass_at: int | None = None  # if given, an item has a row for each sample
+    qrels: bool = False  # each file is a TREC run, and the judgements come beside them
+    metric: str | None = None  # of such runs
+    ignore: tuple[str, ...] = ()
+    where: tuple[str, ...] = ()
+    filter: str | None = None
+    bound: str = "gaffke"
+    seed: int = 0
+    delta: float = 0.05
+    reading: dict[str, Any] | None = None  # the read options that were declared
+    # What was found: the units of each file or task, in order, unless all are plain rows;
+    units: tuple[TableUnits, ...] = ()
+    # and the models' names, in order, if it took the files' paths to tell them apart.
+    names: tuple[str, ...] = ()
 
 
 class DescribedRule(Protocol):
