@@ -1,3 +1,4 @@
+import gzip
 import json
 import re
 from pathlib import Path
@@ -9,8 +10,8 @@ import errbound
 from errbound.cli.certify import certify
 from errbound.guarantee.certificate import certificates_in
 from errbound.records import verify_records
-from errbound.report.record import split_page, with_record
-from errbound.report.visible import SEALED
+from errbound.report.record import split_page, with_record, with_verdict_digest
+from errbound.results.standings import Comparison
 from errbound.wording import percent
 
 
@@ -196,16 +197,55 @@ def test_any_edit_of_a_page_fails(command, line):
 def test_a_page_without_a_digest_may_word_its_facts_and_write_costs_as_shares(command):
     rows = "y,p\n" + "a,a\nb,b\nb,a\n" * 30
     costs = "truth,a,b\na,0,1\nb,0.5,0\n"
-    command("certify f --truth y --prediction p --costs c --report r", f=rows, c=costs)
-    record, around = split_page(Path("r").read_bytes())
-    bare = {key: value for key, value in json.loads(record).items() if key != "page_digest"}
-    cost = errbound.Certificate.from_dict(bare["certificate"])
-    page = around.decode().replace(SEALED, "").replace("90 rows", "90 held-out rows of 270")
-    for value, way in ((cost.upper, "up"), (cost.observed, "nearest")):
-        page = page.replace(cost.figure(value, way), percent(value, way))
-    page += f'<script type="application/json" id="errbound-record">{json.dumps(bare)}</script>'
+    record = command("certify f --truth y --prediction p --costs c --json", f=rows, c=costs).json
+    cost = errbound.Certificate.from_dict(record["certificate"])
+    claim = f"True cost is at most {percent(cost.upper, 'up')}, with 95% confidence."
+    page = (
+        f"<!doctype html><title>{claim}</title><header><h1>{claim}</h1>"
+        f"<dt>Observed cost</dt><dd>{percent(cost.observed)}</dd>"
+        "<dt>Certified on</dt><dd>90 held-out rows of 270</dd></header>"
+        f'<script type="application/json" id="errbound-record">{json.dumps(record)}</script>'
+    )
     assert command("verify p", p=page).status == 0
     assert command("verify p", p=page.replace("90 held-out", "900 held-out")).status == 3
+
+
+def test_files_verify_after_their_messages_are_reworded(command, monkeypatch):
+    rows = "a,b\n" + "".join(f"{n % 9 == 0:d},{n % 5 == 0:d}\n" for n in ROWS)
+    command("compare f --losses --baseline a --out gate --report page", f=rows)
+    command("certify f --loss a --report one")
+    monkeypatch.setattr(Comparison, "__str__", lambda self: "Other words.")
+    monkeypatch.setattr(errbound.Certificate, "__str__", lambda self: "Other words.")
+    for path in ("gate", "page", "one", STORED / "gate-tasks.json", STORED / "report.html"):
+        assert command(f"verify {path} --json").json["faults"] == []
+
+
+def test_a_verdict_is_held_to_its_digest_and_its_numbers_to_the_evidence(command):
+    comparison = errbound.compare(CLOSE, baseline="c", margin=0.25)
+    record = comparison.to_dict()
+    reworded = record | {"verdict": "Within 25 points of 'c', at 95%."}
+    assert "has verdict" in faults(reworded)
+    assert "has verdict" in faults({k: v for k, v in reworded.items() if k != "verdict_digest"})
+    assert "has verdict" in faults(with_verdict_digest(record | {"verdict": "Sure at 99.9%."}))
+    result = command("verify r --json", r=json.dumps(with_verdict_digest(reworded))).json
+    assert (result["verified"], result["verdict"]) == (True, str(comparison))
+    assert any("Within 25 points" in line for line in result["not_checked"])
+
+
+@pytest.mark.parametrize("name", ["compare-gate", "compare-gate-slices", "compare-graded-gate"])
+def test_a_released_verdict_that_was_edited_fails(name):
+    path = STORED.parent / "release_1" / "records" / f"{name}.json.gz"
+    record = json.loads(gzip.decompress(path.read_bytes()))
+    assert not faults(record)
+    assert "has verdict" in faults(record | {"verdict": record["verdict"].replace("'old'", "'x'")})
+
+
+def test_a_headline_must_show_its_bound_rounded_outward(command):
+    errbound.write_report(errbound.certify_counts(errors=3, rows=100), "r")
+    record, around = split_page(Path("r").read_bytes())
+    for shown, status in (("7.6%", 0), ("7.57%", 3), ("3.00%", 3)):
+        page = with_record(around.decode().replace("7.58%", shown), json.loads(record))
+        assert command("verify p", p=page).status == status
 
 
 def test_a_released_report_of_plain_numbers_verifies(command):

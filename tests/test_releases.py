@@ -32,8 +32,6 @@ def marks(fixture, written_by):
     same_scikit_learn = written_by["scikit-learn"] == version("scikit-learn")
     if fixture.get("skops") and not same_scikit_learn:
         yield pytest.mark.skip(reason="a stored scikit-learn object needs its own version")
-    if "failed_in_release" in fixture:
-        yield pytest.mark.xfail(reason=f"as in the release: {fixture['failed_in_release']}")
 
 
 def fixtures_with(key):

@@ -10,9 +10,10 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import kind_of
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.recheck import arithmetic_faults
-from errbound.report.visible import VisiblePage, page_findings
-from errbound.results.files.comparison_page import leaderboard_on
+from errbound.report.legacy import early_page_faults, predates_digests
+from errbound.report.visible import NO_SIGNATURE, VisiblePage, page_faults
 from errbound.results.files.comparison_record import comparison_checks, is_comparison
+from errbound.results.files.legacy import leaderboard_on
 from errbound.results.files.record_summary import summary_faults
 from errbound.verification import Verification, verify
 
@@ -58,17 +59,26 @@ def _around(
     checks, unchecked = list[Check](), list[str]()
     if page is not None:
         shown = VisiblePage(page)
-        if not is_comparison(record, main) and (board := leaderboard_on(shown, record)):
-            record, checks = board
-        faults, passed, unchecked = page_findings(shown, record, certificates)
-        checks += [
-            *(Check(False, said) for said in faults),
-            *(Check(True, said) for said in passed),
-        ]
+        if predates_digests(shown, record):
+            board = None if is_comparison(record, main) else leaderboard_on(shown, record)
+            if board is not None:
+                record, checks = board
+            faults = list(early_page_faults(shown, record, certificates))
+            passed = ["the page's headline follows from its certificates"]
+            unchecked = ["the page's other words and figures, as it carries no digest of them"]
+        else:
+            faults = list(page_faults(shown, record, certificates))
+            passed = [
+                "the figures in the page's headline follow from its certificates",
+                "the whole page matches the digest in its record",
+            ]
+            unchecked = [NO_SIGNATURE]
+        checks += [Check(not faults, text) for text in faults or passed]
     if is_comparison(record, main):
-        found, missed = comparison_checks(record)
-        checks, unchecked = [*found, *checks], [*missed, *unchecked]
-        result = replace(result, verdict=str(record.get("verdict")))
+        findings = comparison_checks(record)
+        checks = [*findings.checks, *checks]
+        unchecked = [*findings.unchecked, *unchecked]
+        result = replace(result, verdict=findings.verdict)
     elif page is None:
         checks += [Check(False, fault) for fault in summary_faults(text, main)]
         unchecked += ["any figure in the file that is not a certificate"] * (len(certificates) > 1)

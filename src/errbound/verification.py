@@ -137,6 +137,6 @@ def _verify_comparison(comparison: Comparison) -> Verification:
     result = Verification(comparison.certificate, False, (), faults, verdict=str(comparison))
     if faults:
         return result
-    checks, unchecked = comparison_checks(comparison.to_dict())
+    checks, unchecked, _ = comparison_checks(comparison.to_dict())
     sound = Check(True, "every bound follows from the counts in the record")
     return result.with_checks([sound, *checks], unchecked)

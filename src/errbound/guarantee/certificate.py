@@ -166,6 +166,37 @@ class Certificate:
         return self.upper >= (self.range[1] if self.guessing is None else self.guessing)
 
     @property
+    def route(self) -> str:
+        """The stored name of the kind of evidence that it rests on."""
+        return str(self.inputs.get("route"))
+
+    @property
+    def scope(self) -> str:
+        """The end of the subject, which says which rows the claim is for. It is "" for all."""
+        return str(self.inputs.get("scope", ""))
+
+    @property
+    def group_column(self) -> str | None:
+        """The column that was found to tie rows together, if the user named none."""
+        column = self.inputs.get("group_column")
+        return None if column is None else str(column)
+
+    @property
+    def on_distinct_rows(self) -> bool:
+        """Whether copies of a row counted once."""
+        return "distinct" in self.inputs
+
+    @property
+    def assumed_range(self) -> bool:
+        """Whether the values were taken to lie in 0 to 1, as no range was declared."""
+        return bool(self.inputs.get("assumed_range"))
+
+    @property
+    def on_last_period(self) -> bool:
+        """Whether the claim is for the last period of data that were split in time."""
+        return "period" in self.inputs
+
+    @property
     def measure(self) -> str:
         """The quantity's unit, such as "ms". It is "" if none was declared."""
         return str(self.inputs.get("measure", ""))

@@ -1,10 +1,12 @@
 """The record that a report carries, so that `errbound verify` can read the page itself.
 
-It holds the certificates, and a digest of the rest of the page. That shows a page which was
-edited after it was written. It is no signature: whoever edits the page can renew the digest.
+It holds the certificates, and a digest of the rest of the page. A comparison's record also holds
+a digest of its verdict. They show text that was edited after it was written, whatever its wording.
+They are no signatures: whoever edits the text can renew its digest.
 """
 
 import hashlib
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +19,9 @@ _OPEN, _CLOSE = '<script type="application/json" id="errbound-record">', "</scri
 _END = "</main>\n"
 _MOST_BYTES = 8 * 2**20  # a certificate by one of the older bounds holds every value
 DIGEST = "page_digest"
+VERDICT_DIGEST = "verdict_digest"
+# It stands outside the record, so that a page still fails if the digest is taken out of that.
+DIGEST_MARK = "<!-- The record holds a digest of this page. -->\n"
 
 
 def record_of(
@@ -36,9 +41,30 @@ def record_of(
 
 def with_record(page: str, record: Mapping[str, Any]) -> str:
     """Add an HTML element that holds the record as data."""
-    text = msgspec.json.encode({**record, DIGEST: page_digest(page.encode())}).decode()
     before, end, after = page.rpartition(_END)
-    return before + end + _OPEN + text.replace("<", r"\u003c") + _CLOSE + after
+    before += end + DIGEST_MARK
+    digest = page_digest((before + after).encode())
+    text = msgspec.json.encode({**record, DIGEST: digest}).decode()
+    return before + _OPEN + text.replace("<", r"\u003c") + _CLOSE + after
+
+
+def with_verdict_digest(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a comparison's record with the digest that `verify` holds its verdict to."""
+    return {**record, VERDICT_DIGEST: verdict_digest(record)}
+
+
+def verdict_digest(record: Mapping[str, Any]) -> str:
+    """Hash a comparison's verdict together with the findings that it puts into words."""
+    gate = record.get("gate")
+    findings = [
+        record["verdict"],
+        record["may_be_best"],
+        record.get("more_items"),
+        record["certificate"].get("data_digest"),
+    ]
+    if gate is not None:
+        findings += [gate.get("outcome"), gate["baseline"], float(gate["margin"]).hex()]
+    return f"sha256:{hashlib.sha256(json.dumps(findings).encode()).hexdigest()}"
 
 
 def page_digest(page: bytes) -> str:

@@ -1,112 +1,142 @@
-"""Checking what a report shows against the record that it carries."""
+"""Checking the text that a result shows against the record that it carries.
+
+Nothing here depends on the wording. A digest shows any edit. A headline's numbers are also held to
+the record, in case the digest was renewed:
+
+- each number in a headline or verdict is a figure of the record, rounded, or one of its counts;
+- a comparison's headline is its verdict, or the start of it;
+- any other headline shows the bounds of its main certificate, rounded outward.
+"""
 
 import html
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.report.record import DIGEST, page_digest
-from errbound.report.summary import joint_headline
 from errbound.wording import confidence, printable
 
 NO_SIGNATURE = "who wrote the page: its digest is no signature, and a forger could renew it"
 SEALED = "It also carries a digest of itself, so the command fails if the page was edited."
-_NUMBER = re.compile(r"-?\d[\d,]*(?:\.\d+)?%?")
+_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d{1,3}(?!\d))?")
 
 
 class VisiblePage:
-    """The text of a page that `page.html` laid out."""
+    """The text of a report's HTML."""
 
     def __init__(self, content: bytes) -> None:
-        self.content, self._text = content, content.decode(errors="replace")
+        self.content = content
+        self.html = content.decode(errors="replace")
 
     def texts(self, tag: str, within: str | None = None) -> list[str]:
-        found = re.findall(rf"<{tag}\b[^>]*>(.*?)</{tag}>", within or self._text, re.DOTALL)
-        return [html.unescape(re.sub(r"<[^>]*>", "", text)) for text in found]
+        """Return the text of each element with this tag."""
+        elements = re.findall(rf"<{tag}\b[^>]*>(.*?)</{tag}>", within or self.html, re.DOTALL)
+        return [html.unescape(re.sub(r"<[^>]*>", "", element)) for element in elements]
 
     @property
     def headline(self) -> str:
         return " ".join(self.texts("h1"))
 
-    @property
-    def facts(self) -> list[tuple[str, str]]:
-        """The named figures under the headline."""
-        header = self._text.partition("</header>")[0]
-        return list(zip(self.texts("dt", header), self.texts("dd", header), strict=False))
 
-    @property
-    def rows(self) -> list[list[str]]:
-        """The cells of every table's body."""
-        rows = re.findall(r"<tr\b[^>]*>(<th scope=\"row\".*?)</tr>", self._text, re.DOTALL)
-        return [[*self.texts("th", row), *self.texts("td", row)] for row in rows]
+class ShownNumber(NamedTuple):
+    """A number in a sentence, without its sign, which words such as "worse by" may carry."""
 
+    text: str
+    value: Decimal
+    step: Decimal  # the most that rounding can have moved it
 
-class PageFindings(NamedTuple):
-    faults: list[str]
-    checked: list[str]  # if there is no fault
-    unchecked: list[str]
+    def rounds(self, figure: Decimal) -> bool:
+        """Tell whether it is a figure, rounded either way, as it stands or as a percentage."""
+        size = figure.copy_abs()
+        return self.value == size or any(
+            abs(self.value - size * scale) < self.step for scale in (1, 100)
+        )
 
-
-def page_findings(
-    page: VisiblePage, record: Mapping[str, Any], certificates: Sequence[Certificate]
-) -> PageFindings:
-    """A record's `verdict` is taken as it stands, and must be checked by the caller."""
-    if not (sealed := DIGEST in record or SEALED.encode() in page.content):
-        # Such a page wrote a cost from 0 to 1 as a percentage.
-        certificates = [
-            replace(c, inputs={"measure": "%", **c.inputs}) if c.range == (0, 1) else c
-            for c in certificates
-        ]
-    faults = list(_headline_faults(page, record, certificates))
-    passed = ["the page's headline follows from its certificates"]
-    if sealed:
-        if record.get(DIGEST) != page_digest(page.content):
-            faults.append("the page was edited after it was written: its digest does not match")
-        passed.append("the rest of the page matches the digest in its record")
-        unchecked = NO_SIGNATURE
-    else:
-        faults += _fact_faults(page, certificates[0]) if "verdict" not in record else []
-        unchecked = "the page's other words and figures, as it carries no digest of them"
-    return PageFindings(faults, [] if faults else passed, [unchecked])
+    def covers(self, bound: float, outward: int) -> bool:
+        """Tell whether it is a bound, rounded up if `outward` is 1 and down if it is -1."""
+        signed = self.value.copy_sign(Decimal(bound))
+        distances = [outward * (signed - Decimal(bound) * scale) for scale in (1, 100)]
+        return any(-self.step / 10**9 <= distance <= self.step for distance in distances)
 
 
-def _headline_faults(
+def numbers_in(text: str) -> list[ShownNumber]:
+    numbers = []
+    for written in _NUMBER.findall(text):
+        value = Decimal(written.replace(",", ""))
+        last_place = int(value.as_tuple().exponent)
+        if last_place == 0 and value >= 1000:  # its last zeros may only fill places
+            last_place = min(int(value.normalize().as_tuple().exponent), value.adjusted() - 2)
+        numbers.append(ShownNumber(written, value, Decimal(10) ** last_place))
+    return numbers
+
+
+def unfounded_numbers(
+    text: str, certificates: Sequence[Certificate], other_figures: Iterable[float] = ()
+) -> list[str]:
+    """Return the numbers in a sentence that its certificates and `other_figures` do not give."""
+    most_count = max(len(certificates), evidence_of(certificates[0]).together)
+    numbers = [
+        number
+        for number in numbers_in(text)
+        if number.value > most_count or number.value != number.value.to_integral_value()
+    ]
+    figures = [Decimal(figure) for figure in other_figures]
+    for certificate in certificates:
+        if not numbers:
+            break
+        figures += _figures_of(certificate)
+        numbers = [number for number in numbers if not any(map(number.rounds, figures))]
+        figures = []
+    return [number.text for number in numbers]
+
+
+def _figures_of(certificate: Certificate) -> list[Decimal]:
+    values = [
+        certificate.lower,
+        certificate.upper,
+        certificate.observed,
+        certificate.guessing or 0,
+        certificate.n,
+        *certificate.range,
+        *certificate.estimates.values(),
+    ]
+    figures = [Decimal(value) for value in values]
+    figures.append(Decimal(repr(certificate.delta)))
+    names = (
+        confidence(certificate.delta),
+        certificate.quantity,
+        certificate.subject,
+        certificate.measure,
+        repr(certificate.group_column),
+    )
+    for name in names:
+        figures += [number.value for number in numbers_in(printable(name))]
+    return figures
+
+
+def page_faults(
     page: VisiblePage, record: Mapping[str, Any], certificates: Sequence[Certificate]
 ) -> Iterator[str]:
-    shown, main = page.headline, certificates[0]
-    if "verdict" in record:
-        said, fits = str(record["verdict"]), shown == printable(str(record["verdict"]))
-    elif joint := re.match(r"All (\d[\d,]{0,15}) bounds hold together", shown):
-        most = min(evidence_of(main).together, 1 + len(record.get("certificates", ())))
-        said = joint_headline([main] * min(max(int(joint[1].replace(",", "")), 1), most))
-        fits = _states(shown, said, main)
-    else:
-        said = str(main)
-        fits = _states(shown, said, main)
-    if not fits:
-        yield f"the page's headline is {shown!r}, but its record gives {said!r}"
-    if page.texts("title") != [shown]:
-        yield "the page's title is not its headline"
+    """Check a page that has a digest. A record's `verdict` must be checked by the caller."""
+    headline = page.headline
+    if "verdict" in record and "models" in record:
+        verdict = printable(str(record["verdict"]))
+        if not headline or not verdict.startswith(headline):
+            yield f"the page's headline is {headline!r}, but its record gives {verdict!r}"
+    elif not _states_claim(headline, certificates):
+        yield f"the page's headline is {headline!r}, but its record gives {str(certificates[0])!r}"
+    if record.get(DIGEST) != page_digest(page.content):
+        yield "the page was edited after it was written: its digest does not match"
 
 
-def _states(shown: str, said: str, main: Certificate) -> bool:
-    """Tell whether a headline makes the claim that is `said`. The other words vary by version."""
-    said, stated = printable(said), iter(_NUMBER.findall(shown))
-    what = f"rue {main.quantity} {main.subject}".strip()
-    parts = (what, f"is {main.bounds_in_words}", f"with {confidence(main.delta)} confidence")
-    figures = _NUMBER.findall(said.partition(" That ")[0])
-    return all(figure in stated for figure in figures) and all(
-        part in shown for part in map(printable, parts) if part in said
-    )
-
-
-def _fact_faults(page: VisiblePage, main: Certificate) -> Iterator[str]:
-    """Compare each figure that the certificate has too. A page may add words to it."""
-    derived = {printable(name): _NUMBER.findall(value) for name, value in main.facts()}
-    for name, shown in page.facts:
-        if name in derived and _NUMBER.findall(shown)[:1] != derived[name][:1]:
-            given = " ".join(derived[name])
-            yield f"the page has {name} = {shown!r}, but its certificate gives {given!r}"
+def _states_claim(headline: str, certificates: Sequence[Certificate]) -> bool:
+    main = certificates[0]
+    numbers = numbers_in(headline)
+    if main.sides != "lower" and not any(number.covers(main.upper, 1) for number in numbers):
+        return False
+    if main.sides != "upper" and not any(number.covers(main.lower, -1) for number in numbers):
+        return False
+    return not unfounded_numbers(headline, certificates)

@@ -18,6 +18,7 @@ from errbound.report.blocks import (
 )
 from errbound.report.markdown import as_markdown
 from errbound.report.notebook import Displayed
+from errbound.report.record import with_verdict_digest
 from errbound.report.stories import MOST_DRAWN
 from errbound.report.summary import as_page, lines_of
 from errbound.report.text import chance, interval_of
@@ -196,7 +197,7 @@ class Comparison(Displayed):
             record["gate"] = self.gate.to_dict()
         if self.slices:
             record["slices"] = {name: part.to_dict() for name, part in self.slices.items()}
-        return record
+        return with_verdict_digest(record)
 
     def to_markdown(self, every: bool = False) -> str:
         """Return a summary for a pull request. `every` lists more than twenty rows of a table."""

@@ -8,7 +8,7 @@ A record that states no ranks has no such values, and is checked as far as its c
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, cast
+from typing import NamedTuple, cast
 
 import msgspec
 from msgspec import UNSET
@@ -22,8 +22,11 @@ from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Averaging, Overall
 from errbound.guarantee.slices import slice_words
 from errbound.guarantee.tally import Ones
+from errbound.report.record import VERDICT_DIGEST, verdict_digest
+from errbound.report.visible import unfounded_numbers
 from errbound.results import gate
 from errbound.results.comparison import evidence_on, placed, pooled_words
+from errbound.results.files.legacy import checks_without_units, released_verdict
 from errbound.results.files.stated_comparison import (
     FaultError,
     Record,
@@ -33,34 +36,50 @@ from errbound.results.files.stated_comparison import (
     same,
     stated_standings,
 )
-from errbound.results.files.unranked_record import checks_without_units
-from errbound.results.pairs import Difference, mean_of
+from errbound.results.pairs import Difference, mean_of, observed_at_best
 from errbound.results.qualifiers import narrowing
 from errbound.results.standings import Comparison
 from errbound.results.unit_matrix import StoredUnits, UnitMatrix
-from errbound.wording import counted, quoted
+from errbound.wording import counted, printable, quoted
 
 
 def is_comparison(record: Record, main: Certificate) -> bool:
     """Tell whether a record says anything of a comparison, beyond one certificate."""
     keys = ("verdict", "best", "may_be_best", "models", "gate")
     tags = [kind.__struct_config__.tag for kind in (Mean, Overall, AcrossGaps)]
-    return main.inputs.get("route") in tags and any(key in record for key in keys)
+    return main.route in tags and any(key in record for key in keys)
 
 
-def comparison_checks(record: Record) -> tuple[list[Check], list[str]]:
-    """Return what was checked, and what could not be. The arithmetic must have passed."""
+class ComparisonFindings(NamedTuple):
+    checks: list[Check]
+    unchecked: list[str]
+    verdict: str  # drawn from the evidence, where the record holds enough
+
+
+def comparison_checks(record: Record) -> ComparisonFindings:
+    """Draw a record's conclusions again, and compare. The arithmetic must have passed."""
+    verdict = str(record.get("verdict"))
     try:
         stated = msgspec.convert(record, StatedComparison)
         if not any(model.ranks for model in stated.models) and "units" not in record:
-            return checks_without_units(stated)
-        faults = list(_differences(record, _redrawn(stated).to_dict(), "the record"))
+            return ComparisonFindings(*checks_without_units(stated), verdict)
+        redrawn = _redrawn(stated)
+        faults = list(_conclusion_faults(record, redrawn, "the record"))
+        verdict = str(redrawn)
     except FaultError as fault:
         faults = [str(fault)]
     except (msgspec.ValidationError, ValueError) as error:
         faults = [f"the record around the certificate is damaged ({error})"]
+    if faults:
+        return ComparisonFindings([Check(False, fault) for fault in faults], [], verdict)
     done = "the verdict, the ranks and who may be best follow from the values in the record"
-    return [Check(False, fault) for fault in faults] or [Check(True, done)], []
+    unchecked = []
+    if stated.verdict != verdict and VERDICT_DIGEST in record:
+        unchecked.append(
+            f"the record's own words for that verdict, {stated.verdict!r}: they match their "
+            "digest, which is no signature"
+        )
+    return ComparisonFindings([Check(True, done)], unchecked, verdict)
 
 
 def _redrawn(stated: StatedComparison, slices: int = 1) -> Comparison:
@@ -172,19 +191,57 @@ def _guards(stated: StatedGate, whole: Comparison, margin: float) -> tuple[gate.
     return tuple(guards)
 
 
-def _differences(stated: Any, derived: Any, owner: str) -> Iterator[str]:
-    """Yield each conclusion that is not the one derived. Certificates were checked already."""
-    for key, value in derived.items():
-        found = stated.get(key)
-        if key in ("certificate", "difference", "reverse", "notices", "units", "units_at_best"):
-            continue
-        if key in ("models", "checks", "guards"):
-            for one, other in zip(found, value, strict=True):
-                yield from _differences(one, other, quoted(other.get("name", other.get("model"))))
-        elif key == "slices":
-            for name, part in value.items():
-                yield from _differences(found[name], part, f"slice {quoted(name)}")
-        elif key == "gate":
-            yield from _differences(found, value, "the gate")
-        elif not same(found, value):
-            yield f"{owner} has {key} = {found!r}, but the evidence gives {value!r}"
+def _conclusion_faults(record: Record, redrawn: Comparison, owner: str) -> Iterator[str]:
+    """Yield each stated conclusion that is not the one drawn from the evidence."""
+    yield from _verdict_faults(record, redrawn, owner)
+    yield from _field_faults(
+        record, redrawn, owner, ("best", "may_be_best", "more_items", "p_value")
+    )
+    for model, standing in zip(record["models"], redrawn.standings, strict=True):
+        yield from _field_faults(model, standing, quoted(standing.name), ("may_be_best", "ranks"))
+    if redrawn.gate is not None:
+        stated_gate = record["gate"]
+        yield from _field_faults(stated_gate, redrawn.gate, "the gate", ("passed", "outcome"))
+        for stated, check in zip(stated_gate["checks"], redrawn.gate.checks, strict=True):
+            yield from _field_faults(stated, check, quoted(check.model), ("outcome", "more_items"))
+        for stated, guard in zip(stated_gate.get("guards", ()), redrawn.gate.guards, strict=True):
+            yield from _field_faults(stated, guard, quoted(guard.model), ("failed",))
+    for name, part in redrawn.slices.items():
+        yield from _conclusion_faults(record["slices"][name], part, f"slice {quoted(name)}")
+
+
+def _field_faults(
+    stated: Record, derived: object, owner: str, names: tuple[str, ...]
+) -> Iterator[str]:
+    for name in names:
+        value = getattr(derived, name)
+        if isinstance(value, tuple):
+            value = list(value)
+        if not same(stated.get(name), value):
+            yield f"{owner} has {name} = {stated.get(name)!r}, but the evidence gives {value!r}"
+
+
+def _verdict_faults(record: Record, redrawn: Comparison, owner: str) -> Iterator[str]:
+    """Hold the verdict to its digest and its numbers to the evidence, whatever its wording."""
+    verdict = record["verdict"]
+    if VERDICT_DIGEST not in record:
+        sound = verdict == released_verdict(redrawn)
+    elif record[VERDICT_DIGEST] != verdict_digest(record):
+        sound = False
+    else:
+        figures = _verdict_figures(redrawn)
+        sound = not unfounded_numbers(printable(verdict), redrawn.certificates, figures)
+    if not sound:
+        yield f"{owner} has verdict = {verdict!r}, but the evidence gives {str(redrawn)!r}"
+
+
+def _verdict_figures(comparison: Comparison) -> Iterator[float]:
+    """Yield the numbers that a verdict may show, besides those of its certificates."""
+    yield comparison.more_items or 0
+    yield comparison.p_value or 0
+    if comparison.has_gaps:
+        yield from map(observed_at_best, comparison.certificates)
+    if comparison.gate is not None:
+        yield comparison.gate.margin
+        for check in comparison.gate.checks:
+            yield check.more_items or 0

@@ -4,6 +4,7 @@ Each certificate may be sound while the file misleads: one that fails a gate is 
 threshold to deploy is not the one certified. Call this once the certificates' arithmetic passes.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -48,14 +49,21 @@ def summary_faults(text: str | bytes, main: Certificate) -> list[str]:
 
 
 def _rule_faults(stated: _Rule, main: Certificate) -> Iterator[str]:
-    evidence, rate = FixedSequence.of(main), main.quantity.replace("false-positive rate", "fpr")
-    for name, found, certified in (
+    evidence = FixedSequence.of(main)
+    for name, shown, certified in (
         ("threshold", stated.threshold, evidence.threshold),
         ("rule", stated.rule, evidence.rule),
-        (f"observed {rate}", stated.observed.get(rate), main.observed),
     ):
-        if found is not None and found != certified:
-            yield f"the record has {name} = {found!r}, but its certificate is for {certified!r}"
+        if shown is not None and shown != certified:
+            yield f"the record has {name} = {shown!r}, but its certificate is for {certified!r}"
+    rate = "fpr" if main.quantity == "false-positive rate" else main.quantity
+    observed = stated.observed.get(rate)
+    # A mean over groups is summed in one order for the certificate, and in another for the record.
+    if observed is not None and not math.isclose(observed, main.observed, abs_tol=1e-12):
+        yield (
+            f"the record has observed {rate} = {observed!r}, but its certificate is for "
+            f"{main.observed!r}"
+        )
 
 
 def _listing_faults(stated: _Listing, main: Certificate) -> Iterator[str]:
