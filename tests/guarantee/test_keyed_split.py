@@ -1,7 +1,11 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import GridSearchCV, ShuffleSplit
 
 import errbound
 from errbound import bounds
@@ -118,3 +122,35 @@ def test_a_drawn_seed_is_said_verifies_and_repeats_the_run(options):
     assert (found.faults, found.recounted) == ((), True)
     again = errbound.CertifiedClassifier(random_state=seed, **options).fit(X, y)
     assert again.certificate_ == model.certificate_
+
+
+def named_seed(certificate):
+    [seed] = re.findall(r"--seed (\d+) ", " ".join(certificate.notices))
+    return int(seed)
+
+
+def test_a_search_on_few_different_rows_draws_a_seed_that_repeats_the_run():
+    X, y = np.zeros((360, 1)), np.arange(360) < 41
+    split = ShuffleSplit(1, test_size=120, random_state=0)
+    search = GridSearchCV(DummyClassifier(), {}, cv=split).fit(X, y)
+    with pytest.warns(errbound.Notice, match="drawn at random"):
+        runs = [errbound.certify_search(search, X, y).certificate for _ in range(12)]
+    assert len({run.observed for run in runs}) > 1
+    with pytest.warns(errbound.Notice, match="drawn at random"):
+        again = errbound.certify_search(search, X, y, random_state=named_seed(runs[0]))
+    assert again.certificate == runs[0]
+
+
+def test_a_treebank_of_few_different_trees_draws_a_seed_that_repeats_the_run(monkeypatch):
+    """A certifying part with no new sentence is refused, so the draw is one that holds some."""
+    verbs = ["bark"] * 76 + ["run", "eat", "dig", "sit"]
+    trees = [errbound.Tree.from_text(f"(S (NP (NNS dogs)) (VP (VBP {verb})))") for verb in verbs]
+    options = {"vertical": [1], "horizontal": [1], "k": 2, "folds": 2}
+    monkeypatch.setattr("secrets.randbits", lambda bits: 2)
+    first = errbound.train_parser(trees, **options).parser
+    seed = named_seed(first.certificate_)
+    assert seed >= 2**52
+    monkeypatch.undo()
+    again = errbound.train_parser(trees, seed=seed, **options).parser
+    assert again.certificate_ == first.certificate_
+    assert again.certified_units.tolist() == first.certified_units.tolist()

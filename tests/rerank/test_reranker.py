@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec import UNSET
 from msgspec.structs import replace
 from scipy import sparse, stats
 
@@ -9,6 +10,7 @@ import errbound
 from errbound import CandidateLists, CertifiedReranker, InputError, Notice
 from errbound.data import state
 from errbound.guarantee.evidence import all_lists
+from errbound.guarantee.evidence.held_out_lists import HeldOutLists
 from errbound.guarantee.keys import shuffle_lists
 from errbound.rerank import fitting
 from errbound.rerank.model import Linear
@@ -216,3 +218,33 @@ def test_copied_lists_count_once_and_are_recounted_so(all_rows, apart, tmp_path)
 def test_bad_input_is_named(make, cause):
     with pytest.raises(InputError, match=cause):
         make()
+
+
+def test_the_projection_starts_from_the_pooled_loss():
+    model = CertifiedReranker(method="perceptron", setting=3).fit(planted(300))
+    evidence = HeldOutLists.of(model.certificate_)
+    assert evidence.project(0.05).rate == model.losses_.reranked > model.certificate_.observed
+    assert replace(evidence, pooled=UNSET).project(0.05) is None
+
+
+def test_the_projection_of_lists_given_apart_starts_from_their_own_loss():
+    model = CertifiedReranker(method="perceptron", setting=3).fit(planted(100), planted(100, 1))
+    assert HeldOutLists.of(model.certificate_).project(0.05).rate == model.certificate_.observed
+
+
+@pytest.mark.parametrize("options", [{}, {"all_rows": True, "criterion": "sampled"}], ids=str)
+def test_few_different_lists_get_a_drawn_seed_that_verifies_and_repeats_the_run(options):
+    first_wrong = np.arange(360) < 40
+    losses = np.c_[first_wrong, ~first_wrong].ravel()
+    lists = CandidateLists(np.tile([[1.0], [0.0]], (360, 1)), np.arange(0, 721, 2), losses)
+    with pytest.warns(Notice, match="drawn at random"):
+        model = CertifiedReranker(**options).fit(lists)
+    inputs = model.certificate_.inputs
+    seed = inputs.get("split", inputs)["seed"]
+    assert seed >= 2**52
+    assert f"--seed {seed} " in model.certificate_.notices[0]
+    verification = errbound.verify(model, lists)
+    assert (verification.faults, verification.recounted) == ((), True)
+    with pytest.warns(Notice, match="drawn at random"):
+        again = CertifiedReranker(random_state=seed, **options).fit(lists)
+    assert again.certificate_ == model.certificate_

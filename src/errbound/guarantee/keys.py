@@ -87,9 +87,16 @@ def shuffle_rows(sample: Sample, seed: int, plan: int = PLAN) -> Shuffle:
 def shuffle_lists(lists: CandidateLists, seed: int, plan: int = PLAN) -> Shuffle:
     if plan == 1:
         return first_plan.shuffle_lists(lists, seed)
-    of_lists = marks.run_sums(marks.candidate_marks(lists), lists.starts)
-    return shuffle(lists.unit_of_list, of_lists, seed)
+    return shuffle(lists.unit_of_list, hash_lists(lists), seed)
 
 
 def shuffle_trees(trees: Sequence[Tree], unit_of_tree: Ints, seed: int) -> Shuffle:
-    return shuffle(unit_of_tree, marks.text_marks(str(tree.rooted()) for tree in trees), seed)
+    return shuffle(unit_of_tree, hash_trees(trees), seed)
+
+
+def hash_lists(lists: CandidateLists) -> Array:
+    return marks.run_sums(marks.candidate_marks(lists), lists.starts)
+
+
+def hash_trees(trees: Sequence[Tree]) -> Array:
+    return marks.text_marks(str(tree.rooted()) for tree in trees)

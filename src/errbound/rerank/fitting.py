@@ -5,6 +5,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import UNSET
 
 from errbound.arrays import Floats, Ints
 from errbound.data.candidates import CandidateLists
@@ -32,10 +33,13 @@ _BOUNDS: dict[int, Graded] = {1: "betting", 2: "gaffke"}  # by plan
 
 
 class Job(NamedTuple):
+    """All that one fit is given."""
+
     lists: CandidateLists
     certifying: CandidateLists | None
     method: RerankMethod
-    seed: int
+    seed: int  # of the shuffle; the certificate records it
+    learner_seed: int  # the same, unless the shuffle's was drawn at random
     n_jobs: int | None
     progress: Progress
 
@@ -45,9 +49,10 @@ class Job(NamedTuple):
         return self.lists if self.certifying is None else self.certifying
 
     def apart(self) -> Fold:
-        return Fold(
-            *(shuffle_of(lists, self.seed, True).whole() for lists in (self.lists, self.sample))
-        )
+        """Return the one fold of training lists and certifying lists that were given apart."""
+        training = shuffle_of(self.lists, self.seed, apart=True).whole()
+        certifying = shuffle_of(self.sample, self.seed, apart=True).whole()
+        return Fold(training, certifying)
 
 
 class RerankOutcome(NamedTuple):
@@ -62,40 +67,53 @@ def shuffle_of(lists: CandidateLists, seed: int, apart: bool, plan: int = PLAN) 
 
 
 def hold_out(job: Job) -> RerankOutcome:
-    """Keep the fold model with the lowest bound."""
-    sample, method, seed, apart = job.sample, job.method, job.seed, job.certifying is not None
-    folds, means = [job.apart()] if apart else shuffle_lists(sample, seed).folds(), []
+    """Train a model for each fold, and keep the one with the lowest bound on its own fold."""
+    sample = job.sample
+    apart = job.certifying is not None
+    folds = [job.apart()] if apart else shuffle_lists(sample, job.seed).folds()
+    unit_means = []
+
+    def train_fold(training: Subset[CandidateLists], fold: int) -> Work[tuple[Space, Learned]]:
+        task = Task(learn, (training, job.method, job.learner_seed, fold))
+        return Work([task], itemgetter(0))
 
     def assess(fit: tuple[Space, Learned], held_out: Subset[CandidateLists]) -> Tally:
         lists = held_out.rows()
         losses = _model(*fit).losses(lists)
-        means.append(_unit_means(lists, losses, Part(np.arange(len(lists)), held_out.starts)))
-        return tally_losses(lists, losses, seed)
+        unit_means.append(_unit_means(lists, losses, Part(np.arange(len(lists)), held_out.starts)))
+        return tally_losses(lists, losses, job.seed)
 
     fits, tallies, kept = best_of_folds(
         sample,
         folds,
-        lambda training, k: Work([Task(learn, (training, method, seed, k))], itemgetter(0)),
+        train_fold,
         assess,
-        lambda found: lowest(found, method.delta),
+        lambda tallies: lowest(tallies, job.method.delta),
         training=job.lists,
         n_jobs=job.n_jobs,
         progress=job.progress,
     )
-    (space, learned), part = fits[kept], folds[kept].certifying
-    model, lists = _model(space, learned), sample.take(part.rows)
-    gains = tally_gains(lists, model.losses(lists), seed)
-    curve = margin_curve(space.design((sample, part)), learned.weights)
-    ladder = tuple(rung for _, other in fits for rung in other.rungs)
-    pooled = Losses(*np.concatenate(means).mean(axis=0).tolist())
-    models = (_model(*fit) for fit in fits)
-    own = own_metrics(sample, [(f.certifying.rows, m) for f, m in zip(folds, models, strict=True)])
-    split = ListFold(seed=seed, unit=sample.unit, units=sample.units, apart=apart, fold=kept)
-    return RerankOutcome(
-        RerankerState(RerankerCore(model), method.criterion, kept, ladder, pooled, curve, own),
-        HeldOutLists(split=split, losses=tallies[kept]),
-        ListGain(split=split, gains=gains),
+    models = [_model(space, learned) for space, learned in fits]
+    space, learned = fits[kept]
+    part = folds[kept].certifying
+    certifying = sample.take(part.rows)
+    gains = tally_gains(certifying, models[kept].losses(certifying), job.seed)
+    pooled = _mean_losses(np.concatenate(unit_means))
+    held_out_rows = [fold.certifying.rows for fold in folds]
+    fitted = RerankerState(
+        core=RerankerCore(models[kept]),
+        criterion=job.method.criterion,
+        fold=kept,
+        ladder=tuple(rung for _, of_fold in fits for rung in of_fold.rungs),
+        losses=pooled,
+        margins=margin_curve(space.design((sample, part)), learned.weights),
+        own=own_metrics(sample, list(zip(held_out_rows, models, strict=True))),
     )
+    split = ListFold(seed=job.seed, unit=sample.unit, units=sample.units, apart=apart, fold=kept)
+    evidence = HeldOutLists(
+        split=split, losses=tallies[kept], pooled=pooled.reranked if len(folds) > 1 else UNSET
+    )
+    return RerankOutcome(fitted, evidence, ListGain(split=split, gains=gains))
 
 
 def _model(space: Space, learned: Learned) -> Linear:
@@ -131,7 +149,7 @@ def on_all_lists(job: Job) -> RerankOutcome:
     counted = design.between(pilot_units, design.units)
     with one_thread():
         learned, terms, direction = search_by_bound(
-            method, design, pilot_units, is_exact(sample), job.seed
+            method, design, pilot_units, is_exact(sample), job.learner_seed
         )
         basis = Basis(space, learned.weights, direction)
         terms = measured(terms, basis, counted, job.seed)
@@ -146,7 +164,7 @@ def on_all_lists(job: Job) -> RerankOutcome:
         loss=total_loss(model, sample, part),
         terms=terms,
     )
-    losses = Losses(*_unit_means(sample, model.losses(sample), part).mean(axis=0).tolist())
+    losses = _mean_losses(_unit_means(sample, model.losses(sample), part))
     curve, own = margin_curve(counted, learned.weights), own_metrics(sample, [(part.rows, model)])
     fitted = RerankerState(
         RerankerCore(model, basis), method.criterion, 0, tuple(learned.rungs), losses, curve, own
@@ -164,6 +182,11 @@ def total_loss(model: Linear, lists: CandidateLists, part: Part) -> float:
         if is_exact(lists)
         else min(total * (1 + (int(sizes.max()) + 2) * 2.0**-52), len(sizes) + 0.0)
     )
+
+
+def _mean_losses(unit_means: Floats) -> Losses:
+    base, reranked, oracle = unit_means.mean(axis=0).tolist()
+    return Losses(base, reranked, oracle)
 
 
 def _unit_means(lists: CandidateLists, reranked: Floats, part: Part) -> Floats:

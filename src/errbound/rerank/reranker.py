@@ -16,6 +16,7 @@ from errbound.data.candidates import CandidateLists
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.held_out_lists import assumptions
+from errbound.guarantee.keys import drawn_seed_notice, hash_lists, shuffle_seed
 from errbound.guarantee.provenance import with_units
 from errbound.io.archive import Archive
 from errbound.options import criterion_options, seed_of, stored_options
@@ -50,7 +51,8 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
     delta : float, default=0.05
         The chance of a false certificate.
     random_state : int, RandomState or None, default=0
-        Seeds the folds. Keeping the best of several seeds voids the certificate.
+        Seeds the folds. Keeping the best of several seeds voids the certificate. Very few
+        different lists are shuffled by a random seed, which a notice names.
     n_jobs : int or None, default=None
         How many folds to fit at once. The model does not depend on it.
     method : {"loglinear", "perceptron", "boosting", "maxmargin"}, default="loglinear"
@@ -146,10 +148,15 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
         progress : callable, optional
             Called with the steps done and the steps in all.
         """
-        options = {"all_rows": bool(self.all_rows), "prior": self.prior, "delta": self.delta}
-        method = choose_method(self.method, self.criterion, self.setting, **options)  # type: ignore[arg-type]
-        if (seed := seed_of(self.random_state)) > 10**12:
-            raise InputError(f"the seed must be at most 10^12, not {seed}")
+        method = choose_method(
+            self.method,
+            self.criterion,
+            self.setting,
+            all_rows=bool(self.all_rows),
+            prior=self.prior,
+            delta=self.delta,
+        )
+        seed = learner_seed = seed_of(self.random_state)
         require_jobs(self.n_jobs)
         require_learnable(lists, certifying)
         given = lists if certifying is None else certifying
@@ -162,7 +169,12 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
             notices = (copied_lists_notice(len(given), len(kept)),)
             lists, certifying = (kept, None) if certifying is None else (lists, kept)
             require_learnable(lists, certifying)
-        job = Job(lists, certifying, method, seed, self.n_jobs, progress or (lambda *_: None))
+        if certifying is None:  # or else no shuffle says which lists certify
+            seed, learner_seed = shuffle_seed(lists.unit_of_list, hash_lists(lists), seed)
+        if seed != learner_seed:
+            notices += (drawn_seed_notice(seed),)
+        progress = progress or (lambda *_: None)
+        job = Job(lists, certifying, method, seed, learner_seed, self.n_jobs, progress)
         fitted, evidence, gained = (on_all_lists if self.all_rows else hold_out)(job)
         vouched = assumptions(job.sample.unit, certifying is not None)
         context = {

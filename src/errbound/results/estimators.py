@@ -26,12 +26,13 @@ import numpy as np
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Array, Ints
+from errbound.bounds import checks
 from errbound.data import frames, vectors
 from errbound.data.labels import find_class
 from errbound.data.marks import row_marks
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.keys import shuffle
+from errbound.guarantee.keys import drawn_seed_notice, shuffle, shuffle_seed
 from errbound.guarantee.split import IN_ORDER
 from errbound.metrics.auc import GROUPED_AUC
 from errbound.metrics.regression import NEEDS_CAP
@@ -200,6 +201,7 @@ def certify_search(
     *,
     independent: bool = False,
     categorical: str | Sequence[str] = (),
+    random_state: int | None = None,
     **options: Any,
 ) -> CertifiedWinner:
     """Certify the winner of a fitted grid or randomised search over one validation set.
@@ -212,6 +214,9 @@ def certify_search(
         Those that the search was fitted to.
     delta
         The chance of a false certificate.
+    random_state
+        Seeds a shuffled split in place of the splitter's own seed. Very few different rows are
+        shuffled by a random seed, which a notice names; pass it here to repeat that run.
     independent, categorical, **options
         Those of `certify_estimator`.
 
@@ -244,6 +249,7 @@ def certify_search(
     training, validation = _split(search.cv, X, y, groups, codes)
     held = HeldRows.read(X, y, groups, independent, categorical)
     drawn = hasattr(search.cv, "random_state")
+    notices = []
     if drawn:
         split_by = np.arange(len(y)) if codes is None else codes
         share = len(np.unique(split_by[validation])) / len(np.unique(split_by))
@@ -253,7 +259,10 @@ def certify_search(
         units = np.unique(held.units[rows], return_inverse=True)[1]
         count = int(units.max()) + 1
         size = min(max(round(count * share), 1), count - 1)
-        parts = _drawn_again(search.cv.random_state, marks, units, size)
+        seed, given_seed = shuffle_seed(units, marks, _split_seed(search.cv, random_state))
+        if seed != given_seed:
+            notices.append(drawn_seed_notice(seed))
+        parts = _drawn_again(seed, marks, units, size)
         training, validation = (rows[part] for part in parts)
     else:
         held.require_apart(training, validation)
@@ -276,8 +285,10 @@ def certify_search(
     assumptions = (*certificate.assumptions, vouched, IN_ORDER if drawn else _LISTED)
     certificate = replace(certificate, assumptions=assumptions)
     if not drawn and _in_runs(y):
-        warnings.warn(_SORTED, Notice, stacklevel=2)
-        certificate = replace(certificate, notices=(*certificate.notices, _SORTED))
+        notices.append(_SORTED)
+    for notice in notices:
+        warnings.warn(notice, Notice, stacklevel=2)
+    certificate = replace(certificate, notices=(*certificate.notices, *notices))
     return CertifiedWinner(model, certificate)
 
 
@@ -287,9 +298,14 @@ def _cells(X: Any) -> Any:
     return frames.to_table(rows) if len(rows.shape) == 2 and not frames.is_sparse(rows) else rows
 
 
-def _drawn_again(seed: Any, marks: Array, units: Ints, held_units: int) -> tuple[Ints, Ints]:
-    keyed = shuffle(units, marks, int(seed) if isinstance(seed, Integral) else 0)
-    [fold] = keyed.split([held_units])
+def _split_seed(cv: Any, random_state: int | None) -> int:
+    if random_state is not None:
+        return checks.count("random_state", random_state, high=2**53)
+    return int(cv.random_state) if isinstance(cv.random_state, Integral) else 0
+
+
+def _drawn_again(seed: int, marks: Array, units: Ints, held_units: int) -> tuple[Ints, Ints]:
+    [fold] = shuffle(units, marks, seed).split([held_units])
     return fold.training.rows, fold.certifying.rows
 
 

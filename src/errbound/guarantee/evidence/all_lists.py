@@ -21,7 +21,7 @@ from errbound.guarantee.certificate import Claim, Share
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.graded import Count
 from errbound.guarantee.split import PLAN, pilot_size, require_known
-from errbound.guarantee.tally import Amount, Positive
+from errbound.guarantee.tally import Amount, Positive, Seed
 
 # These belong to the plan that a certificate names. A new grid needs a new plan.
 BITS = (1, 2, 3, 4, 6, 8)
@@ -168,7 +168,7 @@ def _require_in(grid: Sequence[float], value: float, what: str) -> None:
 
 class AllLists(Evidence, frozen=True, kw_only=True, tag="all lists"):
     plan: int = PLAN
-    seed: Count
+    seed: Seed
     unit: Literal["list", "group"]
     units: Positive  # in the whole sample or, if `apart`, among the counted lists
     apart: bool

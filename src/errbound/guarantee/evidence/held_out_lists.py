@@ -5,9 +5,10 @@ loss is that of the worst candidate that ties for the top. The winner's is no gr
 claim holds for any tie rule.
 """
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from errbound.guarantee.certificate import Claim, Share
 from errbound.guarantee.evidence import Evidence
@@ -15,14 +16,14 @@ from errbound.guarantee.graded import Count
 from errbound.guarantee.holdout import fold_shares, fold_upper, over_folds
 from errbound.guarantee.projection import Projection, along_chernoff
 from errbound.guarantee.split import IN_ORDER, PLAN, fold_sizes, require_known
-from errbound.guarantee.tally import Positive, Tally
+from errbound.guarantee.tally import Positive, Seed, Tally
 
 
 class ListFold(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Which units certified the model."""
 
     plan: int = PLAN
-    seed: Count
+    seed: Seed
     unit: Literal["list", "group"]
     units: Positive  # in the whole sample or, if `apart`, among the certifying lists
     apart: bool
@@ -48,6 +49,8 @@ class ListFold(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 class HeldOutLists(Evidence, frozen=True, kw_only=True, tag="held-out lists"):
     split: ListFold
     losses: Tally
+    # The mean loss over all the folds, if there are several. No bound depends on it.
+    pooled: Annotated[float, msgspec.Meta(ge=0, le=1)] | UnsetType = UNSET
 
     def claim(self, delta: float) -> Claim:
         if self.losses.span != (0, 1):
@@ -63,7 +66,12 @@ class HeldOutLists(Evidence, frozen=True, kw_only=True, tag="held-out lists"):
         )
 
     def project(self, delta: float) -> Projection | None:
-        return along_chernoff(self.claim(delta), self.split.units)
+        """Start from the pooled loss, since the kept fold's own is flattering."""
+        if len(self.split.sizes) == 1:
+            return along_chernoff(self.claim(delta), self.split.units)
+        if self.pooled is UNSET:
+            return None
+        return along_chernoff(self.claim(delta), self.split.units, self.pooled)
 
 
 def assumptions(unit: str, apart: bool) -> tuple[str, ...]:

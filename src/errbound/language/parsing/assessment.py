@@ -5,7 +5,7 @@ themselves. It can only withhold a claim, never make one.
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -89,14 +89,25 @@ class ParserAssessment:
     def assuming(self, line: str) -> "ParserAssessment":
         """Return the same, with an assumption after the first in each certificate."""
 
-        def amend(certificate: Certificate | None) -> Certificate | None:
-            if certificate is None:
-                return None
+        def amend(certificate: Certificate) -> Certificate:
             first, *rest = certificate.assumptions
             return replace(certificate, assumptions=(first, line, *rest))
 
+        return self._amended(amend)
+
+    def noting(self, notice: str) -> "ParserAssessment":
+        """Return the same, with one more notice, which each certificate carries too."""
+
+        def amend(certificate: Certificate) -> Certificate:
+            return replace(certificate, notices=(*certificate.notices, notice))
+
+        return replace(self._amended(amend), notices=(*self.notices, notice))
+
+    def _amended(self, amend: Callable[[Certificate], Certificate]) -> "ParserAssessment":
         def amended(claims: Claims | None) -> Claims | None:
-            return None if claims is None else Claims._make(map(amend, claims))
+            if claims is None:
+                return None
+            return Claims._make(None if claim is None else amend(claim) for claim in claims)
 
         return replace(self, claims=amended(self.claims), by_sentence=amended(self.by_sentence))
 

@@ -20,7 +20,7 @@ from errbound.data.candidates import CandidateLists
 from errbound.data.tree import Tree, as_trees
 from errbound.errors import InputError
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.keys import shuffle_trees
+from errbound.guarantee.keys import drawn_seed_notice, hash_trees, shuffle_seed, shuffle_trees
 from errbound.guarantee.split import IN_ORDER, LEAST_UNITS
 from errbound.language.grammar.features import ListFeatures, list_features
 from errbound.language.grammar.ladder import HORIZONTAL, VERTICAL, GrammarChoice, choose_grammar
@@ -199,7 +199,8 @@ def train_parser(
     delta
         The chance of a false certificate.
     seed
-        Seeds the draw of the certifying trees.
+        Seeds the draw of the certifying trees. Very few different trees are shuffled by a random
+        seed, which a notice names.
     n_jobs
         How many workers to use.
     stages
@@ -228,10 +229,13 @@ def train_parser(
     trees = as_trees(trees)
     units = number_documents(documents, len(trees))
     drawn = test is None
+    split_seed = seed
     if test is None:
         if test_documents is not None:
             raise InputError("test_documents needs test; give both, or neither")
-        test_units = set_apart(units, trees, seed)
+        unit_of_tree = np.arange(len(trees)) if units is None else units
+        split_seed, seed = shuffle_seed(unit_of_tree, hash_trees(trees), seed)
+        test_units = set_apart(units, trees, split_seed)
         test = [tree for tree, unit in zip(trees, test_units, strict=True) if unit >= 0]
         trees = [tree for tree, unit in zip(trees, test_units, strict=True) if unit < 0]
         if units is not None:
@@ -281,6 +285,8 @@ def train_parser(
         )
     if drawn:
         assessment = assessment.assuming(IN_ORDER)
+    if split_seed != seed:
+        assessment = assessment.noting(drawn_seed_notice(split_seed))
     parser.certificate_ = assessment.certificate
     parser.certified_units = test_units
     chosen = max(rungs, key=lambda rung: rung.weight)
