@@ -6,7 +6,7 @@ from scipy import optimize, stats
 import errbound
 from errbound import InputError, bounds
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.results import pairs, subset_selection
+from errbound.results import pairs
 from errbound.results.standings import describe_comparison
 from errbound.results.unit_matrix import UnitMatrix
 
@@ -66,7 +66,7 @@ def test_among_equals_a_given_model_is_dropped_within_delta(models, graded):
     terms, names, kept = BoundOptions(0.2, models), list("abcde"[:models]), []
     for draw in draws:
         units = UnitMatrix(names, draw if graded else draw < 0.4, (0, 1), False).ranked(terms)
-        places = subset_selection.places(pairs.duels(units, terms), models, 1, False)
+        places = pairs.places(pairs.pairwise_tests(units, terms), models, 1, False)
         kept.append([places[units.names.index(name)].may_be_best for name in names])
     kept = np.array(kept)
     assert 0 < np.mean(~kept.all(axis=1) if models == 2 else ~kept[:, 0]) <= 0.2

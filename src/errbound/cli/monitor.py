@@ -25,7 +25,7 @@ from errbound.io.files import is_stream
 from errbound.io.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from errbound.io.results import Results
+    from errbound.io.results import ResultsFile
     from errbound.results.files.watch import Watch
 
 
@@ -187,7 +187,7 @@ def _open(
     where: list[str],
     filter: str | None,
     form: ReadOptions,
-) -> "Results":
+) -> "ResultsFile":
     from errbound.io.live import open_live
     from errbound.io.results import open_results, select
 

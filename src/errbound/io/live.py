@@ -19,21 +19,21 @@ BARE = "column 1"  # the one column of a stream with no header
 
 
 def open_live(
-    path: Path, stream: io.BufferedIOBase, form: ReadOptions, column: str | None
+    path: Path, stream: io.BufferedIOBase, read_options: ReadOptions, column: str | None
 ) -> Dataset:
     """Wait for the first row of delimited text, JSON lines or, with no `column`, bare numbers."""
-    form.check()
+    read_options.check()
     if column is None:
-        form = replace(form, header=0, delimiter=form.delimiter or "none")
-    reading, start = Reading(path, form), b""
+        read_options = replace(read_options, header=0, delimiter=read_options.delimiter or "none")
+    reading, start = Reading(path, read_options), b""
     chunks = iter(lambda: stream.read1(2**16), b"")
     blocks = (
         block if block.endswith(b"\n") else block + b"\n"
-        for block in to_blocks(path, chunks, reading.guesses, form.encoding)
+        for block in to_blocks(path, chunks, reading.guesses, read_options.encoding)
     )
     for block in blocks:
         start += block
-        if _shows_a_row(start, form, column):
+        if _shows_a_row(start, read_options, column):
             break
     if not start.strip():
         raise InputError(f"nothing arrived on {path}; pipe the results in, or name a file")
@@ -49,8 +49,8 @@ def open_live(
     return Dataset(reading, list(to_cells(reading, *first).columns), source)
 
 
-def _shows_a_row(start: bytes, form: ReadOptions, column: str | None) -> bool:
-    alone = column is None or form.header == 0 or start.lstrip().startswith(b"{")
+def _shows_a_row(start: bytes, read_options: ReadOptions, column: str | None) -> bool:
+    alone = column is None or read_options.header == 0 or start.lstrip().startswith(b"{")
     filled = sum(bool(line.strip()) for line in start.split(b"\n"))
-    skipped = max(form.header or 0, (form.first_row or 1) - 1)
+    skipped = max(read_options.header or 0, (read_options.first_row or 1) - 1)
     return filled >= 2 - alone and start.count(b"\n") > skipped

@@ -11,7 +11,7 @@ from errbound.data.spelling import canonical
 from errbound.data.table import Categories
 from errbound.data.vectors import UNIT, Span, first_fault, snapped
 from errbound.errors import InputError
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.io.tables.cells import Cells, Reading
 from errbound.io.tables.columns import as_numbers, present
 from errbound.io.tables.labels import merge_spellings, read_names, without_gaps
@@ -72,7 +72,7 @@ def merged(reading: Reading, columns: dict[str, Categories]) -> dict[str, Catego
 
 
 def read_columns(
-    results: Results,
+    results: ResultsFile,
     outcome: NumberColumn | None,
     names: Sequence[str],
     sink: Callable[[Array], object] | None = None,
@@ -109,7 +109,7 @@ class KeyCount(NamedTuple):
     distinct: int
 
 
-def count_distinct(results: Results, keys: Sequence[Sequence[str]]) -> list[KeyCount]:
+def count_distinct(results: ResultsFile, keys: Sequence[Sequence[str]]) -> list[KeyCount]:
     """Count the distinct rows in each set of columns, in one pass that keeps only hashes."""
     if not keys:
         return []
@@ -140,7 +140,7 @@ def _sorted_parts(runs: Sequence[Array]) -> Iterator[Array]:
         yield part
 
 
-def refuse_repeats(results: Results, key: Sequence[str], cure: str) -> None:
+def refuse_repeats(results: ResultsFile, key: Sequence[str], cure: str) -> None:
     """Refuse two rows that agree in every column of `key`, the first of which names the item.
 
     One pass keeps only hashes. A second looks at the rows whose hashes collide, if any do.

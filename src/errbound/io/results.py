@@ -21,7 +21,7 @@ _ITEM_NAMES = (
 
 
 @dataclass
-class Results:
+class ResultsFile:
     dataset: Dataset
     where: dict[str, str] = field(default_factory=dict)
     left_out: int = 0  # by `where`, on the last pass
@@ -146,13 +146,13 @@ def open_results(
     path: Path,
     where: Sequence[str] = (),
     filter: str | None = None,
-    form: ReadOptions = AS_FOUND,
+    read_options: ReadOptions = AS_FOUND,
     expected: Sequence[str | None] = (),
     of_run: bool = False,
-) -> Results:
+) -> ResultsFile:
     """Open a file by its content. `where` holds conditions of the form COLUMN=VALUE."""
     asked = [name for name in expected if name]
-    results = replace(select(open_table(path, form, asked), where), asked=asked)
+    results = replace(select(open_table(path, read_options, asked), where), asked=asked)
     if results.log.item == "doc_id" and "filter" in results.names:
         column = read_whole(results.dataset, ["filter"]).text("filter")
         filters = column.drop_nulls().unique().sort().to_list()
@@ -173,8 +173,8 @@ def open_results(
     return results
 
 
-def select(dataset: Dataset, where: Sequence[str]) -> Results:
-    results = Results(dataset)
+def select(dataset: Dataset, where: Sequence[str]) -> ResultsFile:
+    results = ResultsFile(dataset)
     for condition in where:
         name, sign, value = (part.strip() for part in condition.partition("="))
         if not sign or dataset.find(name) in results.where:

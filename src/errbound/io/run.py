@@ -13,7 +13,7 @@ import polars as pl
 
 from errbound.errors import InputError
 from errbound.io.folders import files_of, task_of
-from errbound.io.results import Results, open_results
+from errbound.io.results import ResultsFile, open_results
 from errbound.io.tables.cells import Cells, Reading
 from errbound.io.tables.dataset import Dataset, Log
 from errbound.io.tables.options import AS_FOUND, ReadOptions
@@ -25,10 +25,10 @@ OWN_METRIC = "each task's metric"
 
 
 @dataclass
-class Run(Results):
+class Run(ResultsFile):
     """`parts` has each task's results, in order of name. Items are named TASK/ITEM."""
 
-    parts: dict[str, Results] = field(default_factory=dict)
+    parts: dict[str, ResultsFile] = field(default_factory=dict)
     skipped: Sequence[str] = ()  # the names of a folder's other files
     others: int = 0  # tasks that `where` left out
     task_groups: Mapping[str, str] = field(default_factory=dict)  # see `tie`
@@ -98,7 +98,7 @@ class Run(Results):
 
 
 def _batches(
-    parts: dict[str, Results],
+    parts: dict[str, ResultsFile],
     epochs: bool,
     task_groups: Mapping[str, str],
     wanted: Sequence[str],
@@ -130,7 +130,7 @@ def _batches(
             raise part.no_rows()
 
 
-def _own(part: Results, name: str) -> str:
+def _own(part: ResultsFile, name: str) -> str:
     return part.log.metrics[0] if name == OWN_METRIC else part.require(name)
 
 
@@ -138,7 +138,7 @@ def open_run(
     paths: Sequence[Path],
     where: Sequence[str] = (),
     filter: str | None = None,
-    form: ReadOptions = AS_FOUND,
+    read_options: ReadOptions = AS_FOUND,
     expected: Sequence[str | None] = (),
 ) -> Run:
     """Open one model's files and folders. The other arguments are those of `open_results`.
@@ -150,9 +150,9 @@ def open_run(
     kept = [value for name, sign, value in split if name == TASK and sign]
     rest = [c for c, (name, sign, _) in zip(where, split, strict=True) if name != TASK or not sign]
     columns = [name for name in expected if name != TASK]
-    parts: dict[str, Results] = {}
+    parts: dict[str, ResultsFile] = {}
     for path in files:
-        part = open_results(path, rest, filter, form, columns, of_run=True)
+        part = open_results(path, rest, filter, read_options, columns, of_run=True)
         if (task := part.log.task or task_of(part.path)) in parts:
             raise InputError(
                 f"{parts[task].path} and {part.path} both hold the task {quoted(task)}; give one "
@@ -180,7 +180,7 @@ def open_run(
     )
 
 
-def _joined(path: Path, parts: dict[str, Results], task_groups: Mapping[str, str]) -> Dataset:
+def _joined(path: Path, parts: dict[str, ResultsFile], task_groups: Mapping[str, str]) -> Dataset:
     """Describe the columns that all tasks have."""
     first, *others = parts.values()
     logs, named = [p.log for p in parts.values()], all(p.item for p in parts.values())
@@ -198,5 +198,7 @@ def _joined(path: Path, parts: dict[str, Results], task_groups: Mapping[str, str
         marks=(*marks, *[OWN_METRIC] * all({*log.metrics} <= {*log.marks} for log in logs)),
     )
     names = [*dict.fromkeys([TASK, *[ITEM] * named, *[EPOCH] * bool(epoch), *shared])]
-    reading = Reading(path, replace(first.dataset.reading.form, na=()), first.dataset.reading.noun)
+    reading = Reading(
+        path, replace(first.dataset.reading.read_options, na=()), first.dataset.reading.noun
+    )
     return Dataset(reading, names, partial(_batches, parts, bool(epoch), task_groups), log)

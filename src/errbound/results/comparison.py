@@ -5,7 +5,7 @@ There are three statements, and each is false with probability at most delta on 
 1. Every model's interval, at delta / M each. They hold together, so they cover the leader.
 2. Every model's difference from the leader, and every model's ranks. The leader is known only
    afterwards, so all M (M - 1) / 2 pairs are paid for, and the intervals hold together.
-3. The set of models that may be the best. Its argument is in `subset_selection`.
+3. The set of models that may be the best. Its argument is in `pairs`.
 
 Slices have the same three, each with a delta of its own that all the slices share. A gate's
 verdict is one more, and its argument is in `gate`.
@@ -46,9 +46,9 @@ from errbound.metrics.measures import (
     with_unit,
 )
 from errbound.metrics.values import BINARY_HINT, looks_binary, losses_or_scores, quantity_of
-from errbound.results import gate, pairs, subset_selection
+from errbound.results import gate, pairs
 from errbound.results.frame_units import FrameUnits, frame_units, set_aside_notice, split_labels
-from errbound.results.pairs import Difference, Gaps, has_gaps, mean_of
+from errbound.results.pairs import Difference, PairedDifferences, has_gaps, mean_of
 from errbound.results.qualifiers import narrowing
 from errbound.results.score_matrix import ScoreMatrix, read_score_matrix
 from errbound.results.standings import Comparison, Standing
@@ -147,8 +147,8 @@ def compare(
     if weighting is not None and tasks is None:
         raise InputError("a weighting is of tasks; pass tasks=, with each item's task")
     higher_is_better, given = losses_or_scores(losses_by_model, scores)
-    terms = with_unit(BoundOptions.checked(delta, 1, True, bound, seed), unit)
-    terms, span = with_range(terms, range, binary)
+    options = with_unit(BoundOptions.checked(delta, 1, True, bound, seed), unit)
+    options, span = with_range(options, range, binary)
     categorical = [categorical] if isinstance(categorical, str) else list(categorical)
     given, labels = split_labels(given, span, categorical)
     if groups is not None and independent:
@@ -163,73 +163,85 @@ def compare(
     matrix = read_score_matrix(given, units.groups, span, binary, higher_is_better, missing, slices)
     notices = (*set_aside_notice(labels), *units.notices, *matrix.notices)
     matrix = matrix._replace(notices=notices, units_found=units.found)
-    require_range(matrix, terms, matrix.names)
+    require_range(matrix, options, matrix.names)
     if isinstance(given, Mapping):
-        require_range(matrix, terms, [frames.series_name(own) or "" for own in given.values()])
+        require_range(
+            matrix, options, [frames.series_name(values) or "" for values in given.values()]
+        )
     if tasks is not None and matrix.by is not None:
         shared = straddles(matrix.groups, matrix.by)
         matrix = matrix._replace(averaging=read_averaging(weighting or "equal", shared))
-    return compare_matrix(matrix, terms, baseline, margin, each=by is not None)
+    return compare_matrix(matrix, options, baseline, margin, each=by is not None)
 
 
-def require_range(matrix: ScoreMatrix, terms: BoundOptions, columns: Sequence[str]) -> None:
+def require_range(matrix: ScoreMatrix, options: BoundOptions, columns: Sequence[str]) -> None:
     """Refuse to assume the range of amounts.
 
     The `columns` of values may be named after models, so one name alone, such as "vit-s", does
     not tell. They are amounts if all of them say so.
     """
-    assumed = measured(terms, matrix.values, matrix.span).assumed_range
+    assumed = measured(options, matrix.values, matrix.span).assumed_range
     if assumed and all(map(names_amount, columns)):
         require_no_amount(columns[0])
 
 
 def compare_matrix(
     matrix: ScoreMatrix,
-    terms: BoundOptions,
+    options: BoundOptions,
     baseline: Any,
     margin: float,
     scope: str = "",
     each: bool = True,
 ) -> Comparison:
-    """`scope` says which rows of a file were kept. A gate judges `each` slice, or the whole."""
+    """Compare the models in a matrix, overall and in each slice, and gate them on a `baseline`.
+
+    `scope` says which rows of a file were kept. A gate judges `each` slice, or else the whole.
+    """
     margin = gate.read_margin(margin, matrix.span, baseline is not None)
     baseline = None if baseline is None else gate.read_baseline(baseline, matrix.names)
-    notices, grouped = matrix.notices, matrix.groups is not None
-    if terms.bound != "gaffke" and not grouped and looks_binary(matrix.values, matrix.span):
+    grouped = matrix.groups is not None
+    notices = matrix.notices
+    if options.bound != "gaffke" and not grouped and looks_binary(matrix.values, matrix.span):
         notices = (*notices, BINARY_HINT)
     scope = f"{scope} {matrix.scope}".strip()
-    terms = measured(replace(terms, candidates=len(matrix.names)), matrix.values, matrix.span)
-    terms = terms if terms.bound == "betting" else replace(terms, seed=0)
+    options = measured(replace(options, candidates=len(matrix.names)), matrix.values, matrix.span)
+    if options.bound != "betting":
+        options = replace(options, seed=0)
     assumptions = [
-        *mean.vouched(grouped, terms.candidates, "items" if matrix.quantity else "rows"),
+        *mean.vouched(grouped, options.candidates, "items" if matrix.quantity else "rows"),
         *matrix.assumptions,
         *slice_assumptions(matrix.by, matrix.groups),
     ]
-    found = {} if matrix.by is None else slices_of(matrix.by)
-    parts = {n: _units(matrix, found[n], terms).ranked(terms) for n in sorted(found, key=str)}
-    whole = _whole(matrix, terms).ranked(terms)
-    overall = f"{pooled_words(len(parts), grouped)} {scope}".strip()
-    if how := matrix.averaging:
-        vouched, said = caveats(how)
-        assumptions, notices = [*assumptions, *vouched], (*notices, *said)
-        overall = f"{how.words(len(whole.sizes))} {scope}".strip()
-    context = {"assumptions": assumptions, "data_digest": _digest(whole)}
-    result = _compare_units(whole, terms, 1, overall, notices, **context)
-    slices = {
-        str(name): _compare_units(
-            units, terms, len(parts), f"{slice_words(name)} {scope}".strip(), (), **context
-        )
-        for name, units in parts.items()
+
+    rows_of = {} if matrix.by is None else slices_of(matrix.by)
+    parts = {
+        name: _units(matrix, rows_of[name], options).ranked(options)
+        for name in sorted(rows_of, key=str)
     }
+    whole = _whole(matrix, options).ranked(options)
+    overall = f"{pooled_words(len(parts), grouped)} {scope}".strip()
+    if matrix.averaging is not None:
+        assumed, remarks = caveats(matrix.averaging)
+        assumptions += assumed
+        notices = (*notices, *remarks)
+        overall = f"{matrix.averaging.words(len(whole.sizes))} {scope}".strip()
+    context = {"assumptions": assumptions, "data_digest": _digest(whole)}
+    result = _compare_units(whole, options, 1, overall, notices, **context)
+    slices = {}
+    for name, units in parts.items():
+        in_slice = f"{slice_words(name)} {scope}".strip()
+        slices[str(name)] = _compare_units(units, options, len(parts), in_slice, (), **context)
     if baseline is None:
         return replace(result, slices=slices)
+
     guards: tuple[gate.Guard, ...] = ()
     if not (parts and each):
-        guards = gate.gate_guards(parts, baseline, margin, terms, scope, **context)
-        parts, scope = {None: whole}, overall
-    checks = gate.gate_checks(parts, baseline, margin, terms, scope, bool(guards), **context)
+        guards = gate.gate_guards(parts, baseline, margin, options, scope, **context)
+        parts = {None: whole}
+        scope = overall
+    checks = gate.gate_checks(parts, baseline, margin, options, scope, bool(guards), **context)
     words = narrowing(scope, result.certificate)
-    judged = gate.Gate(baseline, margin, terms.delta, checks, words, guards)
+    judged = gate.Gate(baseline, margin, options.delta, checks, words, guards)
     return replace(result, slices=slices, gate=judged)
 
 
@@ -244,7 +256,7 @@ def pooled_words(slices: int, grouped: bool) -> str:
     return f"over {counted(slices, 'slice')}{weights}" if slices else ""
 
 
-def _units(matrix: ScoreMatrix, rows: Any, terms: BoundOptions) -> UnitMatrix:
+def _units(matrix: ScoreMatrix, rows: Any, options: BoundOptions) -> UnitMatrix:
     higher = matrix.higher_is_better
     quantity = matrix.quantity or quantity_of(matrix.values, higher)
     items = UnitMatrix(
@@ -257,83 +269,98 @@ def _units(matrix: ScoreMatrix, rows: Any, terms: BoundOptions) -> UnitMatrix:
         units_found=matrix.units_found,
     )
     groups = None if matrix.groups is None else matrix.groups.codes[rows]
-    return items.by_group(groups, terms)
+    return items.by_group(groups, options)
 
 
-def _whole(matrix: ScoreMatrix, terms: BoundOptions) -> UnitMatrix:
+def _whole(matrix: ScoreMatrix, options: BoundOptions) -> UnitMatrix:
     if matrix.averaging is None or matrix.by is None:
-        return _units(matrix, slice(None), terms)
+        return _units(matrix, slice(None), options)
     tasks = np.array([matrix.tasks.get(name, name) for name in matrix.by.levels])
     codes = np.unique(tasks, return_inverse=True)[1][matrix.by.codes]
-    each = [_units(matrix, codes == code, terms) for code in np.unique(codes)]
+    each = [_units(matrix, codes == code, options) for code in np.unique(codes)]
     return UnitMatrix.of_tasks(each, matrix.averaging)
 
 
 def _compare_units(
     units: UnitMatrix,
-    terms: BoundOptions,
+    options: BoundOptions,
     slices: int,
     scope: str,
     notices: tuple[str, ...],
     **context: Any,
 ) -> Comparison:
-    own, gaps = evidence_on(units, terms, slices)
-    certificates = [narrowed(e.issue(terms.delta, notices=notices, **context), scope) for e in own]
-    differences = [narrowed(e.issue(terms.delta, **context), scope) for e in gaps]
-    return replace(placed(units.names, certificates, differences, units, terms), notices=notices)
+    of_models, of_differences = evidence_on(units, options, slices)
+    certificates = [
+        narrowed(evidence.issue(options.delta, notices=notices, **context), scope)
+        for evidence in of_models
+    ]
+    differences = [
+        narrowed(evidence.issue(options.delta, **context), scope) for evidence in of_differences
+    ]
+    comparison = rank_models(units.names, certificates, differences, units, options)
+    return replace(comparison, notices=notices)
 
 
 def evidence_on(
-    units: UnitMatrix, terms: BoundOptions, slices: int
+    units: UnitMatrix, options: BoundOptions, slices: int
 ) -> tuple[list[mean.Mean | AcrossGaps], list[Difference]]:
     """Return the evidence on each of the ranked models, and on its difference from the first."""
     models = len(units.names)
-    own = [
-        units.interval(model, terms, subject=f"of {quoted(name)}", figures=slices)
+    intervals = [
+        units.interval(model, options, subject=f"of {quoted(name)}", figures=slices)
         for model, name in enumerate(units.names)
     ]
     paid = models * (models - 1) // 2 * slices
-    return own, [pairs.difference(units, model, 0, terms, paid) for model in range(1, models)]
+    differences = [pairs.difference(units, model, 0, options, paid) for model in range(1, models)]
+    return intervals, differences
 
 
-def placed(
+def rank_models(
     names: Sequence[str],
     certificates: Sequence[Certificate],
     differences: Sequence[Certificate],
     units: UnitMatrix | None,
-    terms: BoundOptions,
+    options: BoundOptions,
 ) -> Comparison:
-    """Draw the conclusions. Issuing and verifying both call this.
+    """Find each model's ranks, and which may be the best. Issuing and verifying both call this.
 
     Two models need no `units`, as their difference holds all that is tested.
     """
-    models, slices = len(names), mean_of(certificates[0]).figures
-    lead = [Gaps.of(cast(Difference, evidence_of(found)), first=False) for found in differences]
-    kept = units if models > 2 else None
+    models = len(names)
+    slices = mean_of(certificates[0]).figures
+    leads = [
+        PairedDifferences.of(cast(Difference, evidence_of(difference)), first=False)
+        for difference in differences
+    ]
+    if models == 2:
+        units = None
 
     def beaten(_: int, nats: float) -> Any:
-        return np.array([lead[0].proves_better(terms.delta, nats)])
+        return np.array([leads[0].proves_better(options.delta, nats)])
 
-    tests = beaten if kept is None else pairs.duels(kept, terms)
-    places = subset_selection.places(tests, models, slices, lead[0].method == "signs")
+    tests = beaten if units is None else pairs.pairwise_tests(units, options)
+    places = pairs.places(tests, models, slices, leads[0].method == "signs")
     standings = tuple(
-        Standing(name, own, gap, *place)
-        for name, own, gap, place in zip(
+        Standing(name, certificate, difference, place.may_be_best, place.ranks)
+        for name, certificate, difference, place in zip(
             names, certificates, [None, *differences], places, strict=True
         )
     )
-    left = [gaps for gaps, place in zip(lead, places[1:], strict=True) if place.may_be_best]
-    nats = subset_selection.set_nats(models, slices)
-    more = left[0].more_units(terms.delta, nats) if left else None
-    p_value = lead[0].sign_test() if models == 2 and all(map(_of_outcomes, certificates)) else None
-    return Comparison(standings, more, p_value, (), units=kept)
+    undecided = [lead for lead, place in zip(leads, places[1:], strict=True) if place.may_be_best]
+    more_items = None
+    if undecided:
+        more_items = undecided[0].more_units(options.delta, pairs.set_nats(models, slices))
+    p_value = None
+    if models == 2 and all(map(_of_outcomes, certificates)):
+        p_value = leads[0].sign_test()
+    return Comparison(standings, more_items, p_value, (), units=units)
 
 
 def _of_outcomes(certificate: Certificate) -> bool:
     """Tell whether every unit is a row with a value of 0 or 1, declared so or not."""
     if has_gaps(certificate):
         return False
-    found = mean_of(certificate).tallies[0]
-    if isinstance(found, Histogram) and found.scaled_mean is None and certificate.unit == "row":
-        return looks_binary(found.unpack()[0], found.span)
-    return isinstance(found, Ones)
+    tally = mean_of(certificate).tallies[0]
+    if isinstance(tally, Histogram) and tally.scaled_mean is None and certificate.unit == "row":
+        return looks_binary(tally.unpack()[0], tally.span)
+    return isinstance(tally, Ones)

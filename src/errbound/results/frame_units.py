@@ -82,7 +82,7 @@ def _settled(
     import polars as pl
 
     from errbound.data.repeats import copies_notice
-    from errbound.io.results import Results
+    from errbound.io.results import ResultsFile
     from errbound.io.tables.cells import Cells, Reading
     from errbound.io.tables.dataset import Dataset
     from errbound.results.files.compared_units import describes_rows
@@ -98,7 +98,7 @@ def _settled(
         for name, column in (columns | outcomes).items()
     }
     cells = Cells(Reading(Path("the data frame")), texts, np.arange(1, rows + 1))
-    results = Results(Dataset.of(cells))
+    results = ResultsFile(Dataset.of(cells))
     # A file would be refused for an item that is listed twice. Here its rows are tied.
     items = [name for name in (index, results.item) if name and name in columns]
     items = [name for name in items if name == index or not grouping.counts_repeats(name)]

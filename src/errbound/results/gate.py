@@ -37,7 +37,13 @@ from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.provenance import narrowed
 from errbound.guarantee.slices import slice_words
 from errbound.report.text import chance
-from errbound.results.pairs import Gaps, difference, mean_difference, mean_of, observed_range
+from errbound.results.pairs import (
+    PairedDifferences,
+    difference,
+    mean_difference,
+    mean_of,
+    observed_range,
+)
 from errbound.results.qualifiers import narrowing, range_caveat, sureness
 from errbound.results.unit_matrix import UnitMatrix
 from errbound.wording import Direction, counted, in_unit, listed, quoted, suggestion
@@ -76,7 +82,7 @@ class GateCheck:
             return None
         allowed = self.margin / (2 * self.certificate.range[1])
         for found, limit in ((self.certificate, 0.5 + allowed), (self.reverse, 0.5 - allowed)):
-            gaps = Gaps.of(evidence := mean_of(found), first=True)
+            gaps = PairedDifferences.of(evidence := mean_of(found), first=True)
             if more := gaps.more_units(found.delta, union_nats(evidence.figures), limit):
                 return more
         return None

@@ -20,7 +20,10 @@ from errbound.guarantee.tally import group_means, tally
 
 @dataclass(frozen=True, eq=False)
 class UnitMatrix:
-    """In `values` a gap is filled with the worst value, and in `at_best` with the best."""
+    """A row for each model, and a column for each unit.
+
+    In `values` a gap is filled with the worst value, and in `at_best` with the best.
+    """
 
     names: list[str]
     values: Array = field(repr=False)  # (models, units), Boolean or inside the range
@@ -53,27 +56,29 @@ class UnitMatrix:
             sizes=tuple(task.values.shape[1] for task in tasks),
         )
 
-    def by_group(self, groups: Ints | None, terms: BoundOptions) -> "UnitMatrix":
+    def by_group(self, groups: Ints | None, options: BoundOptions) -> "UnitMatrix":
         """Turn items into units. Unless for betting, a mean is summed in rising order."""
         if groups is None:
             return self
-        means, places, largest = [], np.argsort(np.unique(groups, return_index=True)[1]), 0
+        by_first_item = np.argsort(np.unique(groups, return_index=True)[1])
+        means = []
+        largest = 0
         for row in self._fillings():
-            if terms.bound != "betting":
-                order = np.lexsort((row, groups))
-                found, largest = group_means(row[order], groups[order], self.span)
-                means.append(found[places])
+            if options.bound == "betting":
+                of_model, largest = group_means(row, groups, self.span)
+                means.append(of_model)
             else:
-                found, largest = group_means(row, groups, self.span)
-                means.append(found)
+                order = np.lexsort((row, groups))
+                of_model, largest = group_means(row[order], groups[order], self.span)
+                means.append(of_model[by_first_item])
         return self._with_fillings(np.array(means), grouped=True, roundings=largest)
 
-    def ranked(self, terms: BoundOptions) -> "UnitMatrix":
+    def ranked(self, options: BoundOptions) -> "UnitMatrix":
         """Put the best observed model first. Only betting sees the order that was given."""
         sign = -1 if self.higher_is_better else 1
         order = sorted(range(len(self.names)), key=lambda m: sign * self._total(self.values[m]))
         parts = self._by_task(self._fillings(order))
-        if terms.bound != "betting":
+        if options.bound != "betting":
             parts = [part[:, np.lexsort(part[::-1])] for part in parts]
         return self._with_fillings(np.hstack(parts), names=[self.names[m] for m in order])
 
@@ -95,44 +100,54 @@ class UnitMatrix:
         equal = self.averaging is not None and self.averaging.weighting == "equal"
         total = Fraction(0)
         for part in self._by_task(row):
-            own = int(np.count_nonzero(part)) if part.dtype == bool else math.fsum(part.tolist())
-            total += Fraction(own) / (len(part) if equal else 1)
+            amount = int(np.count_nonzero(part)) if part.dtype == bool else math.fsum(part.tolist())
+            total += Fraction(amount) / (len(part) if equal else 1)
         return total
 
-    def mean(self, model: int, terms: BoundOptions, minus: int | None = None, **more: Any) -> Mean:
+    def mean(
+        self, model: int, options: BoundOptions, minus: int | None = None, **more: Any
+    ) -> Mean:
         """Return the evidence on a model's values, less those of the model `minus` if given.
 
         Gaps are filled against the model, so only the bound on its bad side may be claimed.
         `more` are further fields of the evidence.
         """
         other = None if minus is None else self._best[minus]
-        return self._evidence(self.values[model], other, terms, more)
+        return self._evidence(self.values[model], other, options, more)
 
     def interval(
-        self, model: int, terms: BoundOptions, minus: int | None = None, **more: Any
+        self, model: int, options: BoundOptions, minus: int | None = None, **more: Any
     ) -> Mean | AcrossGaps:
         """Return evidence like that of `mean`, on which both sides may be claimed."""
-        against = self.mean(model, terms, minus, **more)
+        against = self.mean(model, options, minus, **more)
         involved = [model] if minus is None else [model, minus]
         if self.at_best is None or np.array_equal(self.values[involved], self.at_best[involved]):
             return against
         other = None if minus is None else self.values[minus]
-        return AcrossGaps.between(against, self._evidence(self.at_best[model], other, terms, more))
+        return AcrossGaps.between(
+            against, self._evidence(self.at_best[model], other, options, more)
+        )
 
     def _evidence(
-        self, values: Array, minus: Array | None, terms: BoundOptions, more: Mapping[str, Any]
+        self, values: Array, minus: Array | None, options: BoundOptions, more: Mapping[str, Any]
     ) -> Mean:
-        span, roundings, what = self.span, self.roundings, self.quantity
+        span = self.span
+        roundings = self.roundings
+        quantity = self.quantity
         if minus is not None:
-            values, what = values.astype(np.float64) - minus, f"difference in {what}"
-            span, roundings = self.gap_span, self.gap_roundings
+            values = values.astype(np.float64) - minus
+            span = self.gap_span
+            roundings = self.gap_roundings
+            quantity = f"difference in {quantity}"
         tallies = [
-            tally(part, span, None, terms.bound, terms.seed, roundings)
+            tally(part, span, None, options.bound, options.seed, roundings)
             for part in self._by_task(values)
         ]
         fields = {"higher_is_better": self.higher_is_better, **self.units_found, **more}
-        own = terms.mean(what, tallies, self.grouped, **fields)
-        return self.averaging.of(own, tallies, paired=minus is not None) if self.averaging else own
+        mean = options.mean(quantity, tallies, self.grouped, **fields)
+        if self.averaging is None:
+            return mean
+        return self.averaging.of(mean, tallies, paired=minus is not None)
 
     @property
     def gap_span(self) -> Span:
@@ -162,7 +177,9 @@ class StoredUnits(Packed, frozen=True, eq=False, kw_only=True, tag="units"):
 
     def values(self, units: int, span: Span) -> Floats:
         """Return the matrix, or raise ValueError."""
-        table, counts = (whole := self.unpack())[:-1], whole[-1]
+        packed = self.unpack()
+        table = packed[:-1]
+        counts = packed[-1]
         inside = np.all((table >= span[0]) & (table <= span[1]))
         if not inside or np.any(counts < 1) or np.any(counts % 1) or counts.sum() != units:
             raise ValueError("its values do not match their number or their range")

@@ -140,7 +140,7 @@ def _cells_of(text: str) -> list[str] | None:
 
 def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> Dataset:
     def lines() -> Lines:
-        for line, text in read_lines(content, reading.guesses, reading.form.encoding):
+        for line, text in read_lines(content, reading.guesses, reading.read_options.encoding):
             text = text.strip()
             if text and text[0] != "%":
                 yield line, text if text.isascii() else unicodedata.normalize("NFC", text)
@@ -294,7 +294,7 @@ def _check(reading: Reading, attributes: Sequence[Attribute], entries: Entries) 
         attribute = attributes[place]
         kind = attribute.kind
         levels = attribute.levels
-        if text in reading.form.na:
+        if text in reading.read_options.na:
             reading.na_seen.add(text)
             entries.values.scatter((entries.values == text).arg_true(), None)
         elif kind == "numeric" or (kind == "nominal" and text not in attribute.allowed):

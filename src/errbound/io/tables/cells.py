@@ -33,7 +33,7 @@ class Reading:
     """One file being read: what the user declared, and what has been worked out so far."""
 
     path: Path
-    form: ReadOptions = AS_FOUND
+    read_options: ReadOptions = AS_FOUND
     noun: str = "line"  # what places in the file are counted in
     guesses: list[str] = field(default_factory=list)
     mark: str | None = None  # the decimal mark that the file shows; "?" if it may be either
@@ -56,7 +56,7 @@ class Reading:
 
     @property
     def keeps_empty(self) -> bool:
-        return isinstance(self.form, ForModel) and self.form.keep_empty
+        return isinstance(self.read_options, ForModel) and self.read_options.keep_empty
 
     def guess(self, text: str, about: str | None = None) -> None:
         """Note a guess once. Its `{}` stands for all the names that it was made `about`."""
@@ -81,7 +81,7 @@ class Reading:
 
     def said(self) -> list[str]:
         """Return the guesses, once all has been read."""
-        unmatched = [word for word in self.form.na if word not in self.na_seen]
+        unmatched = [word for word in self.read_options.na if word not in self.na_seen]
         guesses = list(self.guesses)
         if unmatched:
             guesses.append(f"--na {listed(unmatched)} matches no cell")

@@ -75,7 +75,7 @@ def read_column(cells: Cells, name: str, kind: Type) -> Column:
 
 def schema_of(cells: Cells, name: str, column: Column, kind: Type) -> ColumnSchema:
     """Record what was declared or worked out while a whole column was read as `kind`."""
-    options = cells.reading.form
+    options = cells.reading.read_options
     settled = cells.reading.settled
     schema: dict[str, object] = {"name": name, "type": kind}
     if kind == "date":
@@ -106,7 +106,7 @@ def read_known(cells: Cells, name: str, known: ColumnSchema) -> Column:
     doubt = unit_doubt(known, column, unit, cells.columns[name].dtype != pl.String)
     if doubt:
         raise InputError(f"{cells.reading.path}: column {quoted(name)} {doubt}")
-    undeclared = cells.reading.delimited and not cells.reading.form.mark
+    undeclared = cells.reading.delimited and not cells.reading.read_options.mark
     row = thousandths(known, column) if undeclared else None
     if row is not None:
         raise InputError(
@@ -147,7 +147,7 @@ def present(cells: Cells, name: str) -> pl.Series:
     """Make the --na words missing, and any other spelling of those that are numbers."""
     column = cells.columns[name]
     reading = cells.reading
-    for word in reading.form.na:
+    for word in reading.read_options.na:
         matches = column.cast(pl.String) == word if column.dtype == pl.String else None
         for number in numbers_among([word]):
             plain = column.str.replace(",", ".") if _has_commas(cells, name) else column
@@ -184,7 +184,7 @@ def _are_words(levels: pl.Series) -> bool:
 
 
 def _has_commas(cells: Cells, name: str) -> bool:
-    mark = cells.reading.form.mark or cells.reading.mark
+    mark = cells.reading.read_options.mark or cells.reading.mark
     return mark == "," and cells.columns[name].dtype == pl.String
 
 

@@ -40,7 +40,7 @@ def parse_dates(cells: Cells, name: str, texts: pl.Series, gaps: pl.Series) -> P
     """Take the order that reads the most cells. If two do, and differ, that is a doubt."""
     reading = cells.reading
     parts = texts.str.to_lowercase().str.extract_groups(_PATTERN).struct.unnest()
-    known = reading.form.dates or reading.settled.get((name, "order"))
+    known = reading.read_options.dates or reading.settled.get((name, "order"))
     days = {order: _days(parts, order, bool(known)) for order in ([known] if known else _ORDERS)}
     column = reading.known.get(name)
     usual = column.order if column else ""

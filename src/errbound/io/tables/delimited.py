@@ -39,7 +39,7 @@ def open_delimited(
     start: bytes | None = None,
 ) -> Dataset:
     """Open the text that `blocks` gives afresh, judging by its first lines or by `start`."""
-    skipped = max(reading.form.header or 0, reading.form.first_row or 0)
+    skipped = max(reading.read_options.header or 0, reading.read_options.first_row or 0)
     sample = _first_lines(blocks() if start is None else iter([start]), skipped)
     most_delimiters = max(count(sample, sign) for sign in (b",", b";", b"\t", b"|"))
     too_wide = most_delimiters > limits.COLUMNS * (count(sample, b"\n") + 1)
@@ -95,7 +95,7 @@ class _Pass:
         self.by_record = RecordParser(reading, dialect, head, self.wanted)
         self.numbers: set[int] = set()
         self.whole: set[int] = set()  # those that show no fraction, and so may turn out to be codes
-        if head.body and (reading.form.mark or reading.mark or ".") == ".":
+        if head.body and (reading.read_options.mark or reading.mark or ".") == ".":
             for place in (self.wanted[name] for name in numbers):
                 column = "".join(row[place] + "\n" for row in head.body)
                 if _PLAIN.fullmatch(column):
@@ -109,7 +109,7 @@ class _Pass:
         line = 1
         rest = b""
         first = self.head.first_row
-        last = self.reading.form.last_row
+        last = self.reading.read_options.last_row
         for block in chain(blocks, [b""]):
             ended = not block
             block = rest + unpadded(block, self.dialect.padding)
@@ -206,7 +206,7 @@ class _Pass:
 
     def _may_hold_no_data(self, block: bytes, ends: Array) -> bool:
         """Look for a repeated header, or for a title whose header is in the next block."""
-        if self.reading.form.keep_all or not self._sign_of_header:
+        if self.reading.read_options.keep_all or not self._sign_of_header:
             return False
         if self.head.titled and self.by_record.is_title(self.by_record.last_record(block)):
             return True
@@ -228,7 +228,11 @@ class _Pass:
 
     def _without_totals(self, cells: Cells, block: bytes) -> Iterator[Cells]:
         """Refuse a last row that is called Total or the like, as no other row is."""
-        if len(cells) and not self.reading.form.keep_all and not self.reading.form.last_row:
+        if (
+            len(cells)
+            and not self.reading.read_options.keep_all
+            and not self.reading.read_options.last_row
+        ):
             word = next((c.strip() for c in self.by_record.last_record(block) if c.strip()), "")
             line = int(cells.lines[-1])
             late = line > self.head.first_row + 2 and len(self.head.names) > 1

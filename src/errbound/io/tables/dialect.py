@@ -100,7 +100,7 @@ def _patterns(dialect: Dialect) -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 def find_dialect(reading: Reading, text: str) -> tuple[Dialect, list[Record]]:
     """Return the dialect, and the records of `text` that may be the header or data."""
-    options = reading.form
+    options = reading.read_options
     delimiter = options.separator
     quote = options.quote_mark
     line = 1

@@ -70,7 +70,7 @@ def find_head(
     reading: Reading, records: Sequence[Record], delimiter: str, expected: Sequence[str]
 ) -> Head:
     """Find the header and the first row. A line with one of the `expected` names is the header."""
-    options = reading.form
+    options = reading.read_options
     last = options.last_row
     records = [r for r in records if last is None or r.line <= last]
     filled = [record for record in records if record.filled]
@@ -158,7 +158,7 @@ def _below_titles(reading: Reading, records: Sequence[Record], body: _Body) -> R
 
 def _names_a_model(reading: Reading, top: Record, body: _Body) -> bool:
     """Tell a header of numbers, such as 0 and 1, by the model whose columns have those names."""
-    names = set(reading.form.names) if isinstance(reading.form, ForModel) else set()
+    names = set(reading.read_options.names) if isinstance(reading.read_options, ForModel) else set()
     cells = [cell.strip() for cell in top.cells]
     if not names or not names <= set(cells) or not all(map(_is_value, names)):
         return False

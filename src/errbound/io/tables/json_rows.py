@@ -21,7 +21,7 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
         return logs.read_eval(reading, content)
 
     def blocks() -> Iterator[bytes]:
-        encoding = reading.form.encoding
+        encoding = reading.read_options.encoding
         longest = limits.DOCUMENT_BYTES
         return to_blocks(content.path, content.chunks(), reading.guesses, encoding, longest)
 
@@ -32,7 +32,7 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
         return _lines(reading, blocks, first)
     if line[:1] == b"{" and line != b"{" and first is None and line[-1:] not in b"{[,":
         return _lines(reading, blocks, {})  # which names the line
-    return _document(reading, _parsed(read_document(content, reading.form.encoding)))
+    return _document(reading, _parsed(read_document(content, reading.read_options.encoding)))
 
 
 def _parsed(text: bytes | str) -> Any:

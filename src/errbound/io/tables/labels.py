@@ -72,7 +72,7 @@ def merge_spellings(
     reading: Reading, names: Sequence[str], columns: Sequence[Categories]
 ) -> list[Categories]:
     """Give the columns one spelling of each label: the first column's shortest, commonest one."""
-    exact = reading.form.exact_labels
+    exact = reading.read_options.exact_labels
     keys = [{text: spelling_key(text, exact) for text in column.levels} for column in columns]
     if not exact:
         _match_answers(keys)

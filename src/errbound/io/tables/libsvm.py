@@ -21,19 +21,19 @@ LABEL, QUERY = "label", "qid"
 def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> Dataset:
     def entries() -> Iterator[Entries]:
         line = 1
-        for block in read_blocks(content, reading.guesses, reading.form.encoding):
+        for block in read_blocks(content, reading.guesses, reading.read_options.encoding):
             texts = block.decode().split("\n")[:-1]
             yield _parse(reading, texts, line)
             line += len(texts)
 
     width = 0
-    first = 0 if reading.form.format == "libsvm0" else 1
+    first = 0 if reading.read_options.format == "libsvm0" else 1
     has_queries = False
     for part in entries():
         width = max(width, int(part.places.max(initial=-1)) + 1)
         has_queries |= part.full[QUERY].count() > 0
         if first and not part.places.all():
-            if reading.form.format:
+            if reading.read_options.format:
                 line = part.lines[part.rows[part.places.argmin()]]
                 raise InputError(f"{reading.at(line)} has a feature 0; pass --format libsvm0")
             first = 0

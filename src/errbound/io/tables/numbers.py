@@ -91,7 +91,7 @@ def parse_numbers(cells: Cells, name: str, texts: pl.Series) -> Parsed:
     gaps = strange.filter(strange.str.to_lowercase().is_in(GAPS)).sort()
     guesses = tuple(("{} among numbers is missing", gap) for gap in gaps)
     words = failed & ~texts.is_in(gaps.implode()).fill_null(False) if len(gaps) else failed
-    known = reading.form.mark or reading.settled.get((name, "mark"))
+    known = reading.read_options.mark or reading.settled.get((name, "mark"))
     column = reading.known.get(name)
     stored = column.decimal if column else ""
     in_doubt = (known or reading.mark or ".") != "." or (not known and stored == ",")
@@ -131,7 +131,7 @@ def _parse_formatted(cells: Cells, name: str, texts: pl.Series, known: str | Non
         unit=pl.coalesce("before", "after").fill_null(""),
     )
     guesses = []
-    if mark == "," and digits.str.contains(",").any() and not cells.reading.form.mark:
+    if mark == "," and digits.str.contains(",").any() and not cells.reading.read_options.mark:
         guesses.append("decimal commas in {} (--decimal)")
     if digits.filter(fits[mark]).str.contains(f"[{other} ']").any():
         guesses.append("thousands separators in {} (--decimal)")

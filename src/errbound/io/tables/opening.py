@@ -22,7 +22,7 @@ Opener = Callable[[Reading, Content, Sequence[str]], Dataset]
 
 
 def _open_text(reading: Reading, content: Content, expected: Sequence[str]) -> Dataset:
-    blocks = partial(read_blocks, content, reading.guesses, reading.form.encoding)
+    blocks = partial(read_blocks, content, reading.guesses, reading.read_options.encoding)
     return open_delimited(reading, blocks, expected)
 
 

@@ -92,7 +92,7 @@ def _part(reading: Reading, content: Content, keys: Mapping[str, str | None]) ->
         holds = _obstacle(kind)
         if holds:
             unusable[name] = holds
-        elif not name.startswith("__index_level_") or reading.form.keep_all:  # from pandas
+        elif not name.startswith("__index_level_") or reading.read_options.keep_all:  # from pandas
             columns[name] = column.alias(str(place))
             if kind in (pl.Categorical, pl.Enum, pl.Boolean):  # as the same cells are in text
                 reading.kinds[name] = "categorical"

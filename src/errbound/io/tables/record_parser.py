@@ -34,7 +34,7 @@ class RecordParser:
         self.head = head
         self.wanted = wanted
         self._width = len(head.names)
-        self._tidying = not reading.form.keep_all
+        self._tidying = not reading.read_options.keep_all
         self._header = [cell.strip() for cell in head.header] if self._width > 1 else []
         between = f"[ {re.escape(dialect.delimiter + dialect.quote)}]*+"
         names = [re.escape(name.split('"')[0]) for name in self._header if name][:3]
@@ -141,7 +141,7 @@ class RecordParser:
 
     def _check_line_ends(self, record: Record, text: str) -> None:
         """A quote that was never meant to enclose anything swallows the rows up to the next."""
-        if self.reading.form.quote is not None:
+        if self.reading.read_options.quote is not None:
             return
         end = record.start
         for _ in range(record.lines):

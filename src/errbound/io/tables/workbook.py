@@ -116,7 +116,7 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
         if not names:
             raise InputError(f"{reading.path} has no sheet of cells; give a workbook with a table")
         sheet = _choose(reading, book, names, expected)
-        frame = _texts(book, sheet, reading.form.mark)
+        frame = _texts(book, sheet, reading.read_options.mark)
     except BaseException as error:
         if not isinstance(error, fastexcel.FastExcelError) and "Panic" not in type(error).__name__:
             raise
@@ -130,10 +130,10 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
             for part in frame.iter_slices(_ROWS):
                 yield part.write_csv(include_header=False).encode()
 
-    declared = reading.form
-    reading.form = replace(declared, delimiter="comma", quote='"')
+    declared = reading.read_options
+    reading.read_options = replace(declared, delimiter="comma", quote='"')
     dataset = open_delimited(reading, blocks, expected)
-    reading.form = declared
+    reading.read_options = declared
     _note_formulas(reading, book, sheet, surveys[sheet], dataset.names)
     return dataset
 
@@ -166,7 +166,7 @@ def _heading(book: Any, sheet: str, letters: str, names: Sequence[str]) -> str |
 
 def _choose(reading: Reading, book: Any, names: list[str], expected: Sequence[str]) -> str:
     """Return the sheet that was named, or else the only one that holds such a table."""
-    asked = reading.form.sheet
+    asked = reading.read_options.sheet
     if asked is not None:
         numbered = {
             str(number): name for number, name in enumerate(book.sheet_names, 1) if name in names

@@ -18,7 +18,7 @@ from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.provenance import narrowed, with_source, with_units
 from errbound.io.folders import is_run
 from errbound.io.outcomes import NumberColumn
-from errbound.io.results import Results, open_results
+from errbound.io.results import ResultsFile, open_results
 from errbound.io.run import TASK, Run, open_run
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.io.trec import score_topics
@@ -52,7 +52,7 @@ _FOR_GOALS |= {"classes", "costs", "metric", "coverage", "target_precision", "ta
 class _Handler(NamedTuple):
     """What certifies one kind of request, and the options that go with it."""
 
-    certify: Callable[[Results, Request, BoundOptions], Findings]
+    certify: Callable[[ResultsFile, Request, BoundOptions], Findings]
     flags: set[str]
     name: str  # in messages
     metrics: Sequence[Metric] = ()
@@ -112,7 +112,7 @@ def certify_file(
     return certify_results(results, request, delta, recorded)
 
 
-def _open_one(paths: Sequence[Path], *options: Any) -> Results:
+def _open_one(paths: Sequence[Path], *options: Any) -> ResultsFile:
     return open_results(paths[0], *options)
 
 
@@ -132,7 +132,7 @@ def _named(request: Request) -> dict[str, str]:
 
 
 def certify_results(
-    results: Results, request: Request, delta: float, recorded: Evidence | None = None
+    results: ResultsFile, request: Request, delta: float, recorded: Evidence | None = None
 ) -> Findings:
     """Certify an open file or run. Each certificate records the request, to be recounted by."""
     handler, stored = _handler_of(request), request
@@ -179,7 +179,7 @@ def certify_results(
 def _with_range(
     options: BoundOptions,
     handler: _Handler,
-    results: Results,
+    results: ResultsFile,
     request: Request,
     recorded: Evidence | None,
 ) -> BoundOptions:

@@ -10,7 +10,7 @@ import numpy as np
 
 from errbound.data import grouping
 from errbound.errors import InputError
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.io.run import Run
 from errbound.io.tables.cells import Cells
 from errbound.results.files.grouping import (
@@ -28,7 +28,7 @@ from errbound.results.files.request import TableUnits
 class Sheet:
     """One open file, with the roles of its columns."""
 
-    results: Results
+    results: ResultsFile
     layout: LeaderboardOptions  # spelt as this file has it
     cells: Cells
     columns: LeaderboardColumns
@@ -60,7 +60,7 @@ class Sheet:
         return layout.independent or (self.group is not None and grouping.names_source(item))
 
 
-def settle_source(source: Results, sheets: Sequence[Sheet]) -> None:
+def settle_source(source: ResultsFile, sheets: Sequence[Sheet]) -> None:
     """Find the units of one file, or of the run whose tasks the `sheets` are."""
     layout = sheets[0].layout
     if layout.pass_at is not None:

@@ -25,7 +25,7 @@ from errbound.guarantee.tally import Ones
 from errbound.report.record import VERDICT_DIGEST, verdict_digest
 from errbound.report.visible import unfounded_numbers
 from errbound.results import gate
-from errbound.results.comparison import evidence_on, placed, pooled_words
+from errbound.results.comparison import evidence_on, pooled_words, rank_models
 from errbound.results.files.legacy import checks_without_units, released_verdict
 from errbound.results.files.stated_comparison import (
     FaultError,
@@ -127,7 +127,7 @@ def _redrawn(stated: StatedComparison, slices: int = 1) -> Comparison:
         held = [msgspec.structs.replace(evidence_of(c), scope=UNSET) for c in (*own, *gaps)]
         if held != [evidence for kind in evidence_on(units, terms, slices) for evidence in kind]:
             raise FaultError("the values in the record are not those of its certificates")
-    found = placed(names, own, gaps, units, terms)
+    found = rank_models(names, own, gaps, units, terms)
     parts = {name: _redrawn(part, len(stated.slices)) for name, part in stated.slices.items()}
     if not scope.startswith(pooled) or (scope.startswith("over ") and not parts):
         raise FaultError("the record does not hold the slices that were compared")

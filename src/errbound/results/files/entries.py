@@ -13,7 +13,7 @@ from errbound.data.labels import read_labels
 from errbound.data.table import Categories
 from errbound.errors import InputError
 from errbound.io.outcomes import NumberColumn, merged, read_numbers, read_texts, repeated
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.io.run import TASK, Run
 from errbound.io.tables.cells import Cells, join
 from errbound.io.tables.opening import is_unnamed
@@ -59,7 +59,7 @@ class Gathered:
 
 
 def gather(
-    sources: Sequence[Results],
+    sources: Sequence[ResultsFile],
     layout: LeaderboardOptions,
     recorded: Sequence[TableUnits] | None = None,
 ) -> Gathered:
@@ -80,7 +80,7 @@ def gather(
     return reading
 
 
-def _open_sheets(reading: Gathered, source: Results, several: bool) -> list[Sheet]:
+def _open_sheets(reading: Gathered, source: ResultsFile, several: bool) -> list[Sheet]:
     """Open a file, or each task of a run as it would be opened alone."""
     if not isinstance(source, Run):
         return [_open_sheet(reading, source, several)]
@@ -96,7 +96,7 @@ def _open_sheets(reading: Gathered, source: Results, several: bool) -> list[Shee
 
 
 def _open_sheet(
-    reading: Gathered, results: Results, several: bool, task: str = "", owner: str | None = None
+    reading: Gathered, results: ResultsFile, several: bool, task: str = "", owner: str | None = None
 ) -> Sheet:
     by = None if task and reading.layout.by == TASK else reading.layout.by
     layout = replace(reading.layout, by=by).as_in(results, several or bool(task))
@@ -214,7 +214,9 @@ def _pass_rates(
     return list(codes), least, most
 
 
-def _choose_metric(reducers: dict[str, Path], results: Results, layout: LeaderboardOptions) -> None:
+def _choose_metric(
+    reducers: dict[str, Path], results: ResultsFile, layout: LeaderboardOptions
+) -> None:
     name = layout.value or results.only_metric("--value")
     if layout.pass_at is not None and results.log.epoch:  # its epochs are the samples
         results.asked = [*results.asked, results.log.epoch]
@@ -266,7 +268,7 @@ def _values(cells: Cells, name: str, layout: LeaderboardOptions, alone: bool) ->
     return values
 
 
-def _whole(results: Results) -> Cells:
+def _whole(results: ResultsFile) -> Cells:
     parts = list(results.batches(results.names))
     if not parts:
         raise results.no_rows()

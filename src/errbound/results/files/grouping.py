@@ -14,7 +14,7 @@ from errbound.data import grouping
 from errbound.data.table import Categories, Column
 from errbound.errors import InputError
 from errbound.io.outcomes import count_distinct, parse_numbers, refuse_repeats
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.io.run import TASK, Run
 from errbound.io.tables.cells import Cells, Reading, join
 from errbound.io.tables.labels import merge_spellings, read_names, without_gaps
@@ -56,7 +56,7 @@ class Units(NamedTuple):
         return self.group or " or ".join(dict.fromkeys(self.task_groups.values())) or None
 
 
-def settle_units(results: Results, roles: KnownColumns) -> Units:
+def settle_units(results: ResultsFile, roles: KnownColumns) -> Units:
     """Find the group of a file or a run, or else whether its copied rows must count once."""
     if isinstance(results, Run):
         return _units_of_run(results, roles)
@@ -66,11 +66,11 @@ def settle_units(results: Results, roles: KnownColumns) -> Units:
     return units
 
 
-def item_of(results: Results, roles: KnownColumns) -> str | None:
+def item_of(results: ResultsFile, roles: KnownColumns) -> str | None:
     return results.item if roles.item is None else roles.item or None
 
 
-def counters_of(results: Results, roles: KnownColumns) -> list[str]:
+def counters_of(results: ResultsFile, roles: KnownColumns) -> list[str]:
     """Return the columns that number the repeats of an item, such as "epoch"."""
     if results.log.item:
         return [results.log.epoch] if results.log.epoch else []
@@ -82,7 +82,7 @@ def counters_of(results: Results, roles: KnownColumns) -> list[str]:
     return [name for name in names if grouping.names_identifier(name) or _is_whole(first, name)]
 
 
-def several_models(results: Results, roles: KnownColumns) -> tuple[str, Sequence[str]] | None:
+def several_models(results: ResultsFile, roles: KnownColumns) -> tuple[str, Sequence[str]] | None:
     """Return a column that names more than one model, and those models."""
     taken = {*roles.outcomes, *roles.categorical, *results.where, roles.by, roles.model}
     usual = [name for name in results.names if name.casefold() in MODEL_NAMES]
@@ -94,7 +94,7 @@ def several_models(results: Results, roles: KnownColumns) -> tuple[str, Sequence
     return None
 
 
-def require_one_model(results: Results, roles: KnownColumns) -> None:
+def require_one_model(results: ResultsFile, roles: KnownColumns) -> None:
     """Refuse a file whose rows are those of several models, and not the samples of one."""
     several = several_models(results, roles)
     if several:
@@ -106,7 +106,7 @@ def require_one_model(results: Results, roles: KnownColumns) -> None:
         )
 
 
-def require_distinct_samples(results: Results, roles: KnownColumns, item: str) -> None:
+def require_distinct_samples(results: ResultsFile, roles: KnownColumns, item: str) -> None:
     """Refuse a sample of an item that is listed twice, where some column numbers the samples."""
     counters = [name for name in counters_of(results, roles) if name != item]
     row_id = results.item
@@ -120,7 +120,7 @@ def require_distinct_samples(results: Results, roles: KnownColumns, item: str) -
         refuse_repeats(results, list(dict.fromkeys(key)), cure)
 
 
-def sampled_item(results: Results, roles: KnownColumns) -> str | None:
+def sampled_item(results: ResultsFile, roles: KnownColumns) -> str | None:
     """Return the column that names the items, in a file with a row for each of their samples."""
     usual = results.item
     if usual and not grouping.counts_repeats(usual):
@@ -133,7 +133,9 @@ def sampled_item(results: Results, roles: KnownColumns) -> str | None:
     return max(sources, key=lambda name: len(np.unique(sources[name])))
 
 
-def count_copies_once(results: Results, aside: Sequence[str], tasks: Sequence[str] = ()) -> None:
+def count_copies_once(
+    results: ResultsFile, aside: Sequence[str], tasks: Sequence[str] = ()
+) -> None:
     """Leave out each row that equals an earlier one, apart from the columns `aside`.
 
     In a run, only its `tasks` lose rows.
@@ -148,7 +150,7 @@ def count_copies_once(results: Results, aside: Sequence[str], tasks: Sequence[st
         table.kept = np.isin(rows, distinct_rows(columns, rows, aside))
 
 
-def _group_of(results: Results, roles: KnownColumns, skipped: Collection[str] = ()) -> Units:
+def _group_of(results: ResultsFile, roles: KnownColumns, skipped: Collection[str] = ()) -> Units:
     log = results.log
     if log.item and _repeating(results, [log.item], [log.epoch] if log.epoch else []):
         return Units()  # the log is damaged, and the reader will say where
@@ -162,7 +164,7 @@ def _group_of(results: Results, roles: KnownColumns, skipped: Collection[str] = 
 
 
 def _candidates(
-    results: Results, roles: KnownColumns, skipped: Collection[str] = ()
+    results: ResultsFile, roles: KnownColumns, skipped: Collection[str] = ()
 ) -> tuple[dict[str, Categories], list[str], list[str]]:
     """Read the columns that could be the group, and say which are tied and which are slices."""
     log, item = results.log, item_of(results, roles)
@@ -186,7 +188,7 @@ def _candidates(
     return _read_names(results, repeating), tied, slices
 
 
-def _must_be_unique(results: Results, roles: KnownColumns) -> bool:
+def _must_be_unique(results: ResultsFile, roles: KnownColumns) -> bool:
     """Tell whether a repeated item is a slip, for the reader to refuse, and not a group."""
     item = str(item_of(results, roles))
     if roles.item or item.casefold() in _PLAIN_ITEMS:
@@ -194,7 +196,7 @@ def _must_be_unique(results: Results, roles: KnownColumns) -> bool:
     return several_models(results, roles) is not None
 
 
-def _recurring_items(results: Results, roles: KnownColumns, names: Sequence[str]) -> list[str]:
+def _recurring_items(results: ResultsFile, roles: KnownColumns, names: Sequence[str]) -> list[str]:
     """Return the column of items, if the slices or the epochs list the same ones again.
 
     Where no name tells the items, it is a column that tells rows apart only together with those.
@@ -253,7 +255,7 @@ def _units_of_run(run: Run, roles: KnownColumns) -> Units:
     return Units(None, task_groups, distinct, tuple(copied), said)
 
 
-def _copies_in(results: Results) -> Units:
+def _copies_in(results: ResultsFile) -> Units:
     keys = [name for name in results.names if name.casefold() in INDEX_NAMES or is_unnamed(name)]
     if len(keys) == len(results.names):  # a file with no header
         keys = []
@@ -277,17 +279,17 @@ def _copies_in(results: Results) -> Units:
     return Units(distinct=aside, notices=(notice,))
 
 
-def _repeating(results: Results, names: Sequence[str], apart: Sequence[str]) -> list[str]:
+def _repeating(results: ResultsFile, names: Sequence[str], apart: Sequence[str]) -> list[str]:
     """Return the columns with a value in two rows that agree in the columns `apart`."""
     counts = count_distinct(results, [[name, *apart] for name in names])
     return [name for name, count in zip(names, counts, strict=True) if count.distinct < count.rows]
 
 
-def _count(results: Results, key: Sequence[str]) -> int:
+def _count(results: ResultsFile, key: Sequence[str]) -> int:
     return count_distinct(results, [key])[0].distinct
 
 
-def _first_rows(results: Results, names: Sequence[str]) -> Cells:
+def _first_rows(results: ResultsFile, names: Sequence[str]) -> Cells:
     for cells in results.batches(list(dict.fromkeys(names))):
         return cells
     raise results.no_rows()
@@ -306,14 +308,14 @@ def _is_label(cells: Cells, name: str) -> bool:
     return not any(map(grouping.is_fraction, _some_values(cells, name)))
 
 
-def _whole(results: Results, names: Sequence[str]) -> Cells:
+def _whole(results: ResultsFile, names: Sequence[str]) -> Cells:
     """Read some columns. What is guessed about them is not announced, as they may go unused."""
     reading = results.dataset.reading
-    quiet = Reading(reading.path, reading.form, reading.noun, mark=reading.mark)
+    quiet = Reading(reading.path, reading.read_options, reading.noun, mark=reading.mark)
     return join(quiet, names, list(results.batches(names)))
 
 
-def _read_names(results: Results, names: Sequence[str]) -> dict[str, Categories]:
+def _read_names(results: ResultsFile, names: Sequence[str]) -> dict[str, Categories]:
     """Read columns as --group does, but with their missing values."""
     if not names:
         return {}
@@ -324,7 +326,7 @@ def _read_names(results: Results, names: Sequence[str]) -> dict[str, Categories]
     return columns
 
 
-def _read_all(results: Results) -> dict[str, Column]:
+def _read_all(results: ResultsFile) -> dict[str, Column]:
     cells = _whole(results, results.names)
     columns: dict[str, Column] = {}
     for name in results.names:

@@ -12,7 +12,7 @@ from errbound.data.spelling import name_words
 from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError
 from errbound.io.outcomes import parse_numbers
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.opening import is_unnamed
 from errbound.io.tables.options import AS_FOUND, ReadOptions
@@ -55,7 +55,7 @@ class LeaderboardOptions:
     def declared(self) -> tuple[str | None, ...]:
         return self.item, self.model, self.value, self.truth, self.group, self.by
 
-    def as_in(self, results: Results, several: bool) -> "LeaderboardOptions":
+    def as_in(self, results: ResultsFile, several: bool) -> "LeaderboardOptions":
         """Spell the columns as a file does. Of `several`, not each need have those to ignore."""
         item, model, value, truth, group, by = (
             name and results.require(name) for name in self.declared
@@ -74,7 +74,9 @@ class LeaderboardColumns(NamedTuple):
     counters: list[str]  # that number an item's epochs or samples
 
 
-def find_roles(results: Results, cells: Cells, layout: LeaderboardOptions) -> LeaderboardColumns:
+def find_roles(
+    results: ResultsFile, cells: Cells, layout: LeaderboardOptions
+) -> LeaderboardColumns:
     taken = (*layout.declared, *layout.ignore, *results.where)
     free = [name for name in cells.columns if name not in taken]
     if results.chosen is not None:
@@ -118,7 +120,7 @@ def find_roles(results: Results, cells: Cells, layout: LeaderboardOptions) -> Le
 
 
 def _find_item(
-    results: Results,
+    results: ResultsFile,
     cells: Cells,
     free: Sequence[str],
     roles: KnownColumns,

@@ -11,7 +11,7 @@ from errbound.data.grouping import grouping_notice
 from errbound.data.repeats import copies_notice
 from errbound.errors import InputError
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.metrics.evaluation import read_averaging
 from errbound.metrics.pass_at import FIXED_SAMPLES
 from errbound.results.comparison import compare_matrix, require_range
@@ -144,7 +144,7 @@ def compare_leaderboard(
     return compare_matrix(matrix, terms, board.model_named(baseline), margin, board.scope, each)
 
 
-def _computed(layout: LeaderboardOptions, first: Results) -> tuple[str | None, tuple[str, ...]]:
+def _computed(layout: LeaderboardOptions, first: ResultsFile) -> tuple[str | None, tuple[str, ...]]:
     if layout.qrels is not None:
         return first.log.metrics[0], (UNJUDGED,)
     if layout.pass_at is None:

@@ -20,7 +20,7 @@ from errbound.guarantee.slices import slice_words
 from errbound.guarantee.tally import Values
 from errbound.report.legacy import table_rows
 from errbound.report.visible import VisiblePage
-from errbound.results import subset_selection
+from errbound.results import pairs
 from errbound.results.files.stated_comparison import (
     FaultError,
     StatedComparison,
@@ -28,7 +28,7 @@ from errbound.results.files.stated_comparison import (
     stated_standings,
 )
 from errbound.results.gate import Gate
-from errbound.results.pairs import Difference, Gaps, mean_of
+from errbound.results.pairs import Difference, PairedDifferences, mean_of
 from errbound.results.standings import Comparison, Standing
 from errbound.wording import confidence, in_unit, listed, printable, quoted
 
@@ -128,7 +128,7 @@ def checks_without_units(stated: StatedComparison) -> tuple[list[Check], list[st
     """Check a record that holds only the models' certificates and their gaps to the leader."""
     standings = stated_standings(stated)
     leads = [
-        Gaps.of(cast(Difference, evidence_of(s.difference)), first=False)
+        PairedDifferences.of(cast(Difference, evidence_of(s.difference)), first=False)
         for s in standings
         if s.difference
     ]
@@ -165,9 +165,11 @@ def checks_without_units(stated: StatedComparison) -> tuple[list[Check], list[st
     return [Check(False, fault) for fault in faults] or [Check(True, done)], unchecked
 
 
-def _who_stays(standings: Sequence[Standing], leads: Sequence[Gaps]) -> list[bool | None]:
+def _who_stays(
+    standings: Sequence[Standing], leads: Sequence[PairedDifferences]
+) -> list[bool | None]:
     """Test the pairs as such a record's were tested. None stands for a model left in doubt."""
-    main, nats = standings[0].certificate, subset_selection.set_nats(len(standings), 1)
+    main, nats = standings[0].certificate, pairs.set_nats(len(standings), 1)
     tallies = [mean_of(standing.certificate).tallies[0] for standing in standings]
     seen = [standing.certificate.observed for standing in standings]
     if leads[0].method == "signs":  # only the leader's counts against each model are known
@@ -185,7 +187,7 @@ def _who_stays(standings: Sequence[Standing], leads: Sequence[Gaps]) -> list[boo
 
     def beats(rival: int, own: int) -> bool:
         shares = (1 + losses[rival] - losses[own]) / 2
-        gaps = Gaps(shares, np.ones(len(shares)), "betting", edge, kept[0].seed)
+        gaps = PairedDifferences(shares, np.ones(len(shares)), "betting", edge, kept[0].seed)
         return bool(means[rival] < means[own]) and gaps.proves_better(main.delta, nats)
 
     return [not any(beats(rival, own) for rival in range(own)) for own in range(len(kept))]

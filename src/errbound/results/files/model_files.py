@@ -6,7 +6,7 @@ from pathlib import Path
 
 from errbound.errors import InputError
 from errbound.io.folders import is_run, task_of
-from errbound.io.results import Results, open_results
+from errbound.io.results import ResultsFile, open_results
 from errbound.io.run import TASK, open_run
 from errbound.io.tables.opening import open_table
 from errbound.io.trec import USUAL_METRIC, score_topics
@@ -14,7 +14,7 @@ from errbound.results.files.layout import LeaderboardOptions
 
 
 @dataclass
-class ScoredRun(Results):
+class ScoredRun(ResultsFile):
     """A TREC run's score on each topic."""
 
     remarks: Sequence[str] = ()
@@ -24,7 +24,7 @@ class ScoredRun(Results):
         return list(self.remarks)
 
 
-def open_models(paths: Sequence[Path], layout: LeaderboardOptions) -> list[Results]:
+def open_models(paths: Sequence[Path], layout: LeaderboardOptions) -> list[ResultsFile]:
     """Open each file, or each run. A run is a folder, or one model's logs of several tasks."""
     if layout.qrels is not None:
         return [_open_topics(path, layout.qrels, layout) for path in paths]
@@ -43,12 +43,12 @@ def open_models(paths: Sequence[Path], layout: LeaderboardOptions) -> list[Resul
     ]
 
 
-def _open_topics(path: Path, qrels: Path, layout: LeaderboardOptions) -> Results:
+def _open_topics(path: Path, qrels: Path, layout: LeaderboardOptions) -> ResultsFile:
     topics = score_topics(path, qrels, [layout.metric or USUAL_METRIC], layout.form.encoding)
     return ScoredRun(topics.table(), remarks=[f"{path}: {notice}" for notice in topics.notices])
 
 
-def _open_run(paths: Sequence[Path], folder: Path, layout: LeaderboardOptions) -> Results:
+def _open_run(paths: Sequence[Path], folder: Path, layout: LeaderboardOptions) -> ResultsFile:
     run = open_run(paths, layout.where, layout.filter, layout.form, layout.declared)
     run.dataset = replace(run.dataset, reading=replace(run.dataset.reading, path=folder))
     return run

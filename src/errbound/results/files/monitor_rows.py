@@ -17,7 +17,7 @@ from errbound.io.outcomes import (
     read_texts,
     repeated,
 )
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.numbers import GAPS, looks_numeric
 from errbound.metrics.measures import names_amount, require_no_amount
@@ -50,7 +50,7 @@ class WatchedRows(NamedTuple):
 
 
 class RowReader:
-    def __init__(self, results: Results, asked: WatchedColumns, monitor: Monitor) -> None:
+    def __init__(self, results: ResultsFile, asked: WatchedColumns, monitor: Monitor) -> None:
         if not asked.prediction:
             results.choose(results.require(asked.column), monitor.scores)
         if results.log.epoch:

@@ -19,7 +19,7 @@ from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.io.outcomes import NumberColumn
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.io.tables.labels import as_spelt
 from errbound.metrics.auc import positive_of
 from errbound.metrics.evaluation import Certificates
@@ -28,7 +28,7 @@ from errbound.results.files.rows import read_column, read_rows
 from errbound.wording import listed, quoted
 
 
-def threshold(results: Results, request: Request, terms: BoundOptions) -> Findings:
+def threshold(results: ResultsFile, request: Request, terms: BoundOptions) -> Findings:
     if not request.truth or not request.score:
         raise InputError("a threshold needs the labels and the scores; pass --truth and --score")
     columns, groups, _ = read_rows(results, request, NumberColumn(request.score, ANY_SCORE))
@@ -41,7 +41,9 @@ def threshold(results: Results, request: Request, terms: BoundOptions) -> Findin
         truth,
         columns.values,
         terms.delta,
-        positive=as_spelt(request.positive, truth, results.dataset.reading.form.exact_labels),
+        positive=as_spelt(
+            request.positive, truth, results.dataset.reading.read_options.exact_labels
+        ),
         recall=request.target_recall,
         false_positive_rate=request.target_fpr,
         candidates=terms.candidates,
@@ -52,7 +54,7 @@ def threshold(results: Results, request: Request, terms: BoundOptions) -> Findin
     return Findings(Certificates.of(found.certificate), found, record)
 
 
-def goal(results: Results, request: Request, terms: BoundOptions) -> Findings:
+def goal(results: ResultsFile, request: Request, terms: BoundOptions) -> Findings:
     given = [
         name
         for name in (request.score, request.probabilities, request.confidence)
@@ -66,7 +68,7 @@ def goal(results: Results, request: Request, terms: BoundOptions) -> Findings:
     if (request.confidence is None) != (request.prediction is None):
         raise InputError("--confidence is in the answers of --prediction; give the two together")
     columns, groups, _ = read_rows(results, request, None)
-    truth, exact = columns.names[request.truth], results.dataset.reading.form.exact_labels
+    truth, exact = columns.names[request.truth], results.dataset.reading.read_options.exact_labels
     positive = request.positive and as_spelt(request.positive, truth, exact)
     classes = None
     if request.probabilities is not None:
@@ -102,7 +104,7 @@ def goal(results: Results, request: Request, terms: BoundOptions) -> Findings:
     return Findings(Certificates.of(certificate), found, record)
 
 
-def _probabilities(results: Results, prefix: str, classes: list[str]) -> Floats:
+def _probabilities(results: ResultsFile, prefix: str, classes: list[str]) -> Floats:
     purpose = "for the scores of class {}, which --probabilities and the label name"
     names = [results.dataset.require(prefix + c, purpose.format(quoted(c))) for c in classes]
     return np.column_stack([read_column(results, NumberColumn(n, ANY_SCORE)) for n in names])

@@ -16,7 +16,7 @@ from errbound.data.vectors import UNIT
 from errbound.errors import InputError, Notice
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.io.outcomes import Columns, NumberColumn, merged, read_columns
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.io.run import Run
 from errbound.io.tables.labels import as_spelt
 from errbound.metrics import Column, Data, Figure, Metric, Slice, get_metric, require_kind
@@ -94,7 +94,7 @@ def flags_of(metrics: Sequence[Metric]) -> set[str]:
 
 
 def certify_metrics(
-    metrics: Sequence[Metric], results: Results, request: Request, options: BoundOptions
+    metrics: Sequence[Metric], results: ResultsFile, request: Request, options: BoundOptions
 ) -> Findings:
     """Read the columns that the metrics take, and certify them."""
     first = metrics[0]
@@ -107,7 +107,7 @@ def certify_metrics(
     notices = [f"Filled {counted(filled, 'gap')} with the worst value."] if filled else []
 
     if isinstance(data.columns[0], Categories):
-        truth, exact = data.columns[0], results.dataset.reading.form.exact_labels
+        truth, exact = data.columns[0], results.dataset.reading.read_options.exact_labels
         data = replace(data, classes=[as_spelt(c, truth, exact) for c in request.classes] or None)
         metrics = [_with_positive_as_spelt(metric, truth, exact) for metric in metrics]
     labels = {}
@@ -128,7 +128,7 @@ def _outcome(metric: Metric) -> Column | None:
     return column if column.flag in ("loss", "score") else None
 
 
-def _column_names(metric: Metric, results: Results, request: Request) -> list[str]:
+def _column_names(metric: Metric, results: ResultsFile, request: Request) -> list[str]:
     names = [getattr(request, column.flag) for column in metric.columns]
     flags = [column.flag for column in metric.columns]
     if "item" in flags:  # a row is a sample
@@ -160,7 +160,11 @@ def _column_names(metric: Metric, results: Results, request: Request) -> list[st
 
 
 def _read_data(
-    metric: Metric, names: Sequence[str], results: Results, request: Request, options: BoundOptions
+    metric: Metric,
+    names: Sequence[str],
+    results: ResultsFile,
+    request: Request,
+    options: BoundOptions,
 ) -> tuple[Data, int]:
     """Return the data, and how many gaps were filled. Labels come with the first numbers."""
     columns = dict(zip(names, metric.columns, strict=True))
@@ -186,7 +190,9 @@ def _read_data(
     return Data(tuple(values[name] for name in names), groups, by), filled
 
 
-def _number_column(name: str, column: Column, results: Results, request: Request) -> NumberColumn:
+def _number_column(
+    name: str, column: Column, results: ResultsFile, request: Request
+) -> NumberColumn:
     low, high = column.span
     if column.gaps == "kept":
         if column.binary:  # which is checked apart, since Booleans have no place for a gap
@@ -200,7 +206,7 @@ def _number_column(name: str, column: Column, results: Results, request: Request
     return NumberColumn(name, (low, high), column.binary, fill)
 
 
-def _read_further(name: str, column: Column, results: Results, request: Request) -> Array:
+def _read_further(name: str, column: Column, results: ResultsFile, request: Request) -> Array:
     try:
         values = read_column(results, _number_column(name, column, results, request))
     except InputError as error:
@@ -212,7 +218,7 @@ def _read_further(name: str, column: Column, results: Results, request: Request)
 
 
 def _read_samples(
-    results: Results, request: Request, outcome: NumberColumn | None, item: str
+    results: ResultsFile, request: Request, outcome: NumberColumn | None, item: str
 ) -> tuple[Columns, Categories | None, Categories | None]:
     """Read rows that are samples, so that an item has several."""
     group = None if request.group == item else request.group
@@ -245,7 +251,7 @@ def _are_measurements(truth: Categories, prediction: Categories) -> bool:
     return fractions >= max(10, 0.9 * len(prediction.levels))
 
 
-def _overall(results: Results, request: Request, possible: bool) -> OverallRequest | None:
+def _overall(results: ResultsFile, request: Request, possible: bool) -> OverallRequest | None:
     """A run has an overall figure unasked, if its tasks' figures are plain means."""
     is_run = isinstance(results, Run)
     asked = request.overall is not None or request.overall_only

@@ -19,7 +19,7 @@ from errbound.io.outcomes import (
     read_columns,
     refuse_repeats,
 )
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.io.run import GROUP, Run
 from errbound.metrics.values import ValueStream
 from errbound.results.files.grouping import (
@@ -36,7 +36,7 @@ from errbound.results.files.request import Request
 from errbound.wording import listed, quoted
 
 
-def outcome_of(results: Results, request: Request, gaps_allowed: bool = False) -> str:
+def outcome_of(results: ResultsFile, request: Request, gaps_allowed: bool = False) -> str:
     """Settle on the column of losses or scores, and return its name."""
     if request.loss and request.score:
         raise InputError("give --loss or --score, not both")
@@ -48,7 +48,7 @@ def outcome_of(results: Results, request: Request, gaps_allowed: bool = False) -
     return name
 
 
-def roles_of(results: Results, request: Request) -> KnownColumns:
+def roles_of(results: ResultsFile, request: Request) -> KnownColumns:
     named = (request.truth, request.prediction, request.loss, request.score, request.judge)
     outcomes = [name for name in (*named, request.confidence) if name]
     if request.probabilities is not None:
@@ -58,7 +58,7 @@ def roles_of(results: Results, request: Request) -> KnownColumns:
 
 
 def find_units(
-    results: Results, request: Request, of_samples: bool
+    results: ResultsFile, request: Request, of_samples: bool
 ) -> tuple[dict[str, Any], Units]:
     """Return the fields of the request that are settled by the file, and the units they make.
 
@@ -99,7 +99,7 @@ def recorded_units(evidence: Evidence) -> Units:
     return Units(evidence.group_column or None, distinct=distinct)
 
 
-def apply_units(results: Results, request: Request, units: Units) -> None:
+def apply_units(results: ResultsFile, request: Request, units: Units) -> None:
     tasks = [*(request.task_groups or ()), *request.copied_tasks]
     if tasks and not (isinstance(results, Run) and set(tasks) <= set(results.parts)):
         raise InputError(f"the certificate is for a run with the tasks {listed(tasks)}; give that")
@@ -109,13 +109,13 @@ def apply_units(results: Results, request: Request, units: Units) -> None:
         count_copies_once(results, units.distinct, request.copied_tasks)
 
 
-def read_column(results: Results, column: NumberColumn) -> Array:
+def read_column(results: ResultsFile, column: NumberColumn) -> Array:
     """Read one more column of numbers, for the same rows as `read_rows`."""
     return read_columns(results, column, []).values
 
 
 def read_rows(
-    results: Results,
+    results: ResultsFile,
     request: Request,
     outcome: NumberColumn | None,
     stream: ValueStream | None = None,
@@ -153,7 +153,7 @@ def read_rows(
     return columns, columns.names.get(group or ""), columns.names.get(request.by or "")
 
 
-def slices_overlap(results: Results, request: Request) -> bool:
+def slices_overlap(results: ResultsFile, request: Request) -> bool:
     """Tell whether a group or an item occurs in several slices.
 
     The files of a run number their items alike, so there it is the questions that are compared.

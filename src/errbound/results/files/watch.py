@@ -14,7 +14,7 @@ from typing import Any
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.recheck import arithmetic_faults
-from errbound.io.results import Results
+from errbound.io.results import ResultsFile
 from errbound.results.files.batches import Recogniser, SeenBatch
 from errbound.results.files.monitor_rows import RowReader, WatchedColumns, WatchedRows
 from errbound.results.files.monitor_state import MonitorState, not_a_state, read_state, write_state
@@ -29,7 +29,7 @@ class Watch:
     """One run over `results`. `look` is called after every `every` rows."""
 
     def __init__(
-        self, results: Results, asked: WatchedColumns, monitor: Monitor, state: Path | None
+        self, results: ResultsFile, asked: WatchedColumns, monitor: Monitor, state: Path | None
     ) -> None:
         self.results, self.monitor, self._path = results, monitor, state
         self._notices: list[str] = []
@@ -199,7 +199,7 @@ class Appending(Watch):
         return self._saved.digest if self._saved and unchanged else super()._digest()
 
 
-def _fixed_options(asked: WatchedColumns, results: Results, monitor: Monitor) -> dict[str, Any]:
+def _fixed_options(asked: WatchedColumns, results: ResultsFile, monitor: Monitor) -> dict[str, Any]:
     return {
         "detect_change": monitor.detect_change,
         "require": monitor.require if monitor.detect_change else None,

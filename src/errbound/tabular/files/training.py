@@ -132,7 +132,7 @@ def _possible_sources(dataset: Dataset, roles: Roles) -> list[str]:
 def _read_sources(cells: Cells, names: Sequence[str]) -> Sources:
     """Read as --group does, but keep quiet about guesses, since most will not be the group."""
     reading = cells.reading
-    quiet = replace(cells, reading=Reading(reading.path, reading.form, mark=reading.mark))
+    quiet = replace(cells, reading=Reading(reading.path, reading.read_options, mark=reading.mark))
     found = {}
     for name in names:
         column = cells.columns[name]
@@ -223,7 +223,7 @@ def _infer(cells: Cells, name: str, sources: Sources) -> tuple[Column, Type]:
 
 def _names_rows(cells: Cells, name: str, dataset: Dataset) -> bool:
     """Tell the index that a data frame writes: no name, and another whole number in each row."""
-    if not is_unnamed(name) or dataset.headless or cells.reading.form.keep_all:
+    if not is_unnamed(name) or dataset.headless or cells.reading.read_options.keep_all:
         return False
     numbers = cells.columns[name].cast(pl.Float64, strict=False)
     whole = not numbers.null_count() and (numbers == numbers.floor()).all()
