@@ -88,7 +88,7 @@ def test_anything_that_tells_rows_apart_changes_the_shuffle(change):
 
 def seeds(X, y, groups=None, seed=7):
     sample = read_sample(X, y, groups, False)
-    return shuffle_seed(sample.unit_of_row, sample.row_marks, seed)
+    return shuffle_seed(sample.unit_of_row, sample.row_hashes, seed)
 
 
 @pytest.mark.parametrize("rows", [10, 13, 300])

@@ -1,7 +1,7 @@
-"""Finding the column that ties rows together, when the user named none.
+"""Finding the column that ties rows together, and the columns that only number them.
 
-Rows of one patient, user or question are not independent, so such a column becomes the group.
-This is the one rule for it: `fit`, `certify`, `compare` and the estimators all call `find_group`.
+Rows of one patient, user or question are not independent, so where the user named no group such a
+column becomes it. `fit`, `certify`, `compare` and the estimators all call `find_group` for that.
 
 The rule reads names, and which rows share a value. It never reads a label or a result, and it
 ignores the order of the rows.
@@ -14,8 +14,9 @@ from enum import Enum, auto
 import numpy as np
 
 from errbound.arrays import Ints
+from errbound.data.free_text import find_text
 from errbound.data.spelling import name_words
-from errbound.data.table import Categories, Column
+from errbound.data.table import Categories, Column, Table
 from errbound.errors import InputError
 from errbound.wording import counted, listed, quoted
 
@@ -23,6 +24,8 @@ LEAST_GROUPS = 10
 _MANY_VALUES = 20  # more than a category usually has
 _FEW_WORDS = 3  # as in "new", "returning" and "lapsed"
 _EXAMINED_VALUES = 50
+_EXAMINED_ROWS = 20_000  # rows, evenly spaced
+_NAMED_AS_KEY = re.compile(r"(?i:(^|[\W_])(id|key|index|row)$|^unnamed: )|[a-z](Id|ID)$")
 
 
 def _words(text: str) -> frozenset[str]:
@@ -160,7 +163,7 @@ def grouping_notice(column: str, rows: int, groups: int) -> str:
 
 
 def _stem(name: str) -> tuple[list[str], str | None]:
-    """Split a name into its words and the mark of an identifier, as in "user_id" or "idUser"."""
+    """Split a name into its words and an identifier's suffix, as in "user_id" or "idUser"."""
     words = name_words(name)
     if not words:
         return words, None
@@ -179,13 +182,13 @@ def _stem(name: str) -> tuple[list[str], str | None]:
 
 
 def _naming(name: str) -> _Naming:
-    words, mark = _stem(name)
+    words, suffix = _stem(name)
     if not words:
-        return _Naming.OTHER_ID if mark in _IDENTIFYING else _Naming.NOTHING
+        return _Naming.OTHER_ID if suffix in _IDENTIFYING else _Naming.NOTHING
     noun = words[-1]
     if noun in _CATEGORIES:
         return _Naming.CATEGORY
-    if mark in _IDENTIFYING:
+    if suffix in _IDENTIFYING:
         # Items and groups are as often numbered kinds, such as an age group, as they are sources.
         if noun in (_SOURCES | _POSSIBLE_SOURCES) - {"item", "group"}:
             return _Naming.SOURCE_ID
@@ -312,3 +315,24 @@ def _require_usable(name: str, codes: Ints, least: int) -> None:
             f"{counted(groups, 'group')}, and at least {least} are needed; collect more, "
             f"{otherwise}"
         )
+
+
+def find_identifiers(table: Table) -> list[str]:
+    """Return the columns that look like a row's number or code. Free text is none."""
+    few = table.take(np.arange(0, len(table), -(-len(table) // _EXAMINED_ROWS)))
+    keys = {name: column for name, column in few.columns.items() if _is_identifier(name, column)}
+    texts = find_text(Table(keys), True) if keys else []
+    return [name for name in keys if name not in texts]
+
+
+def _is_identifier(name: str, column: Column) -> bool:
+    distinct = len(np.unique(column.codes if isinstance(column, Categories) else column))
+    if _NAMED_AS_KEY.search(name) and distinct > max(20, len(column) / 100):
+        return True
+    if isinstance(column, Categories):
+        return distinct >= 0.9 * len(column)
+    if distinct < len(column) or not np.all(column == np.round(column)):
+        return False
+    ordered = np.sort(column)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.all(ordered == column) or ordered[-1] - ordered[0] < 2 * len(column))

@@ -36,7 +36,7 @@ import numpy as np
 
 from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.data import frames
-from errbound.data.marks import bits, run_sums, scramble, text_marks
+from errbound.data.row_hashes import bits, hash_texts, run_sums, scramble
 from errbound.data.table import Categories, Column, Table
 from errbound.wording import counted
 
@@ -120,8 +120,8 @@ def distinct_rows(columns: Mapping[str, Column], unit_of_row: Ints, aside: Seque
 
 def first_equal(columns: Mapping[str, Column], aside: Sequence[str]) -> Ints:
     """Return for each row the first that equals it apart from the columns `aside`."""
-    marks = _marks([_cells(column) for name, column in columns.items() if name not in aside])
-    _, first, pattern = np.unique(marks, return_index=True, return_inverse=True)
+    hashes = _hashes([_cells(column) for name, column in columns.items() if name not in aside])
+    _, first, pattern = np.unique(hashes, return_index=True, return_inverse=True)
     return first[pattern]
 
 
@@ -168,7 +168,8 @@ def _sparse_columns(X: Any) -> dict[str, Column]:
     X = X.copy()
     X.sum_duplicates()
     X.eliminate_zeros()
-    sizes, values = np.diff(X.indptr), X.data.astype(float)
+    sizes = np.diff(X.indptr)
+    values = X.data.astype(float)
     columns: dict[str, Column] = {}
     for slot in range(min(_SPARSE_SLOTS, int(sizes.max(initial=0)))):
         filled = sizes > slot
@@ -176,9 +177,9 @@ def _sparse_columns(X: Any) -> dict[str, Column]:
             column = np.full(len(sizes), np.nan)
             column[filled] = entries[X.indptr[:-1][filled] + slot]
             columns[f"{name} {slot}"] = column
-    marks = scramble(bits(values) + scramble(X.indices))
-    marks[np.arange(len(marks)) - np.repeat(X.indptr[:-1], sizes) < _SPARSE_SLOTS] = 0
-    columns["rest"] = (run_sums(marks, X.indptr) >> np.uint64(11)).astype(float)
+    hashes = scramble(bits(values) + scramble(X.indices))
+    hashes[np.arange(len(hashes)) - np.repeat(X.indptr[:-1], sizes) < _SPARSE_SLOTS] = 0
+    columns["rest"] = (run_sums(hashes, X.indptr) >> np.uint64(11)).astype(float)
     return columns
 
 
@@ -186,11 +187,11 @@ def _cells(column: Column) -> Array:
     return column.codes if isinstance(column, Categories) else bits(column)
 
 
-def _marks(cells: Sequence[Array]) -> Array:
-    marks = np.zeros(len(cells[0]), np.uint64)
+def _hashes(cells: Sequence[Array]) -> Array:
+    hashes = np.zeros(len(cells[0]), np.uint64)
     for place, column in enumerate(cells):
-        marks += _placed(column, place)
-    return marks
+        hashes += _placed(column, place)
+    return hashes
 
 
 def _placed(cells: Array, place: int) -> Array:
@@ -200,12 +201,12 @@ def _placed(cells: Array, place: int) -> Array:
 def _has_copies(
     columns: Mapping[str, Column], unit_of_row: Ints, keys: Sequence[str], keys_aside: bool
 ) -> bool:
-    marks = _marks([_cells(column) for column in columns.values()])
-    ordered = np.sort(marks)
+    hashes = _hashes([_cells(column) for column in columns.values()])
+    ordered = np.sort(hashes)
     if np.all(ordered[1:] != ordered[:-1]):
         return False
-    _, first, pattern = np.unique(marks, return_index=True, return_inverse=True)
-    once_in_unit = np.unique(marks + scramble(unit_of_row), return_index=True)[1]
+    _, first, pattern = np.unique(hashes, return_index=True, return_inverse=True)
+    once_in_unit = np.unique(hashes + scramble(unit_of_row), return_index=True)[1]
     times = np.bincount(pattern[once_in_unit])
     if times.max() == 1:
         return False
@@ -333,7 +334,8 @@ class _Values:
             if len(text) < _SHORT_TEXT and (is_word or self._is_vocabulary):
                 return by_chance
             return self._twins_of_rare_value
-        value, numbers = float(self.column[place]), self._numbers
+        value = float(self.column[place])
+        numbers = self._numbers
         if not math.isfinite(value) or len(numbers) <= _FEW_VALUES:
             return by_chance
         if self.is_small_set and own_numbers < _PRECISE_NUMBERS:
@@ -369,7 +371,7 @@ class _Patterns:
     """The distinct rows, in an order that their contents alone decide."""
 
     def __init__(self, columns: Mapping[str, Column], times: Ints, keys: Sequence[str]) -> None:
-        order = np.argsort(_marks([_contents(column) for column in columns.values()]))
+        order = np.argsort(_hashes([_contents(column) for column in columns.values()]))
         self.times = times[order]
         every = [_Values(c[order], self.times, name in keys) for name, c in columns.items()]
         varying = [values for values in every if len(values.rows) > 1]
@@ -382,9 +384,11 @@ class _Patterns:
 
     def expected_twins(self, place: int) -> float:
         """Estimate generously how many other rows would equal a pattern by chance."""
-        own_times, total = int(self.times[place]), float(self.times.sum())
+        own_times = int(self.times[place])
+        total = float(self.times.sum())
         rows = np.array([values.rows[values.codes[place]] for values in self.columns])
-        free, shares = rows > own_times, (rows - own_times) / total
+        free = rows > own_times  # the columns whose value other patterns have too
+        shares = (rows - own_times) / total
         alone = np.flatnonzero(~free).tolist()
         if not alone and self._look_shuffled:
             twins = _SLIGHT_DEPENDENCE * total * float(np.prod(rows / total))
@@ -418,10 +422,11 @@ class _Patterns:
     @cached_property
     def _twins_by_near_misses(self) -> float:
         """Where patterns differ in one column alone, such as the label, others were equal in it."""
-        marks, most = _marks([values.codes for values in self.columns]), 0.0
+        hashes = _hashes([values.codes for values in self.columns])
+        most = 0.0
         for place, values in list(enumerate(self.columns))[-_MISSED_COLUMNS:]:
-            rest = np.sort(marks - _placed(values.codes, place))
-            near = np.count_nonzero(rest[1:] == rest[:-1]) / len(marks)
+            rest = np.sort(hashes - _placed(values.codes, place))
+            near = np.count_nonzero(rest[1:] == rest[:-1]) / len(hashes)
             odds = np.clip(values.agreement / (1 - values.agreement), 0.25, 3)
             most = max(most, float(_DEPENDENCE / 2 * odds * near))
         return most
@@ -491,19 +496,21 @@ def _derived(columns: Sequence[_Values]) -> set[int]:
         table = np.column_stack([numbers[k] for k in places])
         steps = np.array([columns[k].step for k in places])
         if in_logs:
-            steps, table = steps * np.sqrt(np.mean(table**-2.0, axis=0)), np.log(table)
+            steps = steps * np.sqrt(np.mean(table**-2.0, axis=0))
+            table = np.log(table)
         # What the earlier columns leave unexplained of each.
         left = np.abs(np.diag(np.linalg.qr(table - table.mean(axis=0), mode="r")))
-        left, spread = left / math.sqrt(len(table)), table.std(axis=0)
+        left = left / math.sqrt(len(table))
+        spread = table.std(axis=0)
         explained = left < np.minimum(np.maximum(steps, 1e-6 * spread), spread / 4)
         derived.update(np.array(places)[explained].tolist())
     return derived
 
 
 def _contents(column: Column) -> Array:
-    """Unlike the codes of categories, these do not depend on the order of the rows."""
+    """Return a number for each cell that, unlike a category's code, ignores the rows' order."""
     if isinstance(column, Categories):
-        return np.append(text_marks(column.levels), np.uint64(0))[column.codes]
+        return np.append(hash_texts(column.levels), np.uint64(0))[column.codes]
     return bits(column)
 
 
@@ -516,7 +523,8 @@ def _share_in_blocks(agree: Bools, weights: Floats, shares: Floats) -> float:
     """
     cells = agree.astype(np.float32)
     information = -np.log(shares).astype(np.float32)
-    done, share = np.zeros(len(shares), bool), 1.0
+    done = np.zeros(len(shares), bool)
+    share = 1.0
     while share > _NEGLIGIBLE:
         block = agree[np.argmax(cells @ np.where(done, 0, information))] & ~done
         if not block.any():

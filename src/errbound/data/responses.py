@@ -10,13 +10,14 @@ from errbound.arrays import Array, Floats, Ints
 def places(classes: Array, values: Any) -> Ints:
     """Return where each predicted label stands in `classes`, which are sorted."""
     values = np.ravel(values)
-    found = np.minimum(np.searchsorted(classes, values), len(classes) - 1)
-    if (classes[found] != values).any():
+    positions = np.minimum(np.searchsorted(classes, values), len(classes) - 1)
+    if (classes[positions] != values).any():
         raise ValueError("it predicts a value that is none of the classes")
-    return np.asarray(found)
+    return np.asarray(positions)
 
 
 def numbers_from(model: Any, inputs: Any, rows: int) -> Floats:
+    """Return a regressor's predictions, which must be finite."""
     predictions = np.asarray(model.predict(inputs), np.float64).reshape(rows)
     if not np.isfinite(predictions).all():
         raise ValueError("its predict returns NaN or infinity")
@@ -31,18 +32,20 @@ def class_scores(
     raw = getattr(model, method)(inputs)
     if method == "predict":
         return (places(classes, raw)[:, None] == np.arange(len(classes))).astype(float), method
-    raw, known = np.asarray(raw, dtype=np.float64), places(classes, model.classes_)
+    raw = np.asarray(raw, dtype=np.float64)
+    known = places(classes, model.classes_)
     if raw.ndim == 1:
         raw = np.column_stack([np.zeros(len(raw)), raw])
     if raw.shape[1:] != known.shape:
         raise ValueError(f"its {method} has no column for each class; set response_method")
     if not np.isfinite(raw.max(axis=1)).all():
         raise ValueError(f"its {method} returns NaN or infinity")
-    if shares := method == "predict_proba":
+    are_probabilities = method == "predict_proba"
+    if are_probabilities:
         if raw.min() < -1e-9 or np.abs(raw.sum(axis=1) - 1).max() > 1e-3:
             raise ValueError("its predict_proba returns rows that are no distributions")
         raw = np.maximum(raw, 0) / np.maximum(raw, 0).sum(axis=1, keepdims=True)
-    scores = np.full((len(raw), len(classes)), 0.0 if shares else -np.inf)
+    scores = np.full((len(raw), len(classes)), 0.0 if are_probabilities else -np.inf)
     scores[:, known] = raw
     return scores, method
 

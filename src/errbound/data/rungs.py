@@ -29,9 +29,12 @@ def comparable(rungs: Sequence[Rung]) -> list[Rung]:
 
 
 class Stopwatch:
+    """Times the rungs of a search: each `lap` is the seconds since the one before."""
+
     def __init__(self) -> None:
         self._last = time.perf_counter()
 
     def lap(self) -> float:
-        start, self._last = self._last, time.perf_counter()
+        start = self._last
+        self._last = time.perf_counter()
         return self._last - start

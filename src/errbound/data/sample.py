@@ -8,7 +8,7 @@ import numpy as np
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Array, Floats, Ints
-from errbound.data import frames, marks
+from errbound.data import frames, row_hashes
 from errbound.data.sparse_rows import stays_sparse, to_sparse
 from errbound.data.spelling import canonical
 from errbound.data.table import Categories, Column, Table, digest
@@ -49,8 +49,8 @@ class Sample:
         return int(self.unit_of_row.max(initial=-1)) + 1
 
     @cached_property
-    def row_marks(self) -> Array:
-        return marks.row_marks(self.table or self.X, self.target)
+    def row_hashes(self) -> Array:
+        return row_hashes.hash_rows(self.table or self.X, self.target)
 
     def grouped(self, groups: Categories) -> Self:
         """Make the groups the units. There is one name for each of the rows."""

@@ -17,7 +17,8 @@ _READ_AS_GAPS = frozenset(["", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null"
 
 def canonical(text: str) -> str:
     """Undo what a trip through a data frame does to a name: 7 to 7.0, and true to True."""
-    if whole := WHOLE.fullmatch(text):
+    whole = WHOLE.fullmatch(text)
+    if whole:
         return whole[1]
     return text.lower() if text.lower() in ("true", "false") else text
 
@@ -48,7 +49,8 @@ def name_words(name: str) -> list[str]:
 
 def as_number(text: str) -> str | None:
     """Return the shortest spelling of a plain number, exactly."""
-    if len(text) > 40 or not (match := _NUMBER.fullmatch(text)):
+    match = _NUMBER.fullmatch(text) if len(text) <= 40 else None
+    if match is None:
         return None
     return f"{match[1] or ''}{match[2]}.{match[3] or match[4] or ''}".rstrip("0").rstrip(".")
 
@@ -58,13 +60,13 @@ def loosely(text: str | None) -> str:
 
     Certified models depend on this, so it is part of the file format.
     """
-    if (text := folded(text or "")) in _READ_AS_GAPS:
+    text = folded(text or "")
+    if text in _READ_AS_GAPS:
         return ""
-    return (
-        day[1]
-        if (day := _MIDNIGHT.fullmatch(text))
-        else as_number(text) or _ANSWERS.get(text, text)
-    )
+    day = _MIDNIGHT.fullmatch(text)
+    if day:
+        return day[1]
+    return as_number(text) or _ANSWERS.get(text, text)
 
 
 def respellings(
@@ -72,18 +74,27 @@ def respellings(
 ) -> dict[Text, Text]:
     """Match each text that is not `known` to the known one with its `key`, if there is just one."""
     exact = set(known)
-    if not (strange := [text for text in texts if text not in exact]):
+    unknown = [text for text in texts if text not in exact]
+    if not unknown:
         return {}
     alike: dict[object, list[Text]] = {}
     for text in exact:
         alike.setdefault(key(text), []).append(text)
-    return {text: found[0] for text in strange if len(found := alike.get(key(text), [])) == 1}
+    respelt = {}
+    for text in unknown:
+        matches = alike.get(key(text), [])
+        if len(matches) == 1:
+            respelt[text] = matches[0]
+    return respelt
 
 
 def other_names(name: str, as_text: bool = True) -> list[str]:
     """Return what else a column with no name is called: by pandas, and by our reader of files."""
-    if match := re.fullmatch(r"Unnamed: ([0-9]{1,9})", name):
-        return [f"column {int(match[1]) + 1}"]
-    if match := re.fullmatch(r"column ([0-9]{1,9})", name):
-        return [f"{'Unnamed: ' * as_text}{int(match[1]) - 1}"]
-    return []
+    by_pandas = re.fullmatch(r"Unnamed: ([0-9]{1,9})", name)
+    if by_pandas:
+        return [f"column {int(by_pandas[1]) + 1}"]
+    by_us = re.fullmatch(r"column ([0-9]{1,9})", name)
+    if by_us is None:
+        return []
+    position = int(by_us[1]) - 1
+    return [f"Unnamed: {position}" if as_text else str(position)]

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Array, Bools, Floats
-from errbound.data import marks, vectors
+from errbound.data import row_hashes, vectors
 from errbound.data.labels import read_labels
 from errbound.data.table import Categories
 from errbound.errors import InputError
@@ -252,9 +252,9 @@ def _split(rows: Scored, seed: int) -> tuple[Scored, Scored]:
     if rows.units < LEAST_UNITS:
         found = counted(rows.units, "row" if rows.groups is None else "group")
         raise InputError(f"this goal needs a pilot slice, and {found} are too few; collect more")
-    own = marks.text_marks(rows.truth.levels)[rows.truth.codes]
+    own = row_hashes.hash_texts(rows.truth.levels)[rows.truth.codes]
     for column in rows.scores.T:
-        own = marks.scramble(own + marks.bits(column))
+        own = row_hashes.scramble(own + row_hashes.bits(column))
     units = np.arange(len(rows)) if rows.groups is None else rows.groups
     pilot, rest = keys.shuffle(units, own, seed).pilot(centred=False)
     return rows.take(pilot.rows), rows.take(rest.rows)

@@ -10,7 +10,7 @@ import numpy as np
 from errbound.arrays import Ints
 from errbound.data import frames
 from errbound.data.candidates import CandidateLists
-from errbound.data.marks import scramble
+from errbound.data.row_hashes import scramble
 from errbound.data.sample import Sample
 from errbound.data.table import Categories, Column
 from errbound.guarantee.split import Shuffle

@@ -17,7 +17,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from errbound.arrays import Array, Ints
-from errbound.data import marks
+from errbound.data import row_hashes
 from errbound.data.candidates import CandidateLists
 from errbound.data.sample import Sample
 from errbound.data.tree import Tree
@@ -30,17 +30,17 @@ _LEAST_NATS = 10  # under this, a fixed seed gave 10 to 16% false bounds on sort
 _DRAWN, _RANDOM_BITS, _GIVEN_BITS = 2**52, 20, 32
 
 
-def shuffle(unit_of_row: Ints, row_marks: Array, seed: int) -> Shuffle:
-    return Shuffle(unit_of_row, [_key(_unit_marks(unit_of_row, row_marks), seed)])
+def shuffle(unit_of_row: Ints, hashes: Array, seed: int) -> Shuffle:
+    return Shuffle(unit_of_row, [_key(_unit_hashes(unit_of_row, hashes), seed)])
 
 
-def shuffle_seed(unit_of_row: Ints, row_marks: Array, seed: int) -> tuple[int, int]:
+def shuffle_seed(unit_of_row: Ints, hashes: Array, seed: int) -> tuple[int, int]:
     """Return the seed of the shuffle, which is to be recorded, and the seed of the learners.
 
     Both are `seed`, unless too few shuffles are possible. The learners keep it even then, so that
     the certifying rows have no say in theirs. Giving a recorded seed repeats the run that drew it.
     """
-    if not has_few_shuffles(unit_of_row, row_marks):
+    if not has_few_shuffles(unit_of_row, hashes):
         return seed, seed
     given = seed % 2**_GIVEN_BITS
     if _DRAWN <= seed < 2 * _DRAWN:
@@ -48,13 +48,13 @@ def shuffle_seed(unit_of_row: Ints, row_marks: Array, seed: int) -> tuple[int, i
     return _DRAWN + (secrets.randbits(_RANDOM_BITS) << _GIVEN_BITS) + given, seed
 
 
-def has_few_shuffles(unit_of_row: Ints, row_marks: Array) -> bool:
+def has_few_shuffles(unit_of_row: Ints, hashes: Array) -> bool:
     """Tell whether samples like this one have too few likely keys for a fixed seed.
 
     A key is fixed by how often each kind of unit occurs. Those counts are multinomial, so about e^H
     keys are likely, where H is the entropy of their normal approximation.
     """
-    counts = np.unique(_unit_marks(unit_of_row, row_marks), return_counts=True)[1]
+    counts = np.unique(_unit_hashes(unit_of_row, hashes), return_counts=True)[1]
     units = int(counts.sum())
     if units <= 2 * len(counts):  # so rare that another sample would have other kinds
         return False
@@ -69,8 +69,8 @@ def drawn_seed_notice(seed: int) -> str:
     )
 
 
-def _unit_marks(unit_of_row: Ints, row_marks: Array) -> Array:
-    return np.sort(marks.sums(marks.scramble(row_marks), unit_of_row))
+def _unit_hashes(unit_of_row: Ints, hashes: Array) -> Array:
+    return np.sort(row_hashes.sums(row_hashes.scramble(hashes), unit_of_row))
 
 
 def _key(of_units: Array, seed: int) -> int:
@@ -81,7 +81,7 @@ def _key(of_units: Array, seed: int) -> int:
 def shuffle_rows(sample: Sample, seed: int, plan: int = PLAN) -> Shuffle:
     if plan == 1:
         return first_plan.shuffle_rows(sample, seed)
-    return shuffle(sample.unit_of_row, sample.row_marks, seed)
+    return shuffle(sample.unit_of_row, sample.row_hashes, seed)
 
 
 def shuffle_lists(lists: CandidateLists, seed: int, plan: int = PLAN) -> Shuffle:
@@ -95,8 +95,8 @@ def shuffle_trees(trees: Sequence[Tree], unit_of_tree: Ints, seed: int) -> Shuff
 
 
 def hash_lists(lists: CandidateLists) -> Array:
-    return marks.run_sums(marks.candidate_marks(lists), lists.starts)
+    return row_hashes.run_sums(row_hashes.hash_candidates(lists), lists.starts)
 
 
 def hash_trees(trees: Sequence[Tree]) -> Array:
-    return marks.text_marks(str(tree.rooted()) for tree in trees)
+    return row_hashes.hash_texts(str(tree.rooted()) for tree in trees)

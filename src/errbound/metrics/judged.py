@@ -185,10 +185,10 @@ class JudgeSplit(NamedTuple):
 
 def split_labelled(labels: Floats, judge: Floats, largest: int, seed: int) -> JudgeSplit:
     """Shuffle the units, and part those that have a label from those that have NaN."""
-    from errbound.data import marks
+    from errbound.data import row_hashes
     from errbound.guarantee import keys
 
-    hashes = marks.scramble(marks.bits(labels)) + marks.bits(judge)
+    hashes = row_hashes.scramble(row_hashes.bits(labels)) + row_hashes.bits(judge)
     order = keys.shuffle(np.arange(len(hashes)), hashes, seed).whole().rows
     labels, judge = labels[order], judge[order]
     known = ~np.isnan(labels)

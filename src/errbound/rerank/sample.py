@@ -7,8 +7,8 @@ import numpy as np
 
 from errbound.arrays import Array, Ints
 from errbound.data.candidates import CandidateLists
-from errbound.data.marks import bits, candidate_marks, run_sums, scramble
 from errbound.data.repeats import copies_across, distinct_rows, find_copies
+from errbound.data.row_hashes import bits, hash_candidates, run_sums, scramble
 from errbound.data.table import Categories, Column
 from errbound.errors import InputError
 from errbound.guarantee.split import LEAST_UNITS
@@ -118,4 +118,4 @@ def _outline(*samples: CandidateLists) -> tuple[dict[str, Column], Ints]:
 def _feature_marks(lists: CandidateLists) -> Array:
     blind = copy(lists)
     blind.losses = np.zeros_like(lists.known_losses())
-    return candidate_marks(blind)
+    return hash_candidates(blind)

@@ -29,7 +29,7 @@ from errbound.arrays import Array, Ints
 from errbound.bounds import checks
 from errbound.data import frames, vectors
 from errbound.data.labels import find_class
-from errbound.data.marks import row_marks
+from errbound.data.row_hashes import hash_rows
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.keys import drawn_seed_notice, shuffle, shuffle_seed
@@ -255,14 +255,14 @@ def certify_search(
         share = len(np.unique(split_by[validation])) / len(np.unique(split_by))
         held = held.with_copies_once()
         rows = held.rows
-        marks = row_marks(_cells(X), frames.to_categories(y).renumbered())[rows]
+        hashes = hash_rows(_cells(X), frames.to_categories(y).renumbered())[rows]
         units = np.unique(held.units[rows], return_inverse=True)[1]
         count = int(units.max()) + 1
         size = min(max(round(count * share), 1), count - 1)
-        seed, given_seed = shuffle_seed(units, marks, _split_seed(search.cv, random_state))
+        seed, given_seed = shuffle_seed(units, hashes, _split_seed(search.cv, random_state))
         if seed != given_seed:
             notices.append(drawn_seed_notice(seed))
-        parts = _drawn_again(seed, marks, units, size)
+        parts = _drawn_again(seed, hashes, units, size)
         training, validation = (rows[part] for part in parts)
     else:
         held.require_apart(training, validation)
@@ -304,8 +304,8 @@ def _split_seed(cv: Any, random_state: int | None) -> int:
     return int(cv.random_state) if isinstance(cv.random_state, Integral) else 0
 
 
-def _drawn_again(seed: int, marks: Array, units: Ints, held_units: int) -> tuple[Ints, Ints]:
-    [fold] = shuffle(units, marks, seed).split([held_units])
+def _drawn_again(seed: int, hashes: Array, units: Ints, held_units: int) -> tuple[Ints, Ints]:
+    [fold] = shuffle(units, hashes, seed).split([held_units])
     return fold.training.rows, fold.certifying.rows
 
 

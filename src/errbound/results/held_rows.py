@@ -9,8 +9,7 @@ import numpy as np
 
 from errbound.arrays import Ints
 from errbound.data import frames, vectors
-from errbound.data.grouping import find_group, grouping_notice
-from errbound.data.identifiers import find_identifiers
+from errbound.data.grouping import find_group, find_identifiers, grouping_notice
 from errbound.data.repeats import (
     comparable_columns,
     copies_across,

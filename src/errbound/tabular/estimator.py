@@ -147,7 +147,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         method = method._replace(grouped=sample.unit == "group", ignored=ignored)
         remarks = list(rare_segment_notices(sample, declared.by))
         if method.period is None:  # or else the times say which rows certify
-            drawn, seed = shuffle_seed(sample.unit_of_row, sample.row_marks, seed)
+            drawn, seed = shuffle_seed(sample.unit_of_row, sample.row_hashes, seed)
             method = method._replace(shuffle_seed=drawn)
             if drawn != seed:
                 remarks.append(drawn_seed_notice(drawn))

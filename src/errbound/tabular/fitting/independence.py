@@ -7,10 +7,9 @@ finds nothing anew, so a model verifies by the rules that it was made with.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from errbound.data import frames, marks
+from errbound.data import frames, row_hashes
 from errbound.data.free_text import is_free_text
-from errbound.data.grouping import find_group, grouping_notice
-from errbound.data.identifiers import find_identifiers
+from errbound.data.grouping import find_group, find_identifiers, grouping_notice
 from errbound.data.repeats import copies_notice, distinct_rows, find_copies
 from errbound.data.sample import Sample
 from errbound.data.table import Categories, Column
@@ -97,5 +96,5 @@ def _whole_rows(sample: Sample) -> dict[str, Column]:
 
 
 def _varies(column: Column) -> bool:
-    values = column.codes if isinstance(column, Categories) else marks.bits(column)
+    values = column.codes if isinstance(column, Categories) else row_hashes.bits(column)
     return bool(values.min() < values.max())

@@ -10,7 +10,7 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.data.free_text import find_text
-from errbound.data.identifiers import find_identifiers
+from errbound.data.grouping import find_identifiers
 from errbound.data.sample import Sample
 from errbound.data.table import Categories, Column, Table
 from errbound.tabular.fitting.drift import drift_notices
