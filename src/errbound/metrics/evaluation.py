@@ -173,7 +173,9 @@ class Basis(NamedTuple):
     data_digest: str | None
     notices: Sequence[str] = ()
     model_digest: str | None = None
-    scope: str | UnsetType = UNSET
+    scope: str | UnsetType = UNSET  # these three say which rows a claim is for; see `Evidence`
+    group_column: str | UnsetType = UNSET
+    distinct: tuple[str, ...] | UnsetType = UNSET
 
 
 def certify_data(
@@ -185,19 +187,22 @@ def certify_data(
     notices: Sequence[str] = (),
     basis: Basis | None = None,
     name_slice: Callable[[str | None], str] = slice_words,
+    n_claims: int = 1,
 ) -> Certificates:
     """Certify metrics that read the same columns, in every slice of the data.
 
     `notices` are about the data as a whole. A caller whose rows are part of a larger sample, as a
-    model's held-out rows are, gives the `basis` of that sample.
+    model's held-out rows are, gives the `basis` of that sample. If further claims share delta with
+    these, `n_claims` is the number of equal shares in all. It can only raise the count.
     """
     for metric in metrics:
         data = metric.prepare(data, options)
         options = metric.settle(data, options)
     if basis is None:
         basis = Basis(_assumptions(metrics, data, options), metrics[0].digest(data), notices)
-    figures = dict(_count(metrics, data, options, name_slice))
+    figures = dict(_count(metrics, data, options, name_slice, n_claims))
     if overall is not None and _can_average(figures, overall):
+        assert n_claims == 1, "an overall figure shares delta anew, among these claims alone"
         return _with_overall(figures, overall, options.delta, basis, name_slice)
     issued = [
         _issue(each, name_slice(key.slice), options.delta, basis) for key, each in figures.items()
@@ -216,10 +221,11 @@ def _count(
     data: Data,
     options: BoundOptions,
     name_slice: Callable[[str | None], str],
+    least_claims: int,
 ) -> Iterator[tuple[Key, Figure]]:
     slices = slices_of(data.by)
     counts = [metric.count(data) for metric in metrics]
-    n_claims = len(slices) * sum(counts)
+    n_claims = max(len(slices) * sum(counts), least_claims)
     names = _distinct_names(metrics)
     for slice_name, rows in slices.items():
         part = Slice(rows, name_slice(slice_name), options, n_claims, data.groups)
@@ -246,7 +252,14 @@ def _distinct_names(metrics: Sequence[Metric]) -> list[str]:
 
 def _issue(figure: Figure, words: str, delta: float, basis: Basis) -> Certificate:
     subject = f"{getattr(figure.evidence, 'subject', '')} {words}".strip()
-    return replace(figure.evidence, subject=subject, scope=basis.scope).issue(
+    evidence = replace(
+        figure.evidence,
+        subject=subject,
+        scope=basis.scope,
+        group_column=basis.group_column,
+        distinct=basis.distinct,
+    )
+    return evidence.issue(
         delta,
         basis.assumptions,
         guessing=figure.guessing,
