@@ -179,17 +179,36 @@ def test_a_declared_category_is_learnt_from_as_one(key, tmp_path):
     assert errbound.verify(model, X, y).recounted
 
 
-def test_a_text_that_is_the_group_is_learnt_from_if_declared_or_alone():
+def test_a_text_that_is_the_group_is_learnt_from():
     X, y = visits()
     X = X.assign(
         prompt=[f"the one who came in as number {row // 2}" for row in range(360)], id=range(360)
     )
-    assert "pass --text 'prompt'" in bayes().fit(X, y).certificate_.notices[0]
-    for rows, text in ((X, "prompt"), (X[["id", "prompt"]], None)):
+    for rows, text in ((X, None), (X, "prompt"), (X[["id", "prompt"]], None)):
         model = bayes(text=text).fit(rows, y)
         assert (model.certificate_.unit, model.state_.ignored) == ("group", ())
         assert model.state_.schema.shown_as["prompt"] == "text"
         assert errbound.verify(model, rows, y).recounted
+    for options in ({"text": False}, {"ignore": "prompt"}):
+        model = bayes(**options).fit(X, y)
+        assert (model.certificate_.unit, model.state_.ignored) == ("group", ("prompt",))
+
+
+@pytest.mark.parametrize("repeats", [2, 8])
+def test_the_words_of_a_repeated_question_predict_new_questions(repeats, tmp_path):
+    rng = np.random.default_rng(0)
+    words = ["how", "can", "my", "old", "new", "card", "bill", "plan", "be", "sent", "paid"]
+    topics = rng.choice(["refund", "upgrade"], 150)
+    questions = [" ".join([*rng.choice(words, 5), topic]) for topic in topics]
+    table = pd.DataFrame({"question": questions, "y": topics}).loc[np.repeat(range(150), repeats)]
+    table.assign(length=rng.normal(size=len(table))).to_csv(data := tmp_path / "d.csv", index=False)
+    out = tmp_path / "model"
+    options = ["--target=y", "--family=discriminant", "--jobs=1"]
+    assert command("fit", data, *options, "--out", out) == 0
+    certificate = errbound.load(out).certificate_
+    assert certificate.unit == "group"
+    assert certificate.upper < 0.2
+    assert command("verify", out, data) == 0
 
 
 def test_only_labelled_rows_need_a_group():

@@ -26,6 +26,7 @@ class Declared(NamedTuple):
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    finds_text: bool = True  # whether other columns may be recognised as text
 
 
 def find_columns(table: Table | None, asked: Any, option: str) -> tuple[str, ...]:

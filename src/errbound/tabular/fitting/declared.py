@@ -20,7 +20,7 @@ def find_declared(table: Table | None, text: list[str | int] | bool, **options: 
         for place, column in enumerate(columns)
         if column.type == "text" or {column.name, place, place - len(columns)}.intersection(asked)
     )
-    return Declared(**named, text=texts)
+    return Declared(**named, text=texts, finds_text=text is not False)
 
 
 def with_roles(method: Method, sample: Sample, declared: Declared, holds_out: bool) -> Method:

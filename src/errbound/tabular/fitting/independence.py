@@ -5,17 +5,17 @@ finds nothing anew, so a model verifies by the rules that it was made with.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from errbound.data import frames, row_hashes
-from errbound.data.free_text import is_free_text
-from errbound.data.grouping import find_group, find_identifiers, grouping_notice
-from errbound.data.repeats import copies_notice, distinct_rows, find_copies
+from errbound.data import row_hashes
+from errbound.data.free_text import is_free_text, with_text
+from errbound.data.grouping import find_group, find_identifiers, grouping_notice, names_identifier
+from errbound.data.repeats import comparable_columns, copies_notice, distinct_rows, find_copies
 from errbound.data.sample import Sample
 from errbound.data.table import Categories, Column
 from errbound.tabular.fitting.sources import Sources
 from errbound.tabular.roles import Declared, part_of, without
-from errbound.wording import quoted
 
 
 class Units(NamedTuple):
@@ -37,28 +37,27 @@ def grouped_by_source(sample: Sample, sources: Sources, declared: Declared, raw:
         return Units(sample)
     sample = sample.grouped(columns[group])
     notice = grouping_notice(group, sample.rows, sample.units)
-    if raw or not _is_left_out(sample, group, declared):
+    table = sample.table
+    if raw or table is None or group not in table.columns:
         return Units(sample, group, notices=(notice,))
-    if group not in declared.ignore and is_free_text(Categories.of(columns[group].levels)):
-        notice += f" To learn from its words as well, pass --text {quoted(group)} (text=)."
+    if group not in declared.ignore:
+        if group in declared.text:
+            return Units(sample, group, notices=(notice,))
+        if declared.finds_text and _is_prose(group, table.columns[group]):
+            table = with_text(table, [group])
+            return Units(replace(sample, X=table, table=table), group, notices=(notice,))
+        if set(table.columns) <= {group, *declared.ignore}:  # it is all there is to learn from
+            return Units(sample, group, notices=(notice,))
     if group not in (*declared.time, *declared.by):
         sample = without(sample, [group])  # so that it has no part in the shuffle or the schema
     return Units(sample, group, (group,), notices=(notice,))
 
 
-def _is_left_out(sample: Sample, group: str, declared: Declared) -> bool:
-    """The group is no feature, unless it is declared as text or is all there is to learn from."""
-    if sample.table is None or group not in sample.table.columns:
+def _is_prose(name: str, column: Column) -> bool:
+    """Tell a column of free text that is no identifier, however often each text repeats."""
+    if names_identifier(name) or not isinstance(column, Categories):
         return False
-    if group in declared.ignore:
-        return True
-    others = set(sample.table.columns) - {group, *declared.ignore}
-    if group in declared.text or not others:
-        return False
-    column = sample.table.columns[group]
-    if isinstance(column, Categories) and is_free_text(column):
-        return not others.issubset(find_identifiers(sample.table))
-    return True
+    return is_free_text(Categories.of(column.renumbered().levels))
 
 
 def with_copies_once(units: Units, declared: Declared) -> Units:
@@ -90,8 +89,8 @@ def without_copies(sample: Sample, aside: Sequence[str]) -> Sample:
 
 
 def _whole_rows(sample: Sample) -> dict[str, Column]:
-    columns = sample.table.columns if sample.table else {"X": frames.whole_rows(sample.X)}
-    target = "y" * (max(map(len, columns)) + 1)  # a name that no column has
+    columns = sample.table.columns if sample.table else comparable_columns(sample.X)
+    target = "y" * (max(map(len, columns), default=0) + 1)  # a name that no column has
     return {**columns, target: sample.target}
 
 
