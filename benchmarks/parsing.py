@@ -14,8 +14,8 @@ import numba
 import numpy as np
 
 from errbound import CertifiedReranker, choose_grammar, read_treebank
+from errbound.guarantee.evidence.language import certify_parses
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.evidence.parses import certify_parses
 from errbound.language.grammar import chart
 from errbound.language.grammar.scoring import ParseScores
 from errbound.language.parsing.assessment import number_documents

@@ -74,14 +74,16 @@ class Certified:
 
 
 def same_model(digest: str, certificates: Sequence[Certificate], but: str = "") -> Check:
+    """Check that certificates are for the model with this digest. `but` names what it omits."""
     if all(certificate.model_digest == digest for certificate in certificates):
         return Check(True, f"the model's digest is the one in the record{but}")
     return Check(False, "the model is not the one that the certificate is for")
 
 
-def as_recorded(found: str, value: float, stated: float) -> Check:
+def as_recorded(finding: str, value: float, stated: float) -> Check:
+    """Check that a recounted `value`, which `finding` puts into words, is the one stated."""
     ending = "as recorded" if value == stated else f"and the record says {stated:,.10g}"
-    return Check(value == stated, f"{found}, {ending}")
+    return Check(value == stated, f"{finding}, {ending}")
 
 
 def require_no_data(*data: Any) -> None:

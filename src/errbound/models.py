@@ -113,7 +113,8 @@ def save(model: Any, path: PathLike) -> None:
             f"save takes a fitted {', '.join(others)} or {last}, then a path; call fit first"
         )
     manifest, arrays, parts = model.to_archive()
-    if held := model.disclosure():
+    held = model.disclosure()
+    if held:
         warnings.warn(f"{Path(path)} holds {held}", Notice, stacklevel=2)
     written_by = {"errbound": version("errbound"), **manifest.get("written_by", {})}
     manifest = {"kind": model.kind, **manifest, "written_by": written_by}
@@ -166,9 +167,9 @@ def load_to_predict(path: Path) -> "FittedTable":
 
 def load_unchecked(path: Path, trusted: Sequence[str] = (), kind: str | None = None) -> Certified:
     """Read a well-formed model, certified or not."""
-    archive, found = _open(path, kind)
+    archive, stored_kind = _open(path, kind)
     with _as_damage(path):
-        return KINDS[found].model().from_archive(archive, trusted)
+        return KINDS[stored_kind].model().from_archive(archive, trusted)
 
 
 def _require_certified(path: Path, checks: Iterable[Check]) -> None:
@@ -181,14 +182,18 @@ def _open(path: Path, kind: str | None, others: Sequence[str] = ()) -> tuple[Arc
     if kind is not None and kind not in KINDS:
         raise InputError(f"there is no kind {quoted(kind)}; {suggestion(str(kind), list(KINDS))}")
     archive = read_archive(path, KINDS[kind or "classifier"].maker)
-    if (found := str(archive.manifest.get("kind"))) not in KINDS:
-        raise InputError(f"{path} holds a model of unknown kind {quoted(found)}; upgrade errbound")
-    if kind is not None and found not in (kind, *others):
-        held, wanted = KINDS[found], KINDS[kind]
+    stored_kind = str(archive.manifest.get("kind"))
+    if stored_kind not in KINDS:
+        raise InputError(
+            f"{path} holds a model of unknown kind {quoted(stored_kind)}; upgrade errbound"
+        )
+    if kind is not None and stored_kind not in (kind, *others):
+        held = KINDS[stored_kind]
+        wanted = KINDS[kind]
         raise InputError(
             f"{path} holds {held.noun}, not {wanted.noun}; use `errbound {held.command}`"
         )
-    return archive, found
+    return archive, stored_kind
 
 
 @contextmanager

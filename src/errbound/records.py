@@ -7,9 +7,8 @@ import msgspec
 
 from errbound.certified import Check, DataFile
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.claims import kind_of
+from errbound.guarantee.claims import arithmetic_faults, kind_of
 from errbound.guarantee.evidence.best_fold import BestFold
-from errbound.guarantee.recheck import arithmetic_faults
 from errbound.report.legacy import early_page_faults, predates_digests
 from errbound.report.visible import NO_SIGNATURE, VisiblePage, page_faults
 from errbound.results.files.comparison_record import comparison_checks, is_comparison

@@ -8,7 +8,7 @@ from errbound.alignment import require_aligned
 from errbound.certified import Certified, Check
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.recheck import arithmetic_faults
+from errbound.guarantee.claims import arithmetic_faults
 from errbound.metrics.evaluation import Certificates
 from errbound.models import certificate_of, is_fitted_model
 from errbound.results.files.comparison_record import comparison_checks

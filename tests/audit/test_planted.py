@@ -11,7 +11,7 @@ from sklearn.model_selection import ShuffleSplit
 from errbound.audit import ROUTES, audit_route, select
 from errbound.data import repeats
 from errbound.goals.rounding import Rounding
-from errbound.guarantee import histogram, keys
+from errbound.guarantee import graded, keys
 from errbound.guarantee.claims import EVIDENCE, kind_of
 from errbound.rerank.selection import measures
 from errbound.results import estimators, held_rows
@@ -76,10 +76,10 @@ def test_a_divergence_that_is_measured_as_zero_is_caught(monkeypatch, name, modu
 def test_a_grid_that_rounds_inward_is_caught(monkeypatch):
     def inward(self, upper):
         cells, counts = self.unpack()
-        return histogram.EDGES[cells.astype(int) // 2], counts
+        return graded.EDGES[cells.astype(int) // 2], counts
 
-    monkeypatch.setattr(histogram.Histogram, "losses", inward)
-    monkeypatch.setattr(histogram.Histogram, "mean", lambda self: self.scaled_mean)
+    monkeypatch.setattr(graded.Histogram, "losses", inward)
+    monkeypatch.setattr(graded.Histogram, "mean", lambda self: self.scaled_mean)
     assert audit_route("worst-grid", trials=50).caught
 
 

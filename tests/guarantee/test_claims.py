@@ -15,7 +15,7 @@ from errbound.guarantee.claims import EVIDENCE, kind_of
 RECORDS = Path(__file__).parents[1] / "fixtures" / "certificates"
 
 
-def test_each_file_has_one_kind_and_the_table_has_them_all():
+def test_each_file_has_a_kind_and_the_table_has_them_all():
     files = {f"{evidence.__name__}.{m.name}" for m in pkgutil.iter_modules(evidence.__path__)}
     for name in files:
         importlib.import_module(name)
@@ -24,7 +24,7 @@ def test_each_file_has_one_kind_and_the_table_has_them_all():
         return {found for child in kind.__subclasses__() for found in (child, *below(child))}
 
     assert set(EVIDENCE.values()) == below(evidence.Evidence)
-    assert sorted(kind.__module__ for kind in EVIDENCE.values()) == sorted(files)
+    assert {kind.__module__ for kind in EVIDENCE.values()} == files
 
 
 def test_each_kind_has_an_audit_case():

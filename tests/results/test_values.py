@@ -9,8 +9,8 @@ import pytest
 
 import errbound
 from errbound import Certificate, InputError, bounds
-from errbound.guarantee.betting_order import shuffled
-from errbound.guarantee.provenance import narrowed
+from errbound.guarantee.provenance import with_scope
+from errbound.guarantee.tally import shuffled
 
 
 def test_certify_is_a_plain_function():
@@ -130,9 +130,11 @@ def every_route():
         errbound.certify_threshold(b, graded, positive=True, recall=0.8).certificate,
         errbound.compare({"a": a, "b": b}).standings[1].difference,
         errbound.compare(scores={"a": a * 0.5, "b": graded}).standings[1].difference,
-        narrowed(errbound.certify(a), "where 'site' is 'A'"),
-        narrowed(errbound.compare({"a": a, "b": b}).standings[1].difference, "on Mondays"),
-        narrowed(errbound.certify_threshold(b, graded, positive=1, recall=0.8).certificate, "here"),
+        with_scope(errbound.certify(a), "where 'site' is 'A'"),
+        with_scope(errbound.compare({"a": a, "b": b}).standings[1].difference, "on Mondays"),
+        with_scope(
+            errbound.certify_threshold(b, graded, positive=1, recall=0.8).certificate, "here"
+        ),
         *(monitor.certificate for monitor in monitors),
     ]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from errbound.arrays import Floats
 from errbound.audit.route import Generator, Route
+from errbound.guarantee.evidence.language import certify_parses
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.evidence.parses import certify_parses
 from errbound.language.grammar import Grammar, score_trees
 from errbound.language.ngram.assessment import certify_next_word
 from errbound.language.ngram.model import NgramModel

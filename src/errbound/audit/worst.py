@@ -19,14 +19,12 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.all_lists import BITS, AllLists, Sparse
 from errbound.guarantee.evidence.all_rows import AllRows, Occam
 from errbound.guarantee.evidence.best_fold import BestFold, fold_tally
-from errbound.guarantee.evidence.held_out_lists import HeldOutLists, ListFold
-from errbound.guarantee.evidence.list_gain import ListGain
+from errbound.guarantee.evidence.held_out_lists import HeldOutLists, ListFold, ListGain
+from errbound.guarantee.evidence.language import certify_parses, certify_tokens
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.evidence.next_word import certify_tokens
 from errbound.guarantee.evidence.paired import PairedOutcomes
-from errbound.guarantee.evidence.parses import certify_parses
 from errbound.guarantee.evidence.transfer import Transfer
-from errbound.guarantee.histogram import MOST_DISTINCT, Histogram
+from errbound.guarantee.graded import MOST_DISTINCT, Histogram
 from errbound.guarantee.tally import tally
 from errbound.results.certify import certify, certify_predictions
 from errbound.results.counts import certify_counts

@@ -10,8 +10,13 @@ from errbound.data.table import Categories
 from errbound.goals.goal import Goal, Outcome, Trial
 from errbound.goals.scored import Scored
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.evidence.goal_fold import GoalEvidence, GoalFold
-from errbound.guarantee.evidence.interval_fold import CAPPED_ERROR, IntervalFold, capped_at
+from errbound.guarantee.evidence.goal_fold import (
+    CAPPED_ERROR,
+    GoalEvidence,
+    GoalFold,
+    IntervalFold,
+    capped_at,
+)
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.simulate.claims import Claims

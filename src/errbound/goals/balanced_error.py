@@ -11,8 +11,7 @@ from errbound.goals.rules import Reweighted, Rule
 from errbound.goals.scored import Scored
 from errbound.guarantee.breakdown import WHOLE_LIST
 from errbound.guarantee.covering import Rate, rate_of
-from errbound.guarantee.evidence.balanced import BalancedMean
-from errbound.guarantee.evidence.mean import BoundOptions, Mean
+from errbound.guarantee.evidence.mean import BalancedMean, BoundOptions, Mean
 
 
 class BalancedError(LeastLoss, frozen=True, tag="balanced error"):

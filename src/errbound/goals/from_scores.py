@@ -32,7 +32,7 @@ from errbound.goals.scored import Scored
 from errbound.guarantee import keys, provenance
 from errbound.guarantee.breakdown import WHOLE_LIST
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.evidence.mean import BoundOptions, Mean, vouched
+from errbound.guarantee.evidence.mean import BoundOptions, Mean, iid_assumptions
 from errbound.guarantee.split import IN_ORDER, LEAST_UNITS
 from errbound.report.blocks import Story
 from errbound.report.stories import certificate_story
@@ -198,7 +198,7 @@ def certify_goal(
         raise InputError("this goal weighs probabilities, and the scores are not from 0 to 1")
     if isinstance(evidence, Mean):
         evidence = replace(evidence, subject=f"if you {_words(rule, columns, single)}")
-    assumptions = [*vouched(names is not None, terms.candidates), *goal.vouched]
+    assumptions = [*iid_assumptions(names is not None, terms.candidates), *goal.vouched]
     unrounded_too = not exact and _survives_rounding(goal, rule, rows)
     assumptions.append(ROUNDED_OR_NOT if unrounded_too else SAME_SCORES)
     if classes is None and not (single and isinstance(goal, OneClass)):

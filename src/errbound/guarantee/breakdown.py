@@ -13,17 +13,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from msgspec import UNSET
 
 from errbound.arrays import Ints
 from errbound.data.labels import Labels
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.wording import quoted
 
 MOST_CLASSES = 2000  # the matrix has a cell for each pair
-_WHICH_ROWS = ("scope", "group_column", "distinct")  # the fields that narrow a claim
 METRICS = ("recall", "precision")
 NATURAL_SHARES = "The rows were not sampled by label: classes have their natural shares."
 WHOLE_LIST = "The classes that occur among the true labels are all there are."
@@ -67,20 +66,21 @@ class Breakdown:
         return [*self.recall.values(), *self.precision.values()]
 
 
-def count_classes(labels: Labels, found: Sequence[Certificate] = ()) -> Breakdown:
-    """Return the confusion matrix. `found` has each class's recall, and then each precision."""
-    if (size := len(labels.names)) > MOST_CLASSES:
+def count_classes(labels: Labels, certificates: Sequence[Certificate] = ()) -> Breakdown:
+    """Return the confusion matrix. `certificates` has each recall, and then each precision."""
+    size = len(labels.names)
+    if size > MOST_CLASSES:
         raise InputError(
             f"a confusion matrix takes up to {MOST_CLASSES:,} labels, and there are {size:,}; "
             "use certify_predictions for the classes that matter"
         )
     cells = labels.truth.astype(np.int64) * size + labels.prediction
-    paid = [labels.names[code] for code in labels.classes] if found else []
+    paid = [labels.names[code] for code in labels.classes] if certificates else []
     return Breakdown(
         labels.names,
         np.bincount(cells, minlength=size**2).reshape(size, size),
-        dict(zip(paid, found[: len(paid)], strict=True)),
-        dict(zip(paid, found[len(paid) :], strict=True)),
+        dict(zip(paid, certificates[: len(paid)], strict=True)),
+        dict(zip(paid, certificates[len(paid) :], strict=True)),
     )
 
 
@@ -91,24 +91,32 @@ def certify_fold_classes(
 
     `choices` pays for a threshold that was found on the fold.
     """
-    terms = BoundOptions.checked(delta, len(certificate.delta_split) * choices, False)
-    vouched = [*dict.fromkeys([*certificate.assumptions, NATURAL_SHARES])]
-    vouched += [] if groups is None else [OWN_RATES]
-    context = {"model_digest": certificate.model_digest, "data_digest": certificate.data_digest}
+    options = BoundOptions.checked(delta, len(certificate.delta_split) * choices, False)
+    assumptions = list(dict.fromkeys([*certificate.assumptions, NATURAL_SHARES]))
+    if groups is not None:
+        assumptions.append(OWN_RATES)
+    main = evidence_of(certificate)
     right = labels.truth == labels.prediction
 
     def issue(quantity: str, mask: Any, code: int) -> Certificate:
-        evidence = terms.mean(
+        evidence = options.mean(
             quantity,
-            [terms.tally(right[mask], None if groups is None else groups[mask])],
+            [options.tally(right[mask], None if groups is None else groups[mask])],
             higher_is_better=True,
             grouped=groups is not None,
             subject=f"of class {quoted(labels.names[code])}",
             figures=len(METRICS) * len(labels.classes),
-            **{name: certificate.inputs.get(name, UNSET) for name in _WHICH_ROWS},
+            scope=main.scope,
+            group_column=main.group_column,
+            distinct=main.distinct,
         )
-        return evidence.issue(terms.delta, vouched, **context)
+        return evidence.issue(
+            options.delta,
+            assumptions,
+            model_digest=certificate.model_digest,
+            data_digest=certificate.data_digest,
+        )
 
-    sides = zip(METRICS, (labels.truth, labels.prediction), strict=True)
-    found = [issue(name, side == code, code) for name, side in sides for code in labels.classes]
-    return count_classes(labels, found)
+    recalls = [issue("recall", labels.truth == code, code) for code in labels.classes]
+    precisions = [issue("precision", labels.prediction == code, code) for code in labels.classes]
+    return count_classes(labels, recalls + precisions)

@@ -45,7 +45,16 @@ class _Frozen(dict[str, Any]):
 def _freeze(value: Any) -> Any:
     if isinstance(value, Mapping):
         return _Frozen({key: _freeze(item) for key, item in value.items()})
-    return tuple(map(_freeze, value)) if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return tuple(map(_freeze, value))
+    return value
+
+
+def _holds_ratio(stored: object) -> bool:
+    """Tell whether stored evidence has a `Ratio` among its tallies, at any depth."""
+    if isinstance(stored, Mapping):
+        return stored.get("kind") == "ratio" or any(map(_holds_ratio, stored.values()))
+    return isinstance(stored, tuple) and any(map(_holds_ratio, stored))
 
 
 @dataclass(frozen=True)
@@ -102,7 +111,7 @@ class Certificate:
     delta_split
         How delta was spent.
     assumptions
-        What the user vouches for. Nothing here can check it.
+        What the claim takes to be true of the data. Nothing here can check it.
     inputs
         The numbers from which the bound can be recomputed.
     guessing
@@ -210,9 +219,12 @@ class Certificate:
     @property
     def estimates(self) -> Mapping[str, float]:
         """Figures that are shown beside the claim, by name. They are not certified."""
-        found = self.inputs.get("estimates")
-        pairs = found.items() if isinstance(found, Mapping) else ()
-        return {name: value for name, value in pairs if name and isinstance(value, int | float)}
+        stored = self.inputs.get("estimates")
+        if not isinstance(stored, Mapping):
+            return {}
+        return {
+            name: value for name, value in stored.items() if name and isinstance(value, int | float)
+        }
 
     def figure(self, value: float, direction: Direction = "nearest") -> str:
         """Write a value of the quantity: as a percentage if it is a share, or else in full."""
@@ -226,7 +238,8 @@ class Certificate:
 
     @property
     def bounds_in_words(self) -> str:
-        lower, upper = self.figure(self.lower, "down"), self.figure(self.upper, "up")
+        lower = self.figure(self.lower, "down")
+        upper = self.figure(self.upper, "up")
         if self.sides == "both":
             return f"between {lower} and {upper}"
         return f"at most {upper}" if self.sides == "upper" else f"at least {lower}"
@@ -234,26 +247,28 @@ class Certificate:
     @property
     def condition(self) -> str:
         """The clause that ends a claim whose range was assumed and not declared, or else ""."""
-        return f", {IF_IN_RANGE}" if self.inputs.get("assumed_range") else ""
+        return f", {IF_IN_RANGE}" if self.assumed_range else ""
 
     @property
     def title(self) -> str:
         """What is bounded, with all that narrows it."""
-        ratio = self.quantity in ("F1", "root mean squared error") or "for a ratio" in self.theorem
         words = [self.quantity, self.subject]
-        if "distinct" in self.inputs:
+        if self.on_distinct_rows:
             words.append("on distinct rows")
         if self.unit == "group":
             groups = "groups"
-            if "group_column" in self.inputs:
-                groups += f" of {quoted(self.inputs['group_column'])}"
-            words.append(f"with {groups} weighted equally" if ratio else f"averaged over {groups}")
+            if self.group_column is not None:
+                groups += f" of {quoted(self.group_column)}"
+            if self.quantity in ("F1", "root mean squared error") or _holds_ratio(self.inputs):
+                words.append(f"with {groups} weighted equally")  # it is no mean of their figures
+            else:
+                words.append(f"averaged over {groups}")
         return " ".join(filter(None, words))
 
     def __str__(self) -> str:
         sure = f"with {confidence(self.delta)} confidence{self.condition}"
         claim = f"True {self.title} is {self.bounds_in_words}, {sure}."
-        if "period" in self.inputs:
+        if self.on_last_period:
             period = self.inputs["period"]
             states_end = isinstance(period, Mapping) and "end" in period  # in the subject
             if self.unit == "group" and not states_end:
@@ -262,14 +277,19 @@ class Certificate:
         if self.guessing is not None and self.no_better_than_guessing:
             guess = f"{self.figure(self.guessing)} {self.quantity}"
             return f"{claim} That is not proven better than guessing ({guess})."
-        return claim + " That rules nothing out." * ((self.lower, self.upper) == self.range)
+        if (self.lower, self.upper) == self.range:
+            return f"{claim} That rules nothing out."
+        return claim
 
     def facts(self, more: Sequence[tuple[str, str]] = ()) -> list[tuple[str, str]]:
         """Return the figures behind the claim, each with its name."""
-        seen = (f"Observed {self.quantity}", self.figure(self.observed) if self.n else "none")
-        guess = [] if self.guessing is None else [("Always guessing", self.figure(self.guessing))]
-        basis = [("Certified on", counted(self.n, self.unit)), ("Theorem", self.theorem)]
-        return [seen, *self.estimated(), *more, *guess, *basis]
+        observed = self.figure(self.observed) if self.n else "none"
+        facts = [(f"Observed {self.quantity}", observed), *self.estimated(), *more]
+        if self.guessing is not None:
+            facts.append(("Always guessing", self.figure(self.guessing)))
+        facts.append(("Certified on", counted(self.n, self.unit)))
+        facts.append(("Theorem", self.theorem))
+        return facts
 
     def estimated(self) -> list[tuple[str, str]]:
         return [
@@ -327,11 +347,13 @@ class Certificate:
 
 def certificates_in(text: str | bytes) -> list[Certificate]:
     """Read every distinct certificate in a command's output, with the main one first."""
-    found = {Certificate.from_json(text): None}
+    certificates = {Certificate.from_json(text): None}
     pending = [msgspec.json.decode(text)]
     for item in pending:
-        if isinstance(item, dict) and item.get("format") == FORMAT:
-            found[Certificate.from_dict(item)] = None
-        elif isinstance(item, dict | list):
-            pending.extend(item.values() if isinstance(item, dict) else item)
-    return list(found)
+        if isinstance(item, list):
+            pending.extend(item)
+        elif isinstance(item, dict) and item.get("format") == FORMAT:
+            certificates[Certificate.from_dict(item)] = None
+        elif isinstance(item, dict):
+            pending.extend(item.values())
+    return list(certificates)

@@ -61,16 +61,17 @@ def least_within(
 ) -> Cover | None:
     """Do as `least_covering`, given the rate of misses that is `allowed`."""
     among = np.ones(len(scores), bool) if among is None else among
-    if np.isnan(own := scores[among]).any():
+    relevant = scores[among]
+    if np.isnan(relevant).any():
         raise ValueError("a score is NaN")
 
     def cover(score: float) -> Cover:
         return Cover(float(score), rate_of(scores > score, among, groups))
 
     if groups is None:
-        place = len(own) - 1 - errors_allowed(len(own), allowed, delta, nats=nats)
-        return cover(np.partition(own, place)[place]) if place < len(own) else None
-    steps = np.unique(own)
+        place = len(relevant) - 1 - errors_allowed(len(relevant), allowed, delta, nats=nats)
+        return cover(np.partition(relevant, place)[place]) if place < len(relevant) else None
+    steps = np.unique(relevant)
     place = bisect_left(steps, True, key=lambda r: proves(cover(r).misses, allowed, delta, nats))
     return cover(steps[place]) if place < len(steps) else None
 
@@ -97,8 +98,8 @@ def units_like(rate: Rate, allowed: float, delta: float, nats: float) -> int:
         return units_within(allowed, delta, nats)
     _, shares, counts = rate.unpack()
     odds = max(allowed, 1e-300) / (1 - allowed)
-    each = float(np.average(np.log1p(shares * odds), weights=counts))
-    return math.ceil(log_inverse_delta(delta, nats) / each)
+    nats_per_unit = float(np.average(np.log1p(shares * odds), weights=counts))
+    return math.ceil(log_inverse_delta(delta, nats) / nats_per_unit)
 
 
 def rate_of(hits: Bools, among: Bools, groups: Ints | None) -> Rate:
@@ -112,8 +113,15 @@ def proves(rate: Rate, limit: float, delta: float, nats: float) -> bool:
     """Test whether the true rate is below `limit`, which lies strictly between 0 and 1."""
     if isinstance(rate, Ratio):
         return rate.n > 0 and rate.proves(limit, delta, nats)
-    tail = log_tail_upper(rate.ones, rate.n, limit.as_integer_ratio()) if rate.ones < rate.n else 0
-    return tail <= -log_inverse_delta(delta, nats)
+    log_tail = 0.0
+    if rate.ones < rate.n:
+        log_tail = log_tail_upper(rate.ones, rate.n, limit.as_integer_ratio())
+    return log_tail <= -log_inverse_delta(delta, nats)
+
+
+def tails_used(rate: Rate) -> str:
+    """Name the test that `proves` applies, as a theorem's name has it."""
+    return "exact binomial tails" if isinstance(rate, Ones) else f"the {rate.theorem}"
 
 
 def at_least(share: float) -> float:

@@ -33,7 +33,8 @@ class Subset(Generic[S]):
     """Whole units of a sample, in shuffled order. Unit u is the rows from `starts[u]` on."""
 
     def __init__(self, sample: S, part: Part) -> None:
-        self._sample, self._rows = sample, part.rows
+        self._sample = sample
+        self._rows = part.rows
         self.starts: Ints = part.starts
 
     def rows(self) -> S:
@@ -67,15 +68,20 @@ def best_of_folds(
     source = sample if training is None else training
     works = [learn(Subset(source, fold.training), k) for k, fold in enumerate(folds)]
     models = run_all(works, n_jobs, progress)
-    results = [assess(m, Subset(sample, f.certifying)) for m, f in zip(models, folds, strict=True)]
+    results = [
+        assess(model, Subset(sample, fold.certifying))
+        for model, fold in zip(models, folds, strict=True)
+    ]
     return FoldModels(models, results, pick(results))
 
 
 def fold_upper(tally: Tally | Total, delta: float, folds: int) -> float:
+    """Bound one fold's mean loss, at its share of delta."""
     return round_up(tally.bound(True, delta, bounds.union_nats(folds)))
 
 
 def lowest(tallies: Sequence[Tally | Total], delta: float) -> int:
+    """Return the number of the fold whose bound is lowest."""
     return min(range(len(tallies)), key=lambda k: fold_upper(tallies[k], delta, len(tallies)))
 
 
@@ -85,4 +91,4 @@ def fold_shares(delta: float, folds: int) -> tuple[Share, ...]:
 
 
 def over_folds(theorem: str, folds: int) -> str:
-    return theorem + (f", union over {folds} folds" if folds > 1 else "")
+    return f"{theorem}, union over {folds} folds" if folds > 1 else theorem

@@ -21,13 +21,15 @@ from errbound.data import row_hashes
 from errbound.data.candidates import CandidateLists
 from errbound.data.sample import Sample
 from errbound.data.tree import Tree
-from errbound.guarantee import first_plan
+from errbound.guarantee import legacy
 from errbound.guarantee.split import PLAN, Shuffle
 
 _LEAST_NATS = 10  # under this, a fixed seed gave 10 to 16% false bounds on sorted tables
 # A drawn seed has this bit, then 20 random bits, then 32 bits of the seed that was given. It is
 # below 2^53, so any reader of JSON keeps it exact.
-_DRAWN, _RANDOM_BITS, _GIVEN_BITS = 2**52, 20, 32
+_DRAWN = 2**52
+_RANDOM_BITS = 20
+_GIVEN_BITS = 32
 
 
 def shuffle(unit_of_row: Ints, hashes: Array, seed: int) -> Shuffle:
@@ -80,13 +82,13 @@ def _key(of_units: Array, seed: int) -> int:
 
 def shuffle_rows(sample: Sample, seed: int, plan: int = PLAN) -> Shuffle:
     if plan == 1:
-        return first_plan.shuffle_rows(sample, seed)
+        return legacy.shuffle_rows(sample, seed)
     return shuffle(sample.unit_of_row, sample.row_hashes, seed)
 
 
 def shuffle_lists(lists: CandidateLists, seed: int, plan: int = PLAN) -> Shuffle:
     if plan == 1:
-        return first_plan.shuffle_lists(lists, seed)
+        return legacy.shuffle_lists(lists, seed)
     return shuffle(lists.unit_of_list, hash_lists(lists), seed)
 
 

@@ -61,7 +61,7 @@ class Period(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return f"{scope} on their rows up to the last time ({self.span(self.end, self.end)})"
 
     def assumptions(self, unit: str) -> list[str]:
-        vouched = [
+        assumptions = [
             f"Given the earlier rows, the last period's {unit}s are independent draws from "
             "one population. Neighbours in a series are often not independent, and a change within "
             f"the period is covered only if each {unit}'s time is part of its draw.",
@@ -69,11 +69,11 @@ class Period(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             f"{unit}s, unless they come from the same.",
         ]
         if unit == "group":
-            vouched.append(
+            assumptions.append(
                 "A group's rows count only up to the last time in the data. Its later rows are not "
                 "covered, and may be harder."
             )
-        return vouched
+        return assumptions
 
 
 class Cut(NamedTuple):
@@ -84,12 +84,17 @@ class Cut(NamedTuple):
     began: Floats  # for each of the latest rows, the time of its unit
 
     def fold(self, shuffle: Callable[[Ints], Shuffle]) -> Fold:
-        """`shuffle` is that of some rows, as a sample of their own."""
-        parts = ((rows, shuffle(rows).whole()) for rows in (self.earlier, self.latest))
-        return Fold(*(Part(rows[part.rows], part.starts) for rows, part in parts))
+        """Return the one fold. `shuffle` gives the shuffle of some rows, as a sample apart."""
+
+        def shuffled(rows: Ints) -> Part:
+            part = shuffle(rows).whole()
+            return Part(rows[part.rows], part.starts)
+
+        return Fold(training=shuffled(self.earlier), certifying=shuffled(self.latest))
 
 
 def cut_in_time(times: Floats, unit_of_row: Ints, unit: str) -> Cut:
+    """Divide the rows into the earlier ones and those of the last period."""
     began = np.full(int(unit_of_row.max()) + 1, np.inf)
     np.minimum.at(began, unit_of_row, times)
     ordered = np.sort(began)

@@ -24,31 +24,49 @@ class Projection(NamedTuple):
 def projected(
     claim: Claim, rate: float, units: int, bound_at: Callable[[int], float]
 ) -> Projection | None:
-    """`bound_at` takes the factor by which the units have grown.
+    """Forecast the bound at each of `FACTORS` times the units, as `bound_at(factor)` gives it.
 
     A size that would be worse than a smaller one is left out. That happens where the claim was
     lucky beside `rate`, where counts are rounded, and where the plan of folds changes.
     """
     sign = -1 if claim.higher_is_better else 1
-    found = Projection(rate, [units], [claim.lower if claim.higher_is_better else claim.upper])
+    sizes = [units]
+    forecasts = [_worst(claim)]
     for factor in FACTORS:
-        if 0 < units * factor <= checks.MOST_UNITS and (
-            sign * (bound := bound_at(factor)) <= sign * found.bounds[-1]
-        ):
-            found.units.append(units * factor)
-            found.bounds.append(bound)
-    return found if len(found.units) > 1 else None
+        if not 0 < units * factor <= checks.MOST_UNITS:
+            continue
+        bound = bound_at(factor)
+        if sign * bound <= sign * forecasts[-1]:
+            sizes.append(units * factor)
+            forecasts.append(bound)
+    return Projection(rate, sizes, forecasts) if len(sizes) > 1 else None
 
 
 def along_chernoff(claim: Claim, units: int, rate: float | None = None) -> Projection | None:
-    """Start from `rate`, if the claim's own observed figure won a choice and so is flattering."""
-    rate = claim.observed if rate is None else rate
-    good, bad = claim.range[:: -1 if claim.higher_is_better else 1]
-    if (worst := claim.lower if claim.higher_is_better else claim.upper) == bad:
+    """Forecast a bound on graded values, along the Chernoff curve through it.
+
+    Give a `rate` to start from if the claim's observed figure won a choice, and so is flattering.
+    """
+    if rate is None:
+        rate = claim.observed
+    good, bad = reversed(claim.range) if claim.higher_is_better else claim.range
+    if _worst(claim) == bad:
         return None
-    seen, bound, start = (
-        min(abs((value - good) / (bad - good)), 1 - 2**-53)
-        for value in (claim.observed, worst, rate)
-    )
-    nats = divergence(seen.as_integer_ratio(), bound.as_integer_ratio()) if bound > seen else 0
-    return projected(claim, rate, units, lambda f: good + (bad - good) * kl_upper(start, nats / f))
+
+    def as_loss(value: float) -> float:
+        return min(abs((value - good) / (bad - good)), 1 - 2**-53)
+
+    observed = as_loss(claim.observed)
+    bound = as_loss(_worst(claim))
+    nats = 0.0
+    if bound > observed:
+        nats = divergence(observed.as_integer_ratio(), bound.as_integer_ratio())
+
+    def bound_at(factor: int) -> float:
+        return good + (bad - good) * kl_upper(as_loss(rate), nats / factor)
+
+    return projected(claim, rate, units, bound_at)
+
+
+def _worst(claim: Claim) -> float:
+    return claim.lower if claim.higher_is_better else claim.upper

@@ -20,9 +20,13 @@ def digest(*columns: Array | Categories | None) -> str:
         if column is None:
             continue
         if isinstance(column, Categories):
-            values, levels, kind = column.codes, column.levels, "<i4"
+            values = column.codes
+            levels = column.levels
+            kind = "<i4"
         else:
-            values, levels, kind = column, (), "u1" if column.dtype == bool else "<f8"
+            values = column
+            levels = ()
+            kind = "u1" if column.dtype == bool else "<f8"
         hasher.update(json.dumps([len(values), kind, levels]).encode())
         update(hasher, values, kind)
     return f"sha256:{hasher.hexdigest()}"
@@ -50,7 +54,7 @@ def with_units(
     return replace(certificate, inputs=inputs)
 
 
-def narrowed(certificate: Certificate, scope: object) -> Certificate:
+def with_scope(certificate: Certificate, scope: object) -> Certificate:
     """Add words that say which rows the claim is for, so that `verify` notices their removal."""
     if not scope:
         return certificate

@@ -33,7 +33,9 @@ class Ratio(Packed, frozen=True, eq=False, kw_only=True, tag="ratio"):
     @classmethod
     def of(cls, hits: Bools, mask: Bools, groups: Ints) -> "Ratio":
         """Count the rate of `hits` among the rows in `mask`. Give every row of each group."""
-        sizes, among, both = (np.bincount(groups, rows) for rows in (None, mask, hits & mask))
+        sizes = np.bincount(groups)
+        among = np.bincount(groups, mask)
+        both = np.bincount(groups, hits & mask)
         shares = np.array([both, among])[:, among > 0] / sizes[among > 0]
         pairs, counts = np.unique(shares, axis=1, return_counts=True)
         return cls(n=int(counts.sum()), packed=pack(np.vstack([pairs, counts])))
@@ -51,7 +53,8 @@ class Ratio(Packed, frozen=True, eq=False, kw_only=True, tag="ratio"):
         return {"bound": "gaffke"}
 
     def unpack(self) -> Floats:
-        a, b, counts = table = self.doubles(3 * self.n).reshape(3, -1)
+        table = self.doubles(3 * self.n).reshape(3, -1)
+        a, b, counts = table
         proper = (a >= 0) & (a <= b) & (b > 0) & (b <= 1) & (counts >= 1)
         if not proper.all() or np.any(counts % 1) or counts.sum() != self.n:
             raise ValueError("its values do not match their number or their range")
@@ -63,10 +66,15 @@ class Ratio(Packed, frozen=True, eq=False, kw_only=True, tag="ratio"):
 
     def bound(self, upper: bool, delta: float, nats: float) -> Fraction:
         a, b, counts = self.unpack()
-        a, low, high = a if upper else b - a, 0.0, 1.0
+        if not upper:
+            a = b - a
+        low, high = 0.0, 1.0
         for _ in range(_HALVINGS if self.n else 0):
             t = (low + high) / 2
-            low, high = (low, t) if _passes(a, b, counts, t, delta, nats) else (t, high)
+            if _passes(a, b, counts, t, delta, nats):
+                high = t
+            else:
+                low = t
         return Fraction(high) if upper else 1 - Fraction(high)
 
     def proves(self, limit: float, delta: float, nats: float) -> bool:

@@ -3,7 +3,7 @@
 Given every row's slice, the number of slices and their sizes are fixed, and the rows of a slice
 are independent draws from it. So delta may be shared among the slices that occur. Nothing is
 claimed for one that does not. Groups may straddle slices, and then that argument needs the
-list of slices to be fixed, which the user vouches for.
+list of slices to be fixed, which is listed among the assumptions.
 """
 
 import numpy as np
@@ -19,7 +19,8 @@ def slices_of(by: Categories | None) -> dict[str | None, Rows]:
     """Return each slice's rows, in their given order. Without slices there is one, None."""
     if by is None:
         return {None: slice(None)}
-    order, ends = np.argsort(by.codes, kind="stable"), np.cumsum(np.bincount(by.codes))
+    order = np.argsort(by.codes, kind="stable")
+    ends = np.cumsum(np.bincount(by.codes))
     parts = zip(by.levels, np.split(order, ends[:-1]), strict=False)
     return {name: rows for name, rows in parts if len(rows)}
 

@@ -27,7 +27,8 @@ from errbound.errors import InputError
 # A new rule gets a new number, and the old one stays.
 PLAN = 2
 LEAST_UNITS = 10
-USUAL_FOLDS, MOST_FOLDS = 3, 100
+USUAL_FOLDS = 3
+MOST_FOLDS = 100
 _ONE_FOLD_FROM = 10_000
 IN_ORDER = "They stand as drawn, or shuffled; or, if sorted, the seed was picked at random."
 
@@ -71,10 +72,13 @@ class Shuffle(NamedTuple):
         for key in self.keys:
             place = permutation(len(sizes), key)[place]
         size_at = sizes[np.argsort(place)]
-        rows, starts = np.argsort(place[self.unit_of_row], kind="stable"), _starts(size_at)
-        folds, low = [], 0
+        rows = np.argsort(place[self.unit_of_row], kind="stable")
+        starts = _starts(size_at)
+        folds = []
+        low = 0
         for size in certifying:
-            units, inside = slice(low, low + size), slice(starts[low], starts[low + size])
+            units = slice(low, low + size)
+            inside = slice(starts[low], starts[low + size])
             training = Part(np.delete(rows, inside), _starts(np.delete(size_at, units)))
             folds.append(Fold(training, Part(rows[inside], _starts(size_at[units]))))
             low += size
@@ -91,9 +95,10 @@ def fold_sizes(units: int, count: int | None = None) -> list[int]:
 
     Unless the user gave their `count`, there are three, or on a large table one.
     """
+    most = min(units, MOST_FOLDS)
     if count is None:
         count = 1 if units >= _ONE_FOLD_FROM else USUAL_FOLDS
-    elif count not in range(1, (most := min(units, MOST_FOLDS)) + 1):
+    elif count not in range(1, most + 1):
         raise InputError(f"the number of folds must be from 1 to {most} here, not {count}")
     if count == 1:
         return [units // 4]

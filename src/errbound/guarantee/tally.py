@@ -4,11 +4,27 @@ Booleans get the exact binomial bound. Any other values, and the means of groups
 [0, 1] by their declared range and get a bound for graded losses: Gaffke's, unless another is
 named. No theorem is ever picked for giving the better number.
 
-Betting needs the units in an order of independent draws, and `betting_order` says how far its
-shuffle gives one. For plainly sorted values the order-free mixture bound is also computed, and the
-*wider* of the two is kept, which cannot make a claim false.
+Betting needs the units in an order of independent draws, so it shuffles them. A permutation that
+the seed alone fixes would meet every file that is ordered alike, by date or by difficulty, with the
+same luck. So there are three passes, each keyed by a hash of the seed and:
+
+1. the sum of the values, to shuffle them all;
+2. the values at the odd places, in order, to shuffle those at the even places;
+3. the values at the even places, in order, to shuffle those at the odd places.
+
+No key says anything of the order of the values that it moves. So independent draws in the order
+of drawing are still such draws after each pass, and betting is valid for **every** seed.
+
+In any other order, the first pass restores an order of independent draws if the seed is random
+and the generator ideal, and the other two keep it. For one fixed seed that is no theorem. But two
+files that differ at all get unrelated shuffles, so the luck is drawn afresh for each, unless
+few files are possible. That is so for sorted values of few kinds, which `is_sorted` finds.
+
+For sorted values the order-free mixture bound is also computed, and the *wider* of the two is kept,
+which cannot make a claim false.
 """
 
+import hashlib
 import math
 from fractions import Fraction
 from typing import Annotated, Any, Literal, NamedTuple, get_args
@@ -23,9 +39,15 @@ from errbound.bounds.binomial import lower_at
 from errbound.bounds.rounding import log_inverse_delta, round_up
 from errbound.data.vectors import UNIT, Span, read_span
 from errbound.errors import InputError
-from errbound.guarantee.betting_order import is_sorted, shuffled
-from errbound.guarantee.graded import Count, Packed, pack, scaled, unscaled
-from errbound.guarantee.histogram import Histogram, HistogramBuilder
+from errbound.guarantee.graded import (
+    Count,
+    Histogram,
+    HistogramBuilder,
+    Packed,
+    pack,
+    scaled,
+    unscaled,
+)
 from errbound.guarantee.ratio import Ratio
 from errbound.guarantee.split import permutation
 from errbound.wording import quoted
@@ -40,6 +62,10 @@ _TITLES = {
     "mixture": "betting mixture bound",
     "bentkus": "Hoeffding-Bentkus bound",
 }
+# Keys see the values on a grid whose edges avoid round numbers, so that the same losses give the
+# same shuffle when they come as scores or on another scale.
+_KEY_STEPS = 2**24
+_KEY_OFFSET = 0.381966
 
 
 class Ones(msgspec.Struct, frozen=True, tag="ones", tag_field="kind"):
@@ -93,7 +119,8 @@ class Values(Packed, frozen=True, eq=False, kw_only=True, tag="values"):
         return {"bound": self.method, "seed": self.seed}
 
     def unpack(self) -> Floats:
-        (low, high), values = read_span(self.span), self.doubles(self.n)
+        low, high = read_span(self.span)
+        values = self.doubles(self.n)
         if len(values) != self.n or not np.all((values >= low) & (values <= high)):
             raise ValueError("its values do not match their number or their range")
         return values
@@ -146,13 +173,16 @@ Tally = Ones | Histogram | Ratio | Values
 def tally(
     values: Array, span: Span, groups: Ints | None, method: Graded, seed: int, roundings: int = 0
 ) -> Tally:
-    """Sum up checked values. With `groups`, each group that occurs is one unit."""
+    """Summarise checked values. With `groups`, each group that occurs is one unit."""
     if groups is None and values.dtype == bool:
         return Ones(int(np.count_nonzero(values)), len(values))
     if groups is not None:
-        # Summed in rising order, a group's mean does not depend on the order of its rows.
-        order = np.argsort(values) if method == "gaffke" and values.dtype != bool else slice(None)
-        values, largest = group_means(values[order], groups[order], span)
+        if method == "gaffke" and values.dtype != bool:
+            # Summed in rising order, a group's mean does not depend on the order of its rows.
+            order = np.argsort(values)
+            values = values[order]
+            groups = groups[order]
+        values, largest = group_means(values, groups, span)
         roundings += largest
     if method == "gaffke":
         return HistogramBuilder(span, roundings).add(values).finish()
@@ -190,3 +220,29 @@ def read_method(name: str) -> Graded:
     raise InputError(
         f"there is no bound {quoted(name)}; choose gaffke, betting, mixture or bentkus"
     )
+
+
+def shuffled(losses: Floats, seed: int) -> Floats:
+    """Return `losses`, which lie from 0 to 1, in the order in which betting takes them."""
+    result = losses[permutation(len(losses), _key(seed, 1, _coarse(losses).sum(keepdims=True)))]
+    even = result[::2]
+    odd = result[1::2]
+    even[:] = even[permutation(len(even), _key(seed, 2, _coarse(odd)))]
+    odd[:] = odd[permutation(len(odd), _key(seed, 3, _coarse(even)))]
+    return result
+
+
+def is_sorted(values: Array) -> bool:
+    if len(values) < 2 or values[0] == values[-1]:
+        return False
+    return bool(np.all(values[1:] >= values[:-1]) or np.all(values[1:] <= values[:-1]))
+
+
+def _coarse(losses: Floats) -> Ints:
+    return np.asarray(losses * _KEY_STEPS + _KEY_OFFSET, dtype=np.int64)
+
+
+def _key(seed: int, step: int, numbers: Ints) -> int:
+    hasher = hashlib.sha256(f"{seed} {step} ".encode())
+    hasher.update(numbers.astype("<i8", copy=False).data)
+    return int.from_bytes(hasher.digest()[:16], "little")

@@ -16,7 +16,7 @@ from errbound.data.table import Categories
 from errbound.data.vectors import UNIT, Span
 from errbound.guarantee import provenance
 from errbound.guarantee.evidence import Evidence
-from errbound.guarantee.evidence.mean import BoundOptions, Mean, vouched
+from errbound.guarantee.evidence.mean import BoundOptions, Mean, iid_assumptions
 from errbound.guarantee.slices import Rows, codes_in, slice_assumptions
 from errbound.guarantee.tally import Tally, tally
 
@@ -264,7 +264,7 @@ class Metric(msgspec.Struct, frozen=True):
 
     def assumptions(self, data: Data, options: BoundOptions) -> list[str]:
         """Return what the claims assume. A subclass adds its own to these."""
-        independence = vouched(data.groups is not None, options.candidates, self.rows_are)
+        independence = iid_assumptions(data.groups is not None, options.candidates, self.rows_are)
         return [*independence, *slice_assumptions(data.by, data.groups)]
 
     def digest(self, data: Data) -> str:

@@ -27,9 +27,8 @@ from errbound.data.labels import Labels, cost_matrix, find_class
 from errbound.errors import InputError
 from errbound.guarantee import provenance
 from errbound.guarantee.breakdown import NATURAL_SHARES, OWN_RATES, WHOLE_LIST
-from errbound.guarantee.evidence import macro_f1
-from errbound.guarantee.evidence.balanced import BalancedMean
-from errbound.guarantee.evidence.mean import BoundOptions, Mean
+from errbound.guarantee.evidence import mean as mean_evidence
+from errbound.guarantee.evidence.mean import BalancedMean, BoundOptions, Mean
 from errbound.guarantee.ratio import Ratio
 from errbound.guarantee.tally import Tally
 from errbound.metrics.base import (
@@ -325,7 +324,7 @@ class MacroF1(LabelMetric, frozen=True):
         truth, prediction = _labels_in(data, part)
         overlaps = [F1().tally(part, truth == k, prediction == k) for k in data.labels.classes]
         units = len(truth) if part.groups is None else int(part.groups.max()) + 1
-        evidence = macro_f1.MacroF1(**asdict(self._mean(part, overlaps)), units=units)
+        evidence = mean_evidence.MacroF1(**asdict(self._mean(part, overlaps)), units=units)
         yield Figure(evidence, notices=data.labels.notices)
 
 

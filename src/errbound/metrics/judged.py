@@ -23,7 +23,7 @@ from errbound.guarantee import provenance
 from errbound.guarantee.certificate import Claim
 from errbound.guarantee.evidence import judged
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.histogram import Histogram, HistogramBuilder
+from errbound.guarantee.graded import Histogram, HistogramBuilder
 from errbound.guarantee.slices import Rows
 from errbound.metrics.base import BASIC_OPTIONS, Column, Data, Figure, Metric, Slice, outcome_column
 from errbound.metrics.measures import measured

@@ -17,7 +17,7 @@ from errbound.bounds import checks
 from errbound.data.table import Categories
 from errbound.data.vectors import UNIT
 from errbound.errors import InputError
-from errbound.guarantee.evidence.mean import BoundOptions, vouched
+from errbound.guarantee.evidence.mean import BoundOptions, iid_assumptions
 from errbound.guarantee.slices import slice_assumptions, straddles
 from errbound.guarantee.tally import tally
 from errbound.metrics.base import MEAN_OPTIONS, Column, Data, Figure, Metric, Slice
@@ -96,7 +96,7 @@ class PassAt(Metric, frozen=True):
         return passed, Column("items", "item", "labels")
 
     def assumptions(self, data: Data, options: BoundOptions) -> list[str]:
-        independence = vouched(data.groups is not None, options.candidates, "items")
+        independence = iid_assumptions(data.groups is not None, options.candidates, "items")
         return [*independence, *slice_assumptions(data.by, data.columns[1]), FIXED_SAMPLES]
 
     def figures(self, data: Data, part: Slice) -> Iterator[Figure]:

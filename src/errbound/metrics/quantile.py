@@ -13,6 +13,7 @@ from errbound.errors import InputError
 from errbound.guarantee.certificate import UNBOUNDED
 from errbound.guarantee.covering import Cover, least_covering, units_to_cover
 from errbound.guarantee.evidence import quantile
+from errbound.guarantee.evidence.mean import claimed_sides
 from errbound.metrics.base import BASIC_OPTIONS, Column, Data, Figure, Metric, Slice, outcome_column
 from errbound.wording import counted
 
@@ -60,7 +61,7 @@ class Quantile(Metric, frozen=True):
     def figures(self, data: Data, part: Slice) -> Iterator[Figure]:
         share = read_share("the quantile", self.q)
         values = data.columns[0][part.rows] + 0.0
-        sides = quantile.claimed_sides(self.higher_is_better, part.options.two_sided)
+        sides = claimed_sides(self.higher_is_better, part.options.two_sided)
         what = f"the {quantile.ordinal(share)} value {part.words}".strip()
         bounds = {}
         for side in sides:

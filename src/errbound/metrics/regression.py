@@ -14,10 +14,9 @@ from errbound.bounds import checks
 from errbound.bounds.rounding import round_up
 from errbound.errors import InputError
 from errbound.guarantee.covering import rate_of
-from errbound.guarantee.evidence.band import Band
-from errbound.guarantee.evidence.interval_fold import UNCAPPED
-from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.evidence.root_mean import RootMean
+from errbound.guarantee.evidence.goal_fold import UNCAPPED
+from errbound.guarantee.evidence.mean import BoundOptions, RootMean
+from errbound.guarantee.evidence.quantile import Band
 from errbound.metrics.base import MEAN_OPTIONS, Column, Data, Figure, Metric, Slice
 from errbound.metrics.quantile import read_share, require_cover
 from errbound.wording import counted
@@ -226,7 +225,7 @@ class Coverage(Metric, frozen=True):
         yield Figure(
             Band(
                 coverage=coverage,
-                reach=reach,
+                half_width=reach,
                 misses=rate_of(errors > reach, np.ones(len(errors), bool), part.groups),
                 candidates=part.options.candidates,
                 figures=part.n_claims,

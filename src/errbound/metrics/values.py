@@ -12,9 +12,9 @@ from errbound.data import vectors
 from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError
 from errbound.guarantee import provenance
-from errbound.guarantee.betting_order import is_sorted
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.histogram import Histogram, HistogramBuilder
+from errbound.guarantee.graded import Histogram, HistogramBuilder
+from errbound.guarantee.tally import is_sorted
 from errbound.metrics.base import MEAN_OPTIONS, Column, Data, Figure, Metric, Slice, outcome_column
 from errbound.metrics.measures import measured
 

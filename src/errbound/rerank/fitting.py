@@ -11,8 +11,12 @@ from errbound.arrays import Floats, Ints
 from errbound.data.candidates import CandidateLists
 from errbound.data.vectors import UNIT
 from errbound.guarantee.evidence.all_lists import AllLists
-from errbound.guarantee.evidence.held_out_lists import HeldOutLists, ListFold
-from errbound.guarantee.evidence.list_gain import Disagreements, ListGain
+from errbound.guarantee.evidence.held_out_lists import (
+    Disagreements,
+    HeldOutLists,
+    ListFold,
+    ListGain,
+)
 from errbound.guarantee.holdout import Subset, best_of_folds, lowest
 from errbound.guarantee.keys import shuffle_lists
 from errbound.guarantee.split import PLAN, Fold, Part, Shuffle

@@ -9,11 +9,9 @@ from msgspec.structs import asdict
 from errbound.certified import Check, as_recorded
 from errbound.data import state
 from errbound.data.candidates import CandidateLists
-from errbound.guarantee.claims import kind_of
+from errbound.guarantee.claims import arithmetic_faults, kind_of
 from errbound.guarantee.evidence.all_lists import AllLists
-from errbound.guarantee.evidence.held_out_lists import HeldOutLists
-from errbound.guarantee.evidence.list_gain import ListGain
-from errbound.guarantee.recheck import arithmetic_faults
+from errbound.guarantee.evidence.held_out_lists import HeldOutLists, ListGain
 from errbound.guarantee.split import Part
 from errbound.rerank.fitted import FittedReranker
 from errbound.rerank.fitting import shuffle_of, tally_gains, tally_losses, total_loss

@@ -56,7 +56,7 @@ def certify_result_classes(
     )
     vouched = tuple(dict.fromkeys((*first.assumptions, *found[0].assumptions)))
     found = [replace(certificate, assumptions=vouched) for certificate in found]
-    found = [provenance.narrowed(certificate, evidence.scope) for certificate in found]
+    found = [provenance.with_scope(certificate, evidence.scope) for certificate in found]
     distinct = None if evidence.distinct is UNSET else evidence.distinct
     found = [provenance.with_units(c, evidence.group_column or None, distinct) for c in found]
     if source := evidence.source:

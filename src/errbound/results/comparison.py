@@ -33,8 +33,8 @@ from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence import mean
 from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.histogram import Histogram
-from errbound.guarantee.provenance import narrowed
+from errbound.guarantee.graded import Histogram
+from errbound.guarantee.provenance import with_scope
 from errbound.guarantee.slices import slice_assumptions, slice_words, slices_of, straddles
 from errbound.guarantee.tally import Ones
 from errbound.metrics.evaluation import caveats, read_averaging
@@ -208,7 +208,7 @@ def compare_matrix(
     if options.bound != "betting":
         options = replace(options, seed=0)
     assumptions = [
-        *mean.vouched(grouped, options.candidates, "items" if matrix.quantity else "rows"),
+        *mean.iid_assumptions(grouped, options.candidates, "items" if matrix.quantity else "rows"),
         *matrix.assumptions,
         *slice_assumptions(matrix.by, matrix.groups),
     ]
@@ -291,11 +291,11 @@ def _compare_units(
 ) -> Comparison:
     of_models, of_differences = evidence_on(units, options, slices)
     certificates = [
-        narrowed(evidence.issue(options.delta, notices=notices, **context), scope)
+        with_scope(evidence.issue(options.delta, notices=notices, **context), scope)
         for evidence in of_models
     ]
     differences = [
-        narrowed(evidence.issue(options.delta, **context), scope) for evidence in of_differences
+        with_scope(evidence.issue(options.delta, **context), scope) for evidence in of_differences
     ]
     comparison = rank_models(units.names, certificates, differences, units, options)
     return replace(comparison, notices=notices)

@@ -2,7 +2,7 @@
 
 from errbound.bounds import checks
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.evidence.mean import BoundOptions, vouched
+from errbound.guarantee.evidence.mean import BoundOptions, iid_assumptions
 from errbound.guarantee.tally import Ones
 
 
@@ -38,4 +38,4 @@ def certify_counts(
     options = BoundOptions.checked(delta, candidates, two_sided)
     count = Ones(*checks.errors_of(errors, checks.count("rows", rows, low=1)))
     evidence = options.mean("error", [count], grouped=False)
-    return evidence.issue(options.delta, vouched(False, options.candidates))
+    return evidence.issue(options.delta, iid_assumptions(False, options.candidates))

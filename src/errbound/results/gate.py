@@ -34,7 +34,7 @@ from errbound.data.vectors import Span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.provenance import narrowed
+from errbound.guarantee.provenance import with_scope
 from errbound.guarantee.slices import slice_words
 from errbound.report.text import chance
 from errbound.results.pairs import (
@@ -383,7 +383,7 @@ def gate_checks(
             own = mean_difference(units, model, base, terms).issue(for_pass, **context)
             reverse = mean_difference(units, base, model, terms, figures=count)
             both = (own, reverse.issue(for_worse, **context))
-            found.append(GateCheck(name, part, margin, *(narrowed(c, where) for c in both)))
+            found.append(GateCheck(name, part, margin, *(with_scope(c, where) for c in both)))
     return tuple(found)
 
 
@@ -402,6 +402,6 @@ def gate_guards(
         base, where = units.names.index(baseline), f"{slice_words(task)} {scope}".strip()
         for name in sorted(set(units.names) - {baseline}):
             evidence = difference(units, units.names.index(name), base, terms, paid)
-            interval = narrowed(evidence.issue(terms.delta, **context), where)
+            interval = with_scope(evidence.issue(terms.delta, **context), where)
             guards.append(Guard(name, str(task), margin, interval))
     return tuple(guards)

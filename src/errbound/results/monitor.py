@@ -12,12 +12,11 @@ from errbound.data import vectors
 from errbound.data.vectors import Span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.claims import arithmetic_faults, evidence_of
 from errbound.guarantee.evidence.anytime import Anytime
 from errbound.guarantee.evidence.change import ASSUMPTIONS, Change, Gambler
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.graded import scaled
-from errbound.guarantee.recheck import arithmetic_faults
 from errbound.metrics.measures import read_unit, with_range, with_unit
 from errbound.results.recent_rows import RecentRows
 from errbound.results.running_interval import RunningInterval

@@ -31,16 +31,14 @@ from errbound.bounds.betting import betting_test
 from errbound.bounds.gaffke import gaffke_proves, gaffke_proves_each
 from errbound.bounds.paired import rivals
 from errbound.bounds.rounding import log_inverse_delta
-from errbound.guarantee.betting_order import is_sorted, shuffled
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of, kind_of
 from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
-from errbound.guarantee.graded import scaled, scaling_error
-from errbound.guarantee.histogram import Histogram
-from errbound.guarantee.tally import Values
+from errbound.guarantee.graded import Histogram, scaled, scaling_error
+from errbound.guarantee.tally import Values, is_sorted, shuffled
 from errbound.report.text import observed_in
 from errbound.results.unit_matrix import UnitMatrix
 from errbound.wording import quoted

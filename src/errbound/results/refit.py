@@ -11,9 +11,9 @@ from errbound.bounds import checks
 from errbound.data.labels import read_labels
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.claims import arithmetic_faults
 from errbound.guarantee.evidence.transfer import Transfer
 from errbound.guarantee.provenance import with_units
-from errbound.guarantee.recheck import arithmetic_faults
 from errbound.results.held_rows import HeldRows, take
 from errbound.wording import quoted
 

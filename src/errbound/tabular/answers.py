@@ -15,7 +15,7 @@ from errbound.goals.scored import Scored, unit_weights
 from errbound.goals.sequential import Sequential
 from errbound.goals.target import Target
 from errbound.guarantee.covering import rate_of
-from errbound.guarantee.evidence.interval_fold import CAPPED_ERROR, capped_at
+from errbound.guarantee.evidence.goal_fold import CAPPED_ERROR, capped_at
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.threshold import FixedSequence, is_score
 from errbound.guarantee.tally import tally

@@ -12,7 +12,7 @@ from errbound.certified import Check, as_recorded
 from errbound.data.sample import Sample
 from errbound.errors import InputError
 from errbound.guarantee.claims import evidence_of
-from errbound.guarantee.evidence.interval_fold import IntervalFold
+from errbound.guarantee.evidence.goal_fold import IntervalFold
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.holdout import Subset
 from errbound.report.views import IntervalView

@@ -24,12 +24,11 @@ from errbound.data.spelling import as_number
 from errbound.data.table import Categories
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.claims import arithmetic_faults, evidence_of
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.evidence.goal_fold import GoalFold
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.evidence.threshold import FixedSequence
-from errbound.guarantee.recheck import arithmetic_faults
 from errbound.guarantee.slices import slices_of
 from errbound.tabular.answers import MOST_THRESHOLDS, answers_of
 from errbound.tabular.fitted import FittedTable, Segments

@@ -1,4 +1,4 @@
-"""What a certificate rests on. Each kind has a file here, and a line in `guarantee.claims`."""
+"""What a certificate rests on. Each kind has a class here, and a line in `guarantee.claims`."""
 
 from collections.abc import Sequence
 from dataclasses import replace

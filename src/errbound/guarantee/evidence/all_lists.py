@@ -54,8 +54,8 @@ class ListTerms(msgspec.Struct, frozen=True, tag_field="form", forbid_unknown_fi
         raise NotImplementedError
 
     def shares(self, centred: bool, delta: float) -> tuple[Share, ...]:
-        own, others = bounds.split_delta(delta, [1, self.choices(centred) - 1])
-        return Share("the chosen point of the grid", own), Share("its other points", others)
+        chosen, others = bounds.split_delta(delta, [1, self.choices(centred) - 1])
+        return Share("the chosen point of the grid", chosen), Share("its other points", others)
 
 
 class Sparse(ListTerms, frozen=True, tag="sparse"):
@@ -145,8 +145,12 @@ class Sampled(Gaussian, frozen=True, tag="sampled"):
 
     def upper(self, loss: float, setting: ListSample, delta: float) -> float:
         _require_in(THETAS, self.theta, "theta")
-        n, levels, nats = setting.n, bounds.split_delta(delta, [4, 1]), self.nats(setting.centred)
-        upper = monte_carlo_upper(self.charge, n * PASSES, self.kl, n, *levels, nats=nats)
+        n = setting.n
+        for_lists, for_draws = bounds.split_delta(delta, [4, 1])
+        nats = self.nats(setting.centred)
+        upper = monte_carlo_upper(
+            self.charge, n * PASSES, self.kl, n, for_lists, for_draws, nats=nats
+        )
         return upper / caught(self.theta)
 
 
@@ -184,8 +188,11 @@ class AllLists(Evidence, frozen=True, kw_only=True, tag="all lists"):
         return ListSample(self.units - pilot, self.binary and self.unit == "list", self.centred)
 
     def claim(self, delta: float) -> Claim:
-        setting, terms = self.setting, self.terms
-        in_kl_form = isinstance(terms, Sparse) and not setting.exact
+        setting = self.setting
+        terms = self.terms
+        theorem = terms.theorem
+        if isinstance(terms, Sparse) and not setting.exact:
+            theorem += ", in its kl form"
         return Claim(
             quantity="loss",
             subject="of the top candidate",
@@ -194,6 +201,6 @@ class AllLists(Evidence, frozen=True, kw_only=True, tag="all lists"):
             n=setting.n,
             unit=self.unit,
             observed=self.loss / setting.n,
-            theorem=terms.theorem + ", in its kl form" * in_kl_form,
+            theorem=theorem,
             delta_split=terms.shares(self.centred, delta),
         )

@@ -140,9 +140,15 @@ class AllRows(Evidence, frozen=True, kw_only=True, tag="all rows"):
         return self.units - pilot_size(self.units, self.centred)
 
     def claim(self, delta: float) -> Claim:
-        grouped, nats = self.unit == "group", bounds.union_nats(self.choices)
-        own, others = bounds.split_delta(delta, [1, self.choices - 1])
-        shares = Share("the chosen class of models", own), Share("the other classes", others)
+        grouped = self.unit == "group"
+        nats = bounds.union_nats(self.choices)
+        chosen, others = bounds.split_delta(delta, [1, self.choices - 1])
+        shares = [Share("the chosen class of models", chosen)]
+        if others:
+            shares.append(Share("the other classes", others))
+        theorem = self.terms.theorem
+        if grouped:
+            theorem += ", in its kl form over groups"
         return Claim(
             quantity="error",
             upper=min(self.terms.upper(self.loss, self.n, grouped, delta, nats), 1.0),
@@ -150,15 +156,16 @@ class AllRows(Evidence, frozen=True, kw_only=True, tag="all rows"):
             n=self.n,
             unit=self.unit,
             observed=self.loss / self.n,
-            theorem=self.terms.theorem + (", in its kl form over groups" if grouped else ""),
-            delta_split=shares if others else shares[:1],
+            theorem=theorem,
+            delta_split=tuple(shares),
         )
 
     def project(self, delta: float) -> Projection | None:
         """Keep the model, and so its complexity."""
 
         def bound_at(factor: int) -> float:
-            grown, terms = replace(self, units=self.units * factor), self.terms
+            grown = replace(self, units=self.units * factor)
+            terms = self.terms
             growth = grown.n / self.n
             if isinstance(terms, VC):
                 terms = replace(terms, ties=int(terms.ties * growth))

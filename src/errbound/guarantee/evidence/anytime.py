@@ -34,8 +34,15 @@ ASSUMPTIONS = (
     "The model and the options were fixed before the first row, and the count was never "
     "restarted because of its results.",
 )
-STEPS, PARTS = 2**10, 2**20  # of the grid, and of one row's weight
+STEPS = 2**10  # of the grid
+PARTS = 2**20  # of one row's weight
 GRID = np.arange(STEPS + 1) / STEPS
+
+
+def watched_quantity(higher_is_better: bool, binary: bool) -> str:
+    if higher_is_better:
+        return "score"
+    return "error" if binary else "loss"
 
 
 class Anytime(Evidence, frozen=True, kw_only=True, tag="anytime"):
@@ -61,13 +68,20 @@ class Anytime(Evidence, frozen=True, kw_only=True, tag="anytime"):
         return weights
 
     def claim(self, delta: float) -> Claim:
-        weights, span = self.weights(), read_span(self.span, self.binary)
+        weights = self.weights()
+        span = read_span(self.span, self.binary)
         n = int(weights.sum()) // PARTS
         total = sum(point * weight for point, weight in self.histogram)
         lower, upper = sorted(map(self._unscaled, self._interval(weights, n, delta)))
-        one = (Share("both bounds, at all times", delta),)
+        mean_loss = Fraction(total, STEPS * PARTS * n) if n else Fraction(1)
+        if self.binary:
+            theorem = "anytime binomial bound"
+            delta_split: tuple[Share, ...] = (Share("both bounds, at all times", delta),)
+        else:
+            theorem = "anytime betting mixture bound"
+            delta_split = shares(delta, ["lower", "upper"], 1)
         return Claim(
-            quantity="score" if self.higher_is_better else "error" if self.binary else "loss",
+            quantity=watched_quantity(self.higher_is_better, self.binary),
             lower=round_down(lower),
             upper=round_up(upper),
             sides="both",
@@ -76,20 +90,20 @@ class Anytime(Evidence, frozen=True, kw_only=True, tag="anytime"):
             delta=delta,
             n=n,
             unit="row",
-            observed=float(
-                self._unscaled(Fraction(total, STEPS * PARTS * n) if n else Fraction(1))
-            ),
-            theorem="anytime binomial bound" if self.binary else "anytime betting mixture bound",
-            delta_split=one if self.binary else shares(delta, ["lower", "upper"], 1),
+            observed=float(self._unscaled(mean_loss)),
+            theorem=theorem,
+            delta_split=delta_split,
         )
 
     def _interval(self, weights: Ints, n: int, delta: float) -> tuple[Fraction, Fraction]:
         if self.binary:
-            counts = (int(weights[-1]) // PARTS, n, delta)
-            lower = bounds.anytime_binomial_lower(*counts)
-            return Fraction(lower), Fraction(bounds.anytime_binomial_upper(*counts))
+            errors = int(weights[-1]) // PARTS
+            lower = bounds.anytime_binomial_lower(errors, n, delta)
+            upper = bounds.anytime_binomial_upper(errors, n, delta)
+            return Fraction(lower), Fraction(upper)
         points = np.flatnonzero(weights)
-        rows, nats = weights[points] / PARTS, bounds.union_nats(2)
+        rows = weights[points] / PARTS
+        nats = bounds.union_nats(2)
         tick = Fraction(2, STEPS * PARTS)  # more than scaling and truncating can move a value
         gain, loss = (
             Fraction(bounds.mixture_upper(values, delta, counts=rows, nats=nats)) + tick

@@ -13,7 +13,7 @@ from errbound import bounds
 from errbound.bounds.rounding import round_down, round_up
 from errbound.guarantee.certificate import Claim
 from errbound.guarantee.evidence import Evidence
-from errbound.guarantee.evidence.mean import shares, union_words
+from errbound.guarantee.evidence.mean import claimed_sides, shares, union_words
 from errbound.guarantee.graded import Count
 from errbound.guarantee.tally import Positive
 
@@ -28,13 +28,12 @@ class RankedPairs(Evidence, frozen=True, kw_only=True, tag="ranked pairs"):
     figures: Positive = 1
 
     def claim(self, delta: float) -> Claim:
-        halves, pairs = 2 * self.positives * self.negatives, min(self.positives, self.negatives)
+        halves = 2 * self.positives * self.negatives
+        pairs = min(self.positives, self.negatives)
         if not 0 <= self.half_wins <= halves:
             raise ValueError("it counts more wins than pairs")
-        area, sides = (
-            Fraction(self.half_wins, halves or 1),
-            ["lower", "upper"][: 1 + self.two_sided],
-        )
+        area = Fraction(self.half_wins, halves or 1)
+        sides = claimed_sides(higher_is_better=True, two_sided=self.two_sided)
         nats = sum(map(bounds.union_nats, (len(sides), self.candidates, self.figures)))
 
         def above(share: Fraction) -> float:

@@ -12,7 +12,7 @@ from errbound.arrays import Bools, Ints
 from errbound.data.vectors import UNIT
 from errbound.guarantee.certificate import Claim
 from errbound.guarantee.evidence import Evidence
-from errbound.guarantee.histogram import Histogram, HistogramBuilder
+from errbound.guarantee.graded import Histogram, HistogramBuilder
 from errbound.guarantee.holdout import fold_shares, fold_upper, lowest, over_folds
 from errbound.guarantee.period import Period
 from errbound.guarantee.projection import Projection, along_chernoff, projected
@@ -52,9 +52,9 @@ class BestFold(Evidence, frozen=True, kw_only=True, tag="best of folds"):
             raise ValueError(f"its plan has {len(self.sizes)} folds, not {len(self.losses)}")
         totals = list(zip(self.losses, self.sizes, strict=True))
         if self.unit == "row":
-            return [Ones(*pair) for pair in totals]  # type: ignore[arg-type]
+            return [Ones(errors, n) for errors, n in totals]  # type: ignore[arg-type]
         if self.plan == 1:
-            return [Total(*pair) for pair in totals]
+            return [Total(loss, n) for loss, n in totals]
         if [(h.total, h.n) for h in self.rates or () if h.span == UNIT] != totals:
             raise ValueError("its groups' error rates are not those of its folds")
         return list(self.rates or ())
@@ -66,7 +66,8 @@ class BestFold(Evidence, frozen=True, kw_only=True, tag="best of folds"):
         return lowest(self.tallies, delta)
 
     def claim(self, delta: float) -> Claim:
-        sizes, winner = self.sizes, self.winner(delta)
+        sizes = self.sizes
+        winner = self.winner(delta)
         return Claim(
             quantity="error",
             upper=self.uppers(delta)[winner],
@@ -94,7 +95,7 @@ class BestFold(Evidence, frozen=True, kw_only=True, tag="best of folds"):
 
 
 def fold_tally(wrong: Bools, starts: Ints, unit: str, plan: int = PLAN) -> FoldTally:
-    """Which theorem applies was declared with the groups."""
+    """Tally one fold's errors. Which theorem applies was declared with the groups."""
     n = len(starts) - 1
     if unit == "row":
         return Ones(total_loss(wrong, starts), n)  # type: ignore[arg-type]
@@ -115,11 +116,11 @@ def total_loss(wrong: Bools, starts: Ints) -> float:
 def assumptions(
     unit: str, unlabelled: bool, preprocessed: bool, period: Period | None = None
 ) -> tuple[str, ...]:
-    """Return what the user vouches for."""
+    """Return the assumptions of a fitted model's certificate."""
     drawn = (
         f"The {unit}s were drawn independently from the population where the model will be used."
     )
-    vouched = [
+    lines = [
         *(period.assumptions(unit) if period else (drawn, IN_ORDER)),
         "Nothing was fitted to these rows upstream: no scaling, imputing, resampling or "
         "feature selection.",
@@ -127,14 +128,12 @@ def assumptions(
         "rows or at an earlier run on them.",
     ]
     if unit == "group":
-        vouched.append("Groups count equally: the claim is for their average, not for each one.")
+        lines.append("Groups count equally: the claim is for their average, not for each one.")
     if unlabelled:
-        vouched.append(
-            "The rows without a label are like the rest; the claim covers only the rest."
-        )
+        lines.append("The rows without a label are like the rest; the claim covers only the rest.")
     if preprocessed:
-        vouched.append(
+        lines.append(
             "The preprocessor carries nothing fitted to these rows, and transforms each row "
             "on its own."
         )
-    return tuple(vouched)
+    return tuple(lines)

@@ -19,6 +19,7 @@ from errbound.data.vectors import Span, read_span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Claim, Share
 from errbound.guarantee.evidence import Evidence
+from errbound.guarantee.evidence.anytime import watched_quantity
 from errbound.guarantee.graded import Count
 
 ASSUMPTIONS = (
@@ -63,13 +64,17 @@ class Change(Evidence, frozen=True, kw_only=True, tag="change"):
         return change.is_proven([gambler.wealth for gambler in self.gamblers], self.n, delta)
 
     def claim(self, delta: float) -> Claim:
-        lower, upper = span = read_span(self.span, self.binary)
-        checks.real("the limit", self.limit, *span)
+        span = read_span(self.span, self.binary)
+        lower, upper = span
+        checks.real("the limit", self.limit, lower, upper)
         self._check()
         if self.rings(delta):
-            lower, upper = (lower, self.limit) if self.higher_is_better else (self.limit, upper)
+            if self.higher_is_better:
+                upper = self.limit
+            else:
+                lower = self.limit
         return Claim(
-            quantity="score" if self.higher_is_better else "error" if self.binary else "loss",
+            quantity=watched_quantity(self.higher_is_better, self.binary),
             subject="expected of some row so far, given the rows before it,",
             lower=lower,
             upper=upper,
@@ -86,10 +91,10 @@ class Change(Evidence, frozen=True, kw_only=True, tag="change"):
 
     def _check(self) -> None:
         """Refuse what no rows could give. A bet gains at most exp(stake * loss / limit)."""
-        reach = self.total / max(self.scaled_limit, change.LEAST_LIMIT) * (1 + 1e-6)
+        most_nats = self.total / max(self.scaled_limit, change.LEAST_LIMIT) * (1 + 1e-6)
         sound = len(self.gamblers) == change.STAKES and self.total <= self.n
-        for bet, one in enumerate(self.gamblers, 1):
-            sound &= math.log(max(one.wealth, 1)) <= math.ldexp(reach, -bet)
-            sound &= one.run_total <= one.run_rows <= self.n
+        for bet, gambler in enumerate(self.gamblers, 1):
+            sound &= math.log(max(gambler.wealth, 1)) <= math.ldexp(most_nats, -bet)
+            sound &= gambler.run_total <= gambler.run_rows <= self.n
         if not sound or (self.binary and self.total % 1):
             raise InputError("the drift alarm's bets are damaged; get a fresh copy")

@@ -46,7 +46,8 @@ class AcrossGaps(Evidence, frozen=True, kw_only=True, tag="mean across gaps"):
         ]
         if shapes[0] != shapes[1]:
             raise ValueError("its two fillings are not of the same units")
-        bad, good = self.against.claim(delta), self.in_favour.claim(delta)
+        bad = self.against.claim(delta)
+        good = self.in_favour.claim(delta)
         if bad.higher_is_better:
             return dataclasses.replace(bad, upper=good.upper)
         return dataclasses.replace(bad, lower=good.lower)

@@ -5,11 +5,14 @@ loss is that of the worst candidate that ties for the top. The winner's is no gr
 claim holds for any tie rule.
 """
 
+from fractions import Fraction
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import UNSET, UnsetType
 
+from errbound import bounds
+from errbound.bounds.rounding import round_down
 from errbound.guarantee.certificate import Claim, Share
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.graded import Count
@@ -74,12 +77,59 @@ class HeldOutLists(Evidence, frozen=True, kw_only=True, tag="held-out lists"):
         return along_chernoff(self.claim(delta), self.split.units, self.pooled)
 
 
+class Disagreements(msgspec.Struct, frozen=True, tag="disagreements", tag_field="kind"):
+    n: Positive
+    only_base_errs: Count
+    only_model_errs: Count
+
+
+class ListGain(Evidence, frozen=True, kw_only=True, tag="gain on lists"):
+    """The base ranking's loss minus a reranker's, on the lists that certified the reranker.
+
+    It has a delta of its own. As in `holdout`, that is shared among the folds, so it holds for the
+    winner however that was picked.
+    """
+
+    split: ListFold
+    gains: Disagreements | Tally
+
+    def claim(self, delta: float) -> Claim:
+        gains = self.gains
+        folds = len(self.split.sizes)
+        if isinstance(gains, Disagreements):
+            worse = gains.only_model_errs
+            better = gains.only_base_errs
+            level = round_down(Fraction(delta) / folds)
+            lower = 0.0 - bounds.paired_upper(worse, better, gains.n, level)
+            theorem = "exact binomial bound"
+            observed = (better - worse) / gains.n
+        elif gains.span != (-1, 1):
+            raise ValueError("its gains have the wrong range")
+        else:
+            lower = round_down(gains.bound(False, delta, bounds.union_nats(folds)))
+            theorem = gains.theorem
+            observed = gains.mean()
+        return self.split.claim(
+            gains.n,
+            delta,
+            f"paired {theorem}",
+            quantity="gain",
+            subject="over the base ranking",
+            lower=lower,
+            sides="lower",
+            range=(-1.0, 1.0),
+            higher_is_better=True,
+            observed=observed,
+        )
+
+
 def assumptions(unit: str, apart: bool) -> tuple[str, ...]:
-    """Return what the user vouches for."""
-    which = "certifying " * apart
-    vouched = [
+    """Return the assumptions of a reranker's certificate."""
+    which = "certifying " if apart else ""
+    also = ", and independently of the training lists" if apart else ""
+    lines = [
         f"The {which}{unit}s were drawn independently from the population where the model will be "
-        f"used{', and independently of the training lists' * apart}.",
+        f"used{also}.",
         IN_ORDER,
         f"The candidates, their features and base scores come from a system that was not fitted to "
         f"the {which}lists, and no list was dropped or mended for its losses.",
@@ -87,5 +137,5 @@ def assumptions(unit: str, apart: bool) -> tuple[str, ...]:
         "earlier run on them.",
     ]
     if unit == "group":
-        vouched.append("Groups count equally: the claim is for their average, not for each one.")
-    return tuple(vouched)
+        lines.append("Groups count equally: the claim is for their average, not for each one.")
+    return tuple(lines)

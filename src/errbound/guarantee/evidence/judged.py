@@ -29,8 +29,8 @@ class Judged(Mean, frozen=True, kw_only=True, tag="judge and labels"):
 
     def claim(self, delta: float) -> Claim:
         span = read_span(self.span)
-        reach = widened(span, checks.real("the judge's weight", self.weight, 0, 1))
-        if [tally.span for tally in self.tallies] != [reach]:
+        corrected_span = widened(span, checks.real("the judge's weight", self.weight, 0, 1))
+        if [tally.span for tally in self.tallies] != [corrected_span]:
             raise ValueError("its values' range is not that of its weight")
         claim = super().claim(delta)
         lower, upper, observed = (
@@ -41,8 +41,12 @@ class Judged(Mean, frozen=True, kw_only=True, tag="judge and labels"):
 
     @property
     def _theorem(self) -> str:
-        helped = f" with a judge's scores on {self.unlabelled:,} more, at weight {self.weight:.3g}"
-        return self.tallies[0].theorem + helped * (self.weight > 0)
+        theorem = self.tallies[0].theorem
+        if self.weight > 0:
+            theorem += (
+                f" with a judge's scores on {self.unlabelled:,} more, at weight {self.weight:.3g}"
+            )
+        return theorem
 
     def project(self, delta: float) -> None:
         return None
@@ -51,5 +55,5 @@ class Judged(Mean, frozen=True, kw_only=True, tag="judge and labels"):
 def widened(span: Span, weight: float) -> Span:
     """Return a range that holds every corrected value."""
     low, high = map(Fraction, span)
-    reach = Fraction(weight) * (high - low)
-    return round_down(low - reach), round_up(high + reach)
+    widening = Fraction(weight) * (high - low)
+    return round_down(low - widening), round_up(high + widening)

@@ -7,15 +7,15 @@ claim survives any rule for picking a candidate or a figure. A figure is the ave
 tallies' means, or for F1 a rising function of one, so it inherits their bounds.
 """
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec.structs import replace
 
+from errbound import bounds
 from errbound.arrays import Array, Ints
 from errbound.bounds import checks, union_nats
 from errbound.bounds.f1 import f1_of_overlap
@@ -30,6 +30,8 @@ Unit = Literal["row", "group", "item", "topic"]
 
 
 class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
+    """The mean of one tally, or the plain average of the means of several."""
+
     quantity: str
     subject: str = ""
     higher_is_better: bool = False
@@ -40,14 +42,18 @@ class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
     tallies: Annotated[tuple[Tally, ...], msgspec.Meta(min_length=1)]
 
     def claim(self, delta: float) -> Claim:
-        tallies, (low, high) = self.tallies, (span := self.tallies[0].span)
-        if any(part.span != span for part in tallies) or (self.quantity == "F1" and span != UNIT):
+        span = self.tallies[0].span
+        spans = {tally.span for tally in self.tallies}
+        if len(spans) > 1 or (self.quantity == "F1" and span != UNIT):
             raise ValueError("its tallies have the wrong ranges")
-        good_side: Sides = "lower" if self.higher_is_better else "upper"
-        claimed = ["lower", "upper"] if self.two_sided else [good_side]
-        bound = partial(self._bound, delta, len(claimed))
-
-        unseen = low if self.higher_is_better else high
+        sides = claimed_sides(self.higher_is_better, self.two_sided)
+        lower, upper = span
+        if "lower" in sides:
+            lower = round_down(self._bound(delta, len(sides), upper=False))
+        if "upper" in sides:
+            upper = round_up(self._bound(delta, len(sides), upper=True))
+        if_empty = span[0] if self.higher_is_better else span[1]
+        means = [Fraction(tally.mean() if tally.n else if_empty) for tally in self.tallies]
         paid = {
             "candidates": self.candidates,
             "figures": self.figures,
@@ -56,19 +62,17 @@ class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
         return Claim(
             quantity=self.quantity,
             subject=self.subject,
-            lower=round_down(bound(upper=False)) if "lower" in claimed else low,
-            upper=round_up(bound(upper=True)) if "upper" in claimed else high,
-            sides="both" if self.two_sided else good_side,
+            lower=lower,
+            upper=upper,
+            sides="both" if self.two_sided else sides[0],
             range=span,
             higher_is_better=self.higher_is_better,
             delta=delta,
-            n=sum(part.n for part in tallies),
+            n=sum(tally.n for tally in self.tallies),
             unit=self.unit,
-            observed=float(
-                self._combined([Fraction(p.mean() if p.n else unseen) for p in tallies])
-            ),
+            observed=float(self._combined(means)),
             theorem=self._theorem + union_words(**paid),
-            delta_split=shares(delta, claimed, self.candidates * self.figures),
+            delta_split=shares(delta, sides, self.candidates * self.figures),
         )
 
     @property
@@ -95,15 +99,92 @@ class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
         return f1_of_overlap(mean) if self.quantity == "F1" else mean
 
     def project(self, delta: float) -> Projection | None:
-        claim, counts = self.claim(delta), [t for t in self.tallies if isinstance(t, Ones)]
+        claim = self.claim(delta)
+        counts = [tally for tally in self.tallies if isinstance(tally, Ones)]
         if len(counts) < len(self.tallies):
             return along_chernoff(claim, claim.n)
 
         def bound_at(factor: int) -> float:
             tallies = tuple(Ones(count.ones * factor, count.n * factor) for count in counts)
-            return replace(self, tallies=tallies).issue(delta).worst
+            return msgspec.structs.replace(self, tallies=tallies).issue(delta).worst
 
         return projected(claim, claim.observed, claim.n, bound_at)
+
+
+class RootMean(Mean, frozen=True, kw_only=True, tag="root of a mean"):
+    """The root of a mean of squares. The root rises, so it inherits the bounds of `Mean`."""
+
+    def claim(self, delta: float) -> Claim:
+        claim = super().claim(delta)
+        return replace(
+            claim,
+            lower=_root(claim.lower, -1),
+            upper=_root(claim.upper, 1),
+            range=(_root(claim.range[0], -1), _root(claim.range[1], 1)),
+            observed=math.sqrt(claim.observed),
+        )
+
+    def project(self, delta: float) -> None:
+        return None
+
+
+def _root(square: float, direction: int) -> float:
+    """Return the square root, rounded up if `direction` is 1 and down if it is -1."""
+    root = math.sqrt(square)
+    too_close = direction * (Fraction(root) ** 2 - Fraction(square)) < 0
+    return math.nextafter(root, direction * math.inf) if too_close else root
+
+
+class BalancedMean(Mean, frozen=True, kw_only=True, tag="average over classes"):
+    """The average of the classes' miss rates, by one Chernoff bound in place of a union over them.
+
+    Given how many rows each class has, their errors are independent, each with its own class's
+    rate. That is all that `bounds.balanced_error_upper` needs. Rows of one group may belong to
+    several classes, so groups do not come here. Sides, figures and candidates are paid for as in
+    `Mean`.
+    """
+
+    @property
+    def _parts(self) -> int:
+        return 1
+
+    @property
+    def _theorem(self) -> str:
+        return "Chernoff bound for an average over classes"
+
+    def _bound(self, delta: float, sides: int, upper: bool) -> Fraction:
+        counts = [tally for tally in self.tallies if isinstance(tally, Ones)]
+        if len(counts) < len(self.tallies) or self.quantity == "F1":
+            raise ValueError("it is no average of counts")
+        bad = [count.ones if upper else count.n - count.ones for count in counts]
+        sizes = [count.n for count in counts]
+        nats = self._nats(sides)
+        share = Fraction(bounds.balanced_error_upper(bad, sizes, delta, nats=nats))
+        return share if upper else 1 - share
+
+
+class MacroF1(Mean, frozen=True, kw_only=True, tag="average F1 over classes"):
+    """The average of the classes' F1.
+
+    Each class's F1 is a rising function of one rate: of the rows that are of the class or predicted
+    as it, the share that are both. A wrong row counts for two classes, so those rates are not
+    independent. Each is bounded at an equal share of delta, as in `Mean`, and the average of the
+    bounds is claimed. A class with no such row has F1 at least 0.
+    """
+
+    units: Positive  # each counted once
+
+    def claim(self, delta: float) -> Claim:
+        claim = super().claim(delta)
+        if claim.range != (0, 1) or self.units < max(tally.n for tally in self.tallies):
+            raise ValueError("its tallies are not the classes' overlaps")
+        return replace(claim, n=self.units)
+
+    def _combined(self, parts: list[Fraction]) -> Fraction:
+        return sum(map(f1_of_overlap, parts), Fraction(0)) / len(parts)
+
+    def project(self, delta: float) -> None:
+        return None
 
 
 @dataclass(frozen=True)
@@ -134,17 +215,21 @@ class BoundOptions:
         return tally(values, span, groups, self.bound, self.seed)
 
     def mean(self, quantity: str, tallies: Sequence[Tally], grouped: bool, **more: Any) -> Mean:
-        """`more` are further fields of the evidence."""
-        declared: dict[str, Any] = {"two_sided": self.two_sided, "candidates": self.candidates}
-        declared["unit"] = "group" if grouped else "row"
-        declared |= {} if self.measure is None else {"measure": self.measure}
+        """Return the evidence on a mean under these options. `more` are further fields of it."""
+        declared: dict[str, Any] = {
+            "two_sided": self.two_sided,
+            "candidates": self.candidates,
+            "unit": "group" if grouped else "row",
+        }
+        if self.measure is not None:
+            declared["measure"] = self.measure
         if self.assumed_range:
             declared["assumed_range"] = True
         return Mean(quantity=quantity, tallies=tuple(tallies), **declared | more)
 
 
-def vouched(grouped: bool, candidates: int = 1, rows: str = "rows") -> list[str]:
-    """Return what the user vouches for in any set of results."""
+def iid_assumptions(grouped: bool, candidates: int = 1, rows: str = "rows") -> list[str]:
+    """Return the assumptions of any claim on independent results of a fixed model."""
     units = "groups" if grouped else rows
     models = "The model was" if candidates == 1 else f"All {candidates:,} candidates were"
     assumptions = [
@@ -160,15 +245,23 @@ def vouched(grouped: bool, candidates: int = 1, rows: str = "rows") -> list[str]
     return assumptions
 
 
+def claimed_sides(higher_is_better: bool, two_sided: bool) -> list[Sides]:
+    if two_sided:
+        return ["lower", "upper"]
+    return ["lower"] if higher_is_better else ["upper"]
+
+
 def union_words(**paid: int) -> str:
     """Say what a theorem's delta was shared among, by name."""
     words = " and ".join(f"{number:,} {name}" for name, number in paid.items() if number > 1)
-    return words and f", union over {words}"
+    return f", union over {words}" if words else ""
 
 
 def shares(delta: float, sides: Sequence[str], claims: int) -> tuple[Share, ...]:
     """Share delta equally among `claims`, and this one's part among its sides."""
     part = Fraction(delta) / claims
-    own = [Share(f"{side} bound", round_down(part / len(sides))) for side in sides]
-    rest = Share(f"the {claims - 1:,} other claims paid for", round_down(part * (claims - 1)))
-    return (*own, rest) if claims > 1 else tuple(own)
+    spent = [Share(f"{side} bound", round_down(part / len(sides))) for side in sides]
+    if claims > 1:
+        rest = round_down(part * (claims - 1))
+        spent.append(Share(f"the {claims - 1:,} other claims paid for", rest))
+    return tuple(spent)

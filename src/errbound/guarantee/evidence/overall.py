@@ -33,8 +33,7 @@ from errbound import bounds
 from errbound.arrays import Floats
 from errbound.bounds.rounding import SLACK, round_up
 from errbound.guarantee.evidence.mean import Mean
-from errbound.guarantee.graded import scaled, unscaled
-from errbound.guarantee.histogram import Histogram
+from errbound.guarantee.graded import Histogram, scaled, unscaled
 from errbound.guarantee.tally import Ones, Tally, Values
 from errbound.wording import counted
 
@@ -85,12 +84,17 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
         roundings = max(
             t.roundings if isinstance(t, Histogram | Values) else 0 for t in self.tallies
         )
-        share = (self._of_differences if self.paired else self._of_totals)(upper, delta, nats)
+        if self.paired:
+            share = self._of_differences(upper, delta, nats)
+        else:
+            share = self._of_totals(upper, delta, nats)
         return unscaled(share, self.tallies[0].span, upper, roundings)
 
     def _of_totals(self, upper: bool, delta: float, nats: float) -> float:
-        totals, sizes = [_total(t, upper) for t in self.tallies], [t.n for t in self.tallies]
-        n, total = sum(sizes), round_up(sum(map(Fraction, totals), Fraction(0)))
+        totals = [_total(tally, upper) for tally in self.tallies]
+        sizes = [tally.n for tally in self.tallies]
+        n = sum(sizes)
+        total = round_up(sum(map(Fraction, totals), Fraction(0)))
         if self.weighting == "equal":
             return bounds.balanced_error_upper(totals, sizes, delta, nats=nats)
         if self._counted:
@@ -99,17 +103,19 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
         return bounds.hoeffding_bentkus_upper(total, n, delta, nats=nats)
 
     def _of_differences(self, upper: bool, delta: float, nats: float) -> float:
-        (losses, counts, stretch), half = self.drawn_in(upper), Fraction(1, 2)
+        losses, counts, stretch = self.drawn_in(upper)
+        half = Fraction(1, 2)
         raised = np.minimum(losses + 2.0**-50, 1)  # more than drawing in can round
-        found = Fraction(bounds.mixture_upper(raised, delta, counts=counts, nats=nats))
-        return min(max(round_up(half + (found - half) * stretch), 0.0), 1.0)
+        plain = Fraction(bounds.mixture_upper(raised, delta, counts=counts, nats=nats))
+        return min(max(round_up(half + (plain - half) * stretch), 0.0), 1.0)
 
     def drawn_in(self, upper: bool) -> tuple[Floats, Floats, Fraction]:
         """Return the units' losses, drawn towards a half by their weights, and their counts.
 
         The weighted mean's distance from a half is the third value times that of their plain mean.
         """
-        sizes, parts = [t.n for t in self.tallies], [_losses(t, upper) for t in self.tallies]
+        sizes = [tally.n for tally in self.tallies]
+        parts = [_losses(tally, upper) for tally in self.tallies]
         kept = sizes if self.weighting == "size" else [min(sizes)] * len(sizes)
         drawn = [0.5 + (x - 0.5) * (k / n) for (x, _), k, n in zip(parts, kept, sizes, strict=True)]
         losses, place = np.unique(np.concatenate(drawn), return_inverse=True)
@@ -132,7 +138,7 @@ class Averaging(NamedTuple):
         return f"over {counted(slices, self.noun)} {weights}"
 
     def of(self, like: Mean, tallies: Sequence[Tally], **more: Any) -> Overall:
-        """Return the average of `tallies`, on the terms of `like`. `more` are other fields."""
+        """Return the average of `tallies`, with the options of `like`. `more` are other fields."""
         fields: dict[str, Any] = asdict(like) | {"tallies": tuple(tallies)} | more
         return Overall(**fields, weighting=self.weighting, independent=self.independent)
 

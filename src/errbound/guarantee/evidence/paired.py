@@ -7,7 +7,7 @@ sides of all the `pairs` that could have been reported. So the pair may be picke
 from errbound.bounds import paired_upper
 from errbound.guarantee.certificate import Claim
 from errbound.guarantee.evidence import Evidence
-from errbound.guarantee.evidence.mean import shares
+from errbound.guarantee.evidence.mean import shares, union_words
 from errbound.guarantee.graded import Count
 from errbound.guarantee.tally import Positive
 
@@ -23,20 +23,19 @@ class PairedOutcomes(Evidence, frozen=True, kw_only=True, tag="paired outcomes")
 
     def claim(self, delta: float) -> Claim:
         split = shares(delta, ["lower", "upper"], self.pairs)
-        first, second, level = self.only_first, self.only_second, split[0].delta
-        union = f", union over {self.pairs:,} pairs" if self.pairs > 1 else ""
+        level = split[0].delta
         return Claim(
             quantity=self.quantity,
             subject=self.subject,
-            lower=0.0 - paired_upper(second, first, self.n, level),
-            upper=paired_upper(first, second, self.n, level),
+            lower=0.0 - paired_upper(self.only_second, self.only_first, self.n, level),
+            upper=paired_upper(self.only_first, self.only_second, self.n, level),
             sides="both",
             range=(-1.0, 1.0),
             higher_is_better=self.higher_is_better,
             delta=delta,
             n=self.n,
             unit="row",
-            observed=(first - second) / self.n,
-            theorem=f"paired exact binomial bound{union}",
+            observed=(self.only_first - self.only_second) / self.n,
+            theorem="paired exact binomial bound" + union_words(pairs=self.pairs),
             delta_split=split,
         )

@@ -24,9 +24,9 @@ from msgspec import UNSET, UnsetType
 from errbound.bounds import union_nats
 from errbound.bounds.rounding import round_down
 from errbound.guarantee.certificate import Claim
-from errbound.guarantee.covering import Rate, at_least, miss_rate, proves
+from errbound.guarantee.covering import Rate, at_least, miss_rate, proves, tails_used
 from errbound.guarantee.evidence import Evidence
-from errbound.guarantee.evidence.mean import shares
+from errbound.guarantee.evidence.mean import shares, union_words
 from errbound.guarantee.graded import Count
 from errbound.guarantee.tally import Ones, Positive
 from errbound.wording import quoted
@@ -53,7 +53,9 @@ class FixedSequence(Evidence, frozen=True, kw_only=True, tag="threshold by fixed
 
     @classmethod
     def passing(cls, steps: Sequence[Step], **fields: Any) -> Self:
-        threshold, last = steps[-1].threshold, steps[-1].mistakes
+        """Return the evidence of tests that all passed. The last one's threshold is kept."""
+        threshold = steps[-1].threshold
+        last = steps[-1].mistakes
         if len(steps) == 1 and isinstance(last, Ones) and last.n:
             return cls(threshold=threshold, n=last.n, mistakes=last.ones, **fields)
         return cls(threshold=threshold, steps=tuple(steps), **fields)
@@ -73,8 +75,10 @@ class FixedSequence(Evidence, frozen=True, kw_only=True, tag="threshold by fixed
     @property
     def about(self) -> str:
         """Words that narrow the quantity, apart from the threshold."""
-        if self.quantity in ("error", "coverage"):
-            return "among answered rows" if self.quantity == "error" else "of the prediction sets"
+        if self.quantity == "error":
+            return "among answered rows"
+        if self.quantity == "coverage":
+            return "of the prediction sets"
         if self.positive is UNSET:
             raise ValueError("it names no class")
         return f"of class {quoted(self.positive)}"
@@ -87,17 +91,19 @@ class FixedSequence(Evidence, frozen=True, kw_only=True, tag="threshold by fixed
         return f"at {score} {self.rule} {self.threshold!r}"
 
     def claim(self, delta: float) -> Claim:
-        higher, nats = is_score(self.quantity), union_nats(self.candidates)
-        rate, last = allowed_rate(self.quantity, self.target), self.tests[-1].mistakes
+        higher = is_score(self.quantity)
+        nats = union_nats(self.candidates)
+        rate = allowed_rate(self.quantity, self.target)
+        last = self.tests[-1].mistakes
         if not all(proves(test.mistakes, rate, delta, nats) for test in self.tests):
             raise ValueError("so many mistakes do not prove the target")
         side: Literal["lower", "upper"] = "lower" if higher else "upper"
-        union = f", union over {self.candidates:,} candidates" if self.candidates > 1 else ""
+        union = union_words(candidates=self.candidates)
         if isinstance(last, Ones):
-            unit, tails = "row", "exact binomial tails"
+            unit = "row"
             observed = (last.n - last.ones if higher else last.ones) / last.n
         else:
-            unit, tails = "group", f"the {last.theorem}"
+            unit = "group"
             observed = 1 - last.mean() if higher else last.mean()
         return Claim(
             quantity=self.quantity,
@@ -110,7 +116,7 @@ class FixedSequence(Evidence, frozen=True, kw_only=True, tag="threshold by fixed
             n=last.n,
             unit=unit,
             observed=observed,
-            theorem=f"fixed-sequence test with {tails}{union}",
+            theorem=f"fixed-sequence test with {tails_used(last)}{union}",
             delta_split=shares(delta, [side], self.candidates),
         )
 

@@ -29,7 +29,9 @@ class Transfer(Evidence, frozen=True, kw_only=True, tag="transfer by disagreemen
 
     def claim(self, delta: float) -> Claim:
         """Its delta is the sum of its two parts', whatever is asked for."""
-        [base], extra, n = self.premises(), self.extra_delta, self.unlabelled
+        [base] = self.premises()
+        extra = self.extra_delta
+        n = self.unlabelled
         kind = (base.quantity, base.subject, base.unit, base.predictor)
         if kind != ("error", "", "row", "deterministic"):
             raise InputError(

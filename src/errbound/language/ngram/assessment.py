@@ -14,8 +14,8 @@ import numpy as np
 from errbound.arrays import Floats, Ints
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.evidence.language import TextUnit, certify_tokens
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.evidence.next_word import TextUnit, certify_tokens
 from errbound.language.ngram.corpus import UNKNOWN, Corpus, Text, as_corpus
 from errbound.language.ngram.model import NgramModel, TokenScores
 from errbound.wording import counted, percent, quoted

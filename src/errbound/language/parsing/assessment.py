@@ -17,8 +17,8 @@ from errbound.data.table import Categories
 from errbound.data.tree import Tree, as_trees
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.evidence.language import Claims, certify_parses
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.evidence.parses import Claims, certify_parses
 from errbound.language.grammar.parser import (
     Parser,
     Progress,

@@ -15,7 +15,7 @@ from errbound.data.candidates import LARGEST
 from errbound.data.tree import as_trees
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.evidence.parses import ParseMean
+from errbound.guarantee.evidence.language import ParseMean
 from errbound.io.archive import Archive
 from errbound.language.grammar.features import list_features
 from errbound.language.grammar.model import ARRAYS, Grammar
@@ -146,6 +146,4 @@ class RerankingParser(Parser):
 
 
 def _losses_in(evidence: ParseMean) -> object:
-    """A subject starts with the loss's name, in brackets."""
-    name = evidence.subject.partition(")")[0]
-    return evidence.quantity, name, evidence.higher_is_better, evidence.tallies
+    return evidence.quantity, evidence.subject, evidence.higher_is_better, evidence.tallies

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.evidence.parses import Claims
+from errbound.guarantee.evidence.language import Claims
 from errbound.language.grammar.ladder import GrammarChoice
 from errbound.language.grammar.scoring import ParseScores
 from errbound.report.text import bullets, facts, table

@@ -15,7 +15,7 @@ from errbound.guarantee.certificate import UNBOUNDED, Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.provenance import narrowed, with_source, with_units
+from errbound.guarantee.provenance import with_scope, with_source, with_units
 from errbound.io.folders import is_run
 from errbound.io.outcomes import NumberColumn
 from errbound.io.results import ResultsFile, open_results
@@ -166,7 +166,7 @@ def certify_results(
 
     def of_this_file(certificate: Certificate) -> Certificate:
         notices = (*results.notices, *units.notices, *certificate.notices)
-        certificate = narrowed(replace(certificate, notices=notices), results.scope)
+        certificate = with_scope(replace(certificate, notices=notices), results.scope)
         column = units.name if certificate.unit == "group" else None
         return with_source(with_units(certificate, column, units.distinct), source)
 

@@ -13,9 +13,8 @@ import msgspec
 from errbound.guarantee.certificate import FORMAT, Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.auc import RankedPairs
-from errbound.guarantee.evidence.band import Band
 from errbound.guarantee.evidence.mean import Mean
-from errbound.guarantee.evidence.quantile import Quantile
+from errbound.guarantee.evidence.quantile import Band, Quantile
 from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.report.summary import main_of
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.recheck import arithmetic_faults
+from errbound.guarantee.claims import arithmetic_faults
 from errbound.io.results import ResultsFile
 from errbound.results.files.batches import Recogniser, SeenBatch
 from errbound.results.files.monitor_rows import RowReader, WatchedColumns, WatchedRows

@@ -24,7 +24,7 @@ from errbound.goals.scored import Scored
 from errbound.guarantee.evidence.best_fold import BestFold, FoldTally, fold_tally
 from errbound.guarantee.evidence.goal_fold import GoalFold
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.histogram import Histogram
+from errbound.guarantee.graded import Histogram
 from errbound.guarantee.holdout import FoldModels, Subset, best_of_folds, lowest
 from errbound.guarantee.keys import shuffle_rows
 from errbound.guarantee.split import PLAN

@@ -19,7 +19,7 @@ from errbound.data.sample import Sample
 from errbound.errors import InputError
 from errbound.guarantee.covering import least_covering, rate_of, units_to_cover
 from errbound.guarantee.evidence.best_fold import FoldTally, fold_tally
-from errbound.guarantee.evidence.interval_fold import IntervalFold
+from errbound.guarantee.evidence.goal_fold import IntervalFold
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.threshold import FixedSequence, Step
 from errbound.guarantee.holdout import Subset

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from errbound.guarantee.evidence.interval_fold import UNCAPPED
+from errbound.guarantee.evidence.goal_fold import UNCAPPED
 from errbound.report.blocks import Beside, Block, Picture, Section, Story, TableBlock
 from errbound.report.stories import at_a_glance
 from errbound.report.text import significant

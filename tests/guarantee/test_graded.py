@@ -8,8 +8,7 @@ import pytest
 
 import errbound
 from errbound import bounds
-from errbound.guarantee.graded import pack
-from errbound.guarantee.histogram import EDGES, MOST_DISTINCT, HistogramBuilder
+from errbound.guarantee.graded import EDGES, MOST_DISTINCT, HistogramBuilder, pack
 from errbound.metrics.values import ValueStream
 
 

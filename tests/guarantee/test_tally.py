@@ -7,9 +7,8 @@ import pytest
 import errbound
 from errbound import bounds
 from errbound.bounds.betting import betting_test
-from errbound.guarantee.betting_order import shuffled
 from errbound.guarantee.split import permutation
-from errbound.guarantee.tally import Values, tally
+from errbound.guarantee.tally import Values, shuffled, tally
 
 
 @pytest.mark.parametrize("seed", [0, 1])

@@ -24,7 +24,8 @@ def shuffle_rows(sample: Sample, seed: int) -> Shuffle:
     if sample.table is None:
         rows = frames.whole_rows(sample.X)
         marks += np.array([int(level[:16], 16) for level in rows.levels], np.uint64)[rows.codes]
-    for outline in map(_outline, sample.table.columns.values() if sample.table else ()):
+    columns = sample.table.columns.values() if sample.table else ()
+    for outline in map(_outline, columns):
         if outline.min() < outline.max():
             marks += scramble(np.arange(outline.max() + 1))[outline]
     totals = np.zeros(sample.units, dtype=np.uint64)
@@ -47,7 +48,7 @@ def _outline(column: Column) -> Ints:
     if isinstance(column, Categories):  # a level counts by how often it occurs
         return np.asarray(np.bincount(column.codes + 1)[column.codes + 1])
     cuts = np.sort(column)[np.arange(_STEPS if len(column) else 0) * len(column) // _STEPS]
-    outline = np.isnan(column) * np.uint8(2 * _STEPS)
+    outline = np.where(np.isnan(column), np.uint8(2 * _STEPS), np.uint8(0))
     for cut in cuts:
         outline += column > cut
     return outline
