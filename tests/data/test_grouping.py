@@ -24,6 +24,14 @@ def numbers(count):
 
 SOURCES = ["patient_id", "PatientID", "userId", "userid", "id_customer", "Account Number", "MRN"]
 SOURCES += ["subject#", "session", "doc.question", "prompt", "author_name", "clinic_id", "id"]
+SOURCES += [
+    "user_id_x",
+    "user_id.1",
+    "patient_id_hashed",
+    "patient_identifier",
+    "subjectkey",
+    "rater",
+]
 
 
 @pytest.mark.parametrize("name", SOURCES)
@@ -46,6 +54,9 @@ def test_a_source_that_repeats_is_the_group(name, column):
         ("store_id", numbers(6)),
         ("family", numbers(8)),
         ("checking_account", words("A11", "A12", "A13", "A14")),
+        ("usage.prompt", numbers(60)),
+        ("household", numbers(6)),
+        ("customer", words("retail", "small", "large", "public")),
         ("student", words("Yes", "No")),
         ("customer", words("new", "returning")),
         ("subject", words(*(letter * 3 for letter in "abcdefghijklmnopqrstuvwxyz"))),
@@ -90,3 +101,8 @@ def test_a_doubtful_unit_is_refused_with_the_choices(columns, cause):
 def test_declared_clusters_may_be_few_and_few_slices_are_no_source():
     assert find_group({"story": codes(4)}, tied=["story"], declared=["story"]) == "story"
     assert find_group({"prompt": codes(3)}, slices=["prompt"]) is None
+
+
+def test_an_identifier_may_look_like_a_fraction_and_a_bare_one_may_have_few_values():
+    assert find_group({"paper_id": 2401 + numbers(30) / 100_000}) == "paper_id"
+    assert find_group({"id": numbers(15)}) == "id"

@@ -36,9 +36,11 @@ def _words(text: str) -> frozenset[str]:
 _SOURCES = _words(
     "person patient user customer cust participant respondent interviewee volunteer speaker "
     "author writer reviewer visitor borrower applicant policyholder employee household "
-    "username email mrn ssn uid pid qid usubjid subjid uuid guid "
+    "annotator rater username login email mrn ssn uid pid patid qid usubjid subjid uuid guid "
     "document doc conversation dialogue dialog question prompt problem query"
 )
+# With few values, these of them name a kind of customer or of problem, or a size.
+_KINDS_TOO = _words("customer household problem query")
 # These are also the names of ordinary features, such as a school subject or a family's size.
 _POSSIBLE_SOURCES = _words(
     "subject subj account acct session client member student family individual donor driver "
@@ -55,16 +57,20 @@ _CATEGORIES = _words(
     "product brand department channel plan currency language lang locale gender sex race color "
     "colour size industry sector genre topic method mode source platform version variant arm "
     "treatment day weekday week month quarter year hour date time period season "
-    "model system provider benchmark dataset split fold"
+    "occupation job role model system provider benchmark dataset split fold"
 )
 # These number the repeats of an item.
 _COUNTERS = _words(
     "epoch repeat repetition rep replicate trial attempt try run seed sample rollout iteration "
     "generation completion turn"
 )
-_IDENTIFYING = _words("id uid uuid guid key hash")
-_NUMBERING = _words("no nr nbr num number idx index ref code name address text")
-_MEASURING = _words("is has was n num number count total per avg mean max min pct share by")
+_IDENTIFYING = _words("id ids identifier uid uuid guid key hash")
+_NUMBERING = _words("no nr nbr num number idx index ref code name address text label login handle")
+# These follow an identifier's name after a merge or a disguise, as in "user_id_x".
+_AFTERTHOUGHTS = _words("x y left right old new orig raw hashed anon anonymised anonymized masked")
+_MEASURING = _words(
+    "is has was n num number count total per avg mean max min pct share by usage tokens"
+)
 _FLAGS = _words("0 1 true false yes no y n t f")
 _PERSONAL_VALUE = re.compile(r"[^@\s]+@[^@\s]+\.\w+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -73,11 +79,11 @@ class _Naming(Enum):
     """What a column's name says of it."""
 
     SOURCE_ID = auto()  # patient_id
-    SOURCE = auto()  # patient
+    SOURCE = auto()  # patient, id
     SUBJECT = auto()  # subject: a person if it is numbered, and else a field of study
     POSSIBLE = auto()  # session, primary_user
     TEXT = auto()  # passage
-    OTHER_ID = auto()  # clinic_id, id
+    OTHER_ID = auto()  # clinic_id
     CATEGORY = auto()  # region_id
     NOTHING = auto()
 
@@ -132,7 +138,8 @@ def repeating_sources(
 
 def names_source(name: str) -> bool:
     """Tell a name such as "user_id" or "question", which is a source whatever its values."""
-    return _naming(name) in (_Naming.SOURCE_ID, _Naming.SOURCE)
+    has_noun = bool(_stem(name)[0])  # a bare "id" is numbered anew in each file
+    return has_noun and _naming(name) in (_Naming.SOURCE_ID, _Naming.SOURCE)
 
 
 def names_identifier(name: str) -> bool:
@@ -165,6 +172,9 @@ def grouping_notice(column: str, rows: int, groups: int) -> str:
 def _stem(name: str) -> tuple[list[str], str | None]:
     """Split a name into its words and an identifier's suffix, as in "user_id" or "idUser"."""
     words = name_words(name)
+    if not _IDENTIFYING.isdisjoint(words):
+        while words[-1] in _AFTERTHOUGHTS or words[-1].isdecimal():
+            words.pop()
     if not words:
         return words, None
     last = words[-1]
@@ -174,7 +184,7 @@ def _stem(name: str) -> tuple[list[str], str | None]:
         return words[:-1], last
     if len(words) > 1 and words[0] == "id":
         return words[1:], "id"
-    for ending in ("id", "no", "num", "name"):
+    for ending in ("id", "key", "no", "num", "name"):
         noun = last.removesuffix(ending)
         if noun != last and noun in _SOURCES | _POSSIBLE_SOURCES:
             return [*words[:-1], noun], ending
@@ -184,6 +194,8 @@ def _stem(name: str) -> tuple[list[str], str | None]:
 def _naming(name: str) -> _Naming:
     words, suffix = _stem(name)
     if not words:
+        if suffix == "id":
+            return _Naming.SOURCE
         return _Naming.OTHER_ID if suffix in _IDENTIFYING else _Naming.NOTHING
     noun = words[-1]
     if noun in _CATEGORIES:
@@ -213,22 +225,25 @@ def _is_source(name: str, column: Column) -> bool:
         return False
     if naming is _Naming.NOTHING:
         return isinstance(column, Categories) and _are_personal(column.levels)
+    if naming is _Naming.SOURCE_ID:
+        return True
     values = _distinct_values(column)
     if any(map(is_fraction, values[:_EXAMINED_VALUES])):
         return False
-    if naming is _Naming.SOURCE_ID:
-        return True
     if {value.casefold() for value in values[:_EXAMINED_VALUES]} <= _FLAGS:
         return False
     numbered = _share(values, r".*\d.*") > 0.5
+    are_codes = numbered and _share(values, r"-?\d+") < 0.5  # such as "S07"
+    if naming is _Naming.SOURCE and name_words(name)[-1] in _KINDS_TOO:
+        return are_codes or len(values) >= LEAST_GROUPS
     if naming is _Naming.SOURCE:
         return numbered or len(values) > _FEW_WORDS
     if naming is _Naming.SUBJECT:
         return numbered
     if naming is _Naming.TEXT:
         return len(values) >= LEAST_GROUPS and _share(values, r"-?\d+") < 0.5
-    if naming is _Naming.POSSIBLE and numbered and _share(values, r"-?\d+") < 0.5:
-        return len(values) >= LEAST_GROUPS  # codes such as "S07"
+    if naming is _Naming.POSSIBLE and are_codes:
+        return len(values) >= LEAST_GROUPS
     return len(values) >= _MANY_VALUES
 
 
