@@ -112,10 +112,19 @@ def copies_across(
 def distinct_rows(columns: Mapping[str, Column], unit_of_row: Ints, aside: Sequence[str]) -> Ints:
     """Return the rows, in order, that equal no row of an earlier unit apart from columns `aside`.
 
+    A row that is far more frequent than the other repeated ones, such as a default or a timeout,
+    is part of the population. It keeps its share: it is thinned only as the others are on average.
     Certificates are recounted with this, so it is part of the file format.
     """
-    first = first_equal(columns, aside)
-    return np.flatnonzero(unit_of_row == unit_of_row[first])
+    pattern = first_equal(columns, aside)
+    pairs, place = np.unique(np.column_stack([pattern, unit_of_row]), axis=0, return_inverse=True)
+    _, starts, times = np.unique(pairs[:, 0], return_index=True, return_counts=True)
+    if times.max() == 1:
+        return np.arange(len(pattern))
+    is_frequent = times > _FREQUENT * np.median(times[times > 1])
+    kept_times = np.where(is_frequent, np.ceil(times / times[~is_frequent].mean()), 1)
+    rank = np.arange(len(pairs)) - np.repeat(starts, times)  # of each unit among its pattern's
+    return np.flatnonzero((rank < np.repeat(kept_times, times))[place.ravel()])
 
 
 def first_equal(columns: Mapping[str, Column], aside: Sequence[str]) -> Ints:

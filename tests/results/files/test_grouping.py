@@ -183,3 +183,13 @@ def test_a_running_interval_refuses_a_source_that_repeats(command):
     assert "'user_id' repeats" in command("monitor f --score ok", f=GROUPED["user_id"]).err
     assert command("monitor f --score ok --independent").status == 0
     assert command("monitor f --score ok --detect-change --require 0.01").status == 0
+
+
+@pytest.mark.parametrize("copied", [12, 1000])
+def test_a_frequent_row_keeps_its_share_when_copies_count_once(command, copied):
+    texts = [f"A comment of its own, with the number {n}" for n in RNG.integers(10**9, size=600)]
+    table = pd.DataFrame({"text": [*texts, *["[deleted]"] * 400], "wrong": [0] * 600 + [1] * 400})
+    table = pd.concat([table, table[:copied]])
+    ran = command("certify f --loss wrong --json", f=table.to_csv(index=False))
+    assert "distinct" in ran.json["certificate"]["inputs"]
+    assert ran.json["certificate"]["observed"] == pytest.approx(0.4, abs=0.01)
