@@ -153,3 +153,12 @@ def test_extreme_scores_keep_their_sides(scores):
         low, high = rounding.edge(score, -1), rounding.edge(score, 1)
         assert [s >= low for s in scores] == [s >= score for s in scores]
         assert [s > high for s in scores] == [s > score for s in scores]
+
+
+def test_scores_of_mixed_precision_are_claimed_only_as_they_are_rounded():
+    rng = np.random.default_rng(0)
+    scores = 1 / (1 + np.exp(-rng.normal(1, 1, 4000)))
+    mixed = np.where(rng.random(4000) < 0.9, scores.round(1), scores.round(3))
+    for given, is_narrowed in ((mixed, True), (scores.round(1), False), (scores.round(3), False)):
+        found = certify_threshold(np.ones(4000, int), given, positive=1, recall=0.85)
+        assert (SAME_SCORES in found.certificate.assumptions) == is_narrowed

@@ -233,9 +233,12 @@ def _survives_rounding(goal: AnyGoal, rule: Rule, rows: Scored) -> bool:
     """Tell whether the rule would have given these rows the same answers before any rounding.
 
     It would not if it weighs classes against each other, or if a tie between classes decides. Nor
-    if the pilot slice showed too coarse a step, so that scores lie on the threshold.
+    if the pilot slice showed too coarse a step, so that scores lie on the threshold, or if some
+    scores are rounded more coarsely than others.
     """
     if isinstance(rule, LeastCost | Reweighted):
+        return False
+    if _rounding(goal, rows).is_mixed:
         return False
     if goal.needs_pilot(len(rows.classes)) and _rounding(goal, rows).has_ties_at(rule.threshold):
         return False

@@ -31,6 +31,7 @@ from errbound.arrays import Floats
 _MOST_DIGITS = 12
 _EXAMINED = 300  # values whose digits are counted
 _NEARBY = 4  # values on each side of a threshold
+_PILE = 10  # times as many equal scores as is usual
 _HUGE = 1e300
 
 
@@ -135,6 +136,14 @@ class Rounding:
                 if isinstance(grid, _Grid):
                     edge = grid.edge(edge, sign).place
         return self._short_of_neighbour(threshold, edge, sign)
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether many scores pile up on a coarser grid than the rest, so there is no one step."""
+        piles = self._counts >= _PILE * np.median(self._counts)
+        if np.count_nonzero(piles) < 3 or self._counts[piles].sum() < self._counts.sum() / 10:
+            return False
+        return bool(np.diff(np.flatnonzero(piles)).min() > 1)
 
     def has_ties_at(self, threshold: float) -> bool:
         return bool(self._counts[self._values == threshold].sum() > 1)
