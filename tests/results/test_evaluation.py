@@ -156,3 +156,24 @@ def test_a_metric_cannot_claim_more_than_it_pays_for():
 def test_bad_input_is_refused_with_its_cause(arguments, options, cause):
     with pytest.raises(InputError, match=cause):
         evaluate(*arguments, **options)
+
+
+def test_each_of_several_metrics_states_its_own_range():
+    def gap(y_true, y_pred):
+        return abs(y_true - y_pred)
+
+    def miss(y_true, y_pred):
+        return gap(y_true, y_pred) > 0.1
+
+    declared = metrics.make_metric(gap, range=(0, 5), name="declared")
+    results = evaluate([miss, gap, declared], NUMBERS, NUMBERS**2)
+    assert [bool(certificate.condition) for certificate in results] == [False, True, False]
+
+
+def test_a_function_named_as_a_score_is_bounded_from_below():
+    assert evaluate(sklearn_metrics.accuracy_score, *LABELS).main.sides == "lower"
+
+
+def test_a_function_that_looks_at_other_rows_is_refused():
+    with pytest.raises(InputError, match="depends on other rows"):
+        evaluate(lambda y_true, y_pred: y_pred > np.quantile(y_pred, 0.9), NUMBERS, NUMBERS)

@@ -139,3 +139,8 @@ def test_an_amount_needs_a_range_or_a_quantile(command, verb, name, largest):
 @pytest.mark.parametrize(("name", "values"), [("cost_score", "0.5\n0.2\n"), ("on_time", "0\n1\n")])
 def test_a_share_or_an_outcome_is_no_amount(command, name, values):
     assert command(f"certify c --score {name}", c=f"{name}\n" + values * 50).status == 0
+
+
+@pytest.mark.parametrize("verb", ["certify", "monitor"])
+def test_an_amount_that_happens_to_be_all_zeros_is_an_amount(command, verb):
+    assert "--range" in command(f"{verb} c --loss cost_usd", c="cost_usd\n" + "0\n" * 200).err

@@ -33,7 +33,7 @@ def make_metric(
     *,
     range: Span | None = None,
     cap: float | None = None,
-    higher_is_better: bool = False,
+    higher_is_better: bool | None = None,
     name: str | None = None,
 ) -> Metric:
     """Make a metric from a function of `y_true` and `y_pred`.
@@ -49,7 +49,8 @@ def make_metric(
     cap
         In place of a range, for a regression error: the most that one row counts for.
     higher_is_better
-        Whether the values are scores, or else losses.
+        Whether the values are scores, or else losses. By default they are scores if the
+        function's name ends in "score", as scikit-learn's do.
     name
         What claims call it. By default it is the function's name.
 
@@ -70,6 +71,8 @@ def make_metric(
     if not callable(function):
         raise InputError(f"a metric is made from a function, not a {type(function).__name__}")
     words = name or function_name(function).replace("_", " ")
+    if higher_is_better is None:
+        higher_is_better = cap is None and function_name(function).split("_")[-1] == "score"
     if cap is None:
         usual = "score" if higher_is_better else "loss"
         return _RowFunction(function, words or usual, range, bool(higher_is_better))
@@ -155,7 +158,9 @@ def row_values(function: Function, truth: Array, prediction: Array) -> Array:
     try:
         whole = np.asarray(function(truth, prediction))
         if whole.ndim:
-            return vectors.as_numbers(whole, f"the result of {name}", len(truth))
+            values = vectors.as_numbers(whole, f"the result of {name}", len(truth))
+            _require_row_by_row(function, truth, prediction, values)
+            return values
         with warnings.catch_warnings(action="ignore"):  # some metrics warn of a single row
             values = _row_by_row(function, truth, prediction)
             probe = _probe(truth, prediction)
@@ -169,6 +174,18 @@ def row_values(function: Function, truth: Array, prediction: Array) -> Array:
         if not math.isclose(part.mean(), stated, rel_tol=1e-6):
             raise _no_mean(function)
     return values
+
+
+def _require_row_by_row(function: Function, truth: Array, prediction: Array, values: Array) -> None:
+    """Refuse values that change with the rows beside them, as ranks or standard scores do."""
+    order = np.argsort(values, kind="stable")
+    for rows in np.array_split(order, min(2, len(order))):
+        alone = np.asarray(function(truth[rows], prediction[rows]), np.float64).ravel()
+        if not np.allclose(alone, values[rows], rtol=1e-6, equal_nan=True):
+            raise InputError(
+                f"the metric {quoted(function_name(function) or 'loss')} gives a row a value that "
+                "depends on other rows, or on chance; fix any threshold or scale in it beforehand"
+            )
 
 
 def _probe(truth: Array, prediction: Array) -> tuple[Array, Array]:

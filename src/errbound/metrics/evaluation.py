@@ -4,6 +4,7 @@ This is the one loop over slices. The number of claims is fixed before any is bo
 shared equally among them: see `guarantee.slices` and `guarantee.evidence.mean`.
 """
 
+import dataclasses
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -197,7 +198,6 @@ def certify_data(
     """
     for metric in metrics:
         data = metric.prepare(data, options)
-        options = metric.settle(data, options)
     if basis is None:
         basis = Basis(_assumptions(metrics, data, options), metrics[0].digest(data), notices)
     figures = dict(_count(metrics, data, options, name_slice, n_claims))
@@ -227,9 +227,10 @@ def _count(
     counts = [metric.count(data) for metric in metrics]
     n_claims = max(len(slices) * sum(counts), least_claims)
     names = _distinct_names(metrics)
+    settled = [_settled(metric, data, options) for metric in metrics]
     for slice_name, rows in slices.items():
-        part = Slice(rows, name_slice(slice_name), options, n_claims, data.groups)
-        for metric, name, count in zip(metrics, names, counts, strict=True):
+        for metric, name, count, its_options in zip(metrics, names, counts, settled, strict=True):
+            part = Slice(rows, name_slice(slice_name), its_options, n_claims, data.groups)
             figures = list(metric.figures(data, part))
             labels = {figure.label for figure in figures}
             paid = all(figure.evidence.together >= n_claims for figure in figures)
@@ -240,6 +241,12 @@ def _count(
                 )
             for figure in figures:
                 yield Key(name, figure.label, slice_name), figure
+
+
+def _settled(metric: Metric, data: Data, options: BoundOptions) -> BoundOptions:
+    """Return the options for one metric. Another's assumed range is not its own."""
+    assumed_range = options.assumed_range and metric.assumes_range
+    return metric.settle(data, dataclasses.replace(options, assumed_range=assumed_range))
 
 
 def _distinct_names(metrics: Sequence[Metric]) -> list[str]:

@@ -62,12 +62,14 @@ def names_amount(column: str) -> bool:
 
 
 def require_no_amount(column: object, values: Array | None = None) -> None:
-    """Refuse a column that is named as an amount, unless its `values` are all 0 or 1.
+    """Refuse a column that is named as an amount, unless its `values` are outcomes of 0 and 1.
 
-    Call it if the column's range was assumed.
+    Call it if the column's range was assumed. Zeros alone may be those of a rare, large cost.
     """
-    if values is not None and np.all((values == 0) | (values == 1) | np.isnan(values)):
-        return
+    if values is not None:
+        is_outcome = (values == 0) | (values == 1) | np.isnan(values)
+        if values.dtype == bool or (is_outcome.all() and np.any(values == 1)):
+            return
     if isinstance(column, str) and names_amount(column):
         raise unranged(f"{quoted(column)} is an amount")
 
@@ -76,7 +78,8 @@ def unranged(cause: str) -> InputError:
     return InputError(
         f"{cause}, and one rare large value could outweigh all those seen; declare the least and "
         "greatest possible with --range LOW HIGH (range=), or bound a quantile with `certify "
-        "--quantile 0.95` (certify_quantile), which needs no range"
+        "--quantile 0.95` (certify_quantile), which needs no range. If only 0 and 1 can occur, "
+        "pass --binary"
     )
 
 
