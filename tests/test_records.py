@@ -8,16 +8,13 @@ import pytest
 
 import errbound
 from errbound.cli.certify import certify
-from errbound.guarantee.certificate import certificates_in
-from errbound.records import verify_records
 from errbound.report.record import split_page, with_record, with_verdict_digest
 from errbound.results.standings import Comparison
 from errbound.wording import percent
 
 
 def faults(record):
-    text = json.dumps(record).encode()
-    return " ".join(verify_records(certificates_in(text), None, text).faults)
+    return " ".join(errbound.verify(record).faults)
 
 
 @pytest.fixture

@@ -9,8 +9,6 @@ import pytest
 from scipy import stats
 
 import errbound
-from errbound.guarantee.certificate import certificates_in
-from errbound.records import verify_records
 
 ROWS = np.arange(300)
 STORED = Path(__file__).parents[1] / "fixtures" / "certificates"
@@ -18,7 +16,7 @@ STORED = Path(__file__).parents[1] / "fixtures" / "certificates"
 
 def faults(record):
     text = json.dumps(record).encode()
-    return " ".join(verify_records(certificates_in(text), text=text).faults)
+    return " ".join(errbound.verify(json.loads(text)).faults)
 
 
 def gapped(models=3):

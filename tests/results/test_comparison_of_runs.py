@@ -9,8 +9,6 @@ import pytest
 from scipy import optimize, special, stats
 
 import errbound
-from errbound.guarantee.certificate import certificates_in
-from errbound.records import verify_records
 
 TASKS = np.repeat(["large", "small"], [600, 150])
 
@@ -24,7 +22,7 @@ def models(seed=0):
 
 def verifies(record):
     text = json.dumps(record).encode()
-    return bool(verify_records(certificates_in(text), text=text))
+    return bool(errbound.verify(json.loads(text)))
 
 
 @pytest.mark.parametrize("groups", [None, np.arange(750) // 3, np.arange(750) % 150])

@@ -8,8 +8,6 @@ from scipy import stats
 import errbound
 from errbound import InputError
 from errbound.audit import audit_route
-from errbound.guarantee.certificate import certificates_in
-from errbound.records import verify_records
 from errbound.results import gate
 
 ROWS = np.arange(500)
@@ -162,7 +160,7 @@ def test_a_gate_over_tasks_fails_just_when_its_table_proves_one_worse(bound, oth
 def test_a_record_cannot_lose_the_task_that_failed(others):
     def faults(gate):
         text = json.dumps(record | {"gate": gate}).encode()
-        return " ".join(verify_records(certificates_in(text), text=text).faults)
+        return " ".join(errbound.verify(json.loads(text)).faults)
 
     record = errbound.compare(suite(60) | others, baseline="old", tasks=ROWS >= 250).to_dict()
     gate, (failed, *rest) = record["gate"], record["gate"]["guards"]

@@ -10,8 +10,7 @@ from typing import Any
 
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
-from errbound.report.record import DIGEST, DIGEST_MARK
-from errbound.report.visible import VisiblePage
+from errbound.report.record import DIGEST, DIGEST_MARK, VisiblePage
 from errbound.wording import confidence, printable
 
 _FIRST_DIGEST_MARK = "It also carries a digest of itself, so the command fails"

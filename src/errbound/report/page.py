@@ -24,10 +24,9 @@ from errbound.report.blocks import (
     Story,
     TableBlock,
 )
-from errbound.report.record import record_of, with_record
+from errbound.report.record import SEALED, record_of, with_record
 from errbound.report.render import render
 from errbound.report.text import chance
-from errbound.report.visible import SEALED
 
 
 @dataclass(frozen=True)

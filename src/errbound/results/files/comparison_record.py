@@ -6,7 +6,8 @@ A record that states no ranks has no such values, and is checked as far as its c
 """
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, cast
 
@@ -14,19 +15,22 @@ import msgspec
 from msgspec import UNSET
 
 from errbound.arrays import Array
-from errbound.certified import Check
+from errbound.certified import Check, DataFile
+from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Averaging, Overall
+from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.slices import slice_words
 from errbound.guarantee.tally import Ones
-from errbound.report.record import VERDICT_DIGEST, verdict_digest
-from errbound.report.visible import unfounded_numbers
+from errbound.io.tables.options import ReadOptions
+from errbound.report.record import VERDICT_DIGEST, unfounded_numbers, verdict_digest
 from errbound.results import gate
 from errbound.results.comparison import evidence_on, pooled_words, rank_models
 from errbound.results.files.legacy import checks_without_units, released_verdict
+from errbound.results.files.request import ComparisonRequest
 from errbound.results.files.stated_comparison import (
     FaultError,
     Record,
@@ -36,11 +40,18 @@ from errbound.results.files.stated_comparison import (
     same,
     stated_standings,
 )
-from errbound.results.pairs import Difference, mean_of, observed_at_best
+from errbound.results.pairs import has_gaps, mean_of, observed_at_best
 from errbound.results.qualifiers import narrowing
 from errbound.results.standings import Comparison
 from errbound.results.unit_matrix import StoredUnits, UnitMatrix
-from errbound.wording import counted, printable, quoted
+from errbound.wording import printable, quoted
+
+_OTHER_VALUES = "the values in the record are not those of its certificates"
+_NO_SOURCE = (
+    "this comparison cannot be recounted: its record does not say how its files were read, and "
+    "read plainly they give {}; leave out the data, or run `errbound compare --out` again for a "
+    "record that does"
+)
 
 
 def is_comparison(record: Record, main: Certificate) -> bool:
@@ -82,64 +93,99 @@ def comparison_checks(record: Record) -> ComparisonFindings:
     return ComparisonFindings([Check(True, done)], unchecked, verdict)
 
 
-def _redrawn(stated: StatedComparison, slices: int = 1) -> Comparison:
+def _redrawn(stated: StatedComparison, n_slices: int = 1) -> Comparison:
+    """Draw a comparison's conclusions from its stated evidence. It may be one of `n_slices`."""
     standings = stated_standings(stated)
-    names, own = [s.name for s in standings], [s.certificate for s in standings]
-    gaps = [s.difference for s in standings if s.difference]
-    first, lead = mean_of(own[0]), cast(Difference, evidence_of(gaps[0]))
-    if first.figures != slices:
-        raise FaultError(f"{first.figures:,} slices were compared, but the record holds {slices:,}")
-    if isinstance(lead, AcrossGaps):
-        lead = lead.against
-    options = lead.tallies[0].options if isinstance(lead, Mean) else {"bound": "betting"}
-    terms, units = BoundOptions(own[0].delta, len(names), True, **options), None
-    terms = terms if first.measure is UNSET else replace(terms, measure=first.measure)
-    terms = replace(terms, assumed_range=first.assumed_range is True)
-    scope, how = own[0].inputs.get("scope", ""), None
-    pooled = pooled_words(len(stated.slices), own[0].unit == "group")
-    if isinstance(first, Overall):
-        noun = (
-            "task" if scope.startswith(f"over {counted(len(first.tallies), 'task')}") else "slice"
-        )
-        pooled = (how := Averaging(first.weighting, first.independent, noun)).words(
-            len(first.tallies)
-        )
+    names = [standing.name for standing in standings]
+    intervals = [standing.certificate for standing in standings]
+    differences = [standing.difference for standing in standings if standing.difference]
+    leader = intervals[0]
+    paid = mean_of(leader).figures
+    if paid != n_slices:
+        raise FaultError(f"{paid:,} slices were compared, but the record holds {n_slices:,}")
+    options = _options_of(leader, differences[0], len(names))
+    slices = {name: _redrawn(part, len(stated.slices)) for name, part in stated.slices.items()}
+    averaging, scope = _pooling(leader, len(stated.slices))
+    units = None
     if len(names) > 2:
-        if stated.units is None:
-            raise FaultError("the record lacks the values that its conclusions were drawn from")
-        values, tally = _values(stated.units, own[0]), first.tallies[0]
-        at_best = None if stated.units_at_best is None else _values(stated.units_at_best, own[0])
-        if len(values) != len(names) or (at_best is not None and len(at_best) != len(names)):
-            raise FaultError("the values in the record are not those of its certificates")
-        units = UnitMatrix(
-            names,
-            values,
-            own[0].range,
-            first.higher_is_better,
-            first.quantity,
-            first.unit == "group",
-            getattr(tally, "roundings", 0),
-            how,
-            tuple(part.n for part in first.tallies) if how else (),
-            at_best,
-            {"group_column": first.group_column, "distinct": first.distinct},
-        )
-        held = [msgspec.structs.replace(evidence_of(c), scope=UNSET) for c in (*own, *gaps)]
-        if held != [evidence for kind in evidence_on(units, terms, slices) for evidence in kind]:
-            raise FaultError("the values in the record are not those of its certificates")
-    found = rank_models(names, own, gaps, units, terms)
-    parts = {name: _redrawn(part, len(stated.slices)) for name, part in stated.slices.items()}
-    if not scope.startswith(pooled) or (scope.startswith("over ") and not parts):
-        raise FaultError("the record does not hold the slices that were compared")
-    scope = scope.removeprefix(pooled).strip()
-    for name, part in parts.items():
-        where = f"{slice_words(name)} {scope}".strip()
-        mine = part.certificate
-        given = (mine.inputs.get("scope"), mine.data_digest, mine.delta)
-        if given != (where, own[0].data_digest, own[0].delta):
+        units = _stored_units(stated, names, leader, averaging)
+        stored = [evidence_of(certificate) for certificate in (*intervals, *differences)]
+        unscoped = [msgspec.structs.replace(evidence, scope=UNSET) for evidence in stored]
+        of_models, of_differences = evidence_on(units, options, n_slices)
+        if unscoped != [*of_models, *of_differences]:
+            raise FaultError(_OTHER_VALUES)
+    for name, part in slices.items():
+        certificate = part.certificate
+        expected = (f"{slice_words(name)} {scope}".strip(), leader.data_digest, leader.delta)
+        if (certificate.scope, certificate.data_digest, certificate.delta) != expected:
             raise FaultError(f"the certificates listed for slice {quoted(name)} are another's")
-    found = replace(found, slices=parts)
-    return found if stated.gate is None else replace(found, gate=_gate(stated.gate, found, scope))
+    whole = replace(rank_models(names, intervals, differences, units, options), slices=slices)
+    if stated.gate is None:
+        return whole
+    return replace(whole, gate=_gate(stated.gate, whole, scope))
+
+
+def _options_of(leader: Certificate, difference: Certificate, n_models: int) -> BoundOptions:
+    """Return the options that a comparison was made with."""
+    evidence = evidence_of(difference)
+    if isinstance(evidence, AcrossGaps):
+        evidence = evidence.against
+    theorem = evidence.tallies[0].options if isinstance(evidence, Mean) else {"bound": "betting"}
+    mean = mean_of(leader)
+    return BoundOptions(
+        delta=leader.delta,
+        candidates=n_models,
+        two_sided=True,
+        measure=None if mean.measure is UNSET else mean.measure,
+        assumed_range=mean.assumed_range is True,
+        **theorem,
+    )
+
+
+def _pooling(leader: Certificate, n_slices: int) -> tuple[Averaging | None, str]:
+    """Return how the overall figures average any slices, and the rest of their scope.
+
+    The number of slices is stored only as the start of the scope, whose spelling is part of the
+    format. So that start is written again for `n_slices`, and must be the same.
+    """
+    mean = mean_of(leader)
+    starts: dict[str, Averaging | None] = {}
+    if isinstance(mean, Overall):
+        if n_slices:
+            for noun in ("task", "slice"):
+                averaging = Averaging(mean.weighting, mean.independent, noun)
+                starts[averaging.words(len(mean.tallies))] = averaging
+    elif n_slices or not leader.scope.startswith("over "):
+        starts[pooled_words(n_slices, leader.unit == "group")] = None
+    for start, how in starts.items():
+        if leader.scope.startswith(start):
+            return how, leader.scope.removeprefix(start).strip()
+    raise FaultError("the record does not hold the slices that were compared")
+
+
+def _stored_units(
+    stated: StatedComparison, names: list[str], leader: Certificate, averaging: Averaging | None
+) -> UnitMatrix:
+    if stated.units is None:
+        raise FaultError("the record lacks the values that its conclusions were drawn from")
+    values = _values(stated.units, leader)
+    at_best = None if stated.units_at_best is None else _values(stated.units_at_best, leader)
+    if len(values) != len(names) or (at_best is not None and len(at_best) != len(names)):
+        raise FaultError(_OTHER_VALUES)
+    mean = mean_of(leader)
+    return UnitMatrix(
+        names,
+        values,
+        leader.range,
+        mean.higher_is_better,
+        mean.quantity,
+        grouped=mean.unit == "group",
+        roundings=getattr(mean.tallies[0], "roundings", 0),
+        averaging=averaging,
+        sizes=tuple(tally.n for tally in mean.tallies) if averaging else (),
+        at_best=at_best,
+        units_found={"group_column": mean.group_column, "distinct": mean.distinct},
+    )
 
 
 def _values(stored: StoredUnits, certificate: Certificate) -> Array:
@@ -148,7 +194,8 @@ def _values(stored: StoredUnits, certificate: Certificate) -> Array:
 
 
 def _gate(stated: StatedGate, whole: Comparison, scope: str) -> gate.Gate:
-    main, names = whole.certificate, sorted(standing.name for standing in whole.standings)
+    main = whole.certificate
+    names = sorted(standing.name for standing in whole.standings)
     margin = gate.read_margin(stated.margin, main.range, True)
     sliced = any(check.slice is not None for check in stated.checks)
     parts = cast(dict[str | None, Comparison], whole.slices if sliced else {None: whole})
@@ -159,15 +206,17 @@ def _gate(stated: StatedGate, whole: Comparison, scope: str) -> gate.Gate:
     for_pass, for_worse = gate.check_levels(main.delta, len(wanted), bool(stated.guards))
     checks = []
     for check in stated.checks:
-        own, reverse = map(Certificate.from_dict, (check.certificate, check.reverse))
+        forward = Certificate.from_dict(check.certificate)
+        reverse = Certificate.from_dict(check.reverse)
         by_name = {standing.name: standing for standing in parts[check.slice].standings}
-        model, base = by_name[check.model], by_name[stated.baseline]
+        model = by_name[check.model]
+        base = by_name[stated.baseline]
         if not (
-            is_difference(own, model, base, for_pass, 1)
+            is_difference(forward, model, base, for_pass, 1)
             and is_difference(reverse, base, model, for_worse, len(wanted))
         ):
             raise FaultError(f"the gate's certificates for {quoted(check.model)} are another's")
-        checks.append(gate.GateCheck(check.model, check.slice, margin, own, reverse))
+        checks.append(gate.GateCheck(check.model, check.slice, margin, forward, reverse))
     words = narrowing(scope, main) if sliced else whole.scope
     guards = _guards(stated, whole, margin) if stated.guards else ()
     return gate.Gate(stated.baseline, margin, main.delta, tuple(checks), words, guards)
@@ -183,7 +232,8 @@ def _guards(stated: StatedGate, whole: Comparison, margin: float) -> tuple[gate.
     for guard in stated.guards:
         interval = Certificate.from_dict(guard.certificate)
         by_name = {standing.name: standing for standing in whole.slices[guard.slice].standings}
-        model, base = by_name[guard.model], by_name[stated.baseline]
+        model = by_name[guard.model]
+        base = by_name[stated.baseline]
         fits = is_difference(interval, model, base, whole.certificate.delta, paid)
         if not fits or interval.sides != "both":
             raise FaultError(f"the gate's certificates for {quoted(guard.model)} are another's")
@@ -245,3 +295,92 @@ def _verdict_figures(comparison: Comparison) -> Iterator[float]:
         yield comparison.gate.margin
         for check in comparison.gate.checks:
             yield check.more_items or 0
+
+
+def recount_comparison(
+    record: Record, certificates: Sequence[Certificate], data: DataFile
+) -> list[str]:
+    """Compare the files again, and return how they differ from a record that passed its checks."""
+    if "source" not in record:
+        _recount_without_source(record, certificates, data)
+        return []
+    try:
+        request = msgspec.convert(record["source"], ComparisonRequest)
+        msgspec.convert(request.reading or {}, ReadOptions)
+    except msgspec.ValidationError as error:
+        return [f"the record of how its files were read is damaged ({error})"]
+    fresh = _compare_again(request, certificates[0], data)
+    if fresh.certificate.data_digest != certificates[0].data_digest:
+        return ["the data differs, in its values or their order, from what was compared"]
+    if request.margin != (record.get("gate") or {}).get("margin", 0):
+        return ["the gate's margin is not the one in the record of how it was made"]
+    lacking = _first_not_in(fresh, certificates, evidence_of)
+    if lacking is not None:
+        return [f"the data does not give the counts in the record for: {lacking}"]
+    if len(set(fresh.certificates)) > len(certificates):
+        return ["the record leaves out some of the certificates that the data gives"]
+    return []
+
+
+def _compare_again(request: ComparisonRequest, leader: Certificate, data: DataFile) -> Comparison:
+    from errbound.results.files.comparing import compare_files
+
+    paths = [data.path, *data.more]
+    recorded = evidence_of(leader)
+    return compare_files(paths, request, recorded, read_options=data.options, qrels=data.qrels)
+
+
+def _first_not_in(
+    fresh: Comparison, certificates: Sequence[Certificate], key: Callable[[Certificate], object]
+) -> Certificate | None:
+    """Return a certificate whose `key` is that of no fresh one on the same subject, if any."""
+    by_subject = defaultdict(list)
+    for certificate in fresh.certificates:
+        by_subject[certificate.subject].append(key(certificate))
+    return next((c for c in certificates if key(c) not in by_subject[c.subject]), None)
+
+
+def _recount_without_source(
+    record: Record, certificates: Sequence[Certificate], data: DataFile
+) -> None:
+    """Read the files with the options that the evidence shows, and refuse unless they agree.
+
+    Other counts prove no fault, since an option that left no trace may explain them.
+    """
+    stated = msgspec.convert(record, StatedComparison)
+    leader = certificates[0]
+    difference = Certificate.from_dict(stated.models[1].difference)
+    options = _options_of(leader, difference, len(stated.models))
+    binary = isinstance(mean_of(leader).tallies[0], Ones)
+    request = ComparisonRequest(
+        losses=not leader.higher_is_better,
+        scores=leader.higher_is_better,
+        baseline=stated.gate.baseline if stated.gate else None,
+        margin=stated.gate.margin if stated.gate else 0.0,
+        overall=getattr(mean_of(leader), "weighting", None),
+        binary=binary,
+        range=None if binary else leader.range,
+        missing="worst" if any(map(has_gaps, certificates)) else None,
+        truth=data.target,
+        group=data.group,
+        qrels=data.qrels is not None,
+        bound=options.bound,
+        seed=options.seed,
+        delta=leader.delta,
+    )
+    try:
+        fresh = _compare_again(request, leader, data)
+    except InputError as error:
+        raise InputError(_NO_SOURCE.format(f"an error ({error})")) from None
+    same_digest = fresh.certificate.data_digest == leader.data_digest
+    if not same_digest or _first_not_in(fresh, certificates, _counts) is not None:
+        raise InputError(_NO_SOURCE.format("other counts"))
+
+
+def _counts(certificate: Certificate) -> object:
+    evidence = evidence_of(certificate)
+    if isinstance(evidence, PairedOutcomes):
+        return evidence.n, evidence.only_first, evidence.only_second
+    if isinstance(evidence, AcrossGaps):
+        return evidence.against.tallies, evidence.favourable_tallies
+    return mean_of(certificate).tallies

@@ -19,7 +19,7 @@ from errbound.guarantee.graded import scaled, scaling_error
 from errbound.guarantee.slices import slice_words
 from errbound.guarantee.tally import Values
 from errbound.report.legacy import table_rows
-from errbound.report.visible import VisiblePage
+from errbound.report.record import VisiblePage
 from errbound.results import pairs
 from errbound.results.files.stated_comparison import (
     FaultError,
@@ -134,15 +134,18 @@ def checks_without_units(stated: StatedComparison) -> tuple[list[Check], list[st
     ]
     if stated.gate or stated.slices or leads[0].method not in ("signs", "betting"):
         raise FaultError("the record lacks its ranks, and the values that they were drawn from")
-    found = Comparison(standings, stated.more_items, stated.p_value, ())
-    faults, unknown = [], []
+    comparison = Comparison(standings, stated.more_items, stated.p_value, ())
+    faults = []
+    unknown = []
     for standing, stays in zip(standings, _who_stays(standings, leads), strict=True):
         if stays is None:
             unknown.append(standing.name)
         elif stays != standing.may_be_best:
-            name, said = quoted(standing.name), standing.may_be_best
-            faults.append(f"{name} has may_be_best = {said}, but the evidence gives {stays}")
-    verdict = _ranking_verdict(found, "")
+            faults.append(
+                f"{quoted(standing.name)} has may_be_best = {standing.may_be_best}, but the "
+                f"evidence gives {stays}"
+            )
+    verdict = _ranking_verdict(comparison, "")
     if stated.verdict != verdict:
         faults.append(
             f"the record has verdict = {stated.verdict!r}, but its marks give {verdict!r}"
@@ -152,7 +155,9 @@ def checks_without_units(stated: StatedComparison) -> tuple[list[Check], list[st
         faults.append(
             f"the record has p_value = {stated.p_value!r}, but its counts give {chance!r}"
         )
-    unchecked = ["the forecast of more items"] * (found.best is None)
+    unchecked = []
+    if comparison.best is None:
+        unchecked.append("the forecast of more items")
     if unknown:
         unchecked.append(
             f"whether {listed(unknown)} may be best, and so the verdict: this record holds too "
@@ -169,28 +174,33 @@ def _who_stays(
     standings: Sequence[Standing], leads: Sequence[PairedDifferences]
 ) -> list[bool | None]:
     """Test the pairs as such a record's were tested. None stands for a model left in doubt."""
-    main, nats = standings[0].certificate, pairs.set_nats(len(standings), 1)
+    main = standings[0].certificate
+    nats = pairs.set_nats(len(standings), 1)
     tallies = [mean_of(standing.certificate).tallies[0] for standing in standings]
-    seen = [standing.certificate.observed for standing in standings]
+    observed = [standing.certificate.observed for standing in standings]
     if leads[0].method == "signs":  # only the leader's counts against each model are known
-        beaten = [gaps.proves_better(main.delta, nats) for gaps in leads]
-        doubt = [any(other != seen[m] for other in seen[1:m]) for m in range(1, len(seen))]
-        return [
-            True,
-            *(False if b else None if d else True for b, d in zip(beaten, doubt, strict=True)),
-        ]
+        stays: list[bool | None] = [True]
+        for model, lead in enumerate(leads, 1):
+            if lead.proves_better(main.delta, nats):
+                stays.append(False)
+            elif any(rival != observed[model] for rival in observed[1:model]):
+                stays.append(None)
+            else:
+                stays.append(True)
+        return stays
     kept = [tally for tally in tallies if isinstance(tally, Values) and tally.keyed]
     if len(kept) < len(tallies):
         return [True, *[None] * len(leads)]
     losses = np.array([scaled(t.unpack(), t.span, flip=main.higher_is_better) for t in kept])
-    edge, means = 0.5 - 2 * scaling_error(main.range, kept[0].roundings), losses.mean(axis=1)
+    edge = 0.5 - 2 * scaling_error(main.range, kept[0].roundings)
+    means = losses.mean(axis=1)
 
-    def beats(rival: int, own: int) -> bool:
-        shares = (1 + losses[rival] - losses[own]) / 2
+    def beats(rival: int, model: int) -> bool:
+        shares = (1 + losses[rival] - losses[model]) / 2
         gaps = PairedDifferences(shares, np.ones(len(shares)), "betting", edge, kept[0].seed)
-        return bool(means[rival] < means[own]) and gaps.proves_better(main.delta, nats)
+        return bool(means[rival] < means[model]) and gaps.proves_better(main.delta, nats)
 
-    return [not any(beats(rival, own) for rival in range(own)) for own in range(len(kept))]
+    return [not any(beats(rival, model) for rival in range(model)) for model in range(len(kept))]
 
 
 def leaderboard_on(
@@ -198,18 +208,28 @@ def leaderboard_on(
 ) -> tuple[dict[str, Any], list[Check]] | None:
     """Return the record that the page amounts to and its rows' faults, if it is a comparison's."""
     listed = [record.get("certificate", record), *record.get("certificates", ())]
-    found = list(map(Certificate.from_dict, listed))
-    if not any(c.quantity.startswith("difference in") for c in found) or "verdict" in record:
+    certificates = list(map(Certificate.from_dict, listed))
+    if not any(c.quantity.startswith("difference in") for c in certificates) or "verdict" in record:
         return None
-    models = (len(found) + 1) // 2
+    models = (len(certificates) + 1) // 2
     rows = [row for row in table_rows(page) if len(row) == 5]
     if len(rows) != models:
         return record, [Check(False, f"the page does not list the {models:,} models of its record")]
-    entries, faults = [], []
+    entries = []
+    faults = []
     for place, row in enumerate(rows):
-        own, gap = found[place], found[models + place - 1] if place else None
-        name = row[0] if own.subject == f"of {quoted(row[0])}" else _name_in(own.subject)
-        cells = [own.figure(own.observed), _interval(own), _interval(gap) if gap else ""]
+        certificate = certificates[place]
+        gap = certificates[models + place - 1] if place else None
+        name = (
+            row[0]
+            if certificate.subject == f"of {quoted(row[0])}"
+            else _name_in(certificate.subject)
+        )
+        cells = [
+            certificate.figure(certificate.observed),
+            _interval(certificate),
+            _interval(gap) if gap else "",
+        ]
         if row[1:4] != cells or not row[0].startswith(printable(name).removesuffix("...")):
             faults.append(Check(False, f"the page's row for {quoted(name)} is not its record's"))
         entries.append(
@@ -217,7 +237,7 @@ def leaderboard_on(
                 "name": name,
                 "may_be_best": row[4] == "yes",
                 "certificate": listed[place],
-                "difference": gap and gap.to_dict(),
+                "difference": gap.to_dict() if gap else None,
             }
         )
     left = [entry["name"] for entry in entries if entry["may_be_best"]]
@@ -226,7 +246,7 @@ def leaderboard_on(
         "verdict": page.headline,
         "best": left[0] if len(left) == 1 else None,
         "may_be_best": left,
-        "more_items": more and int(more[1].replace(",", "")),
+        "more_items": int(more[1].replace(",", "")) if more else None,
         "models": entries,
     }, faults
 

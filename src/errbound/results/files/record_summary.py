@@ -31,7 +31,8 @@ class _Rule(msgspec.Struct):
 
 def summary_faults(text: str | bytes, main: Certificate) -> list[str]:
     """Return each way in which the record around `main` is incomplete or contradicts it."""
-    record, evidence = msgspec.json.decode(text), evidence_of(main)
+    record = msgspec.json.decode(text)
+    evidence = evidence_of(main)
     if record.get("format") == FORMAT and "certificate" not in record:
         return []
     try:
@@ -77,16 +78,15 @@ def _listing_faults(stated: _Listing, main: Certificate) -> Iterator[str]:
 
 
 def _of_one_run(certificates: Sequence[Certificate], main: Certificate) -> bool:
-    def run(c: Certificate) -> object:
-        paid = (found := evidence_of(c)).together, c.inputs.get("candidates")
-        return c.delta, c.data_digest, found.source, found.scope, paid
+    def run(certificate: Certificate) -> object:
+        evidence = evidence_of(certificate)
+        paid = evidence.together, getattr(evidence, "candidates", None)
+        return certificate.delta, certificate.data_digest, evidence.source, evidence.scope, paid
 
     # Long names are cut short in a subject, so two such certificates can be equal.
-    subjects = [(c.quantity, _subject(c)) for c in certificates]
-    named = [pair for pair in subjects if "..." not in pair[1]]
-    return len(set(named)) == len(named) and all(run(c) == run(main) for c in certificates)
-
-
-def _subject(certificate: Certificate) -> str:
-    """Return what it is about, without its scope."""
-    return certificate.subject.removesuffix(evidence_of(certificate).scope or "").strip()
+    names = [
+        (c.quantity, c.subject)
+        for c in certificates
+        if "..." not in c.subject.removesuffix(c.scope)
+    ]
+    return len(set(names)) == len(names) and all(run(c) == run(main) for c in certificates)

@@ -1,6 +1,6 @@
 """What a comparison's JSON states, and whether its certificates are those of one comparison."""
 
-from collections.abc import Mapping
+import math
 from typing import Any
 
 import msgspec
@@ -10,6 +10,7 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import Mean
+from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.results.pairs import mean_of, observed_at_best, subject_of
 from errbound.results.standings import Standing
@@ -77,75 +78,92 @@ def stated_standings(stated: StatedComparison) -> tuple[Standing, ...]:
         )
         for model in stated.models
     )
-    first, models = mean_of(main), len(standings)
-    if models != first.candidates or models < 2:
+    leader = mean_of(main)
+    n_models = len(standings)
+    if n_models != leader.candidates or n_models < 2:
         raise FaultError(
-            f"{first.candidates:,} models were compared, but the record holds {models:,}"
+            f"{leader.candidates:,} models were compared, but the record holds {n_models:,}"
         )
-    sign, slack = -1 if main.higher_is_better else 1, 1e-9 * max(map(abs, main.range))
-    seen = np.array([sign * standing.certificate.observed for standing in standings])
-    alike = len({_terms_of(standing.certificate) for standing in standings}) == 1
-    if standings[0].certificate != main or not alike or np.any(np.diff(seen) < -slack):
+    sign = -1 if main.higher_is_better else 1
+    losses = np.array([sign * standing.certificate.observed for standing in standings])
+    in_order = not np.any(np.diff(losses) < -1e-9 * max(map(abs, main.range)))
+    alike = len({_setting_of(standing.certificate) for standing in standings}) == 1
+    if standings[0].certificate != main or not alike or not in_order:
         raise FaultError(
             "the record's certificates are not those of one comparison, with the leader first"
         )
-    if len({standing.name for standing in standings}) < models:
+    if len({standing.name for standing in standings}) < n_models:
         raise FaultError("the record lists a model twice")
+    paid = math.comb(n_models, 2) * leader.figures
     for place, standing in enumerate(standings):
-        own, gap = standing.certificate, standing.difference
-        fits = _subject(own) == f"of {quoted(standing.name)}" and bool(gap) == bool(place)
-        if fits and gap:
-            paid = models * (models - 1) // 2 * first.figures
-            fits = is_difference(gap, standing, standings[0], main.delta, paid)
-        if not fits:
+        difference = standing.difference
+        if difference is None:
+            fits = place == 0
+        else:
+            fits = place > 0 and is_difference(difference, standing, standings[0], main.delta, paid)
+        if not fits or mean_of(standing.certificate).subject != f"of {quoted(standing.name)}":
             raise FaultError(
                 f"the certificates listed for {quoted(standing.name)} are missing or are another "
                 "model's"
             )
     left = [standing.name for standing in standings if standing.may_be_best]
-    if (stated.may_be_best, stated.best) != (left, left[0] if len(left) == 1 else None) or not left:
+    best = left[0] if len(left) == 1 else None
+    if not left or (stated.may_be_best, stated.best) != (left, best):
         raise FaultError("the record contradicts itself on which models may be the best")
     return standings
 
 
-def _subject(certificate: Certificate) -> str:
-    """Return what it is about, without its scope."""
-    return str(_fields(certificate).get("subject", ""))
+def _sample_of(certificate: Certificate) -> tuple[object, ...]:
+    """Return all that says which units a claim is on, and how they are weighed."""
+    evidence = evidence_of(certificate)
+    inner = evidence.against if isinstance(evidence, AcrossGaps) else evidence
+    averaging = (inner.weighting, inner.independent) if isinstance(inner, Overall) else None
+    return (
+        certificate.data_digest,
+        certificate.n,
+        certificate.unit,
+        certificate.higher_is_better,
+        evidence.scope,
+        evidence.group_column,
+        evidence.distinct,
+        evidence.assumed_range,
+        averaging,
+    )
 
 
-def _fields(certificate: Certificate) -> Mapping[str, Any]:
-    """Return the fields of its evidence, with those of the mean inside evidence across gaps."""
-    return {**certificate.inputs.get("against", {}), **certificate.inputs}
-
-
-def _sample_of(found: Certificate) -> tuple[object, ...]:
-    names = ("scope", "weighting", "independent", "group_column", "distinct", "assumed_range")
-    how = map(_fields(found).get, names)
-    return found.data_digest, found.n, found.unit, found.higher_is_better, *how
-
-
-def _terms_of(found: Certificate) -> tuple[object, ...]:
-    return *_sample_of(found), found.delta, found.range, found.theorem, found.delta_split
+def _setting_of(certificate: Certificate) -> tuple[object, ...]:
+    """Return what the intervals of one comparison's models have in common."""
+    return (
+        _sample_of(certificate),
+        certificate.delta,
+        certificate.range,
+        certificate.theorem,
+        certificate.delta_split,
+    )
 
 
 def is_difference(
     gap: Certificate, first: Standing, second: Standing, delta: float, paid: int
 ) -> bool:
-    one, other, evidence = first.certificate, second.certificate, evidence_of(gap)
+    """Tell whether `gap` is the first model's value minus the second's, as one of `paid` claims."""
+    minuend = first.certificate
+    subtrahend = second.certificate
+    evidence = evidence_of(gap)
     # Across gaps, the first model is at its worst and the second at its best, and then the reverse.
-    seen, expected = [gap.observed], [one.observed - observed_at_best(other)]
+    seen = [gap.observed]
+    expected = [minuend.observed - observed_at_best(subtrahend)]
     if gap.sides == "both":
         seen.append(observed_at_best(gap))
-        expected.append(observed_at_best(one) - other.observed)
+        expected.append(observed_at_best(minuend) - subtrahend.observed)
     if isinstance(evidence, AcrossGaps):
         evidence = evidence.against
     if not isinstance(evidence, Mean | PairedOutcomes):
         return False
     return (
         (evidence.figures if isinstance(evidence, Mean) else evidence.pairs) == paid
-        and (gap.delta, _sample_of(gap)) == (delta, _sample_of(one))
+        and (gap.delta, _sample_of(gap)) == (delta, _sample_of(minuend))
         and evidence.subject == subject_of(first.name, second.name)
-        and np.allclose(seen, expected, rtol=0, atol=1e-9 * max(map(abs, one.range)))
+        and np.allclose(seen, expected, rtol=0, atol=1e-9 * max(map(abs, minuend.range)))
     )
 
 
