@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.io.tables.options import ReadOptions
-from errbound.report.blocks import Story
+from errbound.report.blocks import Report
 
 if TYPE_CHECKING:
     from errbound.io.archive import Archive
@@ -68,7 +68,7 @@ class Certified:
         """Return the arguments of `recount`."""
         raise NotImplementedError
 
-    def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Story:
+    def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Report:
         """Return what a report says of it, and of the data that certified it if that is given."""
         raise NotImplementedError
 

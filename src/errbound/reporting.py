@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,10 @@ from errbound.guarantee.claims import evidence_of
 from errbound.io.files import PathLike, replacing, require_writable
 from errbound.metrics.evaluation import Certificates
 from errbound.models import is_fitted_model
-from errbound.report.blocks import Story
+from errbound.report.blocks import Report
+from errbound.report.certificates import certificate_report, joint_report
 from errbound.report.classes import class_section
-from errbound.report.page import PageOptions, page_of
-from errbound.report.stories import certificate_story, joint_story
+from errbound.report.page import PageOptions, as_page
 from errbound.results.certify import CertifiedRun
 from errbound.results.classes import certify_result_classes
 from errbound.results.standings import Comparison
@@ -77,7 +78,7 @@ def write_report(
 def write_page(
     subject: Any,
     path: Path,
-    setting: PageOptions,
+    options: PageOptions,
     X: Any = None,
     y: Any = None,
     groups: Any = None,
@@ -88,48 +89,50 @@ def write_page(
             raise InputError(
                 "give a model its X and y, and certificates their truth and prediction"
             )
-        story = _with_labels(_story_of(subject), groups=groups, **labels)
+        report = _with_labels(_report_of(subject), groups=groups, **labels)
     elif is_fitted_model(subject) and subject.certificate_ is not None:
-        story = subject.describe(X, y, groups)
+        report = subject.describe(X, y, groups)
     else:
-        story = _story_of(subject)
+        report = _report_of(subject)
         require_no_data(X, y, groups)
-    page = page_of(story, setting).encode()
+    page = as_page(report, options).encode()
     with replacing(path) as file:
         file.write(page)
 
 
-def _with_labels(story: Story, truth: Any, prediction: Any, **more: Any) -> Story:
+def _with_labels(report: Report, truth: Any, prediction: Any, **more: Any) -> Report:
     if truth is None or prediction is None:
         raise InputError("a confusion matrix needs both truth= and prediction=; pass the two")
-    breakdown = certify_result_classes(story.certificates, truth, prediction, **more)
+    breakdown = certify_result_classes(report.certificates, truth, prediction, **more)
     if breakdown is None:
-        return story
-    section = class_section(
-        breakdown, story.certificates[0], f"all {breakdown.counts.sum():,} rows"
-    )
-    return replace(story, sections=[*story.sections, section], further=breakdown.certificates)
+        return report
+    section = class_section(breakdown, report.certificates, f"all {breakdown.counts.sum():,} rows")
+    return replace(report, sections=[*report.sections, section], further=breakdown.certificates)
 
 
-def _story_of(subject: Any) -> Story:
+def _report_of(subject: Any) -> Report:
     if isinstance(subject, Certificate):
-        return certificate_story(subject)
+        return certificate_report(subject)
     if isinstance(subject, Certificates | CertifiedRule | CertifiedRun | Comparison | Threshold):
         return subject.describe()
-    found = list(subject.values()) if isinstance(subject, dict) else subject
-    if isinstance(found, list | tuple) and found and all(isinstance(c, Certificate) for c in found):
-        _require_joint(found)
-        return joint_story(found)
+    listed = list(subject.values()) if isinstance(subject, dict) else subject
+    is_list = isinstance(listed, list | tuple) and len(listed) > 0
+    if is_list and all(isinstance(item, Certificate) for item in listed):
+        _require_joint(listed)
+        return joint_report(listed)
     raise InputError(
         f"this {type(subject).__name__} has no certificate to report; pass a fitted errbound "
         "model, a comparison, or one call's certificates"
     )
 
 
-def _require_joint(found: Any) -> None:
-    """Each must have paid for at least as many figures as are to hold together."""
-    paid = min(e.together for e in map(evidence_of, found))
-    if paid < len(found) or len({(c.delta, c.data_digest) for c in found}) > 1:
+def _require_joint(certificates: Sequence[Certificate]) -> None:
+    """Refuse certificates of different samples, or whose shares of one delta sum to more than 1.
+
+    One that paid for k figures is false with probability at most delta / k.
+    """
+    spent = sum(Fraction(1, evidence_of(certificate).together) for certificate in certificates)
+    if spent > 1 or len({(c.delta, c.data_digest) for c in certificates}) > 1:
         raise InputError(
             "these certificates were not issued together, so they do not hold together; write a "
             "report for each, or ask for all the figures in one call"

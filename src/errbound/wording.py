@@ -72,6 +72,11 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def one_line(result: object, text: str) -> str:
+    """Return a result's `repr`, which is its type and what it says."""
+    return f"<{type(result).__name__}: {printable(text).removesuffix('.')}>"
+
+
 def held_out(folds: int, which: str = "over") -> str:
     """Say which rows a figure was measured on, and with that what a fold is."""
     return f"{which} {folds} held-out parts, or folds" if folds > 1 else "on the held-out rows"

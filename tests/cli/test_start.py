@@ -8,6 +8,7 @@ import pytest
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 HEAVY = {"numba", "pandas", "polars", "scipy", "sklearn"}
+FOR_PAGES = {"jinja2", "matplotlib"}
 
 
 def imported_by(line):
@@ -23,11 +24,11 @@ def imported_by(line):
 
 def test_counts_load_only_what_they_use():
     libraries = {"concurrent.futures", "difflib", "gzip", "logging", "rich", "secrets", "tempfile"}
-    ours = {"errbound.guarantee.claims", "errbound.io.content", "errbound.report.blocks"}
+    ours = {"errbound.guarantee.claims", "errbound.io.content", "errbound.report.page"}
     ours |= {"errbound.data.frames", "lazy_loader"}
     found = imported_by("certify --errors 3 --rows 100")
     assert "errbound.bounds.binomial" in found
-    assert not found & (HEAVY | libraries | ours)
+    assert not found & (HEAVY | FOR_PAGES | libraries | ours)
 
 
 @pytest.mark.parametrize(
@@ -41,6 +42,7 @@ def test_counts_load_only_what_they_use():
 def test_predicting_needs_no_estimator(files):
     found = imported_by(f"predict {files}")
     assert "errbound.tabular.fitted" in found
+    assert not found & FOR_PAGES
     assert not found & {
         "joblib",
         "pandas",

@@ -19,6 +19,7 @@ NASTY = "</script><img src=x onerror=a>$\\frac{[red]"
 TAGS = {"html", "head", "meta", "title", "style", "body", "main", "header", "section", "footer"}
 TAGS |= {"h1", "h2", "p", "div", "ul", "li", "dl", "dt", "dd", "strong", "pre", "code", "bdi"}
 TAGS |= {"table", "thead", "tbody", "tr", "th", "td", "details", "summary", "figure", "figcaption"}
+TAGS |= {"h3"}
 
 
 class Page(HTMLParser):
@@ -39,7 +40,7 @@ class Page(HTMLParser):
             assert tag in TAGS or (tag, given.get("type")) == ("script", "application/json")
 
     def handle_data(self, data):
-        if self.inside in ("h1", "h2") and data.strip():
+        if self.inside in ("h1", "h2", "h3") and data.strip():
             self.headings.append(data)
         self.words += data * (self.inside not in ("style", "script"))
 
@@ -67,6 +68,8 @@ def test_fit(command, table, options, sections):
     found = page()
     assert found.headings[0] == said.splitlines()[0]
     assert {"Why this model", "How delta was spent", *sections} <= set(found.headings)
+    appendix = found.headings[found.headings.index("Appendix") :]
+    assert {"Why this model", "Margins", "How delta was spent"} <= set(appendix)
     assert NASTY in found.words
     assert "</script>" in found.drawn
     assert ("model bits" in found.drawn) == ("mdl" in options)
@@ -88,7 +91,7 @@ def test_certify_and_a_page_whose_record_was_edited(command):
 def test_compare(command):
     scores = pd.DataFrame({NASTY: [1] * 40, "b": [1] * 39 + [0], "c": [0] * 40})
     said = command("compare a --scores --binary --report r.html", a=scores.to_csv(index=False))
-    assert page().headings[:2] == [said.out.splitlines()[0], "The leaderboard"]
+    assert page().headings[:2] == [said.out.splitlines()[0], "How models are ruled out"]
     assert all(words in page().drawn for words in ("may be the best", "ruled out"))
 
 

@@ -6,8 +6,8 @@ from scipy import optimize, stats
 import errbound
 from errbound import InputError, bounds
 from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.report.text import as_text
 from errbound.results import pairs
-from errbound.results.standings import describe_comparison
 from errbound.results.unit_matrix import UnitMatrix
 
 A = np.arange(1000) < 110
@@ -102,9 +102,10 @@ def test_results_that_do_not_match_are_refused(given):
 
 
 def test_the_three_claims_are_not_said_to_hold_jointly():
-    text = describe_comparison(errbound.compare({"a": A, "b": B}), every=False)
-    assert "Three separate claims, each with 95% confidence on its own" in text
-    assert "a given best model is marked" in text
+    report = errbound.compare({"a": A, "b": B}).describe()
+    text = " ".join(as_text(report).split())
+    assert "three separate claims, each with 95% confidence on its own" in text
+    assert "a given best model is marked" in as_text(report, full=True)
 
 
 def board(kind, rows=240, seed=0):
@@ -160,10 +161,10 @@ def test_a_model_ruled_out_with_zero_in_its_difference_is_explained():
     losses = {"a": rows < 0, "b": rows < 8, "c": rows < 200, "d": rows < 210}
     found = errbound.compare(losses)
     assert (found.best, found.standings[1].ranks) == ("a", (2, 2))
-    assert "ruled out although" not in describe_comparison(found, every=False)
+    assert "ruled out although" not in as_text(found.describe())
     found = errbound.compare(losses | {"b": rows < 6})
     assert (found.best, found.standings[1].ranks) == ("a", (1, 2))
-    assert "'b' is ruled out although its difference" in describe_comparison(found, every=False)
+    assert "'b' is ruled out although its difference" in as_text(found.describe())
 
 
 def test_slices_share_each_delta_and_the_whole_says_its_weights():

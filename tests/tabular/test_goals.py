@@ -15,7 +15,7 @@ from errbound import CertifiedClassifier, InputError, goals
 from errbound.data.sample import read_sample
 from errbound.guarantee.evidence.goal_fold import GoalFold
 from errbound.guarantee.keys import shuffle_rows
-from errbound.tabular.reporting.goal_summary import goal_facts
+from errbound.tabular.reporting.classifier import goal_facts
 
 COSTS = {"well": {"well": 0, "sick": 1}, "sick": {"well": 10, "sick": 0}}
 GOALS = {

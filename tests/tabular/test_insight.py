@@ -9,10 +9,10 @@ from errbound import CertifiedClassifier, CertifiedRegressor, goals
 from errbound.data.rungs import comparable
 from errbound.data.sample import read_sample
 from errbound.report import plots
+from errbound.report.text import as_text
 from errbound.tabular.answers import answers_of
 from errbound.tabular.reporting import insight
-from errbound.tabular.reporting.ladder_summary import describe_ladder
-from errbound.tabular.reporting.summary import describe_fit
+from errbound.tabular.reporting.shared import describe_ladder
 
 
 def table(rows, seed):
@@ -74,5 +74,5 @@ def test_screened_rungs_are_not_shown_beside_the_rest():
 def test_a_constant_on_all_rows_says_what_to_try():
     X, y, _ = table(300, 0)
     for labels, constant in ((y, False), (np.arange(300) % 5 == 0, True)):
-        said = describe_fit(CertifiedClassifier(all_rows=True).fit(X, labels).fitted_)
+        said = as_text(CertifiedClassifier(all_rows=True).fit(X, labels).describe())
         assert ("The model is a constant" in said) == constant

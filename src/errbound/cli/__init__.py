@@ -12,7 +12,7 @@ from contextlib import redirect_stdout
 from cyclopts import App, CycloptsError, Parameter
 
 from errbound.cli import streams
-from errbound.cli.output import BAD_INPUT, NOT_MET, say
+from errbound.cli.output import BAD_INPUT, NOT_MET, forget_notices, notify, say
 from errbound.errors import InputError, Notice, Unproven
 
 _SPARE_BYTES = 2**28  # more than the largest library that is loaded
@@ -53,10 +53,11 @@ for _place, (_name, _job) in enumerate(_COMMANDS.items()):
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status."""
+    forget_notices()
     try:
         with warnings.catch_warnings(), redirect_stdout(sys.stdout):  # a command may reserve it
             warnings.simplefilter("always", Notice)
-            warnings.showwarning = lambda message, *_, **__: say(f"Notice: {message}")
+            warnings.showwarning = lambda message, *_, **__: notify([str(message)])
             status = app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
         say(f"errbound: {' '.join(str(error).split())} See --help.")

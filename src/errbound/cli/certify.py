@@ -26,7 +26,7 @@ from errbound.cli.options import (
 from errbound.errors import InputError
 
 _NOT_FOR_THE_FILE = {"file", "errors", "rows", "two_sided", "candidates", "bound", "seed", "delta"}
-_NOT_FOR_THE_FILE |= {"more", "require", "out", "report", "json", "form"}
+_NOT_FOR_THE_FILE |= {"more", "require", "out", "report", "json", "markdown", "form"}
 
 
 def certify(
@@ -79,6 +79,7 @@ def certify(
     out: RecordOut = None,
     report: reporting.Option = None,
     json: Json = False,
+    markdown: bool = False,
     form: Reading = AS_FOUND,
 ) -> int:
     """Certify any model from its results on rows that it has not seen.
@@ -157,6 +158,8 @@ def certify(
         How many models this one was picked from, on these rows.
     require
         Exit with status 3 unless every loss is proven at most this, or every score at least.
+    markdown
+        Print a summary in Markdown, for a pull request.
     """
     options = {name: value for name, value in locals().items() if name not in _NOT_FOR_THE_FILE}
     options["reading"] = form.declared() or None
@@ -166,9 +169,10 @@ def certify(
         if not (value is None or value is False or value == [])
     }
     from errbound.io.folders import files_of
-    from errbound.report import summary as said
+    from errbound.report.certificates import joint_report, record_of
     from errbound.results.files.request import Findings, Request
 
+    output.check_format(json, markdown)
     paths = [file, *more] if file else []
     inputs = [*files_of(paths)[0], costs, qrels]
     output.check_output(out, inputs)
@@ -197,9 +201,10 @@ def certify(
 
     found, decision = findings.certificates, findings.decision
     output.check_gate(found, require)
-    output.notify(notice for certificate in found for notice in certificate.notices)
-    text = said.describe_one(found[0], decision.facts()) if decision else said.describe_many(found)
-    output.deliver({**said.record_of(found), **findings.record}, text, json, out)
+    text = output.text_of(
+        decision.describe() if decision else joint_report(found), markdown, require
+    )
+    output.deliver({**record_of(found), **findings.record}, text, json, out)
     data = None if more else file
     reporting.write(
         report, decision or found, data=data, out=out, require=require, **findings.labels

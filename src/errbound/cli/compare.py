@@ -20,7 +20,6 @@ from errbound.cli.options import (
     Unit,
     Where,
 )
-from errbound.errors import InputError
 from errbound.wording import quoted
 
 if TYPE_CHECKING:
@@ -114,17 +113,15 @@ def compare(
         Exit with status 3 unless the leader's loss is proven at most this, or its score at least.
         The leader is the best model observed, which may be the baseline.
     all
-        List every model, and not just the first twenty.
+        List every model and slice, and how delta was spent.
     markdown
         Print a summary in Markdown, for a pull request.
     """
-    if json and markdown:
-        raise InputError("--json and --markdown both print; choose one, and store JSON with --out")
+    output.check_format(json, markdown)
 
     from errbound.io.folders import files_of
     from errbound.results.files.comparing import compare_files, range_of
     from errbound.results.files.request import ComparisonRequest
-    from errbound.results.standings import describe_comparison
 
     request = ComparisonRequest(
         losses=losses,
@@ -161,8 +158,7 @@ def compare(
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
     result = compare_files(files, request, qrels=qrels)
-    output.notify(result.notices)
-    text = result.to_markdown(all) if markdown else describe_comparison(result, all)
+    text = output.text_of(result.describe(all), markdown, require, full=all)
     output.deliver(result.to_dict() if json or out else {}, text, json, out)
     reporting.write(
         report, result, data=files[0] if len(files) == 1 else None, out=out, require=require

@@ -119,9 +119,14 @@ def fit(
     from errbound.cli import fit_tasks
     from errbound.data.table import Table
     from errbound.models import save
+    from errbound.report.text import as_text
     from errbound.tabular.files.training import Roles, read_to_fit
-    from errbound.tabular.reporting import summary as said
-    from errbound.tabular.reporting.ladder_summary import describe_ladder
+    from errbound.tabular.reporting.shared import (
+        chosen,
+        describe_ladder,
+        describe_table,
+        shown_columns,
+    )
     from errbound.workers import on_cluster
 
     types = (categorical or (), numeric or (), text or ())
@@ -154,7 +159,7 @@ def fit(
     fit_tasks.require_coverage(model, asked)
     model.set_params(n_jobs=jobs)
     model.state_ = replace(model.state_, schema=source.added_to(model.state_.schema))
-    output.say(said.describe_table(table, model.state_.schema))
+    output.say(describe_table(table, model.state_.schema))
 
     certificate, fold = model.certificate_, model.fold_
     output.check_requirement(require, certificate.range)
@@ -169,15 +174,15 @@ def fit(
                 "estimates": model.estimates_,
                 **fit_tasks.further_of(model),
                 "rows": len(labels),
-                "columns": said.shown_columns(model.state_.schema) or None,
+                "columns": shown_columns(model.state_.schema) or None,
                 "fold": fold,
-                "chosen": [asdict(rung) for rung in said.chosen(model.ladder_, fold)],
+                "chosen": [asdict(rung) for rung in chosen(model.ladder_, fold)],
                 "ladder": [asdict(rung) for rung in model.ladder_],
                 "model": str(out) if stored else None,
             }
         )
     else:
-        print(fit_tasks.screen_of(model), flush=True)
+        print(as_text(model.describe()), flush=True)
         if ladder or (model.state_.criterion != "auto" and not all_rows):
             print(f"\n{describe_ladder(model.fitted_)}", flush=True)
     files = {"data": data, "out": out if stored else None}

@@ -18,8 +18,6 @@ from errbound.tabular.files.training import Labelled
 from errbound.tabular.fitting.intervals import shortfall
 from errbound.tabular.regressor import CertifiedRegressor
 from errbound.tabular.reporting.readable import describe_model
-from errbound.tabular.reporting.regressor_story import describe_regressor
-from errbound.tabular.reporting.summary import describe_fit
 from errbound.tabular.segments import segments_to_dict
 from errbound.wording import quoted
 
@@ -94,12 +92,6 @@ def _require_for_numbers(asked: Asked) -> None:
         )
     if asked.goal is not None and not isinstance(asked.goal, Sets):
         raise InputError("that goal is about classes; for numbers, pass --coverage or --cap")
-
-
-def screen_of(model: Model) -> str:
-    if isinstance(model, CertifiedRegressor):
-        return describe_regressor(model.fitted_)
-    return describe_fit(model.fitted_)
 
 
 def further_of(model: Model) -> dict[str, Any]:

@@ -50,10 +50,11 @@ def train(
     seed
         Seeds the choice of the part that is split off.
     """
-    from errbound.language.ngram import summary as report
+    from errbound.language.ngram import reporting
     from errbound.language.ngram.files import read_corpus, write_arpa
     from errbound.language.ngram.model import NgramModel, Options
     from errbound.models import save
+    from errbound.report.text import as_text
 
     model = NgramModel(
         order, max_order=max_order, weights=weights, min_count=min_count, random_state=seed
@@ -69,9 +70,9 @@ def train(
     if json:
         if not written:
             output.say("Nothing was stored; --out MODEL keeps the model.")
-        output.print_json(report.training_record(model, corpus))
+        output.print_json(reporting.training_record(model, corpus))
     else:
-        print(report.describe_training(model, corpus, valid, written))
+        print(as_text(reporting.training_report(model, corpus, valid, written)))
     return output.DONE
 
 
@@ -109,10 +110,11 @@ def score(
         Where to write each sentence's bits and error, as CSV.
     """
     from errbound.guarantee.evidence.mean import BoundOptions
-    from errbound.language.ngram import summary as report
+    from errbound.language.ngram import reporting
     from errbound.language.ngram.assessment import assess
     from errbound.language.ngram.files import read_corpus, write_sentence_scores
     from errbound.models import load
+    from errbound.report.text import as_text
 
     options = BoundOptions.checked(delta, candidates, two_sided=False, bound=bound, seed=seed)
     output.check_requirement(require)
@@ -128,8 +130,8 @@ def score(
         output.notify(certificate.notices)
     if sentences is not None:
         write_sentence_scores(corpus, assessment.scores, sentences)
-    record = report.scoring_record(assessment, corpus)
-    output.deliver(record, report.describe_scoring(assessment, corpus), json, out)
+    record = reporting.scoring_record(assessment, corpus)
+    output.deliver(record, as_text(reporting.scoring_report(assessment, corpus)), json, out)
     return output.gate([certificate], require)
 
 

@@ -134,13 +134,12 @@ def monitor(
 def _looker(detect_change: bool) -> Callable[[Certificate], None]:
     """Return what --every does. It tells of drift once, as soon as it sees it."""
     from errbound.metrics.values import BINARY_HINT
-    from errbound.report.summary import describe_look
-    from errbound.results.change_summary import describe_change_look
+    from errbound.results.monitor_report import describe_look
 
     told: list[str] = []
 
     def look(certificate: Certificate) -> None:
-        output.say((describe_change_look if detect_change else describe_look)(certificate))
+        output.say(describe_look(certificate, detect_change))
         if not told:
             told.extend(notice for notice in certificate.notices if notice != BINARY_HINT)
             output.notify(told)
@@ -149,8 +148,7 @@ def _looker(detect_change: bool) -> Callable[[Certificate], None]:
 
 
 def _conclude(watch: "Watch", state: Path | None, json: bool) -> int:
-    from errbound.report.summary import describe_one
-    from errbound.results.change_summary import beyond_limit, describe_change
+    from errbound.results.monitor_report import beyond_limit, monitor_report
 
     certificate, watched = watch.certificate, watch.monitor
     output.notify([*watch.notices, *certificate.notices])
@@ -164,10 +162,7 @@ def _conclude(watch: "Watch", state: Path | None, json: bool) -> int:
     }
     if watched.detect_change:
         record["estimated_change"] = (onset := watched.estimated_change) and onset._asdict()
-        text = describe_change(watched, more)
-    else:
-        text = describe_one(certificate, more)
-    output.deliver(record, text, json, None)
+    output.deliver(record, output.text_of(monitor_report(watched, certificate, more)), json, None)
     if not watched.alarm or watched.require is None:
         return output.DONE
     what, row = certificate.quantity, f"at row {certificate.n:,}"

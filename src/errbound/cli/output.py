@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from errbound.cli import streams
 from errbound.errors import InputError
@@ -12,7 +13,11 @@ from errbound.guarantee.certificate import Certificate
 from errbound.io.files import is_stdout, replacing, require_writable
 from errbound.wording import printable
 
+if TYPE_CHECKING:
+    from errbound.report.blocks import Report
+
 DONE, BAD_INPUT, NOT_MET = 0, 2, 3
+_notices_told: set[str] = set()
 
 
 def say(message: str) -> None:
@@ -60,8 +65,9 @@ def check_requirement(require: float | None, span: tuple[float, float] = (0, 1))
 
 def meets(certificate: Certificate, require: float | None) -> bool:
     """Tell whether the gate is passed, and say so if it is not. A score must be high enough."""
-    bound, higher = certificate.worst, certificate.higher_is_better
-    if require is None or (bound >= require if higher else bound <= require):
+    from errbound.report.certificates import is_within
+
+    if require is None or is_within(certificate, certificate.worst, require):
         return True
     say(f"Not met: {beside_limit(certificate, require, met=False)}.")
     return False
@@ -70,9 +76,11 @@ def meets(certificate: Certificate, require: float | None) -> bool:
 def beside_limit(certificate: Certificate, require: float, met: bool) -> str:
     higher = certificate.higher_is_better
     which = f" on {certificate.quantity} {certificate.subject}" if certificate.subject else ""
-    found = certificate.figure(certificate.worst, "down" if higher else "up")
-    side = "not " * met + ("below" if higher else "above")
-    return f"the bound{which} is {found}, {side} {certificate.figure(require)}"
+    bound = certificate.figure(certificate.worst, "down" if higher else "up")
+    side = "below" if higher else "above"
+    if met:
+        side = f"not {side}"
+    return f"the bound{which} is {bound}, {side} {certificate.figure(require)}"
 
 
 def gate(certificates: Sequence[Certificate | None], require: float | None) -> int:
@@ -92,8 +100,15 @@ def check_gate(certificates: Sequence[Certificate], require: float | None) -> No
 
 
 def notify(notices: Iterable[str]) -> None:
-    for notice in dict.fromkeys(notices):
-        say(f"Notice: {notice}")
+    """Write the notices that this command has not told yet."""
+    for notice in notices:
+        if notice not in _notices_told:
+            _notices_told.add(notice)
+            say(f"Notice: {notice}")
+
+
+def forget_notices() -> None:
+    _notices_told.clear()
 
 
 def check_output(out: Path | None, inputs: Iterable[Path | None]) -> None:
@@ -120,12 +135,33 @@ def deliver(record: Mapping[str, object], text: str, as_json: bool, out: Path | 
         print_json(record)
 
 
+def check_format(as_json: bool, markdown: bool) -> None:
+    if as_json and markdown:
+        raise InputError("--json and --markdown both print; choose one, and store JSON with --out")
+
+
+def text_of(
+    report: "Report", markdown: bool = False, require: float | None = None, full: bool = False
+) -> str:
+    """Return what to print of a report. Markdown holds its notices; otherwise they are told now."""
+    if markdown:
+        from errbound.report.certificates import with_requirement
+        from errbound.report.markdown import as_markdown
+
+        return as_markdown(with_requirement(report, require))
+    from errbound.report.text import as_text
+
+    notify(report.notices)
+    return as_text(report, full)
+
+
 def tell_guesses(path: Path, guesses: Iterable[str]) -> None:
     """Say in one line what was guessed about a file."""
     from errbound.io.content import shown
 
-    if said := "; ".join(dict.fromkeys(guesses)):
-        say(f"Notice: {shown(path)}: {said}.")
+    guessed = "; ".join(dict.fromkeys(guesses))
+    if guessed:
+        notify([f"{shown(path)}: {guessed}."])
 
 
 def stored_or_not(out: Path | None, met: bool) -> int:

@@ -73,8 +73,9 @@ def train(
         What chooses the orders: description length, or with --valid held-out likelihood.
     """
     from errbound.language.grammar.ladder import choose_grammar
-    from errbound.language.parsing import summary as report
+    from errbound.language.parsing import reporting
     from errbound.models import save
+    from errbound.report.text import as_text
 
     output.check_output(out, [treebank, valid])
     ladder = _orders(vertical, horizontal)
@@ -88,8 +89,8 @@ def train(
         output.say("Nothing was stored; pass --out MODEL to keep the grammar.")
     else:
         save(choice.grammar, out)
-    record = {"trees": len(trees), **report.choice_record(choice)}
-    output.deliver(record, report.describe_choice(choice, len(trees)), json, None)
+    record = {"trees": len(trees), **reporting.choice_record(choice)}
+    output.deliver(record, as_text(reporting.choice_report(choice, len(trees))), json, None)
     return output.DONE
 
 
@@ -257,7 +258,7 @@ def rerank(
     seed
         Seeds every random choice. Keeping the best of several voids the certificate.
     """
-    from errbound.language.parsing import summary as report
+    from errbound.language.parsing import reporting
     from errbound.language.parsing.training import train_parser
     from errbound.models import save
     from errbound.workers import on_cluster
@@ -292,12 +293,12 @@ def rerank(
     weights = len(trained.parser.keys)
     sizes = {"lists": trained.lists, "features": trained.features, "weights": weights}
     record = {
-        "choice": report.choice_record(trained.choice),
+        "choice": reporting.choice_record(trained.choice),
         "reranker": {"method": method, "setting": trained.setting, "k": k, **sizes},
     }
     learned = f"{counted(weights, 'weight')} from {counted(trained.lists, 'list')}"
     facts = [
-        ("Grammar", report.grammar_in_words(trained.choice)),
+        ("Grammar", reporting.grammar_in_words(trained.choice)),
         ("Reranker", f"{learned} ({method}, {trained.setting})"),
     ]
     return _conclude(trained.assessment, record, facts, require, json, None)
@@ -350,11 +351,12 @@ def _conclude(
     out: Path | None,
 ) -> int:
     """Show an assessment with these additions, and return the exit status."""
-    from errbound.language.parsing import summary as report
+    from errbound.language.parsing import reporting
+    from errbound.report.text import as_text
 
     columns = assessment.columns
     output.notify(assessment.notices)
-    scores = report.scores_record(columns, assessment.claims, assessment.by_sentence)
-    text = report.describe_scores(columns, assessment.claims, assessment.by_sentence, facts)
-    output.deliver({**scores, "loss": assessment.loss, **record}, text, as_json, out)
+    scores = reporting.scores_record(columns, assessment.claims, assessment.by_sentence)
+    report = reporting.scores_report(columns, assessment.claims, assessment.by_sentence, facts)
+    output.deliver({**scores, "loss": assessment.loss, **record}, as_text(report), as_json, out)
     return output.gate([assessment.certificate], require)

@@ -113,9 +113,10 @@ def train(
     from msgspec.structs import asdict as fields
 
     from errbound.models import save
-    from errbound.rerank import summary as said
+    from errbound.report.text import as_text
     from errbound.rerank.files.assembly import read_list_file
     from errbound.rerank.files.reading import ListOptions, Origin, SideFiles
+    from errbound.rerank.reporting import census, describe_ladder, describe_lists
     from errbound.rerank.reranker import CertifiedReranker
     from errbound.rerank.selection.method import choose_method
     from errbound.workers import on_cluster
@@ -145,7 +146,7 @@ def train(
         Origin.of(reading, sources[-1][1]), files[-1].source.notices
     )
     for file in files:
-        output.say(said.describe_lists(file.lists, file.source.content.path, file.format))
+        output.say(describe_lists(file.lists, file.source.content.path, file.format))
 
     met = output.meets(model.certificate_, require)
     if stored := met and out is not None:
@@ -157,7 +158,7 @@ def train(
         **{f"{name}_loss": loss for name, loss in fields(model.losses_).items()},
         "metrics": {name: fields(pair) for name, pair in model.metrics_.items()},
         "no_relevant": own.no_relevant if own and not own.loss else None,
-        **said.census(files[-1].lists),
+        **census(files[-1].lists),
         "method": method,
         "criterion": model.criterion_,
         "fold": model.fold_,
@@ -165,13 +166,10 @@ def train(
         "ladder": [asdict(rung) for rung in model.ladder_],
         "model": str(out) if stored else None,
     }
-    more = [
-        said.describe_ladder(model.fitted_),
-        *([] if all_rows else [said.describe_margins(model.fitted_)]),
-    ]
-    output.deliver(
-        record, "\n\n".join([said.describe_fit(model.fitted_), *more * ladder]), json, None
-    )
+    text = as_text(model.describe())
+    if ladder:
+        text += f"\n\n{describe_ladder(model.fitted_)}"
+    output.deliver(record, text, json, None)
     reporting.write(
         report, model, data=certify_on or lists, out=out if stored else None, require=require
     )

@@ -98,7 +98,7 @@ def _claim(result: "Verification") -> str:
     from errbound.guarantee.evidence.change import Change
 
     if kind_of(result.certificate) is Change:
-        from errbound.results.change_summary import change_headline
+        from errbound.results.monitor_report import change_headline
 
         return change_headline(result.certificate)
     return result.verdict or str(result.certificate)

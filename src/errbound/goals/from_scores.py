@@ -34,8 +34,8 @@ from errbound.guarantee.breakdown import WHOLE_LIST
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions, Mean, iid_assumptions
 from errbound.guarantee.split import IN_ORDER, LEAST_UNITS
-from errbound.report.blocks import Story
-from errbound.report.stories import certificate_story
+from errbound.report.blocks import Report
+from errbound.report.certificates import certificate_report
 from errbound.wording import counted, quoted
 
 SAME_SCORES = "The scores that the rule will meet are computed, and rounded, exactly as these were."
@@ -107,8 +107,8 @@ class CertifiedRule(NamedTuple):
             more.append(("Shares", ", ".join(f"{quoted(name)} {s!r}" for name, s in shares)))
         return [*more, ("Rule", self.words)]
 
-    def describe(self) -> Story:
-        return certificate_story(self.certificate, self.facts())
+    def describe(self) -> Report:
+        return certificate_report(self.certificate, self.facts())
 
 
 def certify_goal(

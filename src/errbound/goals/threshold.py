@@ -8,8 +8,8 @@ from errbound.goals import FalsePositiveRate, Recall
 from errbound.goals.from_scores import certify_goal
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.threshold import FixedSequence
-from errbound.report.blocks import Story
-from errbound.report.stories import certificate_story
+from errbound.report.blocks import Report
+from errbound.report.certificates import certificate_report
 from errbound.wording import percent
 
 
@@ -49,8 +49,8 @@ class Threshold(NamedTuple):
         ]
         return [*more, ("Predict the class", f"where score {self.rule} {self.threshold!r}")]
 
-    def describe(self) -> Story:
-        return certificate_story(self.certificate, self.facts())
+    def describe(self) -> Report:
+        return certificate_report(self.certificate, self.facts())
 
 
 def certify_threshold(

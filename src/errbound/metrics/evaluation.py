@@ -20,10 +20,10 @@ from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Averaging, Weighting
 from errbound.guarantee.slices import slice_words, slices_of
 from errbound.metrics.base import Data, Figure, Metric, Slice
-from errbound.report.blocks import Story
+from errbound.report.blocks import Report
+from errbound.report.certificates import joint_report, main_of, record_of
 from errbound.report.notebook import Displayed
-from errbound.report.stories import joint_story
-from errbound.report.summary import describe_many, main_of, record_of
+from errbound.report.text import as_text
 from errbound.wording import listed, quoted, suggestion
 
 # Several metrics may each assume some of these. Certificates list them last, in this order.
@@ -148,11 +148,11 @@ class Certificates(Sequence[Certificate], Displayed):
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
-    def describe(self) -> Story:
-        return joint_story(self.certificates)
+    def describe(self) -> Report:
+        return joint_report(self.certificates)
 
     def __str__(self) -> str:
-        return str(self.main) if len(self) == 1 else describe_many(self.certificates)
+        return str(self.main) if len(self) == 1 else as_text(self.describe())
 
     def __repr__(self) -> str:
         main = self.main

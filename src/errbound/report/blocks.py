@@ -1,43 +1,59 @@
-"""What a page is made of. Every string in it is text, which the template escapes."""
+"""The tree of a report: what a result says, before it is laid out.
 
-from collections.abc import Callable, Sequence
+`text`, `markdown`, `page` and `notebook` each render it. Every string in it is plain text, which
+the renderer escapes.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from errbound.guarantee.certificate import Certificate
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Struct, frozen=True):
+    """Figures, each with its name. A row without a name continues the one above."""
+
     rows: Sequence[tuple[str, str]]
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(Struct, frozen=True):
     items: Sequence[str]
     title: str = ""
     warning: bool = False
 
 
-@dataclass(frozen=True)
-class TableBlock:
-    """The first column names the row. Rows past `most` are folded away."""
+class TableBlock(Struct, frozen=True):
+    """A table whose first column names the row.
+
+    A page folds away the rows past `most`. The terminal and Markdown leave them out only if
+    `to_see_all` says how to get them.
+    """
 
     heads: Sequence[str]
     rows: Sequence[Sequence[str]]
     marked: Sequence[bool] = ()
     most: int = 30
     slim: bool = False  # it fits a phone, although it has more than three columns
+    numeric: bool = False  # the terminal aligns its cells to the right
+    to_see_all: str = ""
+
+    def shortened(self) -> tuple[Sequence[Sequence[str]], str]:
+        """Return the rows to print, and a line on those that are left out, or else ""."""
+        left_out = len(self.rows) - self.most
+        if not self.to_see_all or left_out <= 0:
+            return self.rows, ""
+        return self.rows[: self.most], f"and {left_out:,} more; {self.to_see_all}"
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Struct, frozen=True):
     lines: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Picture:
-    """`draw` takes `ax` as a keyword. It is not called until the page is rendered."""
+class Picture(Struct, frozen=True):
+    """A plot, which only a page shows. `draw` is then called, with `ax` as a keyword."""
 
     draw: Callable[..., Any]
     caption: str
@@ -45,7 +61,7 @@ class Picture:
 
 
 def plot(name: str, *arguments: Any) -> Callable[..., None]:
-    """Put off loading matplotlib until a picture is drawn, which a notebook never does."""
+    """Return a function that draws one of `report.plots`, and only then loads Matplotlib."""
 
     def draw(ax: Any) -> None:
         from errbound.report import plots
@@ -55,11 +71,11 @@ def plot(name: str, *arguments: Any) -> Callable[..., None]:
     return draw
 
 
-Simple = str | Facts | Bullets | TableBlock | Code | Picture
+Written = str | Facts | Bullets | TableBlock | Code
+Simple = Written | Picture
 
 
-@dataclass(frozen=True)
-class Beside:
+class Beside(Struct, frozen=True):
     """Blocks in two columns, where the screen is wide enough."""
 
     blocks: Sequence[Simple]
@@ -68,33 +84,67 @@ class Beside:
 Block = Simple | Beside
 
 
-@dataclass(frozen=True)
-class Section:
+def without_pictures(blocks: Sequence[Block]) -> Iterator[Written]:
+    """Yield the blocks in one column, but for pictures and empty lists."""
+    for block in blocks:
+        if isinstance(block, Beside):
+            yield from without_pictures(block.blocks)
+        elif isinstance(block, Bullets):
+            if block.items:
+                yield block
+        elif not isinstance(block, Picture):
+            yield block
+
+
+class Section(Struct, frozen=True):
+    """Blocks under a title.
+
+    A "summary" is always shown. The terminal leaves out the other levels, and Markdown and
+    notebooks fold them. A page shows all three, with the "appendix" last.
+    """
+
     title: str
     blocks: Sequence[Block]
+    level: Literal["summary", "detail", "appendix"] = "detail"
 
 
 @dataclass(frozen=True)
-class Story:
-    """What one kind of result has to say. The first certificate is the one in the headline.
-
-    `opening` follows the headline, and is all that a notebook shows. `further` are the bounds
-    that the report adds, from a delta of their own. `spending` replaces the usual account of it.
-    """
+class Report:
+    """What a result has to say: its verdict, the figures behind it, and what to do next."""
 
     kind: str
     headline: str
-    certificates: Sequence[Certificate]
-    notices: Sequence[str]
-    opening: Sequence[Block]
+    certificates: Sequence[Certificate] = ()  # the first is the one in the headline
+    notices: Sequence[str] = ()
+    opening: Sequence[Block] = ()
     sections: Sequence[Section] = ()
-    further: Sequence[Certificate] = ()
+    further: Sequence[Certificate] = ()  # bounds by class, from a delta of their own
     segments: Sequence[Certificate] = ()  # bounds by segment, from a third delta
-    spending: Sequence[Block] = ()
+    spending: Sequence[Block] = ()  # how delta was spent, if the page's usual account will not do
     gated: Sequence[Certificate] = ()  # that a requirement applies to; by default the first
     needs_model: bool = False  # a recount takes the model's file
     record: Callable[[], dict[str, Any]] | None = None  # gives the JSON, if it has a verdict
 
     @property
-    def assumptions(self) -> list[str]:
-        return list(dict.fromkeys(line for c in self.certificates for line in c.assumptions))
+    def assumptions(self) -> Bullets:
+        lines = (line for certificate in self.certificates for line in certificate.assumptions)
+        return Bullets(list(dict.fromkeys(lines)), "Assumes:")
+
+    @property
+    def warnings(self) -> Bullets:
+        return Bullets(list(dict.fromkeys(self.notices)), "Notices:", warning=True)
+
+    @property
+    def summary(self) -> list[Section]:
+        return [section for section in self.sections if section.level == "summary"]
+
+    @property
+    def details(self) -> list[Section]:
+        return [section for section in self.sections if section.level == "detail"]
+
+    @property
+    def appendix(self) -> list[Section]:
+        sections = [section for section in self.sections if section.level == "appendix"]
+        if self.spending:
+            sections.append(Section("How delta was spent", self.spending, "appendix"))
+        return sections

@@ -1,32 +1,49 @@
-"""The parts that every page has, around what its kind of result has to say."""
+"""A report as one HTML page, which needs no other file, no script and no network.
 
+To what the result has to say, the page adds what the claim means, what more labels might do, how
+to verify it, and how delta was spent.
+"""
+
+import base64
+import io
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+import warnings
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import version
+from typing import Any
 
+import jinja2
+from markupsafe import Markup
 from msgspec import UNSET
 
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.change import Change
 from errbound.guarantee.projection import FACTORS
-from errbound.report import plots
 from errbound.report.blocks import (
     Beside,
     Block,
-    Bullets,
     Code,
     Facts,
     Picture,
+    Report,
     Section,
-    Story,
     TableBlock,
+    plot,
 )
+from errbound.report.certificates import unit_name, with_requirement
 from errbound.report.record import SEALED, record_of, with_record
-from errbound.report.render import render
 from errbound.report.text import chance
+from errbound.wording import printable
+
+_WIDTH = 4.3  # inches: a column of the page, and still legible when shrunk to a phone
+_STYLE = {
+    "svg.fonttype": "none",  # so the browser's fonts draw any script
+    "svg.hashsalt": "errbound",
+    "font.size": 9.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Helvetica", "Arial"],
+}
 
 
 @dataclass(frozen=True)
@@ -39,69 +56,51 @@ class PageOptions:
     require: float | None = None
 
 
-def page_of(story: Story, setting: PageOptions) -> str:
-    main = story.certificates[0]
-    record = record_of([*story.certificates, *story.further, *story.segments], story.record)
-    opening = [
-        _meaning(main),
-        *_gate(story.gated or [main], setting.require),
-        Bullets(story.notices, "Notices", warning=True),
-        Bullets(story.assumptions, "It assumes the following, which no calculation can check:"),
-        *story.opening,
-    ]
-    sections = [
-        *story.sections,
-        *_more_labels(main),
-        Section("How delta was spent", story.spending or _spending(main, story)),
-        Section("How to verify it", _verifying(story, setting, bool(record))),
-    ]
+def as_page(report: Report, options: PageOptions) -> str:
+    main = report.certificates[0]
+    record = record_of([*report.certificates, *report.further, *report.segments], report.record)
+    report = with_requirement(report, options.require)
+    if not report.spending:
+        report = replace(report, spending=_spending(report))
+    verifying = Section("How to verify it", _verifying(report, options, record is not None))
     page = render(
         "page.html",
-        kind=" \N{MIDDLE DOT} ".join(filter(None, (story.kind, setting.data))),
-        headline=story.headline,
-        opening=opening,
-        sections=sections,
+        kind=" \N{MIDDLE DOT} ".join(filter(None, (report.kind, options.data))),
+        headline=report.headline,
+        opening=[*report.opening, report.warnings, _meaning(main), report.assumptions],
+        sections=[*report.summary, *report.details, *_more_labels(main), verifying],
+        appendix=report.appendix,
         version=version("errbound"),
     )
     return page if record is None else with_record(page, record)
 
 
 def _meaning(certificate: Certificate) -> str:
-    if certificate.inputs.get("route") == Change.__struct_config__.tag:
+    risk = chance(certificate.delta)
+    units = f"{unit_name(certificate)}s"
+    if isinstance(evidence_of(certificate), Change):
         return (
             "The claim is about the rows that were watched. However they depend on each other, "
-            f"the chance of ever making a false claim is at most {chance(certificate.delta)}."
+            f"the chance of ever making a false claim is at most {risk}."
         )
-    if "period" in certificate.inputs:
+    if certificate.on_last_period:
         return (
-            f"The model was trained on earlier {certificate.unit}s, and the claim is about the "
-            "population of the last period. Whatever that is like, at most "
-            f"{chance(certificate.delta)} of samples lead this method to a false claim. Later "
-            f"{certificate.unit}s may differ, so watch them with errbound monitor."
+            f"The model was trained on earlier {units}, and the claim is about the population of "
+            f"the last period. Whatever that is like, at most {risk} of samples lead this method "
+            f"to a false claim. Later {units} may differ, so watch them with errbound monitor."
         )
-    drawn = " The predictor draws at random, and the claim is about its average."
-    return (
-        f"The claim is about new {certificate.unit}s from the same population. Whatever that "
-        f"population is like, at most {chance(certificate.delta)} of samples lead this method to "
-        "a false claim." + drawn * (certificate.predictor == "randomised")
+    words = (
+        f"The claim is about new {units} from the same population. Whatever that population is "
+        f"like, at most {risk} of samples lead this method to a false claim."
     )
-
-
-def _gate(certificates: Sequence[Certificate], require: float | None) -> list[Block]:
-    if require is None:
-        return []
-    first, sign = certificates[0], -1 if certificates[0].higher_is_better else 1
-    asked = f"{'at least' if sign < 0 else 'at most'} {first.figure(require)}"
-    failed = [c for c in certificates if sign * c.worst > sign * require]
-    if not failed:
-        judged = f" by the true {first.title}" * (len(certificates) == 1 and bool(first.subject))
-        return [f"The requirement of {asked} is met{judged}."]
-    lines = [f"True {c.title} is only shown to be {c.bounds_in_words}." for c in failed]
-    return [Bullets(lines, f"The requirement of {asked} is not met", warning=True)]
+    if certificate.predictor == "randomised":
+        words += " The predictor draws at random, and the claim is about its average."
+    return words
 
 
 def _more_labels(certificate: Certificate) -> list[Section]:
-    if (forecast := evidence_of(certificate).project(certificate.delta)) is None:
+    forecast = evidence_of(certificate).project(certificate.delta)
+    if forecast is None:
         return []
     rows = [
         (f"{units:,}", f"about {certificate.figure(bound)}")
@@ -116,56 +115,107 @@ def _more_labels(certificate: Certificate) -> list[Section]:
         words += " That is the pooled figure, so the luck of the kept fold is not carried forward."
     if len(rows) < len(FACTORS):
         words += " Sizes that would bring no gain are left out."
-    picture = Picture(partial(plots.projection, certificate), "Only the square is certified.")
-    table = TableBlock((f"labelled {certificate.unit}s", "projected bound"), rows)
+    picture = Picture(plot("projection", certificate), "Only the square is certified.")
+    table = TableBlock((f"labelled {unit_name(certificate)}s", "projected bound"), rows)
     return [Section("What more labels might do", [words, Beside([picture, table])])]
 
 
-def _spending(certificate: Certificate, story: Story) -> list[Block]:
-    kinds = {"class": story.further, "segment": story.segments}
-    further = {name: found[0].delta for name, found in kinds.items() if found}
-    delta, rows = certificate.delta, [(s.purpose, chance(s.delta)) for s in certificate.delta_split]
-    words = f"Delta is the chance of a false claim, here {chance(delta)}. "
-    if len(rows) == 1 and not further:
-        return [words + "All of it went to this one bound."]
-    if len(rows) > 1:
-        words += "It is shared, so that the claim holds whichever of these was picked. "
-    total = len(rows)
-    rows.append(("the claim at the top, in all", chance(delta)))
-    if further:
-        each = " each" * (len(further) > 1)
-        words += f"The bounds by {' and by '.join(further)}{each} have a separate delta. "
-        rows += [(f"the bounds by {name}, in all", chance(own)) for name, own in further.items()]
-        both = chance(delta, *further.values())
-        words += f"The chance that either they or the claim are false is at most {both}."
-    marked = [place >= total for place in range(len(rows))]
-    return [words.strip(), TableBlock(("spent on", "delta"), rows, marked)]
+def _spending(report: Report) -> list[Block]:
+    """Say how delta was shared, and what the bounds by class and by segment add to it."""
+    main = report.certificates[0]
+    separate = {}
+    if report.further:
+        separate["class"] = report.further[0].delta
+    if report.segments:
+        separate["segment"] = report.segments[0].delta
+    shares = [(share.purpose, chance(share.delta)) for share in main.delta_split]
+    sentences = [f"Delta is the chance of a false claim, here {chance(main.delta)}."]
+    if len(shares) == 1 and not separate:
+        return [f"{sentences[0]} All of it went to this one bound."]
+    if len(shares) > 1:
+        sentences.append("It is shared, so that the claim holds whichever of these was picked.")
+    totals = [("the claim at the top, in all", chance(main.delta))]
+    if separate:
+        have = "each have" if len(separate) > 1 else "have"
+        either = chance(main.delta, *separate.values())
+        sentences.append(f"The bounds by {' and by '.join(separate)} {have} a separate delta.")
+        sentences.append(f"The chance that either they or the claim are false is at most {either}.")
+        for name, delta in separate.items():
+            totals.append((f"the bounds by {name}, in all", chance(delta)))
+    marked = [False] * len(shares) + [True] * len(totals)
+    return [" ".join(sentences), TableBlock(("spent on", "delta"), shares + totals, marked)]
 
 
-def _verifying(story: Story, setting: PageOptions, has_record: bool) -> list[Block]:
-    main, blocks = story.certificates[0], list[Block]()
-    recountable = story.needs_model or evidence_of(main).source is not UNSET
+def _verifying(report: Report, options: PageOptions, has_record: bool) -> list[Block]:
+    main = report.certificates[0]
+    source = evidence_of(main).source
+    recountable = report.needs_model or source is not UNSET
+    blocks: list[Block] = []
     if has_record:
-        blocks += [
+        blocks.append(
             "This page carries its certificates. The command below recomputes their bounds from "
             f"their counts and prints the claim. {SEALED} That is no signature: it does not show "
-            "who wrote the page.",
-            _command(setting.page),
-        ]
-    stored = setting.page if has_record and not story.needs_model else setting.out
+            "who wrote the page."
+        )
+        blocks.append(_verify_command([options.page]))
     if recountable or not has_record:
-        words = "To count again from the data:" if recountable else "To recompute the bounds:"
+        purpose = "To count again from the data" if recountable else "To recompute the bounds"
+        stored = options.page if has_record and not report.needs_model else options.out
         if stored is None:
-            stored = "MODEL" if story.needs_model else "RECORD"
-            words = f"{words[:-1]}, with {stored} as stored by --out or from Python:"
-        data = [setting.data or "DATA"] * recountable
-        judged = " --qrels QRELS" * bool((evidence_of(main).source or {}).get("qrels"))
-        blocks += [words, _command(stored, *data, ending=judged)]
+            stored = "MODEL" if report.needs_model else "RECORD"
+            purpose += f", with {stored} as stored by --out or from Python"
+        paths = [stored]
+        if recountable:
+            paths.append(options.data or "DATA")
+        flags = ["--qrels", "QRELS"] if source and source.get("qrels") else []
+        blocks += [f"{purpose}:", _verify_command(paths, *flags)]
     digests = (("Model digest", main.model_digest), ("Data digest", main.data_digest))
     known = [(name, digest) for name, digest in digests if digest]
-    return [*blocks, Facts(known)] if known else blocks
+    if known:
+        blocks.append(Facts(known))
+    return blocks
 
 
-def _command(*paths: str, ending: str = "") -> Code:
+def _verify_command(paths: list[str], *flags: str) -> Code:
     safe = [f"./{path}" if path.startswith("-") and path != "-" else path for path in paths]
-    return Code([shlex.join(["errbound", "verify", *safe]) + ending])
+    return Code([shlex.join(["errbound", "verify", *safe, *flags])])
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(**context)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("errbound.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"kind": lambda block: type(block).__name__, "drawn": _drawn}
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Spell out control characters, which could hide or reorder the text around them."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return printable(value)
+    return value
+
+
+def _drawn(picture: Picture) -> str:
+    """Return an SVG image as a data address. It ignores the user's style and leaves it alone."""
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure((_WIDTH, picture.height), layout="constrained")
+        image = io.BytesIO()
+        picture.draw(ax=figure.subplots())
+        blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        figure.savefig(image, format="svg", metadata=blank)
+    return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -1,25 +1,67 @@
-"""Plain-text layout. Nothing here is markup, so users' text stays text."""
+"""A report for the terminal. Nothing here is markup, so users' text stays text."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Context, Decimal
-from itertools import starmap
 
 from errbound.guarantee.certificate import Certificate
+from errbound.report.blocks import Block, Bullets, Code, Facts, Report, Written, without_pictures
 from errbound.wording import printable
 
-_WIDTH = 92
+_WIDTH = 100
+
+
+def as_text(report: Report, full: bool = False) -> str:
+    """Lay out a report, with its details if `full`. Its notices belong on stderr, and not here."""
+    sections = report.summary
+    if full:
+        sections += [*report.details, *report.appendix]
+    parts = [printable(report.headline), *_paragraphs(report.opening, indent="")]
+    for section in sections:
+        paragraphs = _paragraphs(section.blocks, indent="  ")
+        if paragraphs:
+            parts += [f"{printable(section.title)}:\n{paragraphs[0]}", *paragraphs[1:]]
+    parts += _paragraphs([report.assumptions], indent="")
+    return "\n\n".join(parts)
+
+
+def _paragraphs(blocks: Sequence[Block], indent: str) -> list[str]:
+    return ["\n".join(_lines(block, indent)) for block in without_pictures(blocks)]
+
+
+def _lines(block: Written, indent: str) -> list[str]:
+    if isinstance(block, str):
+        return [_wrapped(block, indent, indent)]
+    if isinstance(block, Facts):
+        return facts(block.rows)
+    if isinstance(block, Code):
+        return [f"  {printable(line)}" for line in block.lines]
+    if isinstance(block, Bullets):
+        items = [_wrapped(item, "  - ", "    ") for item in block.items]
+        return [indent + printable(block.title), *items] if block.title else items
+    rows, left_out = block.shortened()
+    lines = table([block.heads, *rows], right=block.numeric)
+    if left_out:
+        lines.append(f"  {left_out}")
+    return lines
+
+
+def _wrapped(text: str, first_indent: str, indent: str) -> str:
+    wrapper = textwrap.TextWrapper(_WIDTH, first_indent, indent, break_on_hyphens=False)
+    return wrapper.fill(printable(text))
 
 
 def shortened(text: str, most: int) -> str:
     """Fit printable text into `most` cells. Names often differ at the end, so the middle goes."""
     from rich.cells import cell_len
 
-    whole = text = printable(text)
+    whole = printable(text)
+    text = whole
     kept = min(len(text), most)
     while cell_len(text) > most:
         kept -= 1
-        head, tail = whole[: kept - kept // 2], whole[len(whole) - kept // 2 :]
+        head = whole[: kept - kept // 2]
+        tail = whole[len(whole) - kept // 2 :]
         text = f"{head}\N{HORIZONTAL ELLIPSIS}{tail}"
     return text
 
@@ -56,19 +98,22 @@ def table(rows: Sequence[Sequence[str]], right: bool = False, between: str = "  
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
-    def padded(place: int, cell: str) -> str:
-        gap = " " * (widths[place] - cell_len(cell))
-        return gap + cell if right and place else cell + gap
-
-    return [f"  {between.join(starmap(padded, enumerate(row)))}".rstrip() for row in cells]
+    lines = []
+    for row in cells:
+        padded = []
+        for place, cell in enumerate(row):
+            gap = " " * (widths[place] - cell_len(cell))
+            padded.append(gap + cell if right and place else cell + gap)
+        lines.append(f"  {between.join(padded)}".rstrip())
+    return lines
 
 
 def facts(rows: Sequence[tuple[str, str]]) -> list[str]:
-    width = max(len(name) for name, _ in rows)
-    return [f"  {name:<{width}}  {printable(value)}" for name, value in rows]
+    width = max(len(printable(name)) for name, _ in rows)
+    return [f"  {printable(name):<{width}}  {printable(value)}" for name, value in rows]
 
 
 def bullets(title: str, items: Iterable[str]) -> list[str]:
-    wrapper = textwrap.TextWrapper(_WIDTH, "  - ", "    ", break_on_hyphens=False)
-    lines = [wrapper.fill(printable(item)) for item in items]
-    return ["", title, *lines] if lines else []
+    """Return a list's lines after a blank one, or nothing if it is empty."""
+    block = Bullets(list(items), title)
+    return ["", *_lines(block, indent="")] if block.items else []

@@ -20,7 +20,7 @@ from errbound.guarantee.keys import drawn_seed_notice, hash_lists, shuffle_seed
 from errbound.guarantee.provenance import with_units
 from errbound.io.archive import Archive
 from errbound.options import criterion_options, seed_of, stored_options
-from errbound.report.blocks import Story
+from errbound.report.blocks import Report
 from errbound.report.notebook import Displayed
 from errbound.report.views import LadderView
 from errbound.rerank.files.assembly import read_list_file
@@ -29,6 +29,7 @@ from errbound.rerank.fitted import FittedReranker, RerankerState
 from errbound.rerank.fitting import Job, hold_out, on_all_lists
 from errbound.rerank.model import Linear, probabilities, ranking
 from errbound.rerank.recount import check, recount
+from errbound.rerank.reporting import reranker_report
 from errbound.rerank.sample import (
     copied_lists_notice,
     has_copies,
@@ -38,7 +39,6 @@ from errbound.rerank.sample import (
     without_copies,
 )
 from errbound.rerank.selection.method import choose_method
-from errbound.rerank.story import reranker_story
 from errbound.wording import quoted
 from errbound.workers import Progress, require_jobs
 
@@ -309,9 +309,9 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
         )
         return found.lists, None, None
 
-    def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Story:
+    def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Report:
         require_no_data(X, y, groups)
-        return reranker_story(self.fitted_)
+        return reranker_report(self.fitted_)
 
 
 def guessing(lists: CandidateLists) -> float:

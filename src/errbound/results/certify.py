@@ -14,7 +14,7 @@ from errbound.metrics.classification import LabelMetric
 from errbound.metrics.custom import function_name
 from errbound.metrics.regression import NEEDS_CAP, CappedError
 from errbound.metrics.values import losses_or_scores
-from errbound.report.blocks import Story
+from errbound.report.blocks import Report
 from errbound.results.evaluation import evaluate
 from errbound.wording import quoted, suggestion
 
@@ -180,10 +180,10 @@ class CertifiedRun(NamedTuple):
     overall: Certificate
     tasks: dict[str, Certificate]
 
-    def describe(self) -> Story:
-        from errbound.report.stories import joint_story
+    def describe(self) -> Report:
+        from errbound.report.certificates import joint_report
 
-        return joint_story([self.overall, *self.tasks.values()])
+        return joint_report([self.overall, *self.tasks.values()])
 
 
 def certify_run(

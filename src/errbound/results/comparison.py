@@ -49,7 +49,6 @@ from errbound.metrics.values import BINARY_HINT, looks_binary, losses_or_scores,
 from errbound.results import gate, pairs
 from errbound.results.frame_units import FrameUnits, frame_units, set_aside_notice, split_labels
 from errbound.results.pairs import Difference, PairedDifferences, has_gaps, mean_of
-from errbound.results.qualifiers import narrowing
 from errbound.results.score_matrix import ScoreMatrix, read_score_matrix
 from errbound.results.standings import Comparison, Standing
 from errbound.results.unit_matrix import UnitMatrix
@@ -240,7 +239,7 @@ def compare_matrix(
         parts = {None: whole}
         scope = overall
     checks = gate.gate_checks(parts, baseline, margin, options, scope, bool(guards), **context)
-    words = narrowing(scope, result.certificate)
+    words = gate.narrowing(scope, result.certificate)
     judged = gate.Gate(baseline, margin, options.delta, checks, words, guards)
     return replace(result, slices=slices, gate=judged)
 

@@ -32,10 +32,11 @@ from typing import Any, Literal
 from errbound.bounds import checks, split_delta, union_nats
 from errbound.data.vectors import Span
 from errbound.errors import InputError
-from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.certificate import IF_IN_RANGE, Certificate
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.provenance import with_scope
 from errbound.guarantee.slices import slice_words
+from errbound.report.certificates import groups_are_items
 from errbound.report.text import chance
 from errbound.results.pairs import (
     PairedDifferences,
@@ -44,12 +45,50 @@ from errbound.results.pairs import (
     mean_of,
     observed_range,
 )
-from errbound.results.qualifiers import narrowing, range_caveat, sureness
 from errbound.results.unit_matrix import UnitMatrix
-from errbound.wording import Direction, counted, in_unit, listed, quoted, suggestion
+from errbound.wording import (
+    Direction,
+    confidence,
+    counted,
+    in_unit,
+    listed,
+    one_line,
+    quoted,
+    suggestion,
+)
 
 Outcome = Literal["passed", "worse", "undecided"]
-_SAID = {"passed": "within the margin", "worse": "proven worse", "undecided": "cannot tell"}
+_FINDINGS = {"passed": "within the margin", "worse": "proven worse", "undecided": "undecided"}
+
+
+def compared_unit(certificate: Certificate) -> str:
+    """Return what a comparison counts: "item", or "group" if items are tied together."""
+    return "group" if certificate.unit == "group" and not groups_are_items(certificate) else "item"
+
+
+def narrowing(scope: str, certificate: Certificate) -> str:
+    """Say which items a claim is for, in words that follow a sentence's last word."""
+    words = f" {scope}" if scope else ""
+    if certificate.on_distinct_rows:
+        words += " on distinct rows"
+    if groups_are_items(certificate):
+        words += ", averaged over items"
+    elif certificate.unit == "group":
+        words += ", averaged over groups"
+        if certificate.group_column is not None:
+            words += f" of {quoted(certificate.group_column)}"
+    return words
+
+
+def sureness(certificate: Certificate, delta: float) -> str:
+    """Return the words that end a claim."""
+    words = f"with {confidence(delta)} confidence"
+    return f"{words}, {IF_IN_RANGE}" if certificate.assumed_range else words
+
+
+def range_caveat(certificate: Certificate) -> str:
+    """Return a sentence to follow a verdict that decides nothing, if the range was assumed."""
+    return f" The bounds hold {IF_IN_RANGE}." if certificate.assumed_range else ""
 
 
 @dataclass(frozen=True)
@@ -164,8 +203,10 @@ class Gate:
     def outcome(self) -> Outcome:
         if self.failed_guards:
             return "worse"
-        found = {check.outcome for check in self.checks}
-        return "worse" if "worse" in found else "undecided" if "undecided" in found else "passed"
+        outcomes = {check.outcome for check in self.checks}
+        if "worse" in outcomes:
+            return "worse"
+        return "undecided" if "undecided" in outcomes else "passed"
 
     @property
     def passed(self) -> bool:
@@ -176,37 +217,48 @@ class Gate:
 
     @property
     def certificates(self) -> list[Certificate]:
-        checked = [found for check in self.checks for found in (check.certificate, check.reverse)]
-        return [*checked, *(guard.certificate for guard in self.guards)]
+        certificates = []
+        for check in self.checks:
+            certificates += [check.certificate, check.reverse]
+        return [*certificates, *(guard.certificate for guard in self.guards)]
+
+    def __repr__(self) -> str:
+        return one_line(self, str(self))
 
     def __str__(self) -> str:
         if self.failed_guards:
             return self._failure_in_tasks()
-        sure, base = sureness(self.checks[0].certificate, self.delta), quoted(self.baseline)
-        named = [check for check in self.checks if check.outcome == self.outcome]
-        margin, first = self._margin(), named[0]
-        within = f"no more than {margin} worse than" if self.margin else "no worse than"
         if self.passed:
-            models, slices = len({c.model for c in named}), len({c.slice for c in named})
-            who = f"{quoted(first.model)} is" if models == 1 else f"all {models:,} challengers are"
-            where = f"in each of {slices:,} slices" if slices > 1 else slice_words(first.slice)
-            return f"Passed: {who} {within} {self._narrow(base, where)}, {sure}."
+            return self._pass()
+        deciding = [check for check in self.checks if check.outcome == self.outcome]
+        first = deciding[0]
         if self.outcome == "undecided":  # the gate waits for its slowest check
-            first = max(named, key=lambda check: check.more_items or float("inf"))
-        who, whom = quoted(first.model), self._narrow(base, slice_words(first.slice))
-        state = "failed" if self.outcome == "worse" else "are undecided"
+            first = max(deciding, key=lambda check: check.more_items or math.inf)
+        who = quoted(first.model)
+        whom = self._baseline_in(slice_words(first.slice))
         others = ""
-        if len(named) > 1:
-            others = f" In all, {len(named):,} of {len(self.checks):,} checks {state}."
+        if len(deciding) > 1:
+            state = "failed" if self.outcome == "worse" else "are undecided"
+            others = f" In all, {len(deciding):,} of {len(self.checks):,} checks {state}."
         if self.outcome == "worse":
+            sure = sureness(self.checks[0].certificate, self.delta)
             return f"Failed: {who} is proven {self._beyond()} than {whom}, {sure}.{others}"
-        verdict = f"Not passed: cannot tell whether {who} is {within} {whom}."
+        verdict = f"Not passed: cannot tell whether {who} is {self._within()} than {whom}."
         return f"{verdict} {self._outlook(first)}{others}{range_caveat(first.certificate)}"
+
+    def _pass(self) -> str:
+        first = self.checks[0]
+        models = len({check.model for check in self.checks})
+        slices = len({check.slice for check in self.checks})
+        who = f"{quoted(first.model)} is" if models == 1 else f"all {models:,} challengers are"
+        where = f"in each of {slices:,} slices" if slices > 1 else slice_words(first.slice)
+        sure = sureness(first.certificate, self.delta)
+        return f"Passed: {who} {self._within()} than {self._baseline_in(where)}, {sure}."
 
     def _outlook(self, check: GateCheck) -> str:
         if check.more_items is not None:
-            units = "groups" if check.certificate.unit == "group" else "items"
-            return f"About {check.more_items:,} more {units} would decide."
+            unit = compared_unit(check.certificate)
+            return f"About {check.more_items:,} more {unit}s would decide."
         if check.has_gaps:
             return "The gaps could hide either answer, so complete the results."
         level = "It is right at the margin" if self.margin else "They are level"
@@ -215,7 +267,7 @@ class Gate:
     def _failure_in_tasks(self) -> str:
         worst = self.failed_guards[0]
         interval = worst.certificate
-        whom = quoted(self.baseline) + narrowing(interval.inputs["scope"], interval)
+        whom = quoted(self.baseline) + narrowing(interval.scope, interval)
         verdict = (
             f"Failed: {quoted(worst.model)} is proven {self._beyond()} than {whom}, "
             f"{sureness(interval, self.delta)}. That fails the gate{self.scope}."
@@ -228,36 +280,41 @@ class Gate:
     def _beyond(self) -> str:
         return f"more than {self._margin()} worse" if self.margin else "worse"
 
-    def _narrow(self, name: str, where: str) -> str:
-        return " ".join(filter(None, (name, where))) + self.scope
+    def _within(self) -> str:
+        return f"no more than {self._margin()} worse" if self.margin else "no worse"
+
+    def _baseline_in(self, where: str) -> str:
+        return f"{quoted(self.baseline)} {where}".rstrip() + self.scope
 
     def _margin(self) -> str:
         """Write the margin as it was given: rounded down, it would claim too much."""
-        first, exact = self.checks[0].certificate, Decimal(repr(self.margin))
-        if not first.is_share:
-            return in_unit(f"{exact.normalize():f}", first.measure)
+        certificate = self.checks[0].certificate
+        exact = Decimal(repr(self.margin))
+        if not certificate.is_share:
+            return in_unit(f"{exact.normalize():f}", certificate.measure)
         points = f"{(100 * exact).normalize():f}"
-        return f"{points} point{'s' * (points != '1')}"
+        return "1 point" if points == "1" else f"{points} points"
 
     def table(self) -> list[tuple[str, ...]]:
         """Return the heads, and then the checks, with those that hold the gate shut first."""
-        first = self.checks[0].certificate
-        units = "groups" if first.unit == "group" else "items"
+        units = f"{compared_unit(self.checks[0].certificate)}s"
         heads = ("model", "slice", units, f"minus {quoted(self.baseline)}", "truly", "finding")
         rows: list[tuple[str, ...]] = [heads]
         for guard in self.failed_guards:
-            own = guard.certificate
-            cells = (f"{own.n:,}", observed_range(own), own.bounds_in_words, _SAID["worse"])
-            rows.append((guard.model, guard.slice, *cells))
-        for check in sorted(
-            self.checks, key=lambda c: (c.outcome == "passed", c.outcome != "worse")
-        ):
-            own, said = check.certificate, _SAID[check.outcome]
-            if more := check.more_items:
-                said += f"; about {more:,} more {units}"
-            observed = observed_range(own, -check.reverse.observed if check.has_gaps else None)
-            cells = (f"{own.n:,}", observed, self._truly(check), said)
-            rows.append((check.model, "overall" if check.slice is None else check.slice, *cells))
+            interval = guard.certificate
+            cells = (f"{interval.n:,}", observed_range(interval), interval.bounds_in_words)
+            rows.append((guard.model, guard.slice, *cells, _FINDINGS["worse"]))
+        order = ("worse", "undecided", "passed")
+        for check in sorted(self.checks, key=lambda check: order.index(check.outcome)):
+            finding = _FINDINGS[check.outcome]
+            more_items = check.more_items
+            if more_items:
+                finding += f"; about {more_items:,} more {units}"
+            at_best = -check.reverse.observed if check.has_gaps else None
+            observed = observed_range(check.certificate, at_best)
+            where = "overall" if check.slice is None else check.slice
+            cells = (f"{check.certificate.n:,}", observed, self._truly(check))
+            rows.append((check.model, where, *cells, finding))
         if self.checks[0].slice is None and not self.failed_guards:
             return [(row[0], *row[2:]) for row in rows]
         return rows
@@ -286,22 +343,23 @@ class Gate:
 
     def spending(self) -> str:
         """Say what is promised, and how delta pays for it."""
-        said = [f"The gate's verdict is false for at most {chance(self.delta)} of samples."]
-        own, reverse = self.checks[0].certificate, self.checks[0].reverse
+        sentences = [f"The gate's verdict is false for at most {chance(self.delta)} of samples."]
+        first = self.checks[0]
         if len(self.checks) == 1:
-            said.append("So is its interval, which for that reason always reaches the margin.")
+            sentences.append("So is its interval, which for that reason always reaches the margin.")
         else:
-            said.append(
+            sentences.append(
                 f"A pass needs all {counted(len(self.checks), 'check')}, so each is tested at "
-                f"{chance(own.delta)}: their intervals hold one at a time, and not together. The "
-                f"findings of proven worse share {chance(reverse.delta)}, and do hold together."
+                f"{chance(first.certificate.delta)}: their intervals hold one at a time, and not "
+                f"together. The findings of proven worse share {chance(first.reverse.delta)}, and "
+                "do hold together."
             )
         if self.guards:
-            said.append(
+            sentences.append(
                 "It also fails if any slice is proven more than the margin worse. Which slice, and "
                 "its interval, belong to the slices' own claim on their differences."
             )
-        return " ".join(said)
+        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
         record = {

@@ -1,6 +1,6 @@
-"""The result of a comparison."""
+"""The result of a comparison, and its report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,28 +8,24 @@ from errbound.guarantee.certificate import Certificate
 from errbound.report.blocks import (
     Beside,
     Block,
-    Bullets,
-    Facts,
     Picture,
+    Report,
     Section,
-    Story,
     TableBlock,
     plot,
 )
+from errbound.report.certificates import MOST_DRAWN, groups_are_items
 from errbound.report.markdown import as_markdown
 from errbound.report.notebook import Displayed
 from errbound.report.record import with_verdict_digest
-from errbound.report.stories import MOST_DRAWN
-from errbound.report.summary import as_page, lines_of
 from errbound.report.text import chance, interval_of
-from errbound.results.gate import Gate
+from errbound.results.gate import Gate, compared_unit, narrowing, range_caveat, sureness
 from errbound.results.pairs import has_gaps, observed_range
-from errbound.results.qualifiers import narrowing, range_caveat, sureness
 from errbound.results.unit_matrix import StoredUnits, UnitMatrix
-from errbound.wording import confidence, counted, listed, quoted
+from errbound.wording import confidence, counted, listed, one_line, quoted
 
-MOST_MODELS = 20
-Rows = list[tuple[str, ...]]
+_MOST_ROWS = 20
+_MOST_IN_A_SENTENCE = 4  # models
 
 
 @dataclass(frozen=True)
@@ -61,6 +57,11 @@ class Standing:
     difference: Certificate | None
     may_be_best: bool
     ranks: tuple[int, int] | None = None
+
+    def __repr__(self) -> str:
+        place = "may be the best" if self.may_be_best else "is not the best"
+        value = f"true {self.certificate.quantity} is {self.certificate.bounds_in_words}"
+        return one_line(self, f"{quoted(self.name)} {place}; {value}{self.certificate.condition}")
 
 
 @dataclass(frozen=True)
@@ -131,40 +132,44 @@ class Comparison(Displayed):
             *(standing.certificate for standing in self.standings),
             *(standing.difference for standing in self.standings if standing.difference),
             *(() if self.gate is None else self.gate.certificates),
-            *(found for part in self.slices.values() for found in part.certificates),
+            *(c for part in self.slices.values() for c in part.certificates),
         ]
 
     @property
     def scope(self) -> str:
         """Words that say which items the claims are for, to follow a sentence's last word."""
         leader = self.certificate
-        return narrowing(leader.inputs.get("scope", ""), leader)
+        return narrowing(leader.scope, leader)
+
+    def __repr__(self) -> str:
+        return one_line(self, str(self))
 
     def __str__(self) -> str:
-        return self.ranking_verdict(self.scope) if self.gate is None else str(self.gate)
-
-    def ranking_verdict(self, scope: str, with_range: bool = True) -> str:
-        """Leave out an assumed range only where a headline above has stated it."""
-        left, leader = self.may_be_best, self.certificate
-        sure, caveat = f"with {confidence(leader.delta)} confidence", ""
-        if with_range:
-            sure, caveat = sureness(leader, leader.delta), range_caveat(leader)
-        models, first = len(self.standings), quoted(left[0])
-        if self.best is not None and models == 2:
-            return f"{first} is better than {quoted(self.standings[1].name)}{scope}, {sure}."
+        if self.gate is not None:
+            return str(self.gate)
+        leader = self.certificate
+        left = self.may_be_best
+        first = quoted(left[0])
+        models = len(self.standings)
         if self.best is not None:
-            return f"{first} is the best of {models:,} models{scope}, {sure}."
-        verdict = f"Cannot tell whether {first} or {quoted(left[1])} is better{scope}"
-        if models > 2:
-            verdict = f"Cannot tell which of {models:,} models is best{scope}: {len(left):,} may be"
-            verdict += f" ({listed(left, 3)})"
-        return f"{verdict}. {self._outlook()}{caveat}"
+            place = f"the best of {models:,} models"
+            if models == 2:
+                place = f"better than {quoted(self.standings[1].name)}"
+            return f"{first} is {place}{self.scope}, {sureness(leader, leader.delta)}."
+        if models == 2:
+            verdict = f"Cannot tell whether {first} or {quoted(left[1])} is better{self.scope}."
+        else:
+            verdict = (
+                f"Cannot tell which of {models:,} models is best{self.scope}: "
+                f"{len(left):,} may be ({listed(left, 3)})."
+            )
+        return f"{verdict} {self._outlook()}{range_caveat(leader)}"
 
     def _outlook(self) -> str:
         if self.more_items is not None:
-            units = "groups" if self.certificate.unit == "group" else "items"
+            unit = compared_unit(self.certificate)
             between = " between the top two" if len(self.standings) > 2 else ""
-            return f"About {self.more_items:,} more {units} would decide{between}."
+            return f"About {self.more_items:,} more {unit}s would decide{between}."
         rivals = [standing for standing in self.standings[1:] if standing.may_be_best]
         if any(has_gaps(standing.certificate) for standing in rivals):
             return "The gaps could hide either answer, so complete the results."
@@ -201,83 +206,162 @@ class Comparison(Displayed):
 
     def to_markdown(self, every: bool = False) -> str:
         """Return a summary for a pull request. `every` lists more than twenty rows of a table."""
-        vouched = Bullets(self.certificate.assumptions, "This assumes:")
-        notices = Bullets(self.notices, "Notices:")
-        return as_markdown(str(self), [*_summary(self, every), notices, vouched])
+        return as_markdown(self.describe(every))
 
-    def describe(self) -> Story:
-        return _story(self)
-
-
-def describe_comparison(comparison: Comparison, every: bool) -> str:
-    return as_page(str(comparison), lines_of(_summary(comparison, every)), comparison.certificate)
-
-
-def _summary(comparison: Comparison, every: bool) -> list[Block]:
-    """Return what follows the verdict, on the screen and in Markdown."""
-
-    def listing(rows: Rows) -> list[Block]:
-        hidden = 0 if every else max(len(rows) - 1 - MOST_MODELS, 0)
-        rest = [f"and {hidden:,} more; --all lists them"] * bool(hidden)
-        return [TableBlock(rows[0], rows[1 : len(rows) - hidden]), *rest]
-
-    blocks, leader, gate = list[Block](), comparison.certificate, comparison.gate
-    if gate is not None:
-        ranking = comparison.ranking_verdict(comparison.scope, with_range=False)
-        blocks += [*listing(gate.table()), gate.spending(), f"Apart from the gate: {ranking}"]
-    shown = len(comparison.standings) if every else MOST_MODELS
-    blocks += [*listing(_leaderboard(comparison)), *_gaps(comparison), *_puzzles(comparison, shown)]
-    if comparison.slices and (gate is None or gate.checks[0].slice is None):
-        blocks += [*listing(_slices(comparison)), _shared_by_slices(comparison)]
-    direction = "Higher" if leader.higher_is_better else "Lower"
-    claims = [
-        "all the models' intervals hold;",
-        "all the differences and ranks hold, as every pair of models is paid for;",
-        "a given best model is marked as one that may be best.",
-    ]
-    title = f"Three separate claims, each with {confidence(leader.delta)} confidence on its own:"
-    return [
-        *blocks,
-        f"{direction} is better. On {_units(leader)}{comparison.scope}, by the {leader.theorem}.",
-        Bullets(claims, title),
-        "To rely on all three at once, pass a third of your delta (the chance of a false claim).",
-    ]
+    def describe(self, every: bool = False) -> Report:
+        """Return its report. `every` lists more than twenty rows of a table."""
+        if self.gate is None:
+            opening, sections = _ranking_blocks(self, every)
+        else:
+            opening, sections = _gate_blocks(self, self.gate, every)
+        return Report(
+            "Comparison" if self.gate is None else "Release gate",
+            str(self),
+            self.certificates,
+            self.notices,
+            opening,
+            sections,
+            spending=_spending(self),
+            record=self.to_dict,
+        )
 
 
-def _units(certificate: Certificate) -> str:
-    return counted(certificate.n, "group" if certificate.unit == "group" else "item")
-
-
-def _leaderboard(comparison: Comparison) -> Rows:
-    true = f"true {comparison.certificate.quantity}"
-    rows: Rows = [("model", "observed", true, "minus the leader's", "rank", "may be best")]
-    for standing in comparison.standings:
-        own, gap = standing.certificate, standing.difference
-        difference = "" if gap is None else f"{observed_range(gap)} ({interval_of(gap)})"
-        ranks = " to ".join(map(str, dict.fromkeys(standing.ranks or ())))
-        mark = "yes" if standing.may_be_best else "no"
-        rows.append((standing.name, observed_range(own), interval_of(own), difference, ranks, mark))
-    return rows
-
-
-def _slices(comparison: Comparison) -> Rows:
-    units = "groups" if comparison.certificate.unit == "group" else "items"
-    rows: Rows = [("slice", units, "leader", "observed", "the next, minus it", "may be best")]
-    for name, part in comparison.slices.items():
-        (leader, second, *_), left = part.standings, part.may_be_best
-        own, gap = leader.certificate, second.difference
-        assert gap is not None
-        marked = listed(left, 2) if len(left) < len(part.standings) else "any"
-        lead = f"{observed_range(gap)} ({interval_of(gap)})"
-        rows.append((name, f"{own.n:,}", leader.name, observed_range(own), lead, marked))
-    return rows
-
-
-def _shared_by_slices(comparison: Comparison) -> str:
-    return (
-        f"The slices have three claims of their own, like those below, and each holds in all "
-        f"{len(comparison.slices):,} at once. The JSON has every model in every slice."
+def _ranking_blocks(comparison: Comparison, every: bool) -> tuple[list[Block], list[Section]]:
+    """Return what follows the verdict of a comparison that has no gate."""
+    leaderboard = _leaderboard(comparison, every)
+    opening: list[Block] = [leaderboard, *_gaps(comparison)]
+    opening += _puzzles(comparison, leaderboard.most)
+    opening.append(
+        f"{_basis(comparison)} The intervals, the differences with the ranks, and who may be best "
+        f"are three separate claims, each with {confidence(comparison.certificate.delta)} "
+        "confidence on its own."
     )
+    drawn = min(len(comparison.standings), MOST_DRAWN)
+    caption = "The intervals hold together."
+    if drawn < len(comparison.standings):
+        caption = f"The first {drawn} models' intervals hold together."
+    picture = Picture(plot("leaderboard", comparison, drawn), caption, 1.1 + 0.3 * drawn)
+    words = (
+        "Models are ruled out item by item against each other, which is sharper than comparing "
+        "their intervals. So one can be ruled out although its interval overlaps the leader's."
+    )
+    if comparison.more_items is not None:
+        words += " The forecast of further items takes the observed difference as true."
+    sections = [Section("How models are ruled out", [Beside([picture, words])])]
+    if comparison.slices:
+        sections.append(Section("Slice by slice", _slices(comparison, every), "summary"))
+    return opening, sections
+
+
+def _gate_blocks(
+    comparison: Comparison, gate: Gate, every: bool
+) -> tuple[list[Block], list[Section]]:
+    """Return what follows a gate's verdict. Nothing in it ranks the models a second time."""
+    heads, *rows = gate.table()
+    leader = comparison.certificate
+    by_model = {standing.name: standing.certificate for standing in comparison.standings}
+    words = _basis(comparison)
+    if len(rows) > 1:
+        words += " Each interval holds on its own."
+    if len(by_model) <= _MOST_IN_A_SENTENCE:
+        observed = [f"{quoted(name)} {observed_range(c)}" for name, c in by_model.items()]
+        words = f"Observed {leader.quantity}: {', '.join(observed)}. {words}"
+    opening: list[Block] = [_listing(heads, rows, every), words]
+
+    rows = [(name, observed_range(c), interval_of(c)) for name, c in by_model.items()]
+    drawn = dict(list(by_model.items())[:MOST_DRAWN])
+    blocks: list[Block] = [
+        _listing(("model", "observed", f"true {leader.quantity}"), rows, every),
+        *_gaps(comparison),
+        f"These intervals are on the same {compared_unit(leader)}s{comparison.scope}. They hold "
+        f"together with {confidence(leader.delta)} confidence, apart from the gate.",
+        Picture(plot("intervals", drawn), "Each model's interval.", 1.1 + 0.3 * len(drawn)),
+    ]
+    sections = [Section("Each model on its own", blocks)]
+    if gate.guards:
+        sections.append(Section("Slice by slice", _guards(gate, every)))
+    return opening, sections
+
+
+def _listing(
+    heads: Sequence[str], rows: Sequence[Sequence[str]], every: bool, marked: Sequence[bool] = ()
+) -> TableBlock:
+    most = len(rows) if every else _MOST_ROWS
+    return TableBlock(heads, rows, marked, most, to_see_all="--all lists them")
+
+
+def _basis(comparison: Comparison) -> str:
+    """Say which way is better, what was counted, and by which theorem."""
+    leader = comparison.certificate
+    direction = "Higher" if leader.higher_is_better else "Lower"
+    units = counted(leader.n, compared_unit(leader))
+    if groups_are_items(leader):
+        units += f" (each a group of rows with one {quoted(leader.group_column)})"
+    shown = leader if comparison.gate is None else comparison.gate.checks[0].certificate
+    return f"{direction} is better. On {units}, by the {shown.theorem}."
+
+
+def _difference(difference: Certificate | None) -> str:
+    if difference is None:
+        return ""
+    return f"{observed_range(difference)} ({interval_of(difference)})"
+
+
+def _leaderboard(comparison: Comparison, every: bool) -> TableBlock:
+    true_value = f"true {comparison.certificate.quantity}"
+    heads = ("model", "observed", true_value, "minus the leader's", "rank", "may be best")
+    rows = [
+        (
+            standing.name,
+            observed_range(standing.certificate),
+            interval_of(standing.certificate),
+            _difference(standing.difference),
+            " to ".join(map(str, dict.fromkeys(standing.ranks or ()))),
+            "yes" if standing.may_be_best else "no",
+        )
+        for standing in comparison.standings
+    ]
+    return _listing(heads, rows, every, [standing.may_be_best for standing in comparison.standings])
+
+
+def _slices(comparison: Comparison, every: bool) -> list[Block]:
+    units = f"{compared_unit(comparison.certificate)}s"
+    heads = ("slice", units, "leader", "observed", "the next, minus it", "may be best")
+    rows = []
+    for name, part in comparison.slices.items():
+        leader, second = part.standings[:2]
+        left = part.may_be_best
+        rows.append(
+            (
+                name,
+                f"{leader.certificate.n:,}",
+                leader.name,
+                observed_range(leader.certificate),
+                _difference(second.difference),
+                listed(left, 2) if len(left) < len(part.standings) else "any",
+            )
+        )
+    words = (
+        f"The slices have three such claims of their own, and each holds in all {len(rows):,} at "
+        "once. The JSON has every model in every slice."
+    )
+    return [_listing(heads, rows, every), words]
+
+
+def _guards(gate: Gate, every: bool) -> list[Block]:
+    """List each challenger's difference from the baseline in each task."""
+    units = f"{compared_unit(gate.guards[0].certificate)}s"
+    heads = ("model", "slice", units, f"minus {quoted(gate.baseline)}", "truly")
+    rows = []
+    for guard in gate.guards:
+        interval = guard.certificate
+        cells = (f"{interval.n:,}", observed_range(interval), interval.bounds_in_words)
+        rows.append((guard.model, guard.slice, *cells))
+    words = (
+        f"These intervals hold together with {confidence(gate.delta)} confidence. The gate fails "
+        "if one of them lies wholly beyond the margin."
+    )
+    return [_listing(heads, rows, every), words]
 
 
 def _gaps(comparison: Comparison) -> list[str]:
@@ -298,75 +382,37 @@ def _puzzles(comparison: Comparison, shown: int) -> list[str]:
     ]
     if not names:
         return []
-    models, one = len(comparison.standings), len(names) == 1
+    if len(names) == 1:
+        puzzle = f"{quoted(names[0])} is ruled out although its difference covers zero."
+    else:
+        puzzle = f"{listed(names, 3)} are ruled out although their differences cover zero."
+    models = len(comparison.standings)
     return [
-        f"{listed(names, 3)} {'is' if one else 'are'} ruled out although "
-        f"{'its difference covers' if one else 'their differences cover'} zero. To be ruled out, a "
-        f"model need only lose to one rival, in a test that pays for {max(models - 1, 2):,} "
-        f"comparisons. The differences and ranks pay for {models * (models - 1):,}, and so need "
-        "more evidence."
+        f"{puzzle} To be ruled out, a model need only lose to one rival, in a test that pays for "
+        f"{max(models - 1, 2):,} comparisons. The differences and ranks pay for "
+        f"{models * (models - 1):,}, and so need more evidence."
     ]
 
 
-def _story(comparison: Comparison) -> Story:
-    leader, standings, left = comparison.certificate, comparison.standings, comparison.may_be_best
-    direction = "higher" if leader.higher_is_better else "lower"
-    first = "Best at its worst" if comparison.has_gaps else "Best observed"
-    facts = [
-        (first, f"{standings[0].name}, at {observed_range(leader)}"),
-        (f"Its true {leader.quantity}", leader.bounds_in_words + comparison.scope),
-        ("May be the best", f"{len(left):,} of {len(standings):,} models"),
-        ("Compared on", f"{_units(leader)}; {direction} is better"),
-        ("Theorem", leader.theorem),
-    ]
-    if comparison.more_items is not None:
-        facts.append(("Further items", "a forecast, which takes the observed difference as true"))
-    drawn = min(len(standings), MOST_DRAWN)
-    which = "The intervals" if drawn == len(standings) else f"The first {drawn} models' intervals"
-    picture = Picture(
-        plot("leaderboard", comparison, drawn), f"{which} hold together.", 1.1 + 0.3 * drawn
-    )
-    heads, *rows = _leaderboard(comparison)
-    listing = TableBlock(heads, rows, [s.may_be_best for s in standings], MOST_DRAWN)
-    paired = (
-        "Models are ruled out item by item against each other, which is sharper than comparing "
-        "their intervals. So one can be ruled out although its interval overlaps the leader's."
-    )
-    blocks: list[Block] = [Beside([picture, paired]), listing, *_gaps(comparison)]
-    blocks += _puzzles(comparison, len(rows))
-    sections, opening = [Section("The leaderboard", blocks)], list[Block]([Facts(facts)])
-    if (gate := comparison.gate) is not None:
-        heads, *rows = gate.table()
-        opening.insert(0, TableBlock(heads, rows))
-    if comparison.slices:
-        heads, *rows = _slices(comparison)
-        sections.append(Section("Slice by slice", [TableBlock(heads, rows)]))
-    return Story(
-        "Comparison" if gate is None else "Release gate",
-        str(comparison),
-        comparison.certificates,
-        comparison.notices,
-        opening,
-        sections,
-        spending=_statements(comparison),
-        record=comparison.to_dict,
-    )
-
-
-def _statements(comparison: Comparison) -> list[Block]:
-    delta, gate = comparison.certificate.delta, comparison.gate
-    claims = [
-        "the models that may be the best",
+def _spending(comparison: Comparison) -> list[Block]:
+    """List the statements that the result holds, each of which has a delta of its own."""
+    delta = comparison.certificate.delta
+    statements = [
         f"the intervals of all {len(comparison.standings):,} models",
         "the differences of all pairs, and so the ranks",
+        "that a given best model is marked as one that may be best",
     ]
     if comparison.slices:
-        claims += [f"{claim}, in every slice" for claim in claims]
-    claims += ["the gate's verdict"] * (gate is not None)
-    words = (
-        f"Delta is the chance of a false claim. There are {len(claims)} statements, each with a "
-        "delta of its own. The chance that any of them is false is at most "
-        f"{chance(*[delta] * len(claims))}."
+        statements += [f"{statement}, in every slice" for statement in statements]
+    blocks: list[Block] = []
+    if comparison.gate is not None:
+        statements.insert(0, "the gate's verdict")
+        blocks.append(comparison.gate.spending())
+    count = len(statements)
+    blocks.append(
+        f"Delta is the chance of a false claim. The result's JSON has {count} statements, each "
+        "with a delta of its own. The chance that any of them is false is at most "
+        f"{chance(*(delta for _ in statements))}. To rely on all at once, divide delta by {count}."
     )
-    listing = TableBlock(("spent on", "delta"), [(claim, chance(delta)) for claim in claims])
-    return [words, listing, *([] if gate is None else [gate.spending()])]
+    rows = [(statement, chance(delta)) for statement in statements]
+    return [*blocks, TableBlock(("spent on", "delta"), rows)]

@@ -16,14 +16,14 @@ from errbound.data import frames
 from errbound.data.target import read_target
 from errbound.errors import InputError
 from errbound.options import seed_of
-from errbound.report.blocks import Story
+from errbound.report.blocks import Report
 from errbound.report.notebook import Displayed
 from errbound.search import arguments
+from errbound.search.arguments import ranking_metric
 from errbound.search.blocks import BLOCKS, plan_from, shuffled_plan
 from errbound.search.criteria import CandidateResult, Scoring, attempt, one_line
 from errbound.search.rows import SearchData, require_probabilities
-from errbound.search.story import search_story
-from errbound.search.table import precedence, results_table
+from errbound.search.table import precedence, results_table, search_report
 from errbound.workers import run_each
 
 
@@ -193,9 +193,10 @@ class ComplexitySearch(Displayed, GridSearchCV):  # type: ignore[misc]
         """Return the routing of `GridSearchCV`, with the `groups` that `fit` itself takes."""
         return super().get_metadata_routing().add_self_request(self)
 
-    def describe(self) -> Story:
+    def describe(self) -> Report:
         """Return what a notebook shows of the search."""
-        return search_story(self)
+        by_scoring = ranking_metric(self) is not None
+        return search_report(self.cv_results_, self.best_index_, self.criterion, by_scoring)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

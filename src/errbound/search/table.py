@@ -1,4 +1,4 @@
-"""The trials of a search, as the table that `GridSearchCV` calls `cv_results_`."""
+"""The trials of a search, as the table that `GridSearchCV` calls `cv_results_`, and as a report."""
 
 import re
 from collections.abc import Callable
@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from errbound.report.blocks import Report, TableBlock
+from errbound.report.text import shortened
 from errbound.search.criteria import CandidateResult
+from errbound.wording import counted
+
+_MOST_SHOWN = 10
+_MOST_LISTED = 200
 
 
 def precedence(grid: list[dict[str, Any]], trials: list[CandidateResult]) -> Callable[[int], Any]:
@@ -72,3 +78,37 @@ def _parameter_column(grid: list[dict[str, Any]], name: str) -> Any:
         if name in params:
             column.data[place], column.mask[place] = params[name], False
     return column
+
+
+def search_report(table: dict[str, Any], best: int, criterion: Any, by_scoring: bool) -> Report:
+    """Report the results' `table`, in which `best` is the winner's place. It has no certificate."""
+    parts = [name for name in ("fit", "penalty") if name in table]
+    order = np.argsort(table["rank_test_score"], kind="stable")[:_MOST_LISTED]
+    rows = []
+    for place in order:
+        score = table["mean_test_score"][place]
+        if table["failure"][place]:
+            cells = [*("" for _ in parts), "failed"]
+        else:
+            cells = [f"{table[name][place]:.4f}" for name in parts]
+            cells.append(f"{score if by_scoring else -score:.4f}")
+        rows.append((_settings(table["params"][place]), *cells))
+    if by_scoring:
+        order_words = "By scoring; higher is better."
+        total = "score"
+    else:
+        order_words = f"By the criterion {criterion!r}; lower is better."
+        total = "bits a row"
+    heads = ("parameters", *parts, "sum" if parts else total)
+    listing = TableBlock(heads, rows, [place == best for place in order], _MOST_SHOWN)
+    candidates = counted(len(table["params"]), "candidate")
+    headline = f"Chose {_settings(table['params'][best])} from {candidates}."
+    return Report(
+        "Search", headline, opening=[f"{order_words} A score is no certificate.", listing]
+    )
+
+
+def _settings(parameters: dict[str, Any]) -> str:
+    plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in parameters.items()}
+    pairs = [f"{name}={shortened(' '.join(repr(v).split()), 60)}" for name, v in plain.items()]
+    return ", ".join(pairs) or "the defaults"

@@ -18,7 +18,7 @@ from errbound.guarantee.breakdown import Breakdown
 from errbound.guarantee.certificate import Certificate
 from errbound.io.archive import Archive
 from errbound.options import criterion_options
-from errbound.report.blocks import Story
+from errbound.report.blocks import Report
 from errbound.report.views import Margins
 from errbound.tabular.estimator import TableEstimator
 from errbound.tabular.fitted import ClassifierState, FittedClassifier
@@ -28,8 +28,7 @@ from errbound.tabular.fitting.notices import class_names
 from errbound.tabular.fitting.on_all_rows import certify_on_all_rows
 from errbound.tabular.fitting.preparation import Choice
 from errbound.tabular.fold_model import Core, codes_in
-from errbound.tabular.reporting.insight import signed_off
-from errbound.tabular.reporting.story import classifier_story, with_rows
+from errbound.tabular.reporting.classifier import classifier_report
 from errbound.tabular.segments import recount_segments
 from errbound.tabular.verifying.certifying_rows import certifying_rows
 from errbound.tabular.verifying.recount import check_complexity, recount
@@ -283,10 +282,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         yield from recount(self.fitted_, X, y, groups)
         yield from recount_segments(self.fitted_, X, y, groups)
 
-    def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Story:
-        story = signed_off(classifier_story(fitted := self.fitted_), fitted, X, y, groups)
-        given = any(part is not None for part in (X, y, groups))
-        return with_rows(story, fitted, X, y, groups) if given else story
+    def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Report:
+        return classifier_report(self.fitted_, X, y, groups)
 
 
 def certify_classes(

@@ -16,7 +16,7 @@ from errbound.certified import Check
 from errbound.data.sample import Sample
 from errbound.data.target import read_numbers, require_varying, scored_rows
 from errbound.errors import InputError, Notice
-from errbound.report.blocks import Story
+from errbound.report.blocks import Report
 from errbound.tabular.estimator import TableEstimator
 from errbound.tabular.fitted import TableState
 from errbound.tabular.fitted_regressor import FittedRegressor
@@ -24,8 +24,7 @@ from errbound.tabular.fitting.intervals import Promise, certify_intervals, guess
 from errbound.tabular.fitting.method import Method, Names, regression_method
 from errbound.tabular.fitting.preparation import Choice
 from errbound.tabular.fold_model import Core
-from errbound.tabular.reporting.insight import signed_off
-from errbound.tabular.reporting.regressor_story import regressor_story, with_intervals
+from errbound.tabular.reporting.regressor import regressor_report
 from errbound.tabular.segments import recount_segments
 from errbound.wording import percent
 from errbound.workers import Progress
@@ -194,11 +193,8 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         yield from self.fitted_.recount(X, y, groups)
         yield from recount_segments(self.fitted_, X, y, groups)
 
-    def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Story:
-        story = signed_off(regressor_story(fitted := self.fitted_), fitted, X, y, groups)
-        if all(part is None for part in (X, y, groups)):
-            return story
-        return with_intervals(story, fitted, fitted.interval_view(X, y, groups))
+    def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Report:
+        return regressor_report(self.fitted_, X, y, groups)
 
     def _promise(self) -> Promise:
         coverage = checks.real("the coverage", self.coverage, -np.inf, np.inf)

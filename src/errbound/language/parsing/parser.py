@@ -22,8 +22,8 @@ from errbound.language.grammar.model import ARRAYS, Grammar
 from errbound.language.grammar.parser import Parser, Parses, Words
 from errbound.language.grammar.treebank import read_treebank
 from errbound.language.parsing.assessment import data_digest, number_documents, score_parser
-from errbound.report.blocks import Story
-from errbound.report.stories import certificate_story
+from errbound.report.blocks import Report
+from errbound.report.certificates import certificate_report
 from errbound.wording import counted
 
 MOST_CANDIDATES = 1000
@@ -139,10 +139,10 @@ class RerankingParser(Parser):
     def read_data(self, file: DataFile) -> tuple[Any, Any, Any]:
         return read_treebank(file.path, encoding=file.options.encoding).trees, None, None
 
-    def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Story:
+    def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Report:
         require_no_data(X, y, groups)
         assert self.certificate_ is not None
-        return dataclasses.replace(certificate_story(self.certificate_), needs_model=True)
+        return dataclasses.replace(certificate_report(self.certificate_), needs_model=True)
 
 
 def _losses_in(evidence: ParseMean) -> object:

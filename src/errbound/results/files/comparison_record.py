@@ -41,7 +41,6 @@ from errbound.results.files.stated_comparison import (
     stated_standings,
 )
 from errbound.results.pairs import has_gaps, mean_of, observed_at_best
-from errbound.results.qualifiers import narrowing
 from errbound.results.standings import Comparison
 from errbound.results.unit_matrix import StoredUnits, UnitMatrix
 from errbound.wording import printable, quoted
@@ -217,7 +216,7 @@ def _gate(stated: StatedGate, whole: Comparison, scope: str) -> gate.Gate:
         ):
             raise FaultError(f"the gate's certificates for {quoted(check.model)} are another's")
         checks.append(gate.GateCheck(check.model, check.slice, margin, forward, reverse))
-    words = narrowing(scope, main) if sliced else whole.scope
+    words = gate.narrowing(scope, main) if sliced else whole.scope
     guards = _guards(stated, whole, margin) if stated.guards else ()
     return gate.Gate(stated.baseline, margin, main.delta, tuple(checks), words, guards)
 

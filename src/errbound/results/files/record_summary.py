@@ -16,7 +16,7 @@ from errbound.guarantee.evidence.auc import RankedPairs
 from errbound.guarantee.evidence.mean import Mean
 from errbound.guarantee.evidence.quantile import Band, Quantile
 from errbound.guarantee.evidence.threshold import FixedSequence
-from errbound.report.summary import main_of
+from errbound.report.certificates import main_of
 
 
 class _Listing(msgspec.Struct):

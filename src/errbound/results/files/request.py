@@ -8,7 +8,7 @@ import msgspec
 from errbound.guarantee.certificate import Certificate
 
 if TYPE_CHECKING:
-    from errbound.report.blocks import Story
+    from errbound.report.blocks import Report
 
 
 class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -120,7 +120,7 @@ class DescribedRule(Protocol):
 
     def facts(self) -> list[tuple[str, str]]: ...
 
-    def describe(self) -> "Story": ...
+    def describe(self) -> "Report": ...
 
     def _replace(self, *, certificate: Certificate) -> "DescribedRule": ...
 

@@ -16,14 +16,12 @@ from errbound.goals import Abstain, Sets
 from errbound.goals.one_class import OneClass
 from errbound.goals.rules import LikelyClasses
 from errbound.goals.scored import Scored
-from errbound.report.blocks import Beside, Block, Picture, Section, Simple, Story, plot
+from errbound.report.blocks import Beside, Block, Picture, Section, Simple, plot
 from errbound.report.views import Curve, Series
 from errbound.tabular.answers import Answers, ClassAnswers, NumberAnswers, answers_of
 from errbound.tabular.fitted import FittedTable
 from errbound.tabular.fold_model import FoldModel
-from errbound.tabular.reporting.sign_off import further_sections
 from errbound.tabular.roles import part_of
-from errbound.tabular.segments import listed_bounds
 from errbound.tabular.verifying.certifying_rows import certified_sample, certifying_part
 from errbound.wording import quoted
 
@@ -33,16 +31,9 @@ _POINTS, _BANDS, _ROWS_IN_A_BAND = 200, 10, 25
 _UNLIKELIEST = 2.0**-16  # so that one surprise does not outweigh all other rows
 
 
-def signed_off(story: Story, model: FittedTable, X: Any, y: Any, groups: Any) -> Story:
-    """Put first what bears on a decision to use the model. Only the data gives the estimates."""
-    sections = further_sections(model)
-    if any(part is not None for part in (X, y, groups)):
-        sections += _estimated(model, certified_sample(model, X, y, groups))
-    bounds = listed_bounds(model.segments)
-    return replace(story, sections=[*sections, *story.sections], segments=bounds)
-
-
-def _estimated(model: FittedTable, sample: Sample) -> list[Section]:
+def estimated_sections(model: FittedTable, X: Any, y: Any, groups: Any) -> list[Section]:
+    """Return the sections that are estimated from the data that certified the model."""
+    sample = certified_sample(model, X, y, groups)
     rows = part_of(sample, certifying_part(model, sample)[0].rows[:_MOST_ROWS])
     answers = answers_of(model.model, rows)
     source = "held-out rows" if model.held_out else "rows that it was fitted to, which flatter it"

@@ -1,4 +1,4 @@
-"""What `lm train` and `lm score` say, as text and as JSON."""
+"""What `lm train` and `lm score` say, as a report and as JSON."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 from errbound.language.ngram.assessment import TextAssessment
 from errbound.language.ngram.corpus import SYMBOLS, Corpus
 from errbound.language.ngram.model import NgramModel
-from errbound.report.text import bullets, facts
+from errbound.report.blocks import Block, Facts, Report, TableBlock
+from errbound.report.certificates import certified_on
 from errbound.wording import counted, percent
 
 
@@ -38,9 +39,9 @@ def training_record(model: NgramModel, text: Corpus) -> dict[str, Any]:
     }
 
 
-def describe_training(
+def training_report(
     model: NgramModel, text: Corpus, valid: Path | None, written: list[Path]
-) -> str:
+) -> Report:
     record = training_record(model, text)
     chosen = model.order is None
     how = ", chosen by code length," if chosen else ""
@@ -56,17 +57,18 @@ def describe_training(
         ("Weights", f"{model.weights}, on {counted(record['held_out_tokens'], 'token')} {source}"),
         ("Stored", " and ".join(map(str, written)) or "nothing; --out MODEL keeps the model"),
     ]
-    ladder = ["  order  weights  code length  bits per word  perplexity"]
+    orders = []
     for rung in model.ladder_:
-        line = (
-            f"  {rung.order:5}  {rung.weights:7,}  {rung.bits:11,.0f}  "
-            f"{rung.bits_per_word:13.3f}  {rung.perplexity:10,.1f}"
-        )
-        if chosen and rung.order == model.order_:
-            line += "  chosen"
-        ladder.append(line)
-    closing = "  This is no certificate. `errbound lm score` gives one, on fresh text."
-    return "\n".join([headline, "", *facts(rows), "", *ladder, "", closing])
+        sizes = (str(rung.order), f"{rung.weights:,}", f"{rung.bits:,.0f}")
+        mark = "chosen" if chosen and rung.order == model.order_ else ""
+        orders.append((*sizes, f"{rung.bits_per_word:.3f}", f"{rung.perplexity:,.1f}", mark))
+    heads = ("order", "weights", "code length", "bits per word", "perplexity", "")
+    opening: list[Block] = [
+        Facts(rows),
+        TableBlock(heads, orders, numeric=True),
+        "This is no certificate. `errbound lm score` gives one, on fresh text.",
+    ]
+    return Report("Language model", headline, opening=opening)
 
 
 def scoring_record(assessment: TextAssessment, text: Corpus) -> dict[str, Any]:
@@ -86,7 +88,7 @@ def scoring_record(assessment: TextAssessment, text: Corpus) -> dict[str, Any]:
     return record | {"certificate": certificate.to_dict()}
 
 
-def describe_scoring(assessment: TextAssessment, text: Corpus) -> str:
+def scoring_report(assessment: TextAssessment, text: Corpus) -> Report:
     scores, certificate, refusal = assessment
     headline = f"Perplexity is {scores.perplexity:,.1f} ({scores.bits_per_word:.3f} bits per word)."
     words = f"{counted(len(text.codes), 'word')} and {counted(len(text), 'sentence end')}"
@@ -97,14 +99,8 @@ def describe_scoring(assessment: TextAssessment, text: Corpus) -> str:
     ]
     if certificate is None:
         rows += [("Observed error", error), ("Not certified", str(refusal))]
-        return "\n".join([headline, "", *facts(rows)])
+        return Report("Language model", headline, opening=[Facts(rows)])
     mean = f"{percent(certificate.observed)} of the average {certificate.unit}"
-    rows += [
-        ("Observed error", f"{mean}; {error}"),
-        (
-            "Certified on",
-            f"{counted(certificate.n, certificate.unit)}, by the {certificate.theorem}",
-        ),
-    ]
-    assumptions = bullets("Assumptions, which you vouch for:", certificate.assumptions)
-    return "\n".join([headline, str(certificate), "", *facts(rows), *assumptions])
+    rows += [("Observed error", f"{mean}; {error}"), certified_on(certificate)]
+    opening: list[Block] = [str(certificate), Facts(rows)]
+    return Report("Language model", headline, [certificate], certificate.notices, opening)

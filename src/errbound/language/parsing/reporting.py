@@ -1,4 +1,4 @@
-"""What `errbound pcfg` says."""
+"""What `errbound pcfg` says, as a report and as JSON."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -8,8 +8,9 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.language import Claims
 from errbound.language.grammar.ladder import GrammarChoice
 from errbound.language.grammar.scoring import ParseScores
-from errbound.report.text import bullets, facts, table
-from errbound.wording import confidence, counted, printable
+from errbound.report.blocks import Block, Bullets, Facts, Report, Section, TableBlock
+from errbound.report.certificates import certified_on
+from errbound.wording import confidence, counted
 
 _CRITERIA = {"description": "description length", "likelihood": "held-out likelihood"}
 _FIGURES = {
@@ -42,22 +43,19 @@ def grammar_in_words(choice: GrammarChoice) -> str:
     return f"{counted(len(grammar.counts.rules), 'rule')} ({orders}{chosen})"
 
 
-def describe_choice(choice: GrammarChoice, trees: int) -> str:
+def choice_report(choice: GrammarChoice, trees: int) -> Report:
     chosen = choice.grammar.vertical, choice.grammar.horizontal
-    rows = [("vertical", "horizontal", "rules", "bits a word", "")]
+    rows = []
     for rung in choice.ladder:
         mark = "chosen" if (rung.vertical, rung.horizontal) == chosen else ""
         orders = str(rung.vertical), _order(rung.horizontal)
         rows.append((*orders, f"{rung.rules:,}", f"{rung.bits:.3f}", mark))
-    return "\n".join(
-        [
-            f"From {counted(trees, 'tree')}, a grammar of {grammar_in_words(choice)}.",
-            "",
-            *table(rows, right=True),
-            "",
-            "Bits are no certificate. For one, run `errbound pcfg score` on fresh trees.",
-        ]
-    )
+    headline = f"From {counted(trees, 'tree')}, a grammar of {grammar_in_words(choice)}."
+    opening: list[Block] = [
+        TableBlock(("vertical", "horizontal", "rules", "bits a word", ""), rows, numeric=True),
+        "Bits are no certificate. For one, run `errbound pcfg score` on fresh trees.",
+    ]
+    return Report("Grammar", headline, opening=opening)
 
 
 def scores_record(
@@ -75,38 +73,37 @@ def scores_record(
     return record
 
 
-def describe_scores(
+def scores_report(
     columns: dict[str, ParseScores],
     claims: Claims | None,
     by_sentence: Claims | None,
     more: Sequence[tuple[str, str]] = (),
-) -> str:
+) -> Report:
     main_scores = next(iter(columns.values()))
     sentences = counted(len(main_scores.counts), "sentence")
-    rows = [("", *columns)] if len(columns) > 1 else []
+    rows = []
     for name, title in _FIGURES.items():
         rows.append((title, *(f"{getattr(scores, name):.2%}" for scores in columns.values())))
-    observed = [
-        f"Observed on {sentences}, pooled as by evalb and not certified:",
-        *table(rows, right=True),
-    ]
+    observed = Section(
+        f"Observed on {sentences}, pooled as by evalb and not certified",
+        [TableBlock(("", *columns), rows, numeric=True)],
+        "summary",
+    )
     if claims is None:
         headline = f"Bracket F1 is {main_scores.f1:.2%} on trees that the parser has seen."
-        return "\n".join([headline, "", *observed])
+        return Report("Parser", headline, sections=[observed])
     loss = claims.loss
-    about = [
-        ("Observed loss", loss.figure(loss.observed)),
-        ("Certified on", f"{counted(loss.n, loss.unit)}, by the {loss.theorem}"),
-        *more,
-    ]
-    lines = [printable(str(loss)), "", *facts(about), "", *observed]
+    figures = [("Observed loss", loss.figure(loss.observed)), certified_on(loss), *more]
+    sections = [observed]
     if claims.gain is not None and claims.helps is not None:
-        title = f"Against the grammar alone, each with {confidence(loss.delta)} confidence:"
-        lines += bullets(title, map(_claim, (claims.gain, claims.helps)))
+        title = f"Against the grammar alone, each with {confidence(loss.delta)} confidence"
+        gains = Bullets([_claim(claims.gain), _claim(claims.helps)])
+        sections.append(Section(title, [gains], "summary"))
     if by_sentence is not None:
-        title = "Only if the sentences were independent, which those of a document are not:"
-        lines += bullets(title, [_claim(claim) for _, claim in _named(by_sentence)])
-    return "\n".join([*lines, *bullets("Assumptions, which you vouch for:", loss.assumptions)])
+        title = "Only if the sentences were independent, which those of a document are not"
+        bounds = Bullets([_claim(claim) for _, claim in _named(by_sentence)])
+        sections.append(Section(title, [bounds], "summary"))
+    return Report("Parser", str(loss), [loss], loss.notices, [Facts(figures)], sections)
 
 
 def _named(claims: Claims | None) -> list[tuple[str, Certificate]]:
