@@ -16,8 +16,12 @@ from .bounds.planning import (
 from .data.candidates import CandidateLists as CandidateLists
 from .data.tree import Tree as Tree
 from .errors import InputError as InputError, Notice as Notice
-from .goals.from_scores import CertifiedRule as CertifiedRule, certify_goal as certify_goal
-from .goals.threshold import Threshold as Threshold, certify_threshold as certify_threshold
+from .goals.from_scores import (
+    CertifiedRule as CertifiedRule,
+    Threshold as Threshold,
+    certify_goal as certify_goal,
+    certify_threshold as certify_threshold,
+)
 from .guarantee.breakdown import Breakdown as Breakdown
 from .guarantee.certificate import Certificate as Certificate
 from .language.grammar.ladder import (

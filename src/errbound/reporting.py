@@ -10,8 +10,7 @@ from typing import Any
 from errbound.alignment import require_aligned
 from errbound.certified import require_no_data
 from errbound.errors import InputError
-from errbound.goals.from_scores import CertifiedRule
-from errbound.goals.threshold import Threshold
+from errbound.goals.from_scores import CertifiedRule, Threshold
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.io.files import PathLike, replacing, require_writable

@@ -8,10 +8,9 @@ import errbound
 from errbound import InputError, certify_goal, goals
 from errbound.data.table import Categories
 from errbound.goals.from_scores import _split
-from errbound.goals.goal import Trial
+from errbound.goals.goal import CalibrationData, Scored
 from errbound.goals.least_loss import cheapest_cutoff
 from errbound.goals.rules import Cutoff, IfConfident, LeastCost, LikelyClasses
-from errbound.goals.scored import Scored
 from errbound.guarantee.breakdown import WHOLE_LIST
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.evidence.threshold import FixedSequence
@@ -64,7 +63,7 @@ def test_a_sequence_stops_at_its_first_failure_though_a_later_test_would_pass():
     tried = goal.thresholds(pilot, 4000, 0.05)
     start = int(np.sum(scores >= tried[0]))
     y[: int(0.29 * start)] = 0
-    assert goal.attempt(Trial(pilot, scored(y, scores), BoundOptions())) is None
+    assert goal.calibrate(CalibrationData(pilot, scored(y, scores), BoundOptions())) is None
     assert stats.binom.cdf(np.sum(y == 0), 4000, 0.3) < 0.05
 
 

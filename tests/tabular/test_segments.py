@@ -9,8 +9,7 @@ import errbound
 from errbound import CertifiedClassifier, CertifiedRegressor, InputError, goals
 from errbound.data.table import Categories
 from errbound.goals.decision import Decision
-from errbound.goals.goal import just_past
-from errbound.goals.scored import Scored
+from errbound.goals.goal import Scored, just_past
 from errbound.guarantee.claims import evidence_of
 from errbound.tabular.answers import ClassAnswers
 from errbound.tabular.verifying.certifying_rows import certified_sample, certifying_part

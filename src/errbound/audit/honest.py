@@ -22,8 +22,7 @@ from errbound.audit.route import Generator, Route
 from errbound.audit.sources import PATIENT_ERROR, patients
 from errbound.data.candidates import CandidateLists
 from errbound.goals.decision import AnyGoal
-from errbound.goals.from_scores import certify_goal
-from errbound.goals.threshold import certify_threshold
+from errbound.goals.from_scores import certify_goal, certify_threshold
 from errbound.guarantee.certificate import Certificate
 from errbound.rerank.reranker import CertifiedReranker
 from errbound.results.estimators import certify_estimator, certify_search

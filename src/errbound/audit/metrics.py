@@ -8,7 +8,7 @@ import numpy as np
 from errbound.arrays import Floats
 from errbound.audit.route import Generator, Route
 from errbound.audit.sources import PATIENT_ERROR, patients
-from errbound.goals.threshold import certify_threshold
+from errbound.goals.from_scores import certify_threshold
 from errbound.results.certify import certify_predictions
 from errbound.simulate.claims import Claim
 

@@ -14,7 +14,7 @@ from errbound.arrays import Bools, Floats
 from errbound.audit.edge import UNITS, Edge
 from errbound.audit.route import Generator, Route
 from errbound.data.vectors import UNIT
-from errbound.goals.threshold import certify_threshold
+from errbound.goals.from_scores import certify_threshold
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.all_lists import BITS, AllLists, Sparse
 from errbound.guarantee.evidence.all_rows import AllRows, Occam

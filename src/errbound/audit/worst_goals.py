@@ -7,8 +7,7 @@ from errbound.arrays import Bools, Floats
 from errbound.audit.edge import UNITS, Edge
 from errbound.audit.route import Generator, Route
 from errbound.data.table import Categories
-from errbound.goals.goal import Goal, Outcome, Trial
-from errbound.goals.scored import Scored
+from errbound.goals.goal import CalibrationData, Goal, Outcome, Scored
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.goal_fold import (
     CAPPED_ERROR,
@@ -38,8 +37,10 @@ def _scored(truth: Bools, scores: Floats) -> Scored:
 
 
 def _attempt(goal: Goal, truth: Bools, scores: Floats, delta: float) -> Outcome:
-    trial = Trial(None, _scored(truth, scores), BoundOptions(delta, _FOLDS), recomputed=True)
-    found = goal.attempt(trial)
+    trial = CalibrationData(
+        None, _scored(truth, scores), BoundOptions(delta, _FOLDS), recomputed=True
+    )
+    found = goal.calibrate(trial)
     assert found is not None
     return found
 
@@ -68,7 +69,9 @@ def _precision(rng: Generator, delta: float) -> Claims:
     """Precision is a hair short of the target at every threshold, so any pass is false."""
     target = rng.uniform(0.4, 0.6)
     pilot, rows = (_scored(rng.random(n) < target - 1e-9, rng.random(n)) for n in (200, _MANY))
-    if found := goals.Precision(target, "1").attempt(Trial(pilot, rows, BoundOptions(delta))):
+    if found := goals.Precision(target, "1").calibrate(
+        CalibrationData(pilot, rows, BoundOptions(delta))
+    ):
         return [(found.evidence.issue(delta), target - 1e-9)]
     return True  # a refusal claims nothing
 

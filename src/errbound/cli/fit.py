@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Literal
 
 from errbound.cli import output, reporting
-from errbound.cli.goal_options import NO_GOAL, Aiming
+from errbound.cli.goal_options import NO_GOAL, GoalOptions
 from errbound.cli.options import (
     AS_FOUND,
     Delta,
@@ -49,7 +49,7 @@ def fit(
     time_limit: float | None = None,
     ladder: bool = False,
     json: Json = False,
-    aim: Aiming = NO_GOAL,
+    aim: GoalOptions = NO_GOAL,
     form: Reading = AS_FOUND,
 ) -> int:
     """Choose a model for a table, and certify its true error, another goal, or its intervals.

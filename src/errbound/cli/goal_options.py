@@ -1,13 +1,10 @@
 """The flags that give a classifier a goal."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
-
-from errbound.errors import InputError
-from errbound.wording import quoted
 
 if TYPE_CHECKING:
     from errbound.goals.decision import AnyGoal
@@ -49,40 +46,15 @@ class GoalFlags:
     coverage: float | None = None
 
     def goal(self) -> "AnyGoal | None":
-        from errbound import goals
+        """Return the goal that the flags ask for. They have the names of `make_goal`'s options."""
+        from errbound.goals import make_goal
         from errbound.io.costs import read_costs
 
-        metric = self.metric and self.metric.lower().replace("_", "-").replace(" ", "-")
-        if metric == "cost" and self.costs is None:
-            raise InputError("the metric cost needs a cost matrix; pass --costs FILE")
-        if metric not in (None, "error", "cost", "balanced-error"):
-            raise InputError(
-                f"--metric is error or balanced-error here, not {quoted(self.metric)}; for one "
-                "class, pass --positive with --target-recall, --target-precision or --target-fpr"
-            )
-        asked = vars(self) | {"positive": None, "metric": None if metric == "cost" else metric}
-        flags = [f"--{name.replace('_', '-')}" for name, v in asked.items() if v is not None]
-        if len(flags) > 1:
-            raise InputError(f"{flags[0]} and {flags[1]} are two goals; give one")
-        for kind, target in (
-            (goals.Recall, self.target_recall),
-            (goals.Precision, self.target_precision),
-            (goals.FalsePositiveRate, self.target_fpr),
-        ):
-            if target is not None:
-                if self.positive is None:
-                    raise InputError(f"{flags[0]} is about one class; name it with --positive")
-                return kind(target, self.positive)
-        if self.positive is not None:
-            raise InputError("--positive needs --target-recall, --target-precision or --target-fpr")
+        options = asdict(self)
         if self.costs is not None:
-            return goals.Cost(read_costs(self.costs))
-        if self.target_error is not None:
-            return goals.Abstain(self.target_error)
-        if self.coverage is not None:
-            return goals.Sets(self.coverage)
-        return goals.BalancedError() if metric == "balanced-error" else None
+            options["costs"] = read_costs(self.costs)
+        return make_goal(**options)
 
 
-Aiming = Annotated[GoalFlags, Parameter(name="*", group="Goals")]
+GoalOptions = Annotated[GoalFlags, Parameter(name="*", group="Goals")]
 NO_GOAL = GoalFlags()

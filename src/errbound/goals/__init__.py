@@ -5,11 +5,9 @@ Give one as `goal` to `CertifiedClassifier`, or to `certify_goal` with any model
 
 from errbound.errors import Unproven
 from errbound.goals.abstain import Abstain
-from errbound.goals.balanced_error import BalancedError
-from errbound.goals.cost import Cost
-from errbound.goals.false_positive_rate import FalsePositiveRate
-from errbound.goals.precision import Precision
-from errbound.goals.recall import Recall
+from errbound.goals.decision import make_goal
+from errbound.goals.least_loss import BalancedError, Cost
+from errbound.goals.one_class import FalsePositiveRate, Precision, Recall
 from errbound.goals.sets import Sets
 
 __all__ = [
@@ -21,4 +19,5 @@ __all__ = [
     "Recall",
     "Sets",
     "Unproven",
+    "make_goal",
 ]

@@ -1,10 +1,9 @@
 """Answering as many rows as a proven error among the answers allows."""
 
 from errbound.arrays import Bools, Floats
-from errbound.goals.goal import Figures, Outcome, known
+from errbound.goals.goal import Figures, Outcome, Scored, known
 from errbound.goals.rules import ABSTAINED, IfConfident, Rule
-from errbound.goals.scored import Scored
-from errbound.goals.sequential import Sequential
+from errbound.goals.target import Sequential
 from errbound.guarantee.breakdown import NATURAL_SHARES
 
 
@@ -33,12 +32,12 @@ class Abstain(Sequential, frozen=True, tag="abstain"):
         return rows.scores.max(axis=1), rows.scores.argmax(axis=1) != rows.column
 
     def mistakes(self, rule: Rule, rows: Scored) -> tuple[Bools, Bools]:
-        said = rule.decide(rows.scores)
-        return said != rows.column, said != ABSTAINED
+        predicted = rule.decide(rows.scores)
+        return predicted != rows.column, predicted != ABSTAINED
 
     def figures(self, rule: Rule, rows: Scored) -> Figures:
         wrong, answered = self.mistakes(rule, rows)
         return known({"error": rows.mean(wrong, answered), "share answered": rows.mean(answered)})
 
-    def regret(self, found: Outcome, figures: Figures, delta: float) -> float:
+    def selection_score(self, outcome: Outcome, figures: Figures, delta: float) -> float:
         return -figures["share answered"]

@@ -1,31 +1,118 @@
-"""A goal with the rule that it fixed, as a model stores them; and their figures in words."""
+"""All the goals together: making one from options, checking it, and storing it with its rule."""
 
-from collections.abc import Sequence
-from typing import get_args
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
 
 from errbound.data.state import State
 from errbound.errors import InputError
-from errbound.goals import (
-    Abstain,
-    BalancedError,
-    Cost,
-    FalsePositiveRate,
-    Precision,
-    Recall,
-    Sets,
-)
+from errbound.goals.abstain import Abstain
+from errbound.goals.least_loss import BalancedError, Cost
+from errbound.goals.one_class import FalsePositiveRate, Precision, Recall
 from errbound.goals.rules import Rule
-from errbound.wording import percent
+from errbound.goals.sets import Sets
+from errbound.wording import percent, quoted
 
 AnyGoal = Abstain | BalancedError | Cost | FalsePositiveRate | Precision | Recall | Sets
 
 
 class Decision(State, frozen=True):
+    """A goal with the rule that it fixed, as a model stores them."""
+
     goal: AnyGoal
     rule: Rule
 
 
+def make_goal(
+    *,
+    costs: Mapping[Any, Mapping[Any, float]] | None = None,
+    metric: str | None = None,
+    positive: Any = None,
+    target_recall: float | None = None,
+    target_precision: float | None = None,
+    target_fpr: float | None = None,
+    target_error: float | None = None,
+    coverage: float | None = None,
+) -> AnyGoal | None:
+    """Make the goal that these flags of `errbound fit` and `errbound certify` ask for.
+
+    Parameters
+    ----------
+    costs
+        For `Cost`: `costs[true label][predicted label]`.
+    metric
+        "balanced-error" for `BalancedError`, or "error" for no goal.
+    positive
+        The class that a target recall, precision or false-positive rate is about.
+    target_recall, target_precision, target_fpr
+        The target of `Recall`, `Precision` or `FalsePositiveRate`.
+    target_error
+        The target of `Abstain`.
+    coverage
+        The target of `Sets`.
+
+    Returns
+    -------
+    goal or None
+        None, if nothing but the least error is asked for. Asking for two goals is an error.
+
+    Examples
+    --------
+    >>> from errbound.goals import make_goal
+    >>> make_goal(target_recall=0.9, positive="yes")
+    Recall(target=0.9, positive='yes')
+    """
+    metric = _read_metric(metric, has_costs=costs is not None)
+    given = {
+        "--costs": costs,
+        "--metric": metric,
+        "--target-recall": target_recall,
+        "--target-precision": target_precision,
+        "--target-fpr": target_fpr,
+        "--target-error": target_error,
+        "--coverage": coverage,
+    }
+    flags = [flag for flag, value in given.items() if value is not None]
+    if len(flags) > 1:
+        raise InputError(f"{flags[0]} and {flags[1]} are two goals; give one")
+    for kind, target in (
+        (Recall, target_recall),
+        (Precision, target_precision),
+        (FalsePositiveRate, target_fpr),
+    ):
+        if target is not None:
+            if positive is None:
+                raise InputError(f"{flags[0]} is about one class; name it with --positive")
+            return kind(target, positive)
+    if positive is not None:
+        raise InputError("--positive needs --target-recall, --target-precision or --target-fpr")
+    if costs is not None:
+        return Cost(costs)
+    if target_error is not None:
+        return Abstain(target_error)
+    if coverage is not None:
+        return Sets(coverage)
+    return BalancedError() if metric == "balanced-error" else None
+
+
+def _read_metric(metric: str | None, has_costs: bool) -> str | None:
+    """Return the metric's usual spelling, or None if it adds nothing to the other options."""
+    if metric is None:
+        return None
+    name = metric.lower().replace("_", "-").replace(" ", "-")
+    if name == "cost":
+        if not has_costs:
+            raise InputError("the metric cost needs a cost matrix; pass --costs FILE")
+        return None
+    if name not in ("error", "balanced-error"):
+        raise InputError(
+            f"--metric is error or balanced-error here, not {quoted(metric)}; for one "
+            "class, pass --positive with --target-recall, --target-precision or --target-fpr"
+        )
+    return name
+
+
 def read_goal(goal: object, classes: Sequence[str]) -> AnyGoal:
+    """Check a user's goal, and spell its labels as these classes are."""
     if not isinstance(goal, AnyGoal):
         names = ", ".join(kind.__name__ for kind in get_args(AnyGoal))
         raise InputError(f"the goal must be made by one of errbound.goals ({names}), not {goal!r}")
@@ -33,4 +120,5 @@ def read_goal(goal: object, classes: Sequence[str]) -> AnyGoal:
 
 
 def figure_words(name: str, value: float) -> str:
+    """Spell one of a goal's `figures`: as a percentage, unless it is no share."""
     return f"{value:.4g}" if name in ("cost", "mean set size") else percent(value)

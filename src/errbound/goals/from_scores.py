@@ -1,25 +1,26 @@
 """Any goal on any model's scores. One that needs other rows gets a keyed pilot slice of these."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Array, Bools, Floats
-from errbound.data import row_hashes, vectors
-from errbound.data.labels import read_labels
+from errbound.data import frames, row_hashes, vectors
+from errbound.data.labels import find_class, read_labels, spelt
 from errbound.data.table import Categories
 from errbound.errors import InputError
-from errbound.goals import Abstain, BalancedError
+from errbound.goals import Abstain, BalancedError, FalsePositiveRate, Recall
 from errbound.goals.decision import AnyGoal, figure_words, read_goal
-from errbound.goals.goal import Figures, Trial
+from errbound.goals.goal import CalibrationData, Figures, Scored, known
 from errbound.goals.least_loss import LeastLoss, are_probabilities
 from errbound.goals.one_class import OneClass
 from errbound.goals.rounding import Rounding
 from errbound.goals.rules import (
     ABSTAINED,
+    LARGEST,
     Cutoff,
     IfConfident,
     LeastCost,
@@ -27,17 +28,17 @@ from errbound.goals.rules import (
     Reweighted,
     Rule,
 )
-from errbound.goals.score_columns import name_columns, read_scores, widened
-from errbound.goals.scored import Scored
 from errbound.guarantee import keys, provenance
 from errbound.guarantee.breakdown import WHOLE_LIST
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions, Mean, iid_assumptions
+from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.guarantee.split import IN_ORDER, LEAST_UNITS
 from errbound.report.blocks import Report
 from errbound.report.certificates import certificate_report
-from errbound.wording import counted, quoted
+from errbound.wording import counted, listed, quoted
 
+ANY_SCORE = (-LARGEST, LARGEST)
 SAME_SCORES = "The scores that the rule will meet are computed, and rounded, exactly as these were."
 ROUNDED_OR_NOT = (
     "The scores that the rule will meet are computed as these were. If these were rounded, it was "
@@ -64,8 +65,8 @@ class CertifiedRule(NamedTuple):
     Examples
     --------
     >>> from errbound import certify_goal, goals
-    >>> found = certify_goal(goals.Recall(0.9, positive=1), [0, 1] * 100, range(200))
-    >>> found.rule.threshold, found.classes
+    >>> result = certify_goal(goals.Recall(0.9, positive=1), [0, 1] * 100, range(200))
+    >>> result.rule.threshold, result.classes
     (8.5, ('0', '1'))
     """
 
@@ -97,11 +98,7 @@ class CertifiedRule(NamedTuple):
         return _words(self.rule, self.classes, self.single)
 
     def facts(self) -> list[tuple[str, str]]:
-        more = [
-            (f"Observed {name}", f"{figure_words(name, value)} (not certified)")
-            for name, value in self.figures.items()
-            if name != self.certificate.quantity
-        ]
+        more = _observed_facts(self.figures, self.certificate)
         if isinstance(self.rule, Reweighted):
             shares = zip(self.classes, self.rule.shares.tolist(), strict=True)
             more.append(("Shares", ", ".join(f"{quoted(name)} {s!r}" for name, s in shares)))
@@ -162,11 +159,11 @@ def certify_goal(
     Examples
     --------
     >>> from errbound import certify_goal, goals
-    >>> found = certify_goal(goals.Recall(0.9, positive=1), [0, 1] * 100, range(200))
-    >>> print(found.certificate)
+    >>> result = certify_goal(goals.Recall(0.9, positive=1), [0, 1] * 100, range(200))
+    >>> print(result.certificate)
     True recall of class '1' at score >= 8.5 is at least 90.0%, with 95% confidence.
     """
-    terms = BoundOptions.checked(delta, candidates, False, seed=seed)
+    options = BoundOptions.checked(delta, candidates, False, seed=seed)
     require_aligned(truth=truth, scores=scores, groups=groups, prediction=prediction)
     labels = vectors.read_names(truth, "truth")
     given = read_scores(scores, len(labels))
@@ -188,25 +185,29 @@ def certify_goal(
     units = None if names is None else names.renumbered().codes
     rows = Scored(widened(given, len(columns), single), columns, labels, units)
 
-    pilot, held_out = _split(rows, terms.seed) if goal.needs_pilot(len(columns)) else (None, rows)
+    pilot, held_out = None, rows
+    if goal.needs_pilot(len(columns)):
+        pilot, held_out = _split(rows, options.seed)
     rounding = None if exact else _rounding(goal, pilot or rows)
-    trial = Trial(pilot, held_out, terms, rounding=rounding)
-    if (found := goal.attempt(trial)) is None:
-        raise goal.shortfall([trial], rows.units)
-    rule, evidence = found
+    data = CalibrationData(pilot, held_out, options, rounding=rounding)
+    outcome = goal.calibrate(data)
+    if outcome is None:
+        raise goal.shortfall([data], rows.units)
+    rule, evidence = outcome
     if isinstance(rule, LeastCost | Reweighted) and not are_probabilities(rows.scores):
         raise InputError("this goal weighs probabilities, and the scores are not from 0 to 1")
     if isinstance(evidence, Mean):
         evidence = replace(evidence, subject=f"if you {_words(rule, columns, single)}")
-    assumptions = [*iid_assumptions(names is not None, terms.candidates), *goal.vouched]
+    assumptions = [*iid_assumptions(names is not None, options.candidates), *goal.vouched]
     unrounded_too = not exact and _survives_rounding(goal, rule, rows)
     assumptions.append(ROUNDED_OR_NOT if unrounded_too else SAME_SCORES)
-    if classes is None and not (single and isinstance(goal, OneClass)):
-        assumptions += [WHOLE_LIST] * (WHOLE_LIST not in assumptions)  # they named the columns
+    labels_named_columns = classes is None and not (single and isinstance(goal, OneClass))
+    if labels_named_columns and WHOLE_LIST not in assumptions:
+        assumptions.append(WHOLE_LIST)
     if pilot is not None:
         assumptions.insert(1, IN_ORDER)
     certificate = evidence.issue(
-        terms.delta, assumptions, guessing=goal.guessing(labels, units), data_digest=digest
+        options.delta, assumptions, guessing=goal.guessing(labels, units), data_digest=digest
     )
     figures = goal.figures(rule, held_out)
     if single is not None and len(labels.levels) > 2:
@@ -214,8 +215,17 @@ def certify_goal(
     return CertifiedRule(certificate, rule, columns, figures, single)
 
 
+def _observed_facts(figures: Figures, certificate: Certificate) -> list[tuple[str, str]]:
+    """Return a line for each figure but the one that is certified."""
+    return [
+        (f"Observed {name}", f"{figure_words(name, value)} (not certified)")
+        for name, value in figures.items()
+        if name != certificate.quantity
+    ]
+
+
 def _words(rule: Rule, classes: tuple[str, ...], single: int | None) -> str:
-    """A rule that compares the classes also reads a score that the caller never gave."""
+    """Describe a rule. One that compares classes may read a score that the caller never gave."""
     words = rule.words(classes, "score")
     if single is None or isinstance(rule, Cutoff):
         return words
@@ -253,11 +263,169 @@ def _survives_rounding(goal: AnyGoal, rule: Rule, rows: Scored) -> bool:
 def _split(rows: Scored, seed: int) -> tuple[Scored, Scored]:
     """Return the pilot slice and the rest. `guarantee.split` says why the key may see them all."""
     if rows.units < LEAST_UNITS:
-        found = counted(rows.units, "row" if rows.groups is None else "group")
-        raise InputError(f"this goal needs a pilot slice, and {found} are too few; collect more")
-    own = row_hashes.hash_texts(rows.truth.levels)[rows.truth.codes]
+        few = counted(rows.units, "row" if rows.groups is None else "group")
+        raise InputError(f"this goal needs a pilot slice, and {few} are too few; collect more")
+    hashes = row_hashes.hash_texts(rows.truth.levels)[rows.truth.codes]
     for column in rows.scores.T:
-        own = row_hashes.scramble(own + row_hashes.bits(column))
+        hashes = row_hashes.scramble(hashes + row_hashes.bits(column))
     units = np.arange(len(rows)) if rows.groups is None else rows.groups
-    pilot, rest = keys.shuffle(units, own, seed).pilot(centred=False)
+    pilot, rest = keys.shuffle(units, hashes, seed).pilot(centred=False)
     return rows.take(pilot.rows), rows.take(rest.rows)
+
+
+class Threshold(NamedTuple):
+    """The result of `certify_threshold`: predict the positive class where `score rule threshold`.
+
+    Attributes
+    ----------
+    threshold
+        The score at which the prediction changes.
+    rule
+        How a score is compared with it: ">=" or ">".
+    certificate
+        The claim that the target is met.
+    recall, false_positive_rate
+        As observed, or None with no rows to observe. Only the target is certified.
+
+    Examples
+    --------
+    >>> from errbound import certify_threshold
+    >>> certify_threshold([0, 1] * 100, range(200), positive=1, recall=0.9).recall
+    0.96
+    """
+
+    threshold: float
+    rule: Literal[">=", ">"]
+    certificate: Certificate
+    recall: float | None
+    false_positive_rate: float | None
+
+    def facts(self) -> list[tuple[str, str]]:
+        rates = {"recall": self.recall, "false-positive rate": self.false_positive_rate}
+        more = _observed_facts(known(rates), self.certificate)
+        return [*more, ("Predict the class", f"where score {self.rule} {self.threshold!r}")]
+
+    def describe(self) -> Report:
+        return certificate_report(self.certificate, self.facts())
+
+
+def certify_threshold(
+    truth: Any,
+    scores: Any,
+    delta: float = 0.05,
+    *,
+    positive: Any,
+    recall: float | None = None,
+    false_positive_rate: float | None = None,
+    candidates: int = 1,
+    exact: bool = False,
+) -> Threshold:
+    """Find the highest threshold that meets `recall`, or the lowest for `false_positive_rate`.
+
+    A higher score must speak for the class `positive`. Scores need no range.
+
+    Parameters
+    ----------
+    truth
+        Labels of shape (rows,), on rows that the model has not seen.
+    scores
+        The model's scores, of shape (rows,).
+    delta
+        The chance of a false certificate.
+    positive
+        The class to be found.
+    recall, false_positive_rate
+        One or the other: the target, fixed beforehand.
+    candidates
+        How many models this one was picked from, on these rows.
+    exact
+        Vouch that the scores were not rounded, or that those in use are rounded alike. Otherwise
+        the threshold stands at the edge of the scores' step, where it means the same either way.
+
+    Returns
+    -------
+    Threshold
+        The `threshold`, how to apply it, and its `certificate`.
+
+    Examples
+    --------
+    >>> from errbound import certify_threshold
+    >>> result = certify_threshold([0, 1] * 100, range(200), positive=1, recall=0.9)
+    >>> result.rule, result.threshold
+    ('>=', 8.5)
+    """
+    goal: Recall | FalsePositiveRate
+    if recall is not None and false_positive_rate is None:
+        goal = Recall(recall, positive)
+    elif false_positive_rate is not None and recall is None:
+        goal = FalsePositiveRate(false_positive_rate, positive)
+    else:
+        raise InputError("give one target: a recall, or a false-positive rate")
+    vectors.as_vector(scores, "scores")  # which must be one column
+    result = certify_goal(goal, truth, scores, delta, candidates=candidates, exact=exact)
+    search = FixedSequence.of(result.certificate)
+    return Threshold(
+        threshold=search.threshold,
+        rule=search.rule,
+        certificate=result.certificate,
+        recall=result.figures.get(Recall.quantity),
+        false_positive_rate=result.figures.get(FalsePositiveRate.quantity),
+    )
+
+
+def read_scores(scores: Any, rows: int | None) -> Floats:
+    """Return checked scores of shape (rows, columns)."""
+    array = frames.to_array(scores)
+    columns = array.T if array.ndim == 2 and array.shape[1] else [array]
+    numbers = (vectors.as_numbers(column, "scores", rows) + 0.0 for column in columns)
+    return np.column_stack([vectors.read_values(c, "scores", ANY_SCORE, False) for c in numbers])
+
+
+def widened(given: Floats, classes: int, single: int | None) -> Floats:
+    """Return a column for each class. A `single` column gets its complement beside it."""
+    wanted = classes if single is None else 1
+    if given.shape[1] != wanted:
+        columns = counted(given.shape[1], "column")
+        raise InputError(
+            f"the scores have {columns}, not {wanted:,}; give one for each of `classes`"
+        )
+    return given if single is None else np.hstack([1 - given, given])
+
+
+def name_columns(
+    goal: object, truth: Categories, width: int, classes: Sequence[Any] | None, positive: Any
+) -> tuple[tuple[str, ...], int | None]:
+    """Return the label of each column of scores, and the place of the only one that was given."""
+    if classes is None and width > 1:
+        return _sorted(truth.levels), None
+    if classes is not None:
+        names = tuple(spelt(label, truth.levels) for label in classes)
+        if len(set(names)) < len(names):
+            raise InputError("a class is named twice; give each column of scores its own")
+        if not set(names) & set(truth.levels):
+            raise InputError(f"no row has any of the labels {listed(names)}; check their spelling")
+        if len(names) > 1 or isinstance(goal, Abstain):
+            return names, None
+        positive = names[0]
+    if positive is None and isinstance(goal, OneClass):
+        positive = goal.positive
+    if positive is None:
+        raise InputError("say which class the one column of scores speaks for, with `positive`")
+    name = truth.levels[find_class(positive, truth.levels)]
+    others = [other for other in truth.levels if other != name]
+    if isinstance(goal, OneClass) and goal.on(truth.levels).positive != name:
+        raise InputError(f"the scores are for {quoted(name)}, and the goal for another class")
+    if len(others) != 1 and not isinstance(goal, OneClass):
+        raise InputError(
+            f"one column of scores serves this goal for two classes, and there are "
+            f"{len(truth.levels):,}; give a column for each"
+        )
+    return (others[0] if len(others) == 1 else f"not {name}", name), 1
+
+
+def _sorted(names: Sequence[str]) -> tuple[str, ...]:
+    """Sort as scikit-learn does: numbers by their value."""
+    try:
+        return tuple(sorted(names, key=float))
+    except ValueError:
+        return tuple(sorted(names))

@@ -1,36 +1,88 @@
 """What every goal does. It knows scores and classes, and nothing of the model behind them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import msgspec
 import numpy as np
 
-from errbound.arrays import Floats, Ints
+from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.bounds import union_nats
 from errbound.data.table import Categories
 from errbound.errors import Unproven
 from errbound.goals.rounding import Rounding
 from errbound.goals.rules import Rule
-from errbound.goals.scored import Scored
 from errbound.guarantee.evidence.goal_fold import GoalEvidence
 from errbound.guarantee.evidence.mean import BoundOptions
+
+
+@dataclass(frozen=True)
+class Scored:
+    """All that a goal sees of a model: its scores for some rows, beside their true classes."""
+
+    scores: Floats  # (rows, classes): the higher, the likelier
+    classes: tuple[str, ...]  # of the columns
+    truth: Categories  # a level may have no column
+    groups: Ints | None = None  # numbered from 0
+    shares: Floats | None = None  # of the classes, if more rows than these have shown them
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @cached_property
+    def column(self) -> Ints:
+        """The column of each row's true class, or -1."""
+        place = {name: k for k, name in enumerate(self.classes)}
+        return np.array([place.get(name, -1) for name in self.truth.levels])[self.truth.codes]
+
+    @cached_property
+    def weights(self) -> Floats:
+        return unit_weights(len(self), self.groups)
+
+    @property
+    def units(self) -> int:
+        return round(float(self.weights.sum()))
+
+    def mean(self, values: Array, among: Bools | None = None) -> float | None:
+        """Average with every unit counting equally. It is None if there are no such rows."""
+        weights = self.weights if among is None else self.weights * among
+        total = weights.sum()
+        return float((weights * values).sum() / total) if total else None
+
+    def wrong(self, rule: Rule) -> Bools:
+        """Return the rows where the rule's answer is not the true class."""
+        return np.asarray(rule.decide(self.scores) != self.column)
+
+    def take(self, rows: Ints) -> Self:
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, scores=self.scores[rows], truth=self.truth[rows], groups=groups)
+
+
+def unit_weights(rows: int, groups: Ints | None) -> Floats:
+    """Return each row's share of its unit."""
+    return np.ones(rows) if groups is None else np.asarray(1 / np.bincount(groups)[groups])
+
 
 Figures = dict[str, float]
 
 
-class Trial(NamedTuple):
-    """One model's rows. No choice that is made on `held_out` may go unpaid for."""
+class CalibrationData(NamedTuple):
+    """The rows that one model's rule is fixed and certified on.
+
+    No choice that is made on `held_out` may go unpaid for.
+    """
 
     pilot: Scored | None  # other rows, scored out of sample, if the goal `needs_pilot`
     held_out: Scored
-    terms: BoundOptions
+    options: BoundOptions
     recomputed: bool = False  # the scores are our own probabilities, which `predict` computes again
     rounding: Rounding | None = None  # of given scores; read from the pilot, if there is one
 
     @property
     def nats(self) -> float:
-        return union_nats(self.terms.candidates)
+        return union_nats(self.options.candidates)
 
     def clear_of(self, score: float, sign: int) -> float:
         """Return a threshold just past a score, whose last digits may differ on another machine.
@@ -50,12 +102,14 @@ def just_past(scores: Floats | float, sign: int) -> Floats:
 
 
 class Outcome(NamedTuple):
+    """A rule that a goal fixed, and the evidence on it."""
+
     rule: Rule
     evidence: GoalEvidence
 
 
 class Goal(msgspec.Struct, frozen=True, tag_field="goal", forbid_unknown_fields=True):
-    """Its tag and fields are stored in models."""
+    """The base of all goals. Its tag and fields are stored in models."""
 
     vouched: ClassVar[tuple[str, ...]] = ()  # beyond what any certificate assumes
 
@@ -64,13 +118,14 @@ class Goal(msgspec.Struct, frozen=True, tag_field="goal", forbid_unknown_fields=
         return self
 
     def needs_pilot(self, classes: int) -> bool:
+        """Tell whether the rule is fixed on other rows than those that certify it."""
         return False
 
-    def attempt(self, trial: Trial) -> Outcome | None:
+    def calibrate(self, data: CalibrationData) -> Outcome | None:
         """Fix a rule and gather the evidence on it. None is a target that was not proven."""
         raise NotImplementedError
 
-    def recount(self, found: Outcome, rows: Scored, terms: BoundOptions) -> GoalEvidence:
+    def recount(self, outcome: Outcome, rows: Scored, options: BoundOptions) -> GoalEvidence:
         """Return the evidence that these rows give on a rule that was found before."""
         raise NotImplementedError
 
@@ -78,7 +133,7 @@ class Goal(msgspec.Struct, frozen=True, tag_field="goal", forbid_unknown_fields=
         """Return what was observed: the certified quantity, and then the other side."""
         raise NotImplementedError
 
-    def regret(self, found: Outcome, figures: Figures, delta: float) -> float:
+    def selection_score(self, outcome: Outcome, figures: Figures, delta: float) -> float:
         """Return a number that is least for the best of several outcomes."""
         raise NotImplementedError
 
@@ -86,10 +141,11 @@ class Goal(msgspec.Struct, frozen=True, tag_field="goal", forbid_unknown_fields=
         """Return the quantity for the best constant answer, if that is a rival."""
         return None
 
-    def shortfall(self, trials: Sequence[Trial], units: int) -> Unproven:
-        """Explain why no attempt succeeded, on a sample of so many `units` in all."""
+    def shortfall(self, folds: Sequence[CalibrationData], units: int) -> Unproven:
+        """Explain why no fold's target was proven, on a sample of so many `units` in all."""
         raise NotImplementedError
 
 
 def known(figures: dict[str, float | None]) -> Figures:
+    """Return the figures that had rows to be observed on."""
     return {name: value for name, value in figures.items() if value is not None}

@@ -1,40 +1,50 @@
-"""What the goals of least loss share. The rule is fixed on other rows, and a mean bounded."""
+"""Least cost and balanced error. A rule is fixed on other rows, a mean bounded."""
 
 import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
+from msgspec.structs import asdict, replace
 
-from errbound.arrays import Bools, Floats
-from errbound.goals.goal import Figures, Goal, Outcome, Trial, known
-from errbound.goals.rules import LARGEST, Cutoff, Rule
-from errbound.goals.scored import Scored
-from errbound.guarantee.evidence.mean import BoundOptions, Mean
+from errbound.arrays import Bools, Floats, Ints
+from errbound.data.labels import Labels, cost_matrix, spelt
+from errbound.data.table import Categories
+from errbound.data.vectors import Span
+from errbound.goals.goal import CalibrationData, Figures, Goal, Outcome, Scored, known, unit_weights
+from errbound.goals.rules import LARGEST, Cutoff, LeastCost, Reweighted, Rule
+from errbound.guarantee.breakdown import NATURAL_SHARES, WHOLE_LIST
+from errbound.guarantee.covering import Rate, rate_of
+from errbound.guarantee.evidence.mean import BalancedMean, BoundOptions, Mean
 
 _PULL = 0.3**-2  # a calibration's shift and slope are expected to be off by about 0.3
 _CLEARLY = 3.0  # standard errors by which a tuned cutoff must win, having been picked from many
 
 
 class LeastLoss(Goal, frozen=True):
+    """A goal that fixes its rule on the pilot, and bounds a mean loss on the held-out rows."""
+
     def fix(self, pilot: Scored | None, classes: tuple[str, ...]) -> Rule:
+        """Return the rule. There is a pilot if the goal `needs_pilot`."""
         raise NotImplementedError
 
-    def evidence(self, rule: Rule, rows: Scored, terms: BoundOptions) -> Mean:
+    def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Mean:
         raise NotImplementedError
 
-    def attempt(self, trial: Trial) -> Outcome:
-        rule = self.fix(trial.pilot, trial.held_out.classes)
-        if isinstance(rule, Cutoff) and trial.rounding is not None:
-            rule = Cutoff(rule.positive, trial.rounding.edge(rule.threshold, -1))
-        return Outcome(rule, self.evidence(rule, trial.held_out, trial.terms))
+    def calibrate(self, data: CalibrationData) -> Outcome:
+        rule = self.fix(data.pilot, data.held_out.classes)
+        if isinstance(rule, Cutoff) and data.rounding is not None:
+            rule = Cutoff(rule.positive, data.rounding.edge(rule.threshold, -1))
+        return Outcome(rule, self.evidence(rule, data.held_out, data.options))
 
-    def recount(self, found: Outcome, rows: Scored, terms: BoundOptions) -> Mean:
-        return self.evidence(found.rule, rows, terms)
+    def recount(self, outcome: Outcome, rows: Scored, options: BoundOptions) -> Mean:
+        return self.evidence(outcome.rule, rows, options)
 
-    def regret(self, found: Outcome, figures: Figures, delta: float) -> float:
-        return found.evidence.claim(delta).upper
+    def selection_score(self, outcome: Outcome, figures: Figures, delta: float) -> float:
+        return outcome.evidence.claim(delta).upper
 
     def figures(self, rule: Rule, rows: Scored) -> Figures:
-        return known({"error": rows.mean(rule.decide(rows.scores) != rows.column)})
+        return known({"error": rows.mean(rows.wrong(rule))})
 
 
 def cheapest_cutoff(pilot: Scored, costs: Floats) -> Cutoff | None:
@@ -43,15 +53,18 @@ def cheapest_cutoff(pilot: Scored, costs: Floats) -> Cutoff | None:
     The costs say at which true probability the answer changes, and a smooth fit finds the score
     that has it. The pilot's own cheapest cutoff is far noisier, so it must be clearly better.
     """
-    false_alarm, miss = costs[0, 1] - costs[0, 0], costs[1, 0] - costs[1, 1]
+    false_alarm = costs[0, 1] - costs[0, 0]
+    miss = costs[1, 0] - costs[1, 1]
     if min(false_alarm, miss) <= 0:
         return None
     steps, place = np.unique(pilot.scores[:, 1], return_inverse=True)
     ideal = _score_at(pilot, math.log(false_alarm) - math.log(miss))
     extra = np.array([false_alarm, -miss, 0])[pilot.column] * pilot.weights  # of flagging a row
     # Entry k is for flagging all but the k lowest scores.
-    saved, units = (np.append(0, np.bincount(place, v).cumsum()) for v in (extra, pilot.weights))
-    best, usual = int(saved.argmax()), int(np.searchsorted(steps, ideal))
+    saved = np.append(0, np.bincount(place, extra).cumsum())
+    units = np.append(0, np.bincount(place, pilot.weights).cumsum())
+    best = int(saved.argmax())
+    usual = int(np.searchsorted(steps, ideal))
     # The spread if the rows between the two were a toss-up. Their own hides a rare, dear mistake.
     noise = math.sqrt(false_alarm * miss * abs(units[best] - units[usual]))
     if are_probabilities(steps) and saved[best] - saved[usual] <= _CLEARLY * noise:
@@ -74,19 +87,141 @@ def _score_at(pilot: Scored, log_odds: float) -> float:
     return float(f"{special.expit(crossing):.6g}")
 
 
-def _line(gap: Floats, true: Bools, weights: Floats, log_odds: float) -> tuple[float, float]:
+def _line(gap: Floats, actual: Bools, weights: Floats, log_odds: float) -> tuple[float, float]:
     """Fit the true log odds as `log_odds + shift + slope * gap`, pulled toward no change."""
     from scipy import special
 
-    terms, line, usual = np.array([np.ones(len(gap)), gap]), np.zeros(2), np.array([log_odds, 1])
+    design = np.array([np.ones(len(gap)), gap])
+    line = np.zeros(2)
+    usual = np.array([log_odds, 1])
     for _ in range(8):  # Newton's steps, which are safe from a flat start
-        chance = special.expit(line @ terms)
-        gradient = terms @ (weights * (true - chance)) - _PULL * (line - usual)
-        curvature = (terms * (weights * chance * (1 - chance))) @ terms.T + _PULL * np.eye(2)
+        chance = special.expit(line @ design)
+        gradient = design @ (weights * (actual - chance)) - _PULL * (line - usual)
+        curvature = (design * (weights * chance * (1 - chance))) @ design.T + _PULL * np.eye(2)
         line += np.linalg.solve(curvature, gradient)
     return float(line[0] - log_odds), max(float(line[1]), 0.05)
 
 
 def are_probabilities(scores: Floats) -> bool:
-    """Files of rounded probabilities often stray a little past 1."""
+    """Tell whether scores lie from 0 to 1. Rounded probabilities often stray a little past 1."""
     return bool(scores.min() >= 0 and scores.max() <= 1.01)
+
+
+class Cost(LeastLoss, frozen=True, tag="cost"):
+    """Predict at the least cost, and bound the true mean cost of a row.
+
+    Parameters
+    ----------
+    costs : mapping
+        `costs[true label][predicted label]`, for every pair of classes.
+
+    Examples
+    --------
+    >>> from errbound.goals import Cost
+    >>> goal = Cost({"no": {"no": 0, "yes": 1}, "yes": {"no": 10, "yes": 0}})
+    """
+
+    costs: Mapping[Any, Mapping[Any, float]]
+
+    vouched = ("The costs were set beforehand.", NATURAL_SHARES)
+
+    def on(self, classes: Sequence[str]) -> Self:
+        _matrix(self.costs, ())  # which checks their form
+        costs = {
+            spelt(actual, classes): {
+                spelt(predicted, classes): float(cost) for predicted, cost in row.items()
+            }
+            for actual, row in self.costs.items()
+        }
+        _matrix(costs, classes)
+        return replace(self, costs=costs)
+
+    def needs_pilot(self, classes: int) -> bool:
+        return classes == 2
+
+    def fix(self, pilot: Scored | None, classes: tuple[str, ...]) -> Rule:
+        costs, _ = _matrix(self.costs, classes)
+        if pilot and len(classes) == 2:
+            return cheapest_cutoff(pilot, costs) or LeastCost(costs)
+        return LeastCost(costs)
+
+    def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Mean:
+        paid, span = self._paid(rule, rows)
+        return options.mean(
+            "cost", [options.tally(paid, rows.groups, span)], rows.groups is not None
+        )
+
+    def figures(self, rule: Rule, rows: Scored) -> Figures:
+        return known({"cost": rows.mean(self._paid(rule, rows)[0])}) | super().figures(rule, rows)
+
+    def guessing(self, truth: Categories, groups: Ints | None) -> float:
+        counts = np.bincount(truth.codes, unit_weights(len(truth), groups), len(truth.levels))
+        return float((counts @ _matrix(self.costs, truth.levels)[0]).min() / counts.sum())
+
+    def _paid(self, rule: Rule, rows: Scored) -> tuple[Floats, Span]:
+        names = list(dict.fromkeys([*rows.classes, *rows.truth.levels]))
+        costs, span = _matrix(self.costs, names)
+        actual = np.array([names.index(name) for name in rows.truth.levels])[rows.truth.codes]
+        return costs[actual, rule.decide(rows.scores)], span
+
+
+def _matrix(costs: Any, names: Sequence[str]) -> tuple[Floats, Span]:
+    every = np.arange(len(names))
+    return cost_matrix(costs, Labels(every, every, tuple(names), [], False, ()))
+
+
+class BalancedError(LeastLoss, frozen=True, tag="balanced error"):
+    """Predict as if the classes were equally common, and bound the average of their miss rates.
+
+    A class that the certifying rows lack counts as always missed.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from errbound import CertifiedClassifier
+    >>> from errbound.goals import BalancedError
+    >>> X, y = make_blobs(150, random_state=0)
+    >>> model = CertifiedClassifier(family="bayes", goal=BalancedError()).fit(X, y)
+    >>> model.certificate_.quantity
+    'balanced error'
+    """
+
+    vouched = (WHOLE_LIST,)
+
+    def needs_pilot(self, classes: int) -> bool:
+        return True
+
+    def fix(self, pilot: Scored | None, classes: tuple[str, ...]) -> Rule:
+        assert pilot is not None
+        shares = pilot.shares
+        if shares is None:
+            counts = np.bincount(pilot.column + 1, minlength=len(classes) + 1)[1:] + 0.5
+            shares = counts / counts.sum()
+        if len(classes) != 2:
+            return Reweighted(shares)
+        costs = (1 - np.eye(2)) / shares[:, None]
+        return cheapest_cutoff(pilot, costs) or Reweighted(shares)
+
+    def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Mean:
+        grouped = rows.groups is not None
+        union = options.mean("balanced error", _misses(rule, rows), grouped)
+        return union if grouped else BalancedMean(**asdict(union))
+
+    def figures(self, rule: Rule, rows: Scored) -> Figures:
+        rates = [rate.mean() if rate.n else 1.0 for rate in _misses(rule, rows)]
+        return {"balanced error": float(np.mean(rates))} | super().figures(rule, rows)
+
+    def selection_score(self, outcome: Outcome, figures: Figures, delta: float) -> float:
+        if isinstance(outcome.evidence, Mean) and outcome.evidence.unit == "group":
+            return figures["balanced error"]  # their bounds are too slow to compute for every fold
+        return super().selection_score(outcome, figures, delta)
+
+    def guessing(self, truth: Categories, groups: Ints | None) -> float:
+        return 1 - 1 / len(truth.levels)
+
+
+def _misses(rule: Rule, rows: Scored) -> list[Rate]:
+    """Return each class's miss rate, in the order of their names, however the rows were read."""
+    wrong = rows.wrong(rule)
+    codes = np.argsort(rows.truth.levels)
+    return [rate_of(wrong, rows.truth.codes == code, rows.groups) for code in codes]

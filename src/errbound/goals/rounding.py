@@ -110,9 +110,10 @@ class Rounding:
         """Of two columns that add up to 1, one may have been rounded and the other computed."""
         if self._scores.shape[1] != 2 or np.abs(self._scores.sum(axis=1) - 1).max() > 1e-6:
             return []
-        found = (reading for column in self._scores.T for reading in _readings(np.unique(column)))
-        has_grid = any(isinstance(reading, _Grid) for reading in self._readings)
-        return [reading for reading in found if not (has_grid and isinstance(reading, _Grid))]
+        readings = [each for column in self._scores.T for each in _readings(np.unique(column))]
+        if any(isinstance(reading, _Grid) for reading in self._readings):
+            return [reading for reading in readings if not isinstance(reading, _Grid)]
+        return readings
 
     def edge(self, threshold: float, sign: int) -> float:
         """Move a threshold to its step's edge: the lower for >= and `sign` -1, or the upper for >.
@@ -174,7 +175,8 @@ class Rounding:
 def _readings(values: Floats) -> Iterator[_Reading]:
     """Yield each way of rounding that gives these distinct, sorted values."""
     some = values[:: len(values) // _EXAMINED + 1]
-    size, noise = float(np.abs(values).max()), 2.0**-50
+    size = float(np.abs(values).max())
+    noise = 2.0**-50
     grid = _grid(values, noise * max(size, 1))
     for kind in (np.float32, np.float16):
         if size > np.finfo(kind).max.item():

@@ -43,6 +43,8 @@ class Cutoff(State, frozen=True, tag="Cutoff"):
 
 
 class LeastCost(State, frozen=True, tag="LeastCost"):
+    """The class of least expected cost, where the scores are probabilities."""
+
     costs: Floats  # (true class, predicted class)
 
     def check(self, classes: int) -> None:
@@ -59,6 +61,8 @@ class LeastCost(State, frozen=True, tag="LeastCost"):
 
 
 class Reweighted(State, frozen=True, tag="Reweighted"):
+    """The likeliest class, if all classes were equally common."""
+
     shares: Floats  # (classes,)
 
     def check(self, classes: int) -> None:
@@ -73,6 +77,8 @@ class Reweighted(State, frozen=True, tag="Reweighted"):
 
 
 class IfConfident(State, frozen=True, tag="IfConfident"):
+    """The likeliest class where its score reaches a threshold, and elsewhere no answer."""
+
     threshold: float
 
     def check(self, classes: int) -> None:

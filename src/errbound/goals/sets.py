@@ -3,10 +3,9 @@
 import numpy as np
 
 from errbound.arrays import Bools, Floats
-from errbound.goals.goal import Figures, Outcome, known
-from errbound.goals.monotone import Monotone
+from errbound.goals.goal import Figures, Outcome, Scored, known
 from errbound.goals.rules import LARGEST, LikelyClasses, Rule
-from errbound.goals.scored import Scored
+from errbound.goals.target import Monotone
 from errbound.guarantee.breakdown import NATURAL_SHARES
 
 
@@ -35,9 +34,9 @@ class Sets(Monotone, frozen=True, tag="sets"):
 
     def ranking(self, rows: Scored) -> tuple[Floats, Bools]:
         """Return the highest threshold at which each row's set holds its true class."""
-        own = np.where(rows.column < 0, -np.inf, rows.scores[np.arange(len(rows)), rows.column])
-        own[rows.scores.argmax(axis=1) == rows.column] = LARGEST
-        return own, np.ones(len(rows), bool)
+        highest = np.where(rows.column < 0, -np.inf, rows.scores[np.arange(len(rows)), rows.column])
+        highest[rows.scores.argmax(axis=1) == rows.column] = LARGEST
+        return highest, np.ones(len(rows), bool)
 
     def mistakes(self, rule: Rule, rows: Scored) -> tuple[Bools, Bools]:
         held = _sets(rule, rows)[np.arange(len(rows)), rows.column] & (rows.column >= 0)
@@ -48,11 +47,11 @@ class Sets(Monotone, frozen=True, tag="sets"):
             {
                 "coverage": rows.mean(~self.mistakes(rule, rows)[0]),
                 "mean set size": rows.mean(_sets(rule, rows).sum(axis=1)),
-                "error": rows.mean(rule.decide(rows.scores) != rows.column),
+                "error": rows.mean(rows.wrong(rule)),
             }
         )
 
-    def regret(self, found: Outcome, figures: Figures, delta: float) -> float:
+    def selection_score(self, outcome: Outcome, figures: Figures, delta: float) -> float:
         """Among sets of one class each, the more accurate model wins."""
         return figures["mean set size"] + 1e-9 * figures["error"]
 

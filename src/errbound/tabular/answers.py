@@ -8,12 +8,9 @@ import numpy as np
 from errbound.arrays import Bools, Floats, Ints
 from errbound.data.sample import Sample
 from errbound.goals.decision import Decision
-from errbound.goals.goal import just_past
+from errbound.goals.goal import Scored, just_past, unit_weights
 from errbound.goals.least_loss import LeastLoss
-from errbound.goals.monotone import Monotone
-from errbound.goals.scored import Scored, unit_weights
-from errbound.goals.sequential import Sequential
-from errbound.goals.target import Target
+from errbound.goals.target import Monotone, Sequential, Target
 from errbound.guarantee.covering import rate_of
 from errbound.guarantee.evidence.goal_fold import CAPPED_ERROR, capped_at
 from errbound.guarantee.evidence.mean import BoundOptions, Mean

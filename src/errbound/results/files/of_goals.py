@@ -5,15 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from errbound import goals
 from errbound.arrays import Floats
 from errbound.data.table import Categories
 from errbound.errors import InputError
-from errbound.goals.decision import AnyGoal
-from errbound.goals.from_scores import certify_goal
+from errbound.goals.decision import AnyGoal, make_goal
+from errbound.goals.from_scores import ANY_SCORE, certify_goal, certify_threshold
 from errbound.goals.rules import Reweighted
-from errbound.goals.score_columns import ANY_SCORE
-from errbound.goals.threshold import certify_threshold
 from errbound.guarantee.breakdown import WHOLE_LIST
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.mean import BoundOptions
@@ -28,7 +25,8 @@ from errbound.results.files.rows import read_column, read_rows
 from errbound.wording import listed, quoted
 
 
-def threshold(results: ResultsFile, request: Request, terms: BoundOptions) -> Findings:
+def threshold(results: ResultsFile, request: Request, options: BoundOptions) -> Findings:
+    """Certify a threshold on one column of scores, for a target recall or false-positive rate."""
     if not request.truth or not request.score:
         raise InputError("a threshold needs the labels and the scores; pass --truth and --score")
     columns, groups, _ = read_rows(results, request, NumberColumn(request.score, ANY_SCORE))
@@ -37,24 +35,25 @@ def threshold(results: ResultsFile, request: Request, terms: BoundOptions) -> Fi
     truth = columns.names[request.truth]
     if request.positive is None:
         raise InputError(f"name the class of high scores with --positive: {listed(truth.levels)}")
-    found = certify_threshold(
+    result = certify_threshold(
         truth,
         columns.values,
-        terms.delta,
+        options.delta,
         positive=as_spelt(
             request.positive, truth, results.dataset.reading.read_options.exact_labels
         ),
         recall=request.target_recall,
         false_positive_rate=request.target_fpr,
-        candidates=terms.candidates,
+        candidates=options.candidates,
         exact=not request.edges,
     )
-    observed = {"recall": found.recall, "fpr": found.false_positive_rate}
-    record = {"threshold": found.threshold, "rule": found.rule, "observed": observed}
-    return Findings(Certificates.of(found.certificate), found, record)
+    observed = {"recall": result.recall, "fpr": result.false_positive_rate}
+    record = {"threshold": result.threshold, "rule": result.rule, "observed": observed}
+    return Findings(Certificates.of(result.certificate), result, record)
 
 
-def goal(results: ResultsFile, request: Request, terms: BoundOptions) -> Findings:
+def goal(results: ResultsFile, request: Request, options: BoundOptions) -> Findings:
+    """Certify the requested goal on a file's scores, probabilities or confidences."""
     given = [
         name
         for name in (request.score, request.probabilities, request.confidence)
@@ -68,7 +67,8 @@ def goal(results: ResultsFile, request: Request, terms: BoundOptions) -> Finding
     if (request.confidence is None) != (request.prediction is None):
         raise InputError("--confidence is in the answers of --prediction; give the two together")
     columns, groups, _ = read_rows(results, request, None)
-    truth, exact = columns.names[request.truth], results.dataset.reading.read_options.exact_labels
+    truth = columns.names[request.truth]
+    exact = results.dataset.reading.read_options.exact_labels
     positive = request.positive and as_spelt(request.positive, truth, exact)
     classes = None
     if request.probabilities is not None:
@@ -79,29 +79,31 @@ def goal(results: ResultsFile, request: Request, terms: BoundOptions) -> Finding
         raise InputError("--classes lists the columns of --probabilities; add that, or drop it")
     else:
         scores = read_column(results, NumberColumn(given[0], ANY_SCORE))
-        positive = positive or (positive_of(truth) if request.score else None)
-    found = certify_goal(
-        _goal_of(request, positive, truth),
+        if not positive:
+            positive = positive_of(truth) if request.score else None
+    result = certify_goal(
+        _requested_goal(request, positive, truth),
         truth,
         scores,
-        terms.delta,
+        options.delta,
         groups,
         classes=classes,
         positive=None if classes else positive,
         prediction=columns.names.get(request.prediction or ""),
-        candidates=terms.candidates,
-        seed=terms.seed,
+        candidates=options.candidates,
+        seed=options.seed,
         exact=not request.edges,
     )
-    certificate = found.certificate
+    certificate = result.certificate
     if classes and not request.classes and WHOLE_LIST not in certificate.assumptions:
         certificate = replace(certificate, assumptions=(*certificate.assumptions, WHOLE_LIST))
-    record: dict[str, Any] = {"decision": found.words, "observed": dict(found.figures)}
-    if isinstance(search := evidence_of(certificate), FixedSequence):
+    record: dict[str, Any] = {"decision": result.words, "observed": dict(result.figures)}
+    search = evidence_of(certificate)
+    if isinstance(search, FixedSequence):
         record |= {"threshold": search.threshold, "rule": search.rule}
-    elif isinstance(found.rule, Reweighted):
-        record["shares"] = dict(zip(found.classes, found.rule.shares.tolist(), strict=True))
-    return Findings(Certificates.of(certificate), found, record)
+    elif isinstance(result.rule, Reweighted):
+        record["shares"] = dict(zip(result.classes, result.rule.shares.tolist(), strict=True))
+    return Findings(Certificates.of(certificate), result, record)
 
 
 def _probabilities(results: ResultsFile, prefix: str, classes: list[str]) -> Floats:
@@ -110,25 +112,26 @@ def _probabilities(results: ResultsFile, prefix: str, classes: list[str]) -> Flo
     return np.column_stack([read_column(results, NumberColumn(n, ANY_SCORE)) for n in names])
 
 
-def _goal_of(request: Request, positive: str | None, truth: Categories) -> AnyGoal:
-    of_class: dict[type[goals.Recall | goals.FalsePositiveRate | goals.Precision], float | None] = {
-        goals.Recall: request.target_recall,
-        goals.FalsePositiveRate: request.target_fpr,
-        goals.Precision: request.target_precision,
-    }
-    found: list[AnyGoal] = [
-        kind(target, positive or positive_of(truth))
-        for kind, target in of_class.items()
-        if target is not None
-    ]
-    found += [] if request.target_error is None else [goals.Abstain(request.target_error)]
-    found += [] if request.coverage is None else [goals.Sets(request.coverage)]
-    found += [] if request.costs is None else [goals.Cost(request.costs)]
-    metrics = {name.lower().replace("_", "-") for name in request.metric}
-    found += [goals.BalancedError()] * ("balanced-error" in metrics)
-    if len(found) != 1 or metrics - {"balanced-error", "cost" * bool(request.costs)}:
+def _requested_goal(request: Request, positive: str | None, truth: Categories) -> AnyGoal:
+    """Return the one goal of a request. Unlike in `fit`, `positive` may only name the scores."""
+    class_targets = (request.target_recall, request.target_precision, request.target_fpr)
+    if all(target is None for target in class_targets):
+        positive = None
+    elif not positive:
+        positive = positive_of(truth)
+    requested = make_goal(
+        costs=request.costs,
+        metric=request.metric[0] if request.metric else None,
+        positive=positive,
+        target_recall=request.target_recall,
+        target_precision=request.target_precision,
+        target_fpr=request.target_fpr,
+        target_error=request.target_error,
+        coverage=request.coverage,
+    )
+    if requested is None or len(set(request.metric)) > 1:
         raise InputError(
             "scores serve one goal at a time; give one of --target-recall, --target-precision, "
             "--target-fpr, --target-error, --coverage, --costs and --metric balanced-error"
         )
-    return found[0]
+    return requested

@@ -18,9 +18,8 @@ from errbound.arrays import Ints
 from errbound.data.sample import Sample
 from errbound.data.table import Categories
 from errbound.goals.decision import Decision
-from errbound.goals.goal import Figures, Outcome, Trial
+from errbound.goals.goal import CalibrationData, Figures, Outcome, Scored
 from errbound.goals.least_loss import LeastLoss
-from errbound.goals.scored import Scored
 from errbound.guarantee.evidence.best_fold import BestFold, FoldTally, fold_tally
 from errbound.guarantee.evidence.goal_fold import GoalFold
 from errbound.guarantee.evidence.mean import BoundOptions
@@ -48,7 +47,7 @@ class Counts(NamedTuple):
 class Assessed(NamedTuple):
     counts: Counts
     figures: Figures
-    trial: Trial | None = None
+    trial: CalibrationData | None = None
     outcome: Outcome | None = None
 
 
@@ -130,8 +129,10 @@ def fit_classifiers(
         if goal is None:
             return Assessed(count_errors(result.model, held_out, method.n_jobs), {})
         rows = score_rows(result.model, held_out, method.n_jobs)
-        trial = Trial(result.pilot, rows, BoundOptions(method.delta, folds), recomputed=True)
-        outcome = goal.attempt(trial)
+        trial = CalibrationData(
+            result.pilot, rows, BoundOptions(method.delta, folds), recomputed=True
+        )
+        outcome = goal.calibrate(trial)
         said = outcome.rule.decide(rows.scores) if outcome else rows.scores.argmax(axis=1)
         counts = _count(Categories(said, rows.classes), rows.truth, held_out.starts, sample.unit)
         return Assessed(counts, goal.figures(outcome.rule, rows) if outcome else {}, trial, outcome)
@@ -140,7 +141,7 @@ def fit_classifiers(
         if goal is None:
             return lowest([f.counts.errors for f in found], method.delta)
         regrets = [
-            goal.regret(f.outcome, f.figures, method.delta) if f.outcome else math.inf
+            goal.selection_score(f.outcome, f.figures, method.delta) if f.outcome else math.inf
             for f in found
         ]
         return int(np.argmin(regrets))

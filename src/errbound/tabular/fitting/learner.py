@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from errbound.compiled import plain
 from errbound.data.rungs import Rung
 from errbound.data.sample import Sample
-from errbound.goals.scored import Scored
+from errbound.goals.goal import Scored
 from errbound.guarantee.holdout import Subset
 from errbound.tabular.criteria import picking
 from errbound.tabular.families import FAMILIES, PathFitter

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from errbound.data.table import Categories
-from errbound.goals.scored import Scored
+from errbound.goals.goal import Scored
 from errbound.tabular.fold_model import Core
 from errbound.tabular.learners.classical.single import Single
 from errbound.tabular.learners.mixture import Mixture

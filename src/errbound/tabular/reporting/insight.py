@@ -13,9 +13,9 @@ from errbound.arrays import Bools, Floats
 from errbound.data import frames
 from errbound.data.sample import Sample
 from errbound.goals import Abstain, Sets
+from errbound.goals.goal import Scored
 from errbound.goals.one_class import OneClass
 from errbound.goals.rules import LikelyClasses
-from errbound.goals.scored import Scored
 from errbound.report.blocks import Beside, Block, Picture, Section, Simple, plot
 from errbound.report.views import Curve, Series
 from errbound.tabular.answers import Answers, ClassAnswers, NumberAnswers, answers_of
