@@ -20,9 +20,8 @@ from errbound.language.grammar import chart
 from errbound.language.grammar.scoring import ParseScores
 from errbound.language.parsing.assessment import number_documents
 from errbound.language.parsing.training import as_lists, jackknife, propose, vocabulary
-from errbound.rerank.selection.learning import train
-from errbound.rerank.selection.method import choose_method
-from errbound.rerank.trainers import TRAINERS
+from errbound.rerank.learning import train
+from errbound.rerank.method import TRAINERS, choose_method
 
 WORDS, K, FOLDS = 40, 50, 10
 

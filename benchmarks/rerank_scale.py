@@ -17,8 +17,8 @@ from scipy import sparse
 
 from errbound import CandidateLists, CertifiedReranker
 from errbound.rerank import boosting, perceptron
+from errbound.rerank.method import TRAINERS
 from errbound.rerank.space import fit_space
-from errbound.rerank.trainers import TRAINERS
 
 SIZE, SHARED, OWN = 30, 75, 25  # candidates in a list; features of the list, and of a candidate
 ROUNDS = 4096, 16_384  # the second is the top of the ladder

@@ -13,7 +13,7 @@ from errbound.data import repeats
 from errbound.goals.rounding import Rounding
 from errbound.guarantee import graded, keys
 from errbound.guarantee.claims import EVIDENCE, kind_of
-from errbound.rerank.selection import measures
+from errbound.rerank import charges
 from errbound.results import estimators, held_rows
 from errbound.simulate import audit_claims
 from errbound.tabular.criteria import complexity
@@ -64,7 +64,7 @@ def test_a_bound_without_its_kl_term_is_caught(plant, name):
     [
         ("overfit-margin", complexity, "margin_terms"),
         ("overfit-votes", complexity, "vote_terms"),
-        *((name, measures, "priced") for name in select(["overfit-lists-*"])),
+        *((name, charges, "priced") for name in select(["overfit-lists-*"])),
     ],
 )
 def test_a_divergence_that_is_measured_as_zero_is_caught(monkeypatch, name, module, function):

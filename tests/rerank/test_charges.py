@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from errbound import bounds
-from errbound.rerank import charges, sampling
+from errbound.rerank import charges
 
 
 def each_list(lists, rivals, weights):
@@ -58,14 +58,12 @@ def test_the_sampled_charge_is_that_of_gaussian_weights(design_of, ragged):
         np.where(drawn @ units.T <= 1.25, losses, least).max(axis=1, initial=least).mean()
         for least, losses, units, _ in each_list(lists, rivals, weights)
     ]
-    draws = sampling.noises(rivals, 1000, 0, sampling.FINAL)
-    [found] = sampling.mean_charges(rivals, rivals.margins(design.scores(weights)), draws, [1.25])
+    draws = charges.noises(rivals, 1000, 0, charges.FINAL)
+    [found] = charges.mean_charges(rivals, rivals.margins(design.scores(weights)), draws, [1.25])
     assert found == pytest.approx(np.mean(plain), abs=0.004)
 
 
 def test_tuning_and_the_certificate_draw_different_weights(design_of, ragged):
     rivals = charges.against_best(design_of(ragged(0)), np.ones(8))
-    tuning, final = (
-        next(sampling.noises(rivals, 1, 0, p)) for p in (sampling.TUNING, sampling.FINAL)
-    )
+    tuning, final = (next(charges.noises(rivals, 1, 0, p)) for p in (charges.TUNING, charges.FINAL))
     assert abs(np.corrcoef(tuning, final)[0, 1]) < 0.4

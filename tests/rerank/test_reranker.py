@@ -13,9 +13,9 @@ from errbound.guarantee.evidence import all_lists
 from errbound.guarantee.evidence.held_out_lists import HeldOutLists
 from errbound.guarantee.keys import shuffle_lists
 from errbound.rerank import fitting
+from errbound.rerank.method import TRAINERS
 from errbound.rerank.model import Linear
 from errbound.rerank.sample import has_copies
-from errbound.rerank.trainers import TRAINERS
 from errbound.simulate import PlantedLists
 
 SOURCE = PlantedLists([9, -6, 3, 0], candidates=4)

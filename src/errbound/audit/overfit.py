@@ -21,7 +21,7 @@ from errbound.guarantee.evidence.all_lists import (
 )
 from errbound.guarantee.evidence.all_rows import AllRows, AnyTerms
 from errbound.guarantee.split import Part
-from errbound.rerank.selection.measures import Basis, measured
+from errbound.rerank.charges import Basis, measured
 from errbound.rerank.space import fit_space
 from errbound.simulate.claims import Claim
 from errbound.tabular.criteria import complexity

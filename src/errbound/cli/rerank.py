@@ -22,7 +22,7 @@ from errbound.errors import InputError
 from errbound.wording import counted
 
 if TYPE_CHECKING:
-    from errbound.rerank.files.assembly import ListFile
+    from errbound.rerank.files import ListFile
 
 rerank = App(name="rerank", help="Train, certify and apply rerankers over candidate lists.")
 
@@ -114,11 +114,11 @@ def train(
 
     from errbound.models import save
     from errbound.report.text import as_text
-    from errbound.rerank.files.assembly import read_list_file
+    from errbound.rerank.files import read_list_file
     from errbound.rerank.files.reading import ListOptions, Origin, SideFiles
+    from errbound.rerank.method import choose_method
     from errbound.rerank.reporting import census, describe_ladder, describe_lists
     from errbound.rerank.reranker import CertifiedReranker
-    from errbound.rerank.selection.method import choose_method
     from errbound.workers import on_cluster
 
     choose_method(method, criterion, setting, all_rows=all_rows, prior=prior, delta=delta)
@@ -138,10 +138,19 @@ def train(
         reporting.check(report, file.source.sides.paths)
         _tell(file)
     with on_cluster(scheduler, jobs) as workers, output.progress_bar("Fitting") as progress:
-        options = {"method": method, "criterion": criterion, "setting": setting, "prior": prior}
-        model = CertifiedReranker(delta, seed, workers, all_rows=all_rows, **options)  # type: ignore[arg-type]
-        model.set_params(independent=independent)
-        model.fit(*(file.lists for file in files), progress=progress)
+        model = CertifiedReranker(
+            delta,
+            seed,
+            workers,
+            method=method,
+            criterion=criterion,
+            setting=setting,
+            all_rows=all_rows,
+            prior=prior,
+            independent=independent,
+        )
+        certifying = None if certify_on is None else files[1].lists
+        model.fit(files[0].lists, certifying, progress=progress)
     model.set_params(n_jobs=jobs).note_file(
         Origin.of(reading, sources[-1][1]), files[-1].source.notices
     )
@@ -149,15 +158,16 @@ def train(
         output.say(describe_lists(file.lists, file.source.content.path, file.format))
 
     met = output.meets(model.certificate_, require)
-    if stored := met and out is not None:
+    stored = met and out is not None
+    if met and out is not None:
         save(model, out)
-    own = model.state_.own
+    metrics = model.state_.own
     record = {
         "certificate": model.certificate_.to_dict(),
         "gain": None if model.gain_ is None else model.gain_.to_dict(),
         **{f"{name}_loss": loss for name, loss in fields(model.losses_).items()},
         "metrics": {name: fields(pair) for name, pair in model.metrics_.items()},
-        "no_relevant": own.no_relevant if own and not own.loss else None,
+        "no_relevant": metrics.no_relevant if metrics and not metrics.loss else None,
         **census(files[-1].lists),
         "method": method,
         "criterion": model.criterion_,
@@ -209,8 +219,7 @@ def apply(
     """
     from errbound.io.files import replacing
     from errbound.models import load
-    from errbound.rerank.files import writing
-    from errbound.rerank.files.assembly import read_list_file
+    from errbound.rerank.files import read_list_file, writing
     from errbound.rerank.files.reading import ListOptions, SideFiles
 
     output.check_output(out, [model, lists, query])
@@ -220,10 +229,8 @@ def apply(
     output.check_output(out, file.source.sides.paths)
     _tell(file)
     if write == "winners":
-        winners, scores = (
-            reranker.predict(file.lists),
-            reranker.state_.core.model.scores(file.lists),
-        )
+        winners = reranker.predict(file.lists)
+        scores = reranker.state_.core.model.scores(file.lists)
         content = writing.winners_csv(file.lists, winners, scores.values, raw)
     else:
         if write == "texts":

@@ -31,6 +31,7 @@ def settings(design: Design) -> Sequence[float]:
 
 
 def path(design: Design, rounds: Sequence[float]) -> Iterator[Floats]:
+    """Yield the weights after each of these rising numbers of rounds."""
     booster = Booster(design)
     for wanted in rounds:
         booster.advance(int(wanted))
@@ -38,10 +39,12 @@ def path(design: Design, rounds: Sequence[float]) -> Iterator[Floats]:
 
 
 class Booster:
+    """The state of boosting: each pair's loss and each feature's weight."""
+
     def __init__(self, design: Design) -> None:
         rivals = np.flatnonzero(design.regrets > 0)
         references = design.each_row(design.references())[rivals]
-        features = design.width - design.based
+        features = design.width - 1 if design.based else design.width
         ends, columns, values, self._base = _pairs(*design.matrix, references, rivals, features)
         self._by_pair = ends, columns, values
         ends = ends.astype(np.int32) if len(values) < 2**31 else ends
@@ -52,21 +55,32 @@ class Booster:
             flipped.data,
         )
         self._largest = _largest(self._by_feature[0], flipped.data)
-        self._based, self.rounds = design.based, 0
-        self.losses, self.weights = design.regrets[rivals], np.zeros(design.width)
+        self._based = design.based
+        self.rounds = 0
+        self.losses = design.regrets[rivals]
+        self.weights = np.zeros(design.width)
 
     def advance(self, rounds: int) -> None:
         """Boost until there have been this many rounds, or no feature gains anything."""
         while self.rounds < rounds and len(self.losses):
             self.losses /= self.losses.sum()
-            if self._based and self.rounds & (self.rounds - 1) == 0:
+            has_doubled = self.rounds & (self.rounds - 1) == 0
+            if self._based and has_doubled:
                 pairs = np.arange(len(self._base), dtype=np.int32)
                 step = _best_step(pairs, self._base, self.losses, SMOOTHING**2)
                 self.losses *= np.exp(-step * self._base)
                 self.weights[-1] += step
             wanted = min(rounds, 2 ** self.rounds.bit_length()) - self.rounds
-            state = self.sums(), self._largest, self.losses, self.weights
-            if (done := _boost(*self._by_pair, *self._by_feature, *state, wanted)) == 0:
+            done = _boost(
+                *self._by_pair,
+                *self._by_feature,
+                self.sums(),
+                self._largest,
+                self.losses,
+                self.weights,
+                wanted,
+            )
+            if done == 0:
                 break
             self.rounds += done
 
@@ -85,16 +99,14 @@ def _pairs(
     for pair in range(len(rivals)):
         for row in (references[pair], rivals[pair]):
             room += ends[row + 1] - ends[row]
-    new_columns, new_values = np.empty(room, np.int32), np.empty(room, np.float32)
-    new_ends, base, filled = (
-        np.zeros(len(rivals) + 1, np.int64),
-        np.zeros(len(rivals), np.float32),
-        0,
-    )
+    new_columns = np.empty(room, np.int32)
+    new_values = np.empty(room, np.float32)
+    new_ends = np.zeros(len(rivals) + 1, np.int64)
+    base = np.zeros(len(rivals), np.float32)
+    filled = 0
     for pair in range(len(rivals)):
-        for k in range(
-            subtract(ends, columns, values, references[pair], rivals[pair], where, gaps)
-        ):
+        differing = subtract(ends, columns, values, references[pair], rivals[pair], where, gaps)
+        for k in range(differing):
             if where[k] == features:
                 base[pair] = gaps[k]
             else:
@@ -106,6 +118,7 @@ def _pairs(
 
 @compiled
 def _largest(ends: Ints, values: Floats) -> Floats:
+    """Return each feature's largest difference in any pair."""
     largest = np.full(len(ends) - 1, 1e-30)
     for feature in range(len(largest)):
         for k in range(ends[feature], ends[feature + 1]):
@@ -118,7 +131,8 @@ def _sums(ends: Ints, columns: Ints, values: Floats, losses: Floats, features: i
     sums = np.zeros(2 * features)
     for pair in range(len(losses)):
         for k in range(ends[pair], ends[pair + 1]):
-            sums[2 * columns[k] + (values[k] < 0)] += losses[pair] * abs(values[k])
+            side = int(values[k] < 0)  # 1 if it favours the rival
+            sums[2 * columns[k] + side] += losses[pair] * abs(values[k])
     return sums
 
 
@@ -143,7 +157,10 @@ def _best_step(pairs: Ints, gaps: Floats, losses: Floats, smoothing: float) -> f
         change = math.log(up / down) / (up_slope / up + down_slope / down)
         if abs(math.log(up / down)) < 1e-6:
             break
-        low, high = (step, high) if change > 0 else (low, step)
+        if change > 0:
+            low = step
+        else:
+            high = step
         step = step + change if low < step + change < high else (low + high) / 2
     return step
 
@@ -170,27 +187,34 @@ def _boost(
     rounds: int,
 ) -> int:
     """Run up to this many rounds, and return how many."""
-    features, total = len(largest), losses.sum()
-    floor, blocks = total * _DRIFT, features // _BLOCK + 1
-    gains, stale = np.zeros(blocks * _BLOCK), np.ones(features, np.bool_)
-    changed, count = np.arange(features + 1), features
-    tops, unsure = (
-        np.zeros(blocks),
-        np.zeros(blocks, np.bool_),
-    )  # no gain in a block is above its top
+    features = len(largest)
+    total = losses.sum()
+    floor = total * _DRIFT
+    blocks = features // _BLOCK + 1
+    gains = np.zeros(blocks * _BLOCK)
+    stale = np.ones(features, np.bool_)
+    changed = np.arange(features + 1)
+    count = features
+    tops = np.zeros(blocks)  # no gain in a block is above its top
+    unsure = np.zeros(blocks, np.bool_)
     for done in range(rounds):
         for feature in changed[:count]:
-            block, stale[feature] = feature // _BLOCK, False
+            block = feature // _BLOCK
+            stale[feature] = False
             gains[feature] = _gain(sums, largest, feature)
-            tops[block], unsure[block] = max(tops[block], gains[feature]), True
+            tops[block] = max(tops[block], gains[feature])
+            unsure[block] = True
         block = tops.argmax()
         while unsure[block]:
-            tops[block], unsure[block] = gains[block * _BLOCK : (block + 1) * _BLOCK].max(), False
+            tops[block] = gains[block * _BLOCK : (block + 1) * _BLOCK].max()
+            unsure[block] = False
             block = tops.argmax()
         if tops[block] <= 1e-12 * total or total < floor:
             return done
         best = block * _BLOCK + gains[block * _BLOCK : (block + 1) * _BLOCK].argmax()
-        low, high, count = feature_ends[best], feature_ends[best + 1], 0
+        low = feature_ends[best]
+        high = feature_ends[best + 1]
+        count = 0
         step = _best_step(pairs[low:high], gaps[low:high], losses, SMOOTHING * total)
         weights[best] += step
         for entry in range(low, high):
@@ -200,8 +224,9 @@ def _boost(
             total += change
             for k in range(ends[pair], ends[pair + 1]):
                 feature = columns[k]
-                sums[2 * feature + (values[k] < 0)] += change * abs(values[k])
+                side = int(values[k] < 0)
+                sums[2 * feature + side] += change * abs(values[k])
                 changed[count] = feature
-                count += not stale[feature]
+                count += not stale[feature]  # a branch here would be hard to predict
                 stale[feature] = True
     return rounds

@@ -15,7 +15,9 @@ _SOFTNESS = 0.25
 
 @dataclass(frozen=True)
 class Design:
-    """Row r is columns[ends[r] : ends[r + 1]], rising, with its `values`.
+    """The features of some lists as one sparse matrix, with each candidate's loss.
+
+    Row r is columns[ends[r] : ends[r + 1]], rising, with its `values`.
 
     A feature with one value throughout a list is left out of it, since it cannot change a rank.
     """
@@ -76,6 +78,7 @@ class Design:
         return np.repeat(1 / sizes / self.units, sizes)
 
     def each_row(self, values: Floats) -> Floats:
+        """Give each list's value to each of its rows."""
         return np.repeat(values, np.diff(self.starts))
 
     def reduced(self, function: np.ufunc, values: Floats) -> Floats:
@@ -107,8 +110,8 @@ class Design:
 
     def references(self) -> Ints:
         """Return a best row of each list: the one farthest along the mean way from bad to good."""
-        taught = self.reduced(np.add, self.targets)
-        evenly = taught / self.each_row(np.diff(self.starts))
+        target_mass = self.reduced(np.add, self.targets)
+        evenly = target_mass / self.each_row(np.diff(self.starts))
         return self.highest_best(self.scores(self.pulled_back(self.targets - evenly)))
 
 
@@ -122,6 +125,7 @@ def row_score(ends: Ints, columns: Ints, values: Floats, weights: Floats, row: i
 
 @compiled
 def add_row(ends: Ints, columns: Ints, values: Floats, into: Floats, row: int, by: float) -> None:
+    """Add a multiple of one row to a dense vector."""
     for k in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
         into[np.uint32(columns[k])] += by * values[k]
 
@@ -159,16 +163,18 @@ def subtract(
     ends: Ints, columns: Ints, values: Floats, first: int, second: int, where: Ints, gaps: Floats
 ) -> int:
     """Write the non-zero entries of one row minus another, and return their number."""
-    a, b, found = ends[first], ends[second], 0
+    a = ends[first]
+    b = ends[second]
+    written = 0
     while a < ends[first + 1] or b < ends[second + 1]:
         left = columns[a] if a < ends[first + 1] else 2**31
         right = columns[b] if b < ends[second + 1] else 2**31
         gap = (values[a] if left <= right else 0.0) - (values[b] if right <= left else 0.0)
-        where[found], gaps[found] = min(left, right), gap
-        found += gap != 0
+        where[written], gaps[written] = min(left, right), gap
+        written += gap != 0
         a += left <= right
         b += right <= left
-    return found
+    return written
 
 
 @compiled

@@ -21,15 +21,14 @@ from errbound.guarantee.holdout import Subset, best_of_folds, lowest
 from errbound.guarantee.keys import shuffle_lists
 from errbound.guarantee.split import PLAN, Fold, Part, Shuffle
 from errbound.guarantee.tally import Graded, Tally, tally
-from errbound.rerank.curve import margin_curve
-from errbound.rerank.fitted import Losses, RerankerCore, RerankerState
+from errbound.rerank.bound_search import search_by_bound
+from errbound.rerank.charges import Basis, measured
+from errbound.rerank.fitted import Losses, RerankerCore, RerankerState, margin_curve
+from errbound.rerank.ladder import Learned
+from errbound.rerank.learning import is_exact, learn
+from errbound.rerank.method import RerankMethod
 from errbound.rerank.model import Linear
 from errbound.rerank.own_metrics import own_metrics
-from errbound.rerank.selection.bound_search import search_by_bound
-from errbound.rerank.selection.ladder import Learned
-from errbound.rerank.selection.learning import is_exact, learn
-from errbound.rerank.selection.measures import Basis, measured
-from errbound.rerank.selection.method import RerankMethod
 from errbound.rerank.space import Space, fit_space
 from errbound.workers import Progress, Task, Work, one_thread
 
@@ -66,7 +65,10 @@ class RerankOutcome(NamedTuple):
 
 
 def shuffle_of(lists: CandidateLists, seed: int, apart: bool, plan: int = PLAN) -> Shuffle:
-    """Lists that were given apart are all used, so their order decides nothing that is claimed."""
+    """Return the shuffle of some lists' units.
+
+    Lists that were given apart are all used, so their order decides nothing that is claimed.
+    """
     return Shuffle(lists.unit_of_list, [seed]) if apart else shuffle_lists(lists, seed, plan)
 
 
@@ -125,14 +127,14 @@ def _model(space: Space, learned: Learned) -> Linear:
 
 
 def tally_losses(lists: CandidateLists, losses: Floats, seed: int, plan: int = PLAN) -> Tally:
-    return tally(
-        losses > 0 if is_exact(lists) else losses, UNIT, _groups(lists), _BOUNDS[plan], seed
-    )
+    values = losses > 0 if is_exact(lists) else losses
+    return tally(values, UNIT, _groups(lists), _BOUNDS[plan], seed)
 
 
 def tally_gains(
     lists: CandidateLists, losses: Floats, seed: int, plan: int = PLAN
 ) -> Disagreements | Tally:
+    """Tally how much less the model loses than the base ranking."""
     base = lists.base_losses()
     if is_exact(lists) and plan == 1:
         return Disagreements(len(base), int(np.sum(base > losses)), int(np.sum(losses > base)))
@@ -145,10 +147,16 @@ def _groups(lists: CandidateLists) -> Ints | None:
 
 def on_all_lists(job: Job) -> RerankOutcome:
     """Keep the model with the lowest bound, and measure it once more for the certificate."""
-    sample, method, apart = job.sample, job.method, job.certifying is not None
-    pilot, part = job.apart() if apart else shuffle_lists(sample, job.seed).pilot(method.centred)
+    sample = job.sample
+    method = job.method
+    apart = job.certifying is not None
+    if apart:
+        pilot, part = job.apart()
+    else:
+        pilot, part = shuffle_lists(sample, job.seed).pilot(method.centred)
     job.progress(0, 1)
-    space, pilot_units = fit_space(job.lists, pilot.rows), len(pilot.starts) - 1
+    space = fit_space(job.lists, pilot.rows)
+    pilot_units = len(pilot.starts) - 1
     design = space.design((job.lists, pilot), (sample, part))
     counted = design.between(pilot_units, design.units)
     with one_thread():
@@ -158,7 +166,7 @@ def on_all_lists(job: Job) -> RerankOutcome:
         basis = Basis(space, learned.weights, direction)
         terms = measured(terms, basis, counted, job.seed)
     model = _model(space, learned)
-    counts = AllLists(
+    evidence = AllLists(
         seed=job.seed,
         unit=sample.unit,
         units=sample.units,
@@ -168,24 +176,27 @@ def on_all_lists(job: Job) -> RerankOutcome:
         loss=total_loss(model, sample, part),
         terms=terms,
     )
-    losses = _mean_losses(_unit_means(sample, model.losses(sample), part))
-    curve, own = margin_curve(counted, learned.weights), own_metrics(sample, [(part.rows, model)])
     fitted = RerankerState(
-        RerankerCore(model, basis), method.criterion, 0, tuple(learned.rungs), losses, curve, own
+        core=RerankerCore(model, basis),
+        criterion=method.criterion,
+        fold=0,
+        ladder=tuple(learned.rungs),
+        losses=_mean_losses(_unit_means(sample, model.losses(sample), part)),
+        margins=margin_curve(counted, learned.weights),
+        own=own_metrics(sample, [(part.rows, model)]),
     )
     job.progress(1, 1)
-    return RerankOutcome(fitted, counts, None)
+    return RerankOutcome(fitted, evidence, None)
 
 
 def total_loss(model: Linear, lists: CandidateLists, part: Part) -> float:
     """Return the sum of the units' losses, which is exact for a count and otherwise rounded up."""
     sizes = np.diff(part.starts)
     total = math.fsum(np.add.reduceat(model.losses(lists)[part.rows], part.starts[:-1]) / sizes)
-    return (
-        total
-        if is_exact(lists)
-        else min(total * (1 + (int(sizes.max()) + 2) * 2.0**-52), len(sizes) + 0.0)
-    )
+    if is_exact(lists):
+        return total
+    rounded_up = total * (1 + (int(sizes.max()) + 2) * 2.0**-52)
+    return min(rounded_up, float(len(sizes)))
 
 
 def _mean_losses(unit_means: Floats) -> Losses:

@@ -24,8 +24,8 @@ def settings(design: Design) -> Sequence[float]:
 
 def path(design: Design, strengths: Sequence[float], tolerance: float = 1e-5) -> Iterator[Floats]:
     """Yield the weights for each strength, each started from the last."""
-    weights, lists = np.zeros(design.width), (*design.matrix, design.starts, design.targets)
-    curvature = _curvature(*lists, design.width)
+    weights = np.zeros(design.width)
+    curvature = _curvature(*design.matrix, design.starts, design.targets, design.width)
     for strength in strengths:
         # In these units the objective is about equally curved in every direction.
         unit = 1 / np.sqrt(curvature + 2 * strength)
@@ -34,15 +34,15 @@ def path(design: Design, strengths: Sequence[float], tolerance: float = 1e-5) ->
             point: Floats, unit: Floats = unit, strength: float = strength
         ) -> tuple[float, Floats]:
             at = point * unit
-            nats, slope = _nats_and_slope(*lists, at)
+            nats, slope = _nats_and_slope(*design.matrix, design.starts, design.targets, at)
             return nats + strength * float(at @ at), (slope + 2 * strength * at) * unit
 
         if design.width:
             options = {"maxiter": _MOST_STEPS, "ftol": tolerance, "gtol": tolerance}
-            found = minimize(
+            result = minimize(
                 objective, weights / unit, jac=True, method="L-BFGS-B", options=options
             )
-            weights = found.x * unit
+            weights = result.x * unit
         yield weights
 
 
@@ -51,13 +51,20 @@ def code_length(design: Design, scores: Floats) -> tuple[float, float]:
     centred = scores - design.reduced(np.maximum, scores)
     spread = float(np.sqrt(np.mean(centred**2))) if len(centred) else 0.0
     if not spread > 1e-25:
-        centred, spread = np.zeros_like(centred), 1.0
-    centred, low, high, sharpness = centred / spread, 0.0, _SHARPEST, 1.0
+        centred = np.zeros_like(centred)
+        spread = 1.0
+    centred = centred / spread
+    low = 0.0
+    high = _SHARPEST
+    sharpness = 1.0
     for _ in range(30):
         nats, slope, curve = _nats_along(centred, design.starts, design.targets, sharpness)
         if slope * slope <= 1e-7 * curve * nats or high - low < 1e-4:
             break
-        low, high = (low, sharpness) if slope > 0 else (sharpness, high)
+        if slope > 0:
+            high = sharpness
+        else:
+            low = sharpness
         newton = sharpness - slope / curve if curve > 0 else -1.0
         sharpness = newton if low < newton < high else (low + high) / 2
     return sharpness / spread, nats / math.log(2) / len(design)
@@ -67,12 +74,17 @@ def code_length(design: Design, scores: Floats) -> tuple[float, float]:
 def _nats_and_slope(
     ends: Ints, columns: Ints, values: Floats, starts: Ints, targets: Floats, weights: Floats
 ) -> tuple[float, Floats]:
-    nats, slope, odds = 0.0, np.zeros(len(weights)), np.empty(len(targets))
+    nats = 0.0
+    slope = np.zeros(len(weights))
+    odds = np.empty(len(targets))
     for i in range(len(starts) - 1):
-        rows, taught, top, total = range(starts[i], starts[i + 1]), 0.0, -np.inf, 0.0
+        rows = range(starts[i], starts[i + 1])
+        target_mass = 0.0
+        top = -np.inf
+        total = 0.0
         for row in rows:
-            taught += targets[row]
-        if taught == 0:
+            target_mass += targets[row]
+        if target_mass == 0:
             continue
         for row in rows:
             odds[row] = row_score(ends, columns, values, weights, row)
@@ -92,14 +104,13 @@ def _curvature(
     ends: Ints, columns: Ints, values: Floats, starts: Ints, targets: Floats, width: int
 ) -> Floats:
     """Return the diagonal of the likelihood's Hessian at zero: the summed variances in lists."""
-    total, means = np.zeros(width), np.zeros(width)
+    total = np.zeros(width)
+    means = np.zeros(width)
     for i in range(len(starts) - 1):
         if targets[starts[i] : starts[i + 1]].sum() == 0:
             continue
-        share, entries = (
-            1 / (starts[i + 1] - starts[i]),
-            range(ends[starts[i]], ends[starts[i + 1]]),
-        )
+        share = 1 / (starts[i + 1] - starts[i])
+        entries = range(ends[starts[i]], ends[starts[i + 1]])
         for k in entries:
             means[columns[k]] += share * values[k]
             total[columns[k]] += share * values[k] ** 2
@@ -116,16 +127,16 @@ def _nats_along(
     """Return the cross-entropy and its derivatives in the sharpness. Each list's top score is 0."""
     nats = slope = curve = 0.0
     for i in range(len(starts) - 1):
-        total = first = second = aimed = taught = 0.0
+        total = first = second = target_score = target_mass = 0.0
         for row in range(starts[i], starts[i + 1]):
             odds = math.exp(sharpness * scores[row])
             total += odds
             first += odds * scores[row]
             second += odds * scores[row] ** 2
-            aimed += targets[row] * scores[row]
-            taught += targets[row]
-        if taught > 0:
-            nats += math.log(total) - sharpness * aimed
-            slope += first / total - aimed
+            target_score += targets[row] * scores[row]
+            target_mass += targets[row]
+        if target_mass > 0:
+            nats += math.log(total) - sharpness * target_score
+            slope += first / total - target_score
             curve += second / total - (first / total) ** 2
     return nats, slope, curve

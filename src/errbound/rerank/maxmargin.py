@@ -26,20 +26,33 @@ def path(
     design: Design, strengths: Sequence[float], tolerance: float = 0.01, epochs: int = 20
 ) -> Iterator[Floats]:
     """Yield the weights for each strength, once the duality gap is within the tolerance."""
-    references, rival = design.references(), design.regrets > 0
+    references = design.references()
+    rival = design.regrets > 0
     order = np.flatnonzero(references >= 0)
-    mass, state, last = np.zeros(len(rival)), stream(1), strengths[0]
+    mass = np.zeros(len(rival))
+    state = stream(1)
+    last = strengths[0]
     for strength in strengths:
         # Mass in proportion to the strength keeps the last rung's weights as the start.
-        mass, last = np.where(rival, mass, 0.0) * min(strength / last, 1), strength
-        slopes, chosen = -mass, references[references >= 0]
+        mass = np.where(rival, mass, 0.0) * min(strength / last, 1)
+        last = strength
+        slopes = -mass
+        chosen = references[references >= 0]
         slopes[chosen] = design.reduced(np.add, mass)[chosen]
         mass[chosen] = np.maximum(1 - slopes[chosen], 0)
         weights = design.pulled_back(slopes) / (2 * strength)
-        lists = (*design.matrix, design.starts, design.regrets, references)
         for _ in range(epochs):
             draw_to_front(order, 0, len(order), state)
-            gap, hinge = _epoch(*lists, order, mass, weights, 1 / (2 * strength))
+            gap, hinge = _epoch(
+                *design.matrix,
+                design.starts,
+                design.regrets,
+                references,
+                order,
+                mass,
+                weights,
+                1 / (2 * strength),
+            )
             if gap <= tolerance * (hinge + strength * float(weights @ weights)):
                 break
         yield weights
@@ -61,10 +74,14 @@ def _epoch(
 ) -> tuple[float, float]:
     """Move mass to each list's worst violator. Return the duality gap and the hinge, as met."""
     where, gaps = room_for_gaps(ends)
-    gap, hinge, violation = 0.0, 0.0, np.empty(len(mass))
+    gap = 0.0
+    hinge = 0.0
+    violation = np.empty(len(mass))
     for i in order:
         for move in range(_MOVES):
-            most, least, mean = references[i], -1, 0.0
+            most = references[i]
+            least = -1
+            mean = 0.0
             violation[most] = row_score(ends, columns, values, weights, most)
             for row in range(starts[i], starts[i + 1]):
                 # Only the first move looks at candidates that have no mass.

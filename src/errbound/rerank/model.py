@@ -19,7 +19,7 @@ class CandidateScores(NamedTuple):
 
 
 class Linear(State, frozen=True):
-    """A candidate's score is the weighted sum of its named features and its base score."""
+    """A reranker's model. A candidate scores a weighted sum of its features and base score."""
 
     names: tuple[str, ...]
     weights: Array
@@ -42,12 +42,15 @@ class Linear(State, frozen=True):
 
     def winners(self, lists: CandidateLists) -> Ints:
         """Return each list's top place. Ties go to the base ranking."""
-        base = [] if lists.base is None else [lists.base]
-        return lists.first_highest(self.scores(lists).values, *base)
+        scores = self.scores(lists).values
+        if lists.base is None:
+            return lists.first_highest(scores)
+        return lists.first_highest(scores, lists.base)
 
     def losses(self, lists: CandidateLists) -> Floats:
         """Return each list's loss, which is never below its winner's."""
-        return worst_of_top(*self.scores(lists), lists.starts, lists.known_losses())
+        scores, errors = self.scores(lists)
+        return worst_of_top(scores, errors, lists.starts, lists.known_losses())
 
 
 def ranking(lists: CandidateLists, scores: Floats) -> Ints:
@@ -65,7 +68,8 @@ def arrays_of(lists: CandidateLists) -> tuple[Ints, Ints, Floats]:
 def probabilities(scores: Floats, starts: Ints) -> Floats:
     """Return the softmax within each list."""
     sizes = np.diff(starts)
-    firsts, sizes = starts[:-1][sizes > 0], sizes[sizes > 0]
+    firsts = starts[:-1][sizes > 0]
+    sizes = sizes[sizes > 0]
     odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, firsts), sizes))
     return np.asarray(odds / np.repeat(np.add.reduceat(odds, firsts), sizes))
 
@@ -75,15 +79,19 @@ def weigh(
     ends: Ints, columns: Ints, values: Floats, weights: Floats, first: Floats
 ) -> tuple[Floats, Floats]:
     """Return `first` plus each row's weighted sum, and a bound on its rounding error."""
-    scores, errors = np.empty(len(first)), np.empty(len(first))
+    scores = np.empty(len(first))
+    errors = np.empty(len(first))
     for row in range(len(first)):
-        score, size, terms = first[row], abs(first[row]), 2
+        score = first[row]
+        size = abs(first[row])
+        terms = 2
         for k in range(ends[row], ends[row + 1]):
             term = weights[columns[k]] * values[k]
             score += term
             size += abs(term)
             terms += term != 0
-        scores[row], errors[row] = score, size * terms * 2.0**-51
+        scores[row] = score
+        errors[row] = size * terms * 2.0**-51
     return scores, errors
 
 
@@ -94,7 +102,8 @@ def worst_of_top(scores: Floats, errors: Floats, starts: Ints, losses: Floats) -
     for i in range(len(worst)):
         if starts[i] == starts[i + 1]:
             continue
-        top, loss = -np.inf, 0.0
+        top = -np.inf
+        loss = 0.0
         for row in range(starts[i], starts[i + 1]):
             top = max(top, scores[row] - errors[row])
         for row in range(starts[i], starts[i + 1]):

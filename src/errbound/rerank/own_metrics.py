@@ -1,4 +1,4 @@
-"""Search and translation in their own terms. These figures are estimates, and no certificates.
+"""The usual metrics of search and translation. They are estimates, and no certificates.
 
 The search metrics are trec_eval's: a grade above 0 is relevant and is its own gain, and a query
 with nothing relevant scores 0. Each list counts once, even if lists come in groups.
@@ -20,12 +20,14 @@ _DEPTH = 10
 
 
 class Pair(State, frozen=True):
+    """One metric's value for the base ranking and for the reranker."""
+
     base: float
     reranked: float
 
 
 class OwnMetrics(State, frozen=True):
-    """Figures on the same lists as the mean losses."""
+    """The metrics of search or translation, on the same lists as the mean losses."""
 
     figures: dict[str, Pair]
     lists: int
@@ -38,39 +40,44 @@ def own_metrics(lists: CandidateLists, parts: Sequence[tuple[Ints, Linear]]) -> 
     """Measure each part of the lists with its own model, and pool them."""
     if lists.grades is None and lists.references is None:
         return None
-    scores, sizes = np.zeros(lists.starts[-1]), lists.sizes
+    scores = np.zeros(lists.starts[-1])
+    sizes = lists.sizes
     measured = np.zeros(len(lists), bool)
     for rows, model in parts:
-        own = np.zeros(len(lists), bool)
-        own[rows] = measured[rows] = True
-        np.copyto(scores, model.scores(lists).values, where=np.repeat(own, sizes))
-    orders = ranking(lists, np.zeros(len(scores))), ranking(lists, scores)
+        in_part = np.zeros(len(lists), bool)
+        in_part[rows] = measured[rows] = True
+        np.copyto(scores, model.scores(lists).values, where=np.repeat(in_part, sizes))
     measure = _search if lists.grades is not None else _translation
-    base, reranked = (measure(lists, order, measured) for order in orders)
-    figures, count = {name: Pair(base[name], reranked[name]) for name in base}, int(measured.sum())
+    base = measure(lists, ranking(lists, np.zeros(len(scores))), measured)
+    reranked = measure(lists, ranking(lists, scores), measured)
+    figures = {name: Pair(base[name], reranked[name]) for name in base}
+    count = int(measured.sum())
     if lists.grades is None:
         assert lists.references is not None
         name = _TITLES[lists.references.metric]
         loss = "sentence TER, capped at 1" if name == "TER" else f"1 minus sentence {name}"
         return OwnMetrics(figures, count, loss)
     owners = np.repeat(np.arange(len(lists)), sizes)
-    barren = measured & (np.bincount(owners, lists.grades > 0, len(lists)) == 0)
-    free = lists.losses_of(lists.first_highest(lists.known_losses())) == 0
-    return OwnMetrics(figures, count, "", int(barren.sum()), int((barren & free).sum()))
+    no_relevant = measured & (np.bincount(owners, lists.grades > 0, len(lists)) == 0)
+    cannot_lose = lists.losses_of(lists.first_highest(lists.known_losses())) == 0
+    return OwnMetrics(
+        figures, count, "", int(no_relevant.sum()), int((no_relevant & cannot_lose).sum())
+    )
 
 
 def _search(lists: CandidateLists, order: Ints, measured: Array) -> dict[str, float]:
+    """Return P@1, MRR and NDCG@10 of the candidates in this order."""
     assert lists.grades is not None
-    gains, owners = np.maximum(lists.grades, 0), np.repeat(np.arange(len(lists)), lists.sizes)
+    gains = np.maximum(lists.grades, 0)
+    owners = np.repeat(np.arange(len(lists)), lists.sizes)
     ranks = np.arange(len(gains)) - lists.starts[owners] + 1
     discounts = (ranks <= _DEPTH) / np.log2(ranks + 1)
-    found, ideal = (
-        np.bincount(owners, gains[rows] * discounts, len(lists))
-        for rows in (order, np.lexsort((-gains, owners)))
-    )
+    dcg = np.bincount(owners, gains[order] * discounts, len(lists))
+    best_order = np.lexsort((-gains, owners))
+    ideal = np.bincount(owners, gains[best_order] * discounts, len(lists))
     reciprocal = np.zeros(len(lists))
     np.maximum.at(reciprocal, owners, (gains[order] > 0) / ranks)
-    each = {"P@1": reciprocal == 1, "MRR": reciprocal, "NDCG@10": found / np.where(ideal, ideal, 1)}
+    each = {"P@1": reciprocal == 1, "MRR": reciprocal, "NDCG@10": dcg / np.where(ideal, ideal, 1)}
     return {name: float(values[measured].mean()) for name, values in each.items()}
 
 
@@ -78,19 +85,22 @@ def _translation(lists: CandidateLists, order: Ints, measured: Array) -> dict[st
     """Return scores from 0 to 100, as they are published."""
     assert lists.references is not None
     assert lists.texts is not None
-    (texts, metric, *_), chosen = lists.references, np.flatnonzero(measured)
+    texts = lists.references.texts
+    metric = lists.references.metric
+    chosen = np.flatnonzero(measured)
     winners = np.where(lists.sizes > 0, np.append(order, -1)[lists.starts[:-1]], -1)[chosen]
-    said = ["" if row < 0 else lists.texts[row] for row in winners.tolist()]
+    hypotheses = ["" if row < 0 else lists.texts[row] for row in winners.tolist()]
     streams = [*zip_longest(*(texts[place] for place in chosen.tolist()))]
     loss = float(np.append(lists.known_losses(), 1.0)[winners].mean())
-    found = {f"mean sentence {_TITLES[metric]}": 100 * (loss if metric == "ter" else 1 - loss)}
+    scores = {f"mean sentence {_TITLES[metric]}": 100 * (loss if metric == "ter" else 1 - loss)}
     for name in dict.fromkeys((metric, "bleu")):
         whole = scorer(name, lists.references.tokenize, lists.references.lowercase, False)
-        found[f"corpus {_TITLES[name]}"] = float(whole.corpus_score(said, streams).score)
-    return found
+        scores[f"corpus {_TITLES[name]}"] = float(whole.corpus_score(hypotheses, streams).score)
+    return scores
 
 
 def scorer(metric: str, tokenize: str, lowercase: bool, of_sentences: bool) -> Any:
+    """Return sacrebleu's scorer for a metric."""
     from sacrebleu.metrics import BLEU, CHRF, TER
 
     if metric == "ter":

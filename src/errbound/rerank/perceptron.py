@@ -15,7 +15,9 @@ def settings(design: Design) -> Sequence[float]:
 
 def path(design: Design, epochs: Sequence[float]) -> Iterator[Floats]:
     """Yield the mean of the weights after each list so far, at each of these rising epochs."""
-    weights, lagged, done = np.zeros(design.width), np.zeros(design.width), 0
+    weights = np.zeros(design.width)
+    lagged = np.zeros(design.width)
+    done = 0
     for wanted in epochs:
         while done < wanted:
             epoch(
@@ -41,7 +43,10 @@ def epoch(
     `lagged` adds up each step times the number of lists before it, which gives the mean.
     """
     for i in range(len(starts) - 1):
-        best, rival, best_score, rival_score = -1, -1, -np.inf, -np.inf
+        best = -1
+        rival = -1
+        best_score = -np.inf
+        rival_score = -np.inf
         for row in range(starts[i], starts[i + 1]):
             score = row_score(ends, columns, values, weights, row)
             if regrets[row] == 0:

@@ -10,7 +10,7 @@ from errbound.report.blocks import Beside, Block, Picture, Report, Section, Tabl
 from errbound.report.certificates import at_a_glance
 from errbound.report.text import chance, facts
 from errbound.rerank.fitted import FittedReranker
-from errbound.rerank.selection.method import BOUNDS, CRITERIA
+from errbound.rerank.method import BOUNDS, CRITERIA
 from errbound.wording import confidence, counted, held_out, percent
 
 _MOST_WEIGHTS = 200

@@ -23,10 +23,11 @@ from errbound.options import criterion_options, seed_of, stored_options
 from errbound.report.blocks import Report
 from errbound.report.notebook import Displayed
 from errbound.report.views import LadderView
-from errbound.rerank.files.assembly import read_list_file
+from errbound.rerank.files import read_list_file
 from errbound.rerank.files.reading import Origin, SideFiles
 from errbound.rerank.fitted import FittedReranker, RerankerState
 from errbound.rerank.fitting import Job, hold_out, on_all_lists
+from errbound.rerank.method import choose_method
 from errbound.rerank.model import Linear, probabilities, ranking
 from errbound.rerank.recount import check, recount
 from errbound.rerank.reporting import reranker_report
@@ -38,7 +39,6 @@ from errbound.rerank.sample import (
     require_no_shared_copies,
     without_copies,
 )
-from errbound.rerank.selection.method import choose_method
 from errbound.wording import quoted
 from errbound.workers import Progress, require_jobs
 
@@ -167,7 +167,10 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
         if copied:
             kept = without_copies(given)
             notices = (copied_lists_notice(len(given), len(kept)),)
-            lists, certifying = (kept, None) if certifying is None else (lists, kept)
+            if certifying is None:
+                lists = kept
+            else:
+                certifying = kept
             require_learnable(lists, certifying)
         if certifying is None:  # or else no shuffle says which lists certify
             seed, learner_seed = shuffle_seed(lists.unit_of_list, hash_lists(lists), seed)
@@ -175,18 +178,18 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
             notices += (drawn_seed_notice(seed),)
         progress = progress or (lambda *_: None)
         job = Job(lists, certifying, method, seed, learner_seed, self.n_jobs, progress)
-        fitted, evidence, gained = (on_all_lists if self.all_rows else hold_out)(job)
-        vouched = assumptions(job.sample.unit, certifying is not None)
+        fitted, evidence, gained = on_all_lists(job) if self.all_rows else hold_out(job)
+        assumed = assumptions(job.sample.unit, certifying is not None)
         context = {
             "notices": notices,
             "model_digest": fitted.core.digest(),
             "data_digest": given.digest(),
         }
         distinct = () if copied else None
-        loss = evidence.issue(method.delta, vouched, guessing=guessing(job.sample), **context)
+        loss = evidence.issue(method.delta, assumed, guessing=guessing(job.sample), **context)
         gain = None
         if gained is not None:
-            gain = with_units(gained.issue(method.delta, vouched, **context), None, distinct)
+            gain = with_units(gained.issue(method.delta, assumed, **context), None, distinct)
         self._adopt(fitted, with_units(loss, None, distinct), gain)
         self.origin_ = Origin()  # how a command read the lists' file
         for notice in self.certificate_.notices:
@@ -196,16 +199,18 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
     def _adopt(
         self, fitted: RerankerState, certificate: Certificate, gain: Certificate | None
     ) -> None:
-        self.state_, self.certificate_, self.gain_ = fitted, certificate, gain
-        self.losses_, self.margins_ = fitted.losses, fitted.margins
+        self.state_ = fitted
+        self.certificate_ = certificate
+        self.gain_ = gain
+        self.losses_ = fitted.losses
+        self.margins_ = fitted.margins
         self.metrics_ = dict(fitted.own.figures) if fitted.own else {}
-        self.ladder_, self.fold_, self.criterion_ = (
-            list(fitted.ladder),
-            fitted.fold,
-            fitted.criterion,
-        )
+        self.ladder_ = list(fitted.ladder)
+        self.fold_ = fitted.fold
+        self.criterion_ = fitted.criterion
         self.score_unit_ = "bits" if fitted.criterion == "prequential" else "loss"
-        self.weights_, self.base_weight_ = self.fitted_.weights, fitted.core.model.base_weight
+        self.weights_ = self.fitted_.weights
+        self.base_weight_ = fitted.core.model.base_weight
 
     @property
     def fitted_(self) -> FittedReranker:
@@ -268,12 +273,14 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
     def to_archive(self) -> Archive:
         values, arrays = state.flatten(self.state_)
         setting = None if self.setting is None else float(self.setting)
-        own = {"method": str(self.method), "setting": setting, "prior": str(self.prior)}
-        vouched = {"independent": True} if self.independent else {}
+        parameters = stored_options(self) | criterion_options(self)
+        parameters |= {"method": str(self.method), "setting": setting, "prior": str(self.prior)}
+        if self.independent:
+            parameters["independent"] = True
         manifest = {
-            "parameters": stored_options(self) | criterion_options(self) | own | vouched,
+            "parameters": parameters,
             "certificate": self.certificate_.to_dict(),
-            "gain": self.gain_ and self.gain_.to_dict(),
+            "gain": None if self.gain_ is None else self.gain_.to_dict(),
             "fitted": values,
             "origin": state.flatten(self.origin_)[0],
         }
@@ -290,7 +297,10 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
         return model
 
     def check(self) -> Iterator[Check]:
-        yield same_model(self.digest(), [*filter(None, (self.certificate_, self.gain_))])
+        certificates = [self.certificate_]
+        if self.gain_ is not None:
+            certificates.append(self.gain_)
+        yield same_model(self.digest(), certificates)
         yield from check(self.fitted_)
 
     def recount(self, X: Any, y: Any, groups: Any) -> Iterator[Check]:
@@ -304,10 +314,10 @@ class CertifiedReranker(Certified, Displayed, BaseEstimator):  # type: ignore[mi
         sides = self.origin_.sides_of(
             file.path, SideFiles(file.references, file.query, file.groups)
         )
-        found = read_list_file(
+        list_file = read_list_file(
             file.path, self.origin_.reading, sides, encoding=file.options.encoding
         )
-        return found.lists, None, None
+        return list_file.lists, None, None
 
     def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Report:
         require_no_data(X, y, groups)

@@ -27,11 +27,12 @@ def require_lists(given: Any) -> CandidateLists:
 
 
 def require_learnable(lists: CandidateLists, certifying: CandidateLists | None) -> None:
+    """Refuse lists that are too few, or certifying lists that do not go with them."""
     require_lists(lists).known_losses()
-    if (units := lists.units) < LEAST_UNITS:
+    if lists.units < LEAST_UNITS:
         raise InputError(
-            f"too few {lists.unit}s: {counted(units, lists.unit)}, where training needs at least "
-            f"{LEAST_UNITS}; collect more"
+            f"too few {lists.unit}s: {counted(lists.units, lists.unit)}, where training needs at "
+            f"least {LEAST_UNITS}; collect more"
         )
     if certifying is None:
         return
@@ -44,7 +45,8 @@ def require_learnable(lists: CandidateLists, certifying: CandidateLists | None) 
                 f"only one of the training and the certifying lists has {quoted(what)}; give it "
                 "to both or to neither"
             )
-    if shared := set(lists.groups or ()) & set(certifying.groups or ()):
+    shared = set(lists.groups or ()) & set(certifying.groups or ())
+    if shared:
         raise InputError(
             f"the group {quoted(min(shared))} is among both the training and the certifying "
             "lists; keep each group on one side"
@@ -74,7 +76,10 @@ def copied_lists_notice(lists: int, distinct: int) -> str:
 
 
 def require_no_shared_copies(lists: CandidateLists, certifying: CandidateLists) -> None:
-    """The certifying lists that are left would be those with few copies, which are no sample."""
+    """Refuse certifying lists that are copies of training lists.
+
+    The certifying lists that are left would be those with few copies, which are no sample.
+    """
     columns, places = _outline(lists, certifying)
     units = np.append(lists.unit_of_list, lists.units + certifying.unit_of_list)[places]
     shared = copies_across(columns, units, places >= len(lists))
@@ -89,33 +94,37 @@ def require_no_shared_copies(lists: CandidateLists, certifying: CandidateLists) 
 def _outline(*samples: CandidateLists) -> tuple[dict[str, Column], Ints]:
     """Return a row for each list with a choice, and the lists' places.
 
-    It has the least, the greatest and the other marks of the candidates, and then their losses.
+    It has the least, the greatest and the other hashes of the candidates, and then their losses.
     Those stand apart, since equal candidates with other losses show that lists recur by chance.
     """
-    marks = np.concatenate([_feature_marks(lists) for lists in samples])
+    hashes = np.concatenate([_feature_hashes(lists) for lists in samples])
     losses = np.concatenate([lists.known_losses() for lists in samples])
     sizes = np.concatenate([lists.sizes for lists in samples])
-    starts, owners = np.append(0, np.cumsum(sizes)), np.repeat(np.arange(len(sizes)), sizes)
-    order = np.lexsort((losses, marks, owners))  # so that the candidates' order does not count
-    marks, ranks = marks[order], np.arange(len(order)) - starts[owners]
+    starts = np.append(0, np.cumsum(sizes))
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    order = np.lexsort((losses, hashes, owners))  # so that the candidates' order does not count
+    hashes = hashes[order]
+    ranks = np.arange(len(order)) - starts[owners]
     places = np.flatnonzero(sizes > 1)
-    low, high = marks[starts[places]], marks[starts[places + 1] - 1]
+    low, high = hashes[starts[places]], hashes[starts[places + 1] - 1]
     parts = {
         "least": low,
         "greatest": high,
-        "others": run_sums(marks, starts)[places] - low - high,
+        "others": run_sums(hashes, starts)[places] - low - high,
         "losses": run_sums(scramble(bits(losses[order]) + scramble(ranks)), starts)[places],
     }
     columns: dict[str, Column] = {}
     for name, cells in parts.items():
-        # A mark of candidates is spelt as a long text, and one of losses as a word.
-        form = "x" if name == "losses" else "032x"
+        # A hash of candidates is spelt as a long text, and one of losses as a word.
+        spelling = "x" if name == "losses" else "032x"
         values, codes = np.unique(cells, return_inverse=True)
-        columns[name] = Categories(codes, tuple(format(value, form) for value in values.tolist()))
+        columns[name] = Categories(
+            codes, tuple(format(value, spelling) for value in values.tolist())
+        )
     return columns, places
 
 
-def _feature_marks(lists: CandidateLists) -> Array:
+def _feature_hashes(lists: CandidateLists) -> Array:
     blind = copy(lists)
     blind.losses = np.zeros_like(lists.known_losses())
     return hash_candidates(blind)

@@ -23,7 +23,7 @@ Portion = tuple[Ints, Ints]
 
 
 class Space(State, frozen=True):
-    """Each feature is divided by its scale. If there is one scale more, it is the base score's."""
+    """A model's features, and the scale that divides each. One more scale is the base score's."""
 
     names: tuple[str, ...]
     scales: Array
@@ -50,19 +50,27 @@ class Space(State, frozen=True):
         """Lay out these portions of lists, one after another."""
         room = sum(_entries(lists, portion[0]) for lists, portion in parts)
         columns, values = np.empty(room, np.int32), np.empty(room)  # untouched pages cost nothing
-        ends, losses, reach, sizes, units = [np.zeros(1, np.int64)], [], [], [], []
+        ends = [np.zeros(1, np.int64)]
+        losses, reach, sizes, units = [], [], [], []
         for lists, (positions, unit_starts) in parts:
             rows = rows_of(lists, positions)
             place = lists.spread(self.names, np.arange(len(self.names)), -1).astype(np.int32)
             base = lists.base if self.based and lists.base is not None else np.zeros(0)
-            source = (*arrays_of(lists), lists.starts, base)
-            own_ends, own_reach = _lay_out(
-                *source, positions, place, self.scales, columns, values, ends[-1][-1]
+            part_ends, part_reach = _lay_out(
+                *arrays_of(lists),
+                lists.starts,
+                base,
+                positions,
+                place,
+                self.scales,
+                columns,
+                values,
+                ends[-1][-1],
             )
             if len(rows):
-                _sort_rows(ends[-1][-1], own_ends, columns, values)
-                ends.append(own_ends)
-            reach.append(own_reach)
+                _sort_rows(ends[-1][-1], part_ends, columns, values)
+                ends.append(part_ends)
+            reach.append(part_reach)
             losses.append(lists.known_losses()[rows])
             sizes.append(lists.sizes[positions])
             units.append(np.diff(unit_starts))
@@ -98,6 +106,7 @@ def fit_space(lists: CandidateLists, positions: Ints) -> Space:
 
 
 def rows_of(lists: CandidateLists, positions: Ints) -> Ints:
+    """Return the rows of the candidates of these lists."""
     sizes = lists.sizes[positions]
     shifts = lists.starts[positions] - (np.cumsum(sizes) - sizes)
     return np.asarray(np.repeat(shifts, sizes) + np.arange(sizes.sum()))
@@ -116,17 +125,19 @@ def _differences(
     ends: Ints, columns: Ints, values: Floats, starts: Ints, base: Floats, lists: Ints, width: int
 ) -> tuple[Floats, Floats]:
     """Return the sum of each column's squared differences, and how many are not zero."""
-    squares, counts = np.zeros(width + 1), np.zeros(width + 1)
+    squares = np.zeros(width + 1)
+    counts = np.zeros(width + 1)
     where, gaps = room_for_gaps(ends)
     for i in lists:
         for row in range(starts[i] + 1, starts[i + 1]):
             for k in range(subtract(ends, columns, values, row, row - 1, where, gaps)):
                 squares[where[k]] += gaps[k] ** 2
                 counts[where[k]] += 1
-        own = base[starts[i] : starts[i + 1]]
-        if len(own) and own.min() < own.max():  # lists come sorted by it, so neighbours are close
-            squares[width] += 2 * len(own) * own.var()
-            counts[width] += len(own) - 1
+        scores = base[starts[i] : starts[i + 1]]
+        # Lists come sorted by the base score, so its differences between neighbours are too small.
+        if len(scores) and scores.min() < scores.max():
+            squares[width] += 2 * len(scores) * scores.var()
+            counts[width] += len(scores) - 1
     return squares, counts
 
 
@@ -144,12 +155,16 @@ def _lay_out(
     new_values: Floats,
     filled: int,
 ) -> tuple[Ints, Floats]:
+    """Write these lists' scaled rows from `filled` on. Return each row's end and its `reach`."""
     rows = 0
     for i in lists:
         rows += starts[i + 1] - starts[i]
-    new_ends, reach, done = np.empty(rows, np.int64), np.empty(rows), 0
+    new_ends = np.empty(rows, np.int64)
+    reach = np.empty(rows)
+    done = 0
     # How many rows of the list share its first row's value of a column.
-    first, agreeing = np.zeros(len(place)), np.zeros(len(place), np.int64)
+    first = np.zeros(len(place))
+    agreeing = np.zeros(len(place), np.int64)
     for i in lists:
         low, high = starts[i], starts[i + 1]
         if low == high:
@@ -159,7 +174,8 @@ def _lay_out(
         for k in range(ends[low], ends[high]):
             agreeing[columns[k]] += first[columns[k]] == values[k]
         for row in range(low, high):
-            square, terms = 0.0, 8
+            square = 0.0
+            terms = 8
             for k in range(ends[row], ends[row + 1]):
                 column = place[columns[k]]
                 if column >= 0:
@@ -174,10 +190,12 @@ def _lay_out(
                 new_columns[filled] = len(scales) - 1
                 new_values[filled] = base[row] / scales[-1]
                 filled += 1
-            new_ends[done], reach[done] = filled, terms * math.sqrt(square)
+            new_ends[done] = filled
+            reach[done] = terms * math.sqrt(square)
             done += 1
         for k in range(ends[low], ends[low + 1]):
-            first[columns[k]], agreeing[columns[k]] = 0.0, 0
+            first[columns[k]] = 0.0
+            agreeing[columns[k]] = 0
     return new_ends, reach
 
 

@@ -34,8 +34,8 @@ from errbound.language.parsing.assessment import (
     score_parser,
 )
 from errbound.language.parsing.parser import MOST_CANDIDATES, RerankingParser
-from errbound.rerank.selection.learning import train
-from errbound.rerank.selection.method import choose_method
+from errbound.rerank.learning import train
+from errbound.rerank.method import choose_method
 from errbound.wording import counted, quoted
 
 MIN_LISTS = 5  # that a feature must vary in

@@ -14,6 +14,9 @@ from errbound.wording import quoted
 _Number = Annotated[float, msgspec.Meta(ge=-LARGEST, le=LARGEST)]
 _Label = str | int | None
 _MEANINGS: dict[str, Literal["loss", "wrong", "grade"]] = {"correct": "wrong", "grade": "grade"}
+# Choices that every line must make alike, as an error names them.
+_JUDGED_BY = 'the choice among "loss", "correct" and "grade"'
+_HAS_GROUP = 'whether there is a "group"'
 
 
 class _Candidate(msgspec.Struct):
@@ -33,17 +36,25 @@ class _Line(_Candidate):
 
 
 class _Collector:
+    """Gathers the candidates line by line."""
+
     def __init__(self, source: ListSource) -> None:
-        self.source, self.rows = source, NamedRows()
-        self.lines, self.owners, self.texts = list[int](), list[int](), list[str]()
-        self.marks, self.base = list[float](), list[float]()
-        self.ids, self.groups = dict[str, int](), list[str]()
+        self.source = source
+        self.rows = NamedRows()
+        self.lines = list[int]()
+        self.owners = list[int]()
+        self.texts = list[str]()
+        self.judgements = list[float]()
+        self.base = list[float]()
+        self.ids = dict[str, int]()
+        self.groups = list[str]()
         self.habits: dict[str, tuple[Any, int]] = {}
 
     def add_line(self, number: int, line: _Line) -> None:
-        whole, name = line.candidates is not None, line.qid if line.qid is not None else line.id
+        whole = line.candidates is not None
+        name = line.qid if line.qid is not None else line.id
         self._keep_to(number, "whether a line is a whole list", whole)
-        self._keep_to(number, 'whether there is a "group"', line.group is not None)
+        self._keep_to(number, _HAS_GROUP, line.group is not None)
         if name is None and not whole:
             cause = 'it has neither "candidates" nor the "id" of the list that it is in; add one'
             raise self.source.fault(number, cause)
@@ -64,12 +75,14 @@ class _Collector:
             raise self.source.fault(number, 'a candidate has no "features"; give {} for none')
         if self.source.judged:
             wrong = None if candidate.correct is None else not candidate.correct
-            marks = {"loss": candidate.loss, "correct": wrong, "grade": candidate.grade}
-            if len(given := [(k, mark) for k, mark in marks.items() if mark is not None]) != 1:
+            judgements = {"loss": candidate.loss, "correct": wrong, "grade": candidate.grade}
+            given = {key: value for key, value in judgements.items() if value is not None}
+            if len(given) != 1:
                 cause = 'each candidate needs exactly one of "loss", "correct" and "grade"; mend it'
                 raise self.source.fault(number, cause)
-            self._keep_to(number, _JUDGED_BY, given[0][0])
-            self.marks.append(given[0][1])
+            [(key, value)] = given.items()
+            self._keep_to(number, _JUDGED_BY, key)
+            self.judgements.append(value)
         self._keep_to(number, 'whether there is a "base"', candidate.base is not None)
         if candidate.base is not None:
             self.base.append(candidate.base)
@@ -79,6 +92,7 @@ class _Collector:
         self.texts.append(candidate.text or "")
 
     def _keep_to(self, number: int, what: str, habit: object) -> None:
+        """Refuse a line that does not do as the first line did."""
         first, where = self.habits.setdefault(what, (habit, number))
         if habit != first:
             raise self.source.fault(
@@ -86,28 +100,30 @@ class _Collector:
             )
 
 
-_JUDGED_BY = 'the choice among "loss", "correct" and "grade"'
-
-
 def parse(source: ListSource) -> ParsedLists:
-    found, decoder = _Collector(source), msgspec.json.Decoder(_Line)
+    collector = _Collector(source)
+    decoder = msgspec.json.Decoder(_Line)
     for number, line in source.lines():
         try:
             record = decoder.decode(line)
         except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
             cause = " ".join(str(error).split())[:200]
             raise source.fault(number, f"{cause}; mend the line") from None
-        found.add_line(number, record)
+        collector.add_line(number, record)
+    features, names = collector.rows.finish()
+    judged_by, _ = collector.habits.get(_JUDGED_BY, ("loss", 0))
+    has_groups, _ = collector.habits[_HAS_GROUP]
     return ParsedLists(
-        *found.rows.finish(),
-        as_ints(found.lines),
-        as_ints(found.owners),
-        list(found.ids),
-        np.array(found.marks, dtype=np.float64) if source.judged else None,
-        _MEANINGS.get(found.habits.get(_JUDGED_BY, ("loss",))[0], "loss"),
-        np.array(found.base) if found.base else None,
-        found.texts if any(found.texts) else None,
-        found.groups if found.habits['whether there is a "group"'][0] else None,
+        features=features,
+        names=names,
+        lines=as_ints(collector.lines),
+        owners=as_ints(collector.owners),
+        ids=list(collector.ids),
+        judgements=np.array(collector.judgements, dtype=np.float64) if source.judged else None,
+        meaning=_MEANINGS.get(judged_by, "loss"),
+        base=np.array(collector.base) if collector.base else None,
+        texts=collector.texts if any(collector.texts) else None,
+        groups=collector.groups if has_groups else None,
     )
 
 

@@ -33,7 +33,11 @@ _TRACES = {
 
 
 def parse(source: ListSource) -> ParsedLists:
-    rows, lines, sentences, texts, totals = NamedRows(), [], [], [], []
+    rows = NamedRows()
+    lines = []
+    sentences = []
+    texts = []
+    totals = []
     for number, line in source.lines():
         fields = [field.strip() for field in line.split("|||")]
         if len(fields) < 4:
@@ -42,7 +46,8 @@ def parse(source: ListSource) -> ParsedLists:
             )
         if not (fields[0].isascii() and fields[0].isdigit() and len(fields[0]) < 12):
             raise source.fault(number, f"{quoted(fields[0])} is not a sentence's number; mend it")
-        if (total := number_in(fields[3])) is None:
+        total = number_in(fields[3])
+        if total is None:
             raise source.fault(number, not_a_number("the total score", fields[3]))
         rows.add(_features(source, number, fields[2]))
         lines.append(number)
@@ -50,27 +55,38 @@ def parse(source: ListSource) -> ParsedLists:
         texts.append(_MARKER.sub("", fields[1]).rstrip() if "|" in fields[1] else fields[1])
         totals.append(total)
     first, last = min(sentences), max(sentences)
-    if (missing := last - first + 1 - len(set(sentences))) > MOST_MISSING:
+    missing = last - first + 1 - len(set(sentences))
+    if missing > MOST_MISSING:
         cause = f"sentence {last:,} leaves {missing:,} before it without a line; mend its number"
         raise source.fault(lines[sentences.index(last)], cause)
     losses = _losses(source, lines, sentences, texts) if source.judged else None
-    ids, owners = list(map(str, range(first, last + 1))), as_ints(sentences) - first
+    ids = list(map(str, range(first, last + 1)))
+    owners = as_ints(sentences) - first
+    features, names = rows.finish()
     return ParsedLists(
-        *rows.finish(), as_ints(lines), owners, ids, losses, "loss", np.array(totals), texts
+        features, names, as_ints(lines), owners, ids, losses, base=np.array(totals), texts=texts
     )
 
 
 def _features(source: ListSource, number: int, text: str) -> dict[str, float]:
-    """The values after `lm:` or `lm=` are lm_0, lm_1 and so on. `name=value` keeps its name."""
-    features, label, place = dict[str, float](), "", 0
+    """Read one line's features.
+
+    The values after `lm:` or `lm=` are lm_0, lm_1 and so on. `name=value` keeps its name.
+    """
+    features = dict[str, float]()
+    label = ""
+    place = 0
     for token in text.split():
         if token[-1] in ":=":
-            label, place = f"{token[:-1]}_", 0
+            label = f"{token[:-1]}_"
+            place = 0
             continue
         name, named, digits = token.rpartition("=")
         if not named:
-            name, place = f"{label}{place}", place + 1
-        if (value := number_in(digits)) is None:
+            name = f"{label}{place}"
+            place = place + 1
+        value = number_in(digits)
+        if value is None:
             raise source.fault(number, not_a_number(f"feature {quoted(name)}", digits))
         if name in features:
             raise source.fault(number, f"feature {quoted(name)} is given twice; keep one")
@@ -79,7 +95,8 @@ def _features(source: ListSource, number: int, text: str) -> dict[str, float]:
 
 
 def _losses(source: ListSource, lines: list[int], sentences: list[int], texts: list[str]) -> Floats:
-    paths, name = source.sides.references, source.content.path
+    paths = source.sides.references
+    name = source.content.path
     if not paths:
         raise InputError(
             f"{name} is an n-best list, whose losses need references; add --references"
@@ -93,18 +110,21 @@ def _losses(source: ListSource, lines: list[int], sentences: list[int], texts: l
                 f"sentence {last:,}, counting from 0, has no reference in {path}, which has "
                 f"{counted(len(known), 'line')}; use the references that belong to it",
             )
-    if (unused := len("\n".join(references[0]).rstrip().split("\n")) - (last - first + 1)) > 0:
+    available = len("\n".join(references[0]).rstrip().split("\n"))
+    unused = available - (last - first + 1)
+    if unused > 0:
         source.notices.append(
             f"{name} covers sentences {first:,} to {last:,}, which leaves "
             f"{counted(unused, 'reference')} unused. If the decoder failed on those, the losses "
             "flatter it."
         )
-    said, meant = "\n".join(texts[:10_000]), "\n".join(map("\n".join, references))
+    hypothesis_text = "\n".join(texts[:10_000])
+    reference_text = "\n".join(map("\n".join, references))
     source.notices += [
         f"The hypotheses in {name} have {what}, and the references have none, so the losses are "
         "too high. Prepare both alike."
         for what, trace in _TRACES.items()
-        if trace.search(said) and not trace.search(meant)
+        if trace.search(hypothesis_text) and not trace.search(reference_text)
     ]
     loss = sentence_loss(source.reading)
 
@@ -117,7 +137,8 @@ def _losses(source: ListSource, lines: list[int], sentences: list[int], texts: l
 
 def references_of(source: ListSource, ids: Sequence[str]) -> References:
     """Return the references that were read for these sentences."""
-    texts, reading = [_truths(source.references, int(name)) for name in ids], source.reading
+    texts = [_truths(source.references, int(name)) for name in ids]
+    reading = source.reading
     return References(texts, reading.metric, reading.tokenize, reading.lowercase)
 
 

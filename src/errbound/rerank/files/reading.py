@@ -92,8 +92,8 @@ class ParsedLists(NamedTuple):
     lines: Ints  # of each candidate
     owners: Ints  # each candidate's list
     ids: Sequence[str]  # of the lists
-    marks: Floats | None = None
-    meaning: Literal["loss", "wrong", "grade"] = "loss"  # of the marks
+    judgements: Floats | None = None
+    meaning: Literal["loss", "wrong", "grade"] = "loss"  # of the judgements
     base: Floats | None = None
     texts: Sequence[str] | None = None
     groups: Sequence[str] | None = None

@@ -16,30 +16,42 @@ _BATCH = 2**23  # characters of features that are converted together
 
 
 def parse(source: ListSource) -> ParsedLists:
-    lines, grades, owners, comments = list[int](), list[float](), list[int](), list[str]()
-    ids, bodies, batches, held = dict[str, int](), list[str](), [], 0
+    lines = list[int]()
+    grades = list[float]()
+    owners = list[int]()
+    comments = list[str]()
+    ids = dict[str, int]()
+    bodies = list[str]()
+    batches = []
+    held = 0
     for number, line in source.lines():
         data, _, comment = line.partition("#")
-        if not (fields := data.split(None, 1)):
+        fields = data.split(None, 1)
+        if not fields:
             continue
-        if (grade := number_in(fields[0])) is None:
+        grade = number_in(fields[0])
+        if grade is None:
             raise source.fault(number, not_a_number("the grade", fields[0]))
         body = fields[1] if len(fields) > 1 else ""
-        if named := body.startswith("qid:"):
+        named = body.startswith("qid:")
+        if named:
             query, *rest = body.split(None, 1)
             if query == "qid:":
                 raise source.fault(number, "qid: has no value; write it as qid:7")
             owners.append(ids.setdefault(query[4:], len(ids)))
             body = rest[0] if rest else ""
-        if len(owners) != named * (len(lines) + 1):
+        expected_owners = len(lines) + 1 if named else 0
+        if len(owners) != expected_owners:
             raise source.fault(number, "some lines have a qid: and some do not; give one to each")
         lines.append(number)
         grades.append(grade)
         comments.append(comment.strip())
         bodies.append(body)
-        if (held := held + len(body)) > _BATCH:
+        held += len(body)
+        if held > _BATCH:
             batches.append(_features(source, bodies, lines[-len(bodies) :]))
-            bodies, held = [], 0
+            bodies = []
+            held = 0
     if not lines:
         raise InputError(
             f"{source.content.path} holds only comments; check that it is the right file"
@@ -49,15 +61,18 @@ def parse(source: ListSource) -> ParsedLists:
     if ids and source.sides.query:
         raise InputError(f"{source.content.path} has qid: on its lines; leave out --query")
     if ids:
-        names, places = list(ids), as_ints(owners)
+        names = list(ids)
+        places = as_ints(owners)
     else:
         sizes = _sizes(source, len(lines))
-        names, places = list(map(str, range(len(sizes)))), np.repeat(np.arange(len(sizes)), sizes)
+        names = list(map(str, range(len(sizes))))
+        places = np.repeat(np.arange(len(sizes)), sizes)
     counts, columns, values = map(np.concatenate, zip(*batches, strict=True))
     del batches
     used = pl.Series(columns).unique().sort().to_numpy()
-    parts = values, np.searchsorted(used, columns).astype(np.int32), np.append(0, np.cumsum(counts))
-    matrix = sparse.csr_array(parts, shape=(len(lines), len(used)))
+    indices = np.searchsorted(used, columns).astype(np.int32)
+    ends = np.append(0, np.cumsum(counts))
+    matrix = sparse.csr_array((values, indices, ends), shape=(len(lines), len(used)))
     texts = comments if any(comments) else None
     features = tuple(map(str, used.tolist()))
     return ParsedLists(
@@ -80,7 +95,9 @@ def _features(source: ListSource, bodies: list[str], lines: list[int]) -> tuple[
         )
     )
     sound = pl.col("index").is_not_null() & (pl.col("value").abs() <= LARGEST).fill_null(False)
-    for row, token, index, _ in table.filter(~sound).head(1).rows():
+    unsound = table.filter(~sound)
+    if len(unsound):
+        row, token, index, _ = unsound.row(0)
         if index is not None and ":" in token:
             cause = not_a_number(f"feature {index}", token.partition(":")[2])
         else:
@@ -90,7 +107,9 @@ def _features(source: ListSource, bodies: list[str], lines: list[int]) -> tuple[
     keys = rows.astype(np.int64) << 32 | columns
     if np.any(keys[1:] <= keys[:-1]):
         keys = np.sort(keys)
-        for key in keys[1:][keys[1:] == keys[:-1]][:1].tolist():
+        repeated = keys[1:][keys[1:] == keys[:-1]]
+        if len(repeated):
+            key = int(repeated[0])
             raise source.fault(lines[key >> 32], f"feature {key % 2**32} is given twice; keep one")
     return np.bincount(rows, minlength=len(bodies)), columns, table["value"].to_numpy()
 
@@ -100,14 +119,17 @@ def _sizes(source: ListSource, candidates: int) -> Ints:
     path = source.content.path
     bare = path.with_suffix("") if path.suffix in (".gz", ".bz2", ".xz") else path
     beside = (Path(f"{name}.query") for name in (path, bare))
-    if (query := source.sides.query or next(filter(Path.is_file, beside), None)) is None:
+    query = source.sides.query or next(filter(Path.is_file, beside), None)
+    if query is None:
         raise InputError(
             f"{path} has no qid: on its lines and there is no {bare}.query; name the file of "
             "list sizes with --query"
         )
-    source.sides, sizes = source.sides._replace(query=query), []
+    source.sides = source.sides._replace(query=query)
+    sizes = []
     for number, line in enumerate(source.side_lines(query), 1):
-        if text := line.strip():
+        text = line.strip()
+        if text:
             if not (text.isascii() and text.isdigit() and len(text) < 12):
                 raise InputError(
                     f"{query}, line {number:,}: {quoted(text)} is not a list's size; mend it"

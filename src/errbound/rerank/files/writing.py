@@ -9,8 +9,7 @@ from errbound.arrays import Floats, Ints
 from errbound.data.candidates import CandidateLists
 from errbound.errors import InputError
 from errbound.io.predictions import as_formula_safe
-from errbound.rerank.files import jsonl
-from errbound.rerank.files.assembly import ListFile
+from errbound.rerank.files import ListFile, jsonl
 
 
 def winners_csv(lists: CandidateLists, winners: Ints, scores: Floats, raw: bool) -> bytes:
@@ -22,7 +21,8 @@ def winners_csv(lists: CandidateLists, winners: Ints, scores: Floats, raw: bool)
         "winner": pl.Series(winners).replace(-1, None),
         "score": pl.Series(np.append(scores, np.nan)[rows], nan_to_null=True),
     }
-    if (texts := lists.texts) is not None:
+    texts = lists.texts
+    if texts is not None:
         picked = [None if row < 0 else safe(texts[row]) for row in rows]
         columns["text"] = pl.Series(picked, dtype=pl.String)
     return pl.DataFrame(columns).write_csv().encode()
@@ -30,7 +30,8 @@ def winners_csv(lists: CandidateLists, winners: Ints, scores: Floats, raw: bool)
 
 def winning_texts(lists: CandidateLists, winners: Ints) -> Iterator[str]:
     """Yield one line for each list, whatever its text holds. An empty list's is empty."""
-    if (texts := lists.texts) is None:
+    texts = lists.texts
+    if texts is None:
         raise InputError("these candidates have no texts; use --write winners or --write lists")
     pairs = zip(lists.starts.tolist(), winners.tolist(), strict=False)
     return (
@@ -40,7 +41,8 @@ def winning_texts(lists: CandidateLists, winners: Ints) -> Iterator[str]:
 
 def reordered_lines(file: ListFile, ranking: Ints) -> Iterator[str]:
     """Yield the candidates' lines list by list, best first, in the format that they came in."""
-    lines, starts = dict(file.source.lines()), file.lists.starts
+    lines = dict(file.source.lines())
+    starts = file.lists.starts
     if file.format == "jsonl" and jsonl.holds_a_list(next(iter(lines.values()))):
         for line, low, high in zip(lines.values(), starts, starts[1:], strict=False):
             yield jsonl.reordered(line, (ranking[low:high] - low).tolist())

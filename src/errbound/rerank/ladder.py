@@ -11,7 +11,7 @@ from errbound.arrays import Floats
 from errbound.data.rungs import Rung, Stopwatch
 from errbound.rerank.design import Design
 from errbound.rerank.loglinear import code_length
-from errbound.rerank.selection.method import RerankMethod
+from errbound.rerank.method import RerankMethod
 
 # Shares of the units. Each block is scored by a model of all that came before it.
 _CUTS = {"heldback": (0.7, 1.0), "prequential": (0.4, 0.7, 1.0)}
@@ -19,6 +19,8 @@ _BASE = "base score alone"
 
 
 class Learned(NamedTuple):
+    """The weights of the chosen rung, in scaled features, and all the rungs that were tried."""
+
     weights: Floats
     sharpness: float
     rungs: list[Rung]
@@ -55,23 +57,31 @@ def past_the_best(scores: Sequence[float]) -> bool:
 
 
 def marked(rungs: Sequence[Rung], place: int) -> list[Rung]:
+    """Return the rungs with all the weight on the one at this place."""
     return [dataclasses.replace(r, weight=float(k == place)) for k, r in enumerate(rungs)]
 
 
 def search_out_of_sample(method: RerankMethod, design: Design, fold: int = 0) -> Learned:
     """Choose by the loss on held-back lists or by prequential code length."""
-    watch, trainer = Stopwatch(), method.trainer
+    watch = Stopwatch()
+    trainer = method.trainer
     cuts = sorted({max(round(share * design.units), 1) for share in _CUTS[method.criterion]})
     if method.setting is not None or len(cuts) < 2:
         setting = settings_of(method, design)[0]
         weights = trainer.fit(design, setting)
-        own = method.name == "loglinear"  # its scores are log odds already
-        sharpness = 1.0 if own else code_length(design, design.scores(weights))[0]
+        if method.name == "loglinear":  # its scores are log odds already
+            sharpness = 1.0
+        else:
+            sharpness = code_length(design, design.scores(weights))[0]
         rung = Rung(fold, method.name, trainer.name(setting), None, 0, watch.lap(), 1.0)
         return Learned(weights, sharpness, [rung])
     blocks = [design.between(low, high) for low, high in pairwise(cuts)]
-    rungs, trials, lists = list[Rung](), list[_Trial](), sum(map(len, blocks))
-    for steps in zip(*(fit_path(method, design.between(0, cut)) for cut in cuts[:-1]), strict=True):
+    rungs = list[Rung]()
+    trials = list[_Trial]()
+    lists = sum(map(len, blocks))
+    paths = [fit_path(method, design.between(0, cut)) for cut in cuts[:-1]]
+    for steps in zip(*paths, strict=True):
+        rung_setting, name, _ = steps[0]
         total = 0.0
         for block, (_, _, weights) in zip(blocks, steps, strict=True):
             scores = block.scores(weights)
@@ -79,8 +89,8 @@ def search_out_of_sample(method: RerankMethod, design: Design, fold: int = 0) ->
             if method.criterion == "heldback":
                 score = float(block.shares @ block.list_losses(weights))
             total += score * len(block) / lists
-        trials.append(_Trial(steps[0][0], total, sharpness * _spread(blocks[-1], scores)))
-        rungs.append(Rung(fold, method.name, steps[0][1], total, lists, watch.lap()))
+        trials.append(_Trial(rung_setting, total, sharpness * _spread(blocks[-1], scores)))
+        rungs.append(Rung(fold, method.name, name, total, lists, watch.lap()))
         if past_the_best([trial.score for trial in trials if trial.setting is not None]):
             break
     place = int(np.argmin([trial.score for trial in trials]))

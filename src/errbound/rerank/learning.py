@@ -6,11 +6,11 @@ from errbound.data.candidates import CandidateLists
 from errbound.data.rungs import Rung
 from errbound.guarantee.holdout import Subset
 from errbound.guarantee.split import Part, Shuffle, pilot_size
+from errbound.rerank.bound_search import search_by_bound
 from errbound.rerank.design import Design
+from errbound.rerank.ladder import Learned, search_out_of_sample
+from errbound.rerank.method import BOUNDS, RerankMethod
 from errbound.rerank.model import Linear
-from errbound.rerank.selection.bound_search import search_by_bound
-from errbound.rerank.selection.ladder import Learned, search_out_of_sample
-from errbound.rerank.selection.method import BOUNDS, RerankMethod
 from errbound.rerank.space import Space, fit_space
 from errbound.workers import one_thread
 
@@ -18,6 +18,7 @@ from errbound.workers import one_thread
 def learn(
     training: Subset[CandidateLists], method: RerankMethod, seed: int, fold: int = 0
 ) -> tuple[Space, Learned]:
+    """Fit the features' scales and the weights to one fold's training lists."""
     lists = training.rows()
     space, design = _lay_out(lists, Part(np.arange(len(lists)), training.starts))
     exact = is_exact(lists)

@@ -1,1 +1,0 @@
-"""Choosing a reranker's rung by a criterion, and certifying the model."""
