@@ -57,10 +57,10 @@ def test_a_translations_metric_is_named_beside_corpus_bleu(command, metric, titl
     references = [" ".join(f"w{n}" for n in rng.integers(50, size=9)) for _ in range(30)]
     lines = [
         f"{n} ||| {' '.join(text.split()[:kept])} ||| len: {kept + rng.normal()} ||| {-kept}\n"
-        for n, text in enumerate(references)
+        for n, text in [*enumerate(references[:20]), *enumerate(references)]
         for kept in (5, 7, 9)
     ]
-    files = {"a": "".join(lines[:60]), "b": "".join(lines), "r": "\n".join(references)}
+    files = {"a": "".join(lines[:60]), "b": "".join(lines[60:]), "r": "\n".join(references)}
     line = f"rerank train a --references r --certify-on b --certify-references r --metric {metric}"
     found = command(f"{line} --out m --json", **files).json
     said = command("rerank apply m b --write texts").out.splitlines()
