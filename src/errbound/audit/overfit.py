@@ -21,7 +21,7 @@ from errbound.guarantee.evidence.all_lists import (
 )
 from errbound.guarantee.evidence.all_rows import AllRows, AnyTerms
 from errbound.guarantee.split import Part
-from errbound.rerank.charges import Basis, measured
+from errbound.rerank.charges import ScaledModel, measured
 from errbound.rerank.space import fit_space
 from errbound.simulate.claims import Claim
 from errbound.tabular.criteria import complexity
@@ -89,7 +89,7 @@ def _lists(rng: Generator, delta: float, terms: AnyListTerms) -> Claim:
     space, (lists, x, signs) = fit_space(draw()[0], units[:-1]), draw()
     design = space.design((lists, Part(units[:-1], units)))
     weights = _by_heart(x * space.scales, signs)
-    basis = Basis(space, weights * _LEAD / np.linalg.norm(weights), 0 * weights)
+    basis = ScaledModel(space, weights * _LEAD / np.linalg.norm(weights), 0 * weights)
     return AllLists(
         seed=0,
         unit="list",

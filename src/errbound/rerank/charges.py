@@ -208,7 +208,7 @@ def _add_charges(
         totals[:undecided, i] += floors[i]
 
 
-class Basis(State, frozen=True):
+class ScaledModel(State, frozen=True):
     """A model in the pilot's terms."""
 
     space: Space
@@ -231,7 +231,7 @@ def priced(terms: AnyListTerms, weights: Array, direction: Array) -> AnyListTerm
     return replace(terms, kl=linear_kl(weights, terms.prior_length * direction))
 
 
-def measured(terms: AnyListTerms, basis: Basis, counted: Design, seed: int) -> AnyListTerms:
+def measured(terms: AnyListTerms, basis: ScaledModel, counted: Design, seed: int) -> AnyListTerms:
     """Return the terms with the charge on the counted lists computed afresh as well."""
     terms = priced(terms, basis.weights, basis.direction)
     if isinstance(terms, Sparse):

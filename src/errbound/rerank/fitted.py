@@ -10,7 +10,7 @@ from errbound.data.rungs import Rung
 from errbound.data.state import State, require
 from errbound.guarantee.certificate import Certificate
 from errbound.report.views import LadderView
-from errbound.rerank.charges import Basis, against_best
+from errbound.rerank.charges import ScaledModel, against_best
 from errbound.rerank.design import Design
 from errbound.rerank.method import CRITERIA
 from errbound.rerank.model import Linear
@@ -70,7 +70,7 @@ class RerankerCore(State, frozen=True):
     """All that a certificate is about."""
 
     model: Linear
-    basis: Basis | None = None  # if the lists that certify it also trained it
+    basis: ScaledModel | None = None  # if the lists that certify it also trained it
 
     def digest(self) -> str:
         return state.digest(self)

@@ -22,7 +22,7 @@ from errbound.guarantee.keys import shuffle_lists
 from errbound.guarantee.split import PLAN, Fold, Part, Shuffle
 from errbound.guarantee.tally import Graded, Tally, tally
 from errbound.rerank.bound_search import search_by_bound
-from errbound.rerank.charges import Basis, measured
+from errbound.rerank.charges import ScaledModel, measured
 from errbound.rerank.fitted import Losses, RerankerCore, RerankerState, margin_curve
 from errbound.rerank.ladder import Learned
 from errbound.rerank.learning import is_exact, learn
@@ -163,7 +163,7 @@ def on_all_lists(job: Job) -> RerankOutcome:
         learned, terms, direction = search_by_bound(
             method, design, pilot_units, is_exact(sample), job.learner_seed
         )
-        basis = Basis(space, learned.weights, direction)
+        basis = ScaledModel(space, learned.weights, direction)
         terms = measured(terms, basis, counted, job.seed)
     model = _model(space, learned)
     evidence = AllLists(

@@ -15,7 +15,7 @@ from errbound.guarantee.claims import arithmetic_faults, kind_of
 from errbound.guarantee.evidence.all_lists import AllLists
 from errbound.guarantee.evidence.held_out_lists import HeldOutLists, ListGain
 from errbound.guarantee.split import Part
-from errbound.rerank.charges import Basis, measured, priced
+from errbound.rerank.charges import ScaledModel, measured, priced
 from errbound.rerank.fitted import FittedReranker
 from errbound.rerank.fitting import shuffle_of, tally_gains, tally_losses, total_loss
 from errbound.rerank.sample import without_copies
@@ -92,7 +92,7 @@ def _recount_fold(model: FittedReranker, sample: CandidateLists) -> Iterator[Che
 
 
 def _check_complexity(
-    model: FittedReranker, basis: Basis, counted: tuple[CandidateLists, Part] | None
+    model: FittedReranker, basis: ScaledModel, counted: tuple[CandidateLists, Part] | None
 ) -> Iterator[Check]:
     """Recompute what the bound paid: the model's own terms or, given the lists, its charge."""
     evidence = AllLists.of(model.certificate)
@@ -119,7 +119,9 @@ def _check_complexity(
             yield Check(False, f"the model has {name} = {value!r}, and the record says {stated!r}")
 
 
-def _recount_all(model: FittedReranker, basis: Basis, lists: CandidateLists) -> Iterator[Check]:
+def _recount_all(
+    model: FittedReranker, basis: ScaledModel, lists: CandidateLists
+) -> Iterator[Check]:
     evidence = AllLists.of(model.certificate)
     if evidence.binary != lists.binary:
         yield Check(False, "the record and the lists differ on whether the loss is binary")
