@@ -42,10 +42,8 @@ def test_labels_keep_their_type(path, labels):
     np.testing.assert_array_equal(load(path).predict(X), model.predict(X), strict=True)
 
 
-def test_saving_says_when_the_file_holds_training_rows(patients, path):
-    with pytest.warns(Notice, match="80 training rows"):
-        save(CertifiedClassifier(family="kernel").fit(*patients(120)), path)
-    model = CertifiedClassifier(exclude="kernel").fit(*patients(120))
+def test_saving_a_kernel_needs_no_notice(patients, path):
+    model = CertifiedClassifier(family="kernel").fit(*patients(120))
     with warnings.catch_warnings(action="error", category=Notice):
         save(model, path)
 

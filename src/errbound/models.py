@@ -83,7 +83,7 @@ def is_fitted_model(model: object) -> TypeGuard[Certified]:
 def save(model: Any, path: PathLike) -> None:
     """Write a fitted model and any certificate to one file, completely or not at all.
 
-    Warns with a `Notice` if the file holds training rows, as a kernel member does.
+    Warns with a `Notice` if the file may hold training rows, as your own estimators can.
 
     Parameters
     ----------

@@ -1,6 +1,8 @@
 """Free text and dates, beside the other columns."""
 
 import json
+import re
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +12,10 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 import errbound
-from errbound import CertifiedClassifier, CertifiedRegressor, InputError, Notice
+from errbound import CertifiedClassifier, CertifiedRegressor, InputError
 from errbound.data import frames
 from errbound.data.free_text import is_free_text
+from errbound.data.sparse_rows import to_sparse
 from errbound.data.table import Categories
 from errbound.tabular.learners.calendar import Calendar
 from errbound.tabular.learners.text_encoding import fit_text
@@ -76,15 +79,20 @@ def test_recognition(values, expected):
 
 def test_the_counts_are_those_of_scikit_learn():
     notes = [*tickets(40)[0].note, "Ünï  ça\tva!", "ça va!"]
-    text, (_, blocks) = fit_text("note", Categories.of(notes), sparse=True)
+    text, (_, blocks) = fit_text("note", Categories.of(notes), np.arange(42), sparse=True)
     peers = (
-        CountVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), min_df=2),
-        CountVectorizer(analyzer="char_wb", ngram_range=(2, 4), min_df=2),
+        CountVectorizer(token_pattern=r"\w+", ngram_range=(1, 2)),
+        CountVectorizer(analyzer="char_wb", ngram_range=(1, 4)),
     )
     again = text(Categories.of(notes))[1]
     for part, block, later, peer in zip(text.parts, blocks, again, peers, strict=True):
-        counts = peer.fit_transform(notes).astype(float).sorted_indices()
-        assert part.vocabulary == tuple(peer.get_feature_names_out())
+        every, terms = peer.fit_transform(notes).toarray(), peer.get_feature_names_out()
+        common = (every > 0).sum(axis=0) >= 5
+        assert part.vocabulary == tuple(terms[common])
+        assert part.buckets == np.sum(~common) // 6 > 0
+        buckets = [zlib.crc32(term.encode()) % part.buckets for term in terms[~common]]
+        hashed = every[:, ~common] @ np.eye(part.buckets)[buckets]
+        counts = to_sparse(np.hstack([every[:, common], hashed]))
         assert np.allclose(block.toarray(), part.weights(counts)[1].toarray())
         assert np.array_equal(block.toarray(), later.toarray())
 
@@ -129,13 +137,12 @@ def test_a_readable_model_names_its_words():
     assert 'count of "' in "".join(describe_model(model.state_.core))
 
 
-def test_the_file_says_what_it_holds_and_holds_no_more(tmp_path):
+def test_copies_of_a_text_do_not_make_its_words_common():
     X, angry = tickets(90)
     X["note"] += [f" secret{n}z" for n in range(90)]
-    model = CertifiedClassifier(family="discriminant").fit(pd.concat([X, X]), np.tile(angry, 2))
-    with pytest.warns(Notice, match="pieces of words from 'note'"):
-        errbound.save(model, tmp_path / "m")
-    assert "secret" not in json.dumps(model.to_archive().manifest)
+    model = CertifiedClassifier(family="discriminant", text="note", independent=True)
+    model.fit(pd.concat([X] * 9), np.tile(angry, 9))
+    assert not re.search(r"secret\d", json.dumps(model.to_archive().manifest))
 
 
 def test_the_command(command):

@@ -147,7 +147,7 @@ def test_coverage_with_groups_whose_rows_are_copies():
         cell = rng.integers(12, size=30)
         y, groups = (rng.random(30) < CHANCE[cell]).astype(int), np.repeat(np.arange(30), 12)
         for declared in (groups, None):
-            model = CertifiedClassifier(0.1, family="bayes")
+            model = CertifiedClassifier(0.1, family="bayes", independent=declared is None)
             model.fit(CELLS.iloc[cell[groups]], y[groups], declared)
             failed[model.certificate_.unit] += true_error(model) > model.certificate_.upper
     assert within_delta(failed["group"], trials, 0.1)

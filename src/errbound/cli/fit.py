@@ -80,7 +80,7 @@ def fit(
         classical polynomial, rbf, linear, stumps or tree. For numbers: kernel, forest, boosting or
         ridge. May be repeated.
     exclude
-        A family not to try. A kernel model holds training rows. May be repeated.
+        A family not to try. May be repeated.
     criterion
         How to choose. auto mixes the candidates that best predict unseen rows. vc, occam, margin,
         mdl, evidence and prequential each pick one candidate of a classical family.

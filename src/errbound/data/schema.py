@@ -40,7 +40,7 @@ class ColumnSchema(State, frozen=True):
     order: Literal["", "dmy", "mdy", "ymd"] = ""  # of dates, if it was declared or showed
     declared: bool = False  # whether the user gave that order, or said that these are categories
     padded: bool = False  # whether two categories are one number, as 007 and 7 are
-    span: tuple[float, float] | None = None  # the least and greatest value
+    span: tuple[float, float] | None = None  # the least and greatest value, or round ones beyond
     missing: float = 0.0  # the share of rows
 
     def __post_init__(self) -> None:

@@ -11,8 +11,10 @@ it voids the certificate.
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
+import numpy as np
+
 from errbound import bounds
-from errbound.arrays import Ints
+from errbound.arrays import Bools, Ints
 from errbound.bounds.rounding import round_up
 from errbound.guarantee.certificate import Share
 from errbound.guarantee.split import Fold, Part
@@ -40,6 +42,11 @@ class Subset(Generic[S]):
     def rows(self) -> S:
         """Return a copy. It is made on demand, so that the folds' copies need not all be held."""
         return self._sample.take(self._rows)
+
+    def only(self, kept: Bools) -> "Subset[S]":
+        """Return the rows of a mask, for a learner that leaves some out. A unit may vanish."""
+        before = np.append(0, np.cumsum(kept))
+        return Subset(self._sample, Part(self._rows[kept], np.unique(before[self.starts])))
 
 
 class FoldModels(NamedTuple, Generic[M, T]):

@@ -62,7 +62,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         which of the classical "polynomial", "rbf", "linear", "stumps" and "tree" to pick from.
         None is all that go with the criterion.
     exclude : str, list of str or None, default=None
-        Families not to try. A kernel member holds training rows.
+        Families not to try.
     criterion : str, default="auto"
         "vc", "occam", "margin", "mdl", "evidence" or "prequential" picks one rung of a
         classical family, by fit plus penalty.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from errbound.arrays import Array, Floats
+from errbound.arrays import Array, Floats, Ints
 from errbound.data import frames
 from errbound.data.sample import Sample
 from errbound.data.schema import ColumnSchema, Schema, are_places
@@ -17,13 +17,16 @@ from errbound.data.spelling import as_number, folded, other_names, respellings, 
 from errbound.data.table import Categories, Column, Table
 from errbound.data.units import unit_doubt
 from errbound.errors import InputError
+from errbound.tabular.learners.rarity import rounded_span
 from errbound.wording import listed, quoted
 
 
 def fit_schema(sample: Sample, X: Any, y: Any, groups: Any) -> Schema:
     """Describe the rows of a fit. `X`, `y` and `groups` are as the user gave them."""
     table = sample.table or Table({})
-    columns = tuple(_described(table.read_as[name], c) for name, c in table.columns.items())
+    columns = tuple(
+        _described(table.read_as[name], c, sample.unit_of_row) for name, c in table.columns.items()
+    )
     return Schema(
         columns,
         len(columns) or (int(sample.X.shape[1]) if frames.is_sparse(sample.X) else None),
@@ -34,13 +37,14 @@ def fit_schema(sample: Sample, X: Any, y: Any, groups: Any) -> Schema:
     )
 
 
-def _described(known: ColumnSchema, column: Column) -> ColumnSchema:
+def _described(known: ColumnSchema, column: Column, units: Ints) -> ColumnSchema:
     if isinstance(column, Categories):
         numbers = [number for number in map(as_number, column.levels) if number]
         padded = len(set(numbers)) < len(numbers)
         return replace(known, padded=padded, missing=float(np.mean(column.codes < 0)))
-    values = column[np.isfinite(column)]
-    span = (float(values.min()), float(values.max())) if len(values) else None
+    present = np.isfinite(column)
+    values = column[present]
+    span = rounded_span(values, units[present]) if len(values) else None
     return replace(known, span=span, missing=1 - len(values) / len(column))
 
 

@@ -32,7 +32,7 @@ from errbound.tabular.columns import fit_schema
 from errbound.tabular.files.preprocessor import dumps
 from errbound.tabular.fitted import FittedTable, Segments, TableState
 from errbound.tabular.fitting.declared import find_declared, stored_roles, with_roles
-from errbound.tabular.fitting.disclosure import disclosure
+from errbound.tabular.fitting.disclosure import disclosure, without_rare_names
 from errbound.tabular.fitting.in_time import claimed, period_notices, stretches
 from errbound.tabular.fitting.independence import Units, grouped_by_source, with_copies_once
 from errbound.tabular.fitting.method import Method, Names, as_names, require_compatible
@@ -195,6 +195,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             ignored=method.ignored,
             **self._own_state(sample),
         )
+        fitted = without_rare_names(fitted, sample)
         self._adopt(fitted, certificate, model.preprocessor)
         self.estimators_ = list(model.estimators)
         self.segments_, unnamed = certify_segments(self.fitted_, sample, declared.by)
@@ -334,7 +335,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         return model
 
     def disclosure(self) -> str | None:
-        return disclosure(self.state_.core)
+        return disclosure(self.state_.core, self.preprocessor_ is not None)
 
     def check(self) -> Iterator[Check]:
         apart = ["preprocessor"] * (self.preprocessor_ is not None)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from errbound.arrays import Array
+from errbound.arrays import Array, Ints
 from errbound.data.frames import text_of
 from errbound.data.rungs import Rung
 from errbound.data.schema import Schema
@@ -25,7 +25,7 @@ from errbound.report.views import LadderView
 from errbound.tabular.columns import read_rows
 from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.families import TITLES
-from errbound.tabular.fold_model import Core, FoldModel
+from errbound.tabular.fold_model import Core, FoldModel, codes_in
 from errbound.tabular.learners import logarithm
 from errbound.tabular.learners.sparse_encoding import Encoded
 from errbound.tabular.new_rows import NewRows
@@ -52,11 +52,13 @@ class TableState(State, frozen=True, kw_only=True):
 class ClassifierState(TableState, frozen=True, kw_only=True):
     classes: tuple[bool | int | float | str, ...]  # of all the rows, so maybe more than the core's
     dtype: str  # of the labels
+    withheld: tuple[int, ...] = ()  # places of stand-ins in `classes`, in order of the true names
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(re.fullmatch(r"[<>|][biufUO]\d*", self.dtype), "type of label")
         require(set(self.core.labels) <= set(self.texts), "list of classes")
+        require(set(self.withheld) <= set(range(len(self.classes))), "list of classes")
 
     @property
     def class_array(self) -> Array:
@@ -66,6 +68,14 @@ class ClassifierState(TableState, frozen=True, kw_only=True):
     @property
     def texts(self) -> tuple[str, ...]:
         return tuple(str(text_of(value)) for value in self.class_array)
+
+    def places(self, levels: tuple[str, ...]) -> Ints:
+        """Return the place in `classes` of each class of the data that it was fitted to."""
+        places = codes_in(self.texts, levels)
+        unnamed = sorted(np.flatnonzero(places < 0).tolist(), key=levels.__getitem__)
+        for code, place in zip(unnamed, self.withheld, strict=False):
+            places[code] = place
+        return places
 
 
 @dataclass(frozen=True)

@@ -63,6 +63,8 @@ class Core(State, frozen=True):
     @property
     def rows_held(self) -> int:
         """How many rows of the data can be read back from it, at least."""
+        if self.encoder.shared_by:
+            return 0
         if isinstance(self.rule, Single):
             basis = self.rule.predictor.basis
             return len(basis.rows) if isinstance(basis, Landmarks) else 0

@@ -61,7 +61,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
     family : str, list of str or None, default=None
         Which of "kernel", "forest", "boosting" and "ridge" to mix. None is all.
     exclude : str, list of str or None, default=None
-        Families not to try. A kernel member holds training rows.
+        Families not to try.
     na_values : value, list of values or None, default=None
         Further values that mean missing in X, such as -999. They are kept in the model.
     time_limit : float or None, default=None

@@ -105,7 +105,7 @@ def test_fine_weights_match_logistic_regression():
 def test_feature_maps_reproduce_their_kernels():
     x = draw(40).x
     inputs = Inputs(standard_knots(x, 2), (4,))
-    points, directions = inputs.points(x), inputs.directions(x)
+    points, directions = inputs.embed(x), inputs.directions(x)
     cubic = (directions @ directions.T) ** 3
     rbf = 1 + np.exp(-2 * ((points[:, None] - points) ** 2).sum(axis=2))
     for basis, kernel in (

@@ -7,7 +7,8 @@ from errbound.compiled import stream
 from errbound.tabular.families import FAMILIES, families_for
 from errbound.tabular.learners import gradients
 from errbound.tabular.learners.encoding import Layout
-from errbound.tabular.learners.ladder import Ladder
+from errbound.tabular.learners.kernel_machine import PlannedKernel
+from errbound.tabular.learners.ladder import Candidate, Ladder
 from errbound.tabular.learners.mixture import mix
 from errbound.tabular.learners.training_set import ALL_SCORED, TrainingSet
 
@@ -24,11 +25,11 @@ def draw(rows, classes, seed):
 def fit_path(family, x, y, size=1):
     training_set = TrainingSet(x, y, np.arange(0, len(y) + 1, size), LAYOUT, seed=0)
     ladder = Ladder(0, family, training_set)
-    return (
-        training_set,
-        ladder,
-        [one for up in FAMILIES[family].paths for one in up(training_set, ladder)],
-    )
+    candidates = [one for up in FAMILIES[family].paths for one in up(training_set, ladder)]
+    for place, (predictor, trial) in enumerate(candidates):
+        if isinstance(predictor, PlannedKernel):
+            candidates[place] = Candidate(predictor.refit(training_set, 1), trial)
+    return training_set, ladder, candidates
 
 
 @each_family

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from errbound.tabular.families import FAMILIES, families_for
+from errbound.tabular.fitting.mixing import refit_kernels
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Ladder
 from errbound.tabular.learners.logarithm import choose_transform
@@ -40,7 +41,7 @@ def test_learns_a_bent_rule_of_numbers_and_categories(family, size):
     candidates = fit(family, rows)[1]
     x, truth, _ = draw(1000, 1)
     for candidate in candidates:
-        predictions = fit_regression([candidate], rows)[0].predict(x)[:, 0]
+        predictions = refit_kernels(fit_regression([candidate], rows)[0], rows).predict(x)[:, 0]
         assert np.abs(predictions - 1000 - 50 * truth).mean() < 50 * 0.09
     assert candidates
 
@@ -58,7 +59,7 @@ def test_cannot_shorten_noise_that_is_copied_within_groups(family, groups):
 def test_a_row_is_predicted_the_same_alone_or_among_others(family):
     x, truth, noise = draw(200, 0)
     rows = training_set(x, np.exp(2 * truth + noise / 3))
-    rule = fit_regression(fit(family, rows)[1], rows)[0]
+    rule = refit_kernels(fit_regression(fit(family, rows)[1], rows)[0], rows)
     alone = np.vstack([rule.predict(x[i : i + 1]) for i in range(40)])
     assert rule.transform.logarithm
     assert np.array_equal(alone, rule.predict(x)[:40])

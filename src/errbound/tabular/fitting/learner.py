@@ -16,7 +16,7 @@ from errbound.tabular.fitting import mixing
 from errbound.tabular.fitting.method import Method
 from errbound.tabular.fitting.own_estimators import COST, RawRows, fit_estimator
 from errbound.tabular.fitting.pilot import pilot_scores
-from errbound.tabular.fitting.preparation import Prepared, prepare
+from errbound.tabular.fitting.preparation import Prepared, prepare, without_rare_classes
 from errbound.tabular.fold_model import Core, FoldModel
 from errbound.tabular.learners import boosting, forest, sparse_ridge
 from errbound.tabular.learners.classical.single import Single
@@ -47,6 +47,7 @@ def learn(
 ) -> Work[FoldResult]:
     """Return a task for each ladder. The time limit is shared with the other `folds`."""
     mixed = method.criterion == "auto"
+    training = without_rare_classes(training, method)
     prepared = prepare(training, method, seed, fold)
     rows = prepared.training_set
     ladders: list[_Ladder] = [(n, None, 1) for n in method.families]
@@ -124,8 +125,13 @@ def _assemble(
     else:
         _, rule, rungs = picking.pick(paths, picking.rows_of(fold.training_set))
     rule = rule or Mixture(fold.training_set.log_prior, ())
+    pilot = None
+    if method.goal and not isinstance(rule, Regression):
+        pilot = pilot_scores(rule, fold.labels, paths, fold.training_set, method.grouped)
+    if not isinstance(rule, Single):
+        with one_thread():
+            rule = mixing.refit_kernels(rule, fold.training_set)
     core = Core(tuple(fold.kinds.items()), fold.labels, fold.encoder, rule)
-    pilot = pilot_scores(core, paths, fold.training_set, method.grouped) if method.goal else None
     estimators = tuple(paths[k].estimator if k in core.supplied else None for k in range(own))
     return FoldResult(
         FoldModel(fold.preprocessor, core, estimators),

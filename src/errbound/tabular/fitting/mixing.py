@@ -4,9 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from msgspec import structs
+
 from errbound.data.rungs import Rung
 from errbound.tabular.families import FAMILIES, PathFitter
 from errbound.tabular.learners import sparse_ridge
+from errbound.tabular.learners.kernel_machine import PlannedKernel
 from errbound.tabular.learners.ladder import Candidate, Ladder
 from errbound.tabular.learners.mixture import Mixture, mix
 from errbound.tabular.learners.regression import Regression, fit_regression
@@ -37,6 +40,18 @@ def fit_family(
         ladder.fail(FAMILIES[family].title, error)
         candidates = []
     return FittedPath(ladder.rungs, candidates, ladder.trimmed)
+
+
+def refit_kernels(rule: Mixture | Regression, training_set: TrainingSet) -> Mixture | Regression:
+    """Give the kernels that were kept their centres."""
+    members: list[Any] = list(rule.members)
+    total = sum(member.weight for member in members)
+    for place, member in enumerate(members):
+        if isinstance(member.predictor, PlannedKernel):
+            members[place] = structs.replace(
+                member, predictor=member.predictor.refit(training_set, member.weight / total)
+            )
+    return structs.replace(rule, members=tuple(members))
 
 
 def combine(

@@ -11,7 +11,7 @@ from errbound.guarantee.keys import shuffle_rows
 from errbound.tabular.criteria import picking
 from errbound.tabular.fitting.learner import share_time
 from errbound.tabular.fitting.method import Method
-from errbound.tabular.fitting.preparation import Choice, prepare
+from errbound.tabular.fitting.preparation import Choice, prepare, without_rare_classes
 from errbound.tabular.fold_model import Core, FoldModel, codes_in, encode
 from errbound.tabular.learners.classical.rows import EncodedRows
 from errbound.tabular.learners.encoding import Encoder
@@ -26,7 +26,7 @@ def certify_on_all_rows(
     shuffle = shuffle_rows(sample, method.seed_to_shuffle(seed))
     first, counted = (Subset(sample, part) for part in shuffle.pilot(centred))
     with one_thread():
-        pilot = prepare(first, method, seed)
+        pilot = prepare(without_rare_classes(first, method), method, seed)
         rows = counted_rows(counted, pilot.preprocessor, pilot.kinds, pilot.encoder, pilot.labels)
         seconds = share_time(method.seconds, [1] * len(method.families), 1, method.n_jobs)[0]
         shared = (

@@ -38,9 +38,9 @@ class Bayes(State, frozen=True, tag="Bayes"):
 def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
     y, classes, first = training_set.y, training_set.classes, training_set.first_scored
     totals, starts = np.bincount(y), training_set.starts[training_set.starts >= first]
-    candidates = []
+    units, candidates = training_set.unit_of_row, []
     for most in ladder.in_time(_BINS if training_set.layout.numeric else _BINS[:1], share=0.5):
-        edges = find_edges(training_set.x[:_EDGE_ROWS], training_set.layout.numeric, most)
+        edges = find_edges(training_set.x, training_set.layout.numeric, units, most, _EDGE_ROWS)
         bins, offsets = (
             to_bins(training_set.x, edges),
             bin_offsets(edges, training_set.layout.sizes),

@@ -6,14 +6,17 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import in_place, plain
+from errbound.tabular.learners.rarity import pooled_numbers
 
 _SAMPLE = 50_000
 _FEW_EDGES = 16  # comparing with each is quicker than a search
 
 
-def find_edges(x: Floats, numeric: int, bins: int) -> list[Floats]:
+def find_edges(
+    x: Floats, numeric: int, units: Ints, bins: int, rows: int = _SAMPLE
+) -> list[Floats]:
     """Return each numeric column's inner edges. A value on an edge is in the lower bin."""
-    columns = plain(np.sort(x[:_SAMPLE, :numeric].T, axis=1))
+    columns = plain(pooled_numbers(x, numeric, units, rows))
     steps, edges = np.empty(columns.shape[1], np.int64), np.empty(bins, np.float32)
     return [edges[: _set_edges(column, steps, edges)].copy() for column in columns]
 

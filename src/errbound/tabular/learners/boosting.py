@@ -106,7 +106,8 @@ def _per_output(margins: Floats, outputs: int) -> Floats:
 
 def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
     rows, first = np.arange(len(training_set.y)), training_set.first_scored
-    edges = find_edges(training_set.x, training_set.layout.numeric, 255 if first else 48)
+    numeric, units = training_set.layout.numeric, training_set.unit_of_row
+    edges = find_edges(training_set.x, numeric, units, 255 if first else 48)
     bins, offsets = to_bins(training_set.x, edges), bin_offsets(edges, training_set.layout.sizes)
     machines = [
         _Machine(training_set, bins, offsets, rows[~mask], rows[mask], training_set.seed + number)

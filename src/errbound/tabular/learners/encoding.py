@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from errbound.arrays import Floats
+from errbound.arrays import Floats, Ints
 from errbound.data.spelling import loosely, respellings, trimmed
 from errbound.data.state import State, require, require_array
 from errbound.data.table import Categories, Column, Kinds, Table
 from errbound.tabular.learners.added_columns import joined, widened
 from errbound.tabular.learners.calendar import Calendar
+from errbound.tabular.learners.rarity import SHARED_BY, count_units, fenced, is_shared, pooled
 from errbound.tabular.learners.sparse_encoding import Forms, SparseEncoder
 from errbound.tabular.learners.text_encoding import Text, fit_text
 
@@ -98,6 +99,7 @@ class Encoder(State, frozen=True):
     texts: tuple[Text, ...] = ()
     # Weights on the texts' terms, with the intercept last. Their scores follow the `numbers`.
     text_scores: Floats | None = None
+    shared_by: int = 0  # the units behind each value and centre; 0 where a file does not say
 
     def __post_init__(self) -> None:
         require(not (self.sparse and self.texts), "text beside sparse input")
@@ -175,7 +177,7 @@ class Encoder(State, frozen=True):
 
 
 def fit_forms(
-    table: Table, na: tuple[str, ...], text: Sequence[str], sparse: bool
+    table: Table, units: Ints, na: tuple[str, ...], text: Sequence[str], sparse: bool
 ) -> tuple[Encoder, Forms]:
     """Fit an encoder that also opens up dates and the `text` columns, and encode these rows.
 
@@ -184,9 +186,10 @@ def fit_forms(
     table = table.with_gaps(na)
     dated = [name for name, known in table.read_as.items() if known.type == "date"]
     dates = tuple(Calendar(name) for name in table.columns if name in dated)
-    fitted = [fit_text(name, table.columns[name], sparse) for name in text]
+    fitted = [fit_text(name, table.columns[name], units, sparse) for name in text]
     wider = widened(table, dates, texts := [expanded for _, expanded in fitted])
-    plain = fit_encoder(Table({n: c for n, c in wider.columns.items() if n not in text}))
+    wider = without_outliers(wider, units)
+    plain = fit_encoder(Table({n: c for n, c in wider.columns.items() if n not in text}), units)
     encoder = replace(
         plain,
         categories=tuple(part for part in plain.categories if part.column in table.columns),
@@ -197,41 +200,55 @@ def fit_forms(
     return encoder, Forms(encoder.matrix(wider), joined(texts) if sparse else None)
 
 
+def without_outliers(table: Table, units: Ints) -> Table:
+    """Return training rows as the encoder and the families may see them."""
+    return Table(
+        {
+            name: column if isinstance(column, Categories) else fenced(column, units)
+            for name, column in table.columns.items()
+        }
+    )
+
+
 def fit_encoder(
-    table: Table, na: tuple[str, ...] = (), sparse: SparseEncoder | None = None
+    table: Table, units: Ints, na: tuple[str, ...] = (), sparse: SparseEncoder | None = None
 ) -> Encoder:
     """Learn scales and levels from these rows alone, leaving out columns that never vary."""
     numbers: list[Number] = []
     categories: list[Category | Gap] = []
     for name, column in table.with_gaps(na).columns.items():
         if isinstance(column, Categories):
-            levels, counts = _common_levels(column)
+            levels, counts = _common_levels(column, units)
             if levels and counts[0] < len(column):
                 categories.append(Category(name, levels, loose=True))
             continue
-        present = np.sort(column[~np.isnan(column)])
-        if 0 < len(present) < len(column):
+        gaps = np.isnan(column)
+        if gaps.any() and is_shared(gaps, units) and is_shared(~gaps, units):
             categories.append(Gap(name))
-        if len(present) and present[0] < present[-1]:
-            numbers.append(_number(name, present))
-    return Encoder(tuple(numbers), tuple(categories), na, sparse)
+        present = column[~gaps]
+        if len(present) and present.min() < present.max():
+            numbers.append(_number(name, present, units[~gaps]))
+    return Encoder(tuple(numbers), tuple(categories), na, sparse, shared_by=SHARED_BY)
 
 
-def _number(name: str, ordered: Floats) -> Number:
+def _number(name: str, values: Floats, units: Ints) -> Number:
+    (ordered,) = pooled(values[None], units)
     median = ordered[len(ordered) // 2]
     with np.errstate(over="ignore"):
         distances = np.sort(np.abs(ordered[ordered != median] - median))
-    spread = min(distances[len(distances) // 2], np.finfo(np.float64).max)
-    return Number(name, float(median), float(spread))
+        spread = (
+            distances[len(distances) // 2] if len(distances) else np.abs(values - median).mean()
+        )
+    return Number(name, float(median), float(min(spread, np.finfo(np.float64).max)))
 
 
-def _common_levels(column: Categories) -> tuple[tuple[str | None, ...], list[int]]:
-    """Return the levels seen twice or more, commonest first, and their counts.
+def _common_levels(column: Categories, units: Ints) -> tuple[tuple[str | None, ...], list[int]]:
+    """Return the levels that enough units share, commonest first, and their counts of rows.
 
     Ties go by the text. The codes were numbered over all rows, so they must decide nothing.
     """
     counts = np.bincount(column.codes + 1)
     levels = (None, *column.levels)
-    common = sorted(np.flatnonzero(counts > 1), key=lambda c: (-counts[c], c > 0, levels[c] or ""))
-    common = common[:MOST_LEVELS]
+    shared = np.flatnonzero(count_units(column.codes + 1, units) >= SHARED_BY)
+    common = sorted(shared, key=lambda c: (-counts[c], c > 0, levels[c] or ""))[:MOST_LEVELS]
     return tuple(levels[c] for c in common), [int(counts[c]) for c in common]

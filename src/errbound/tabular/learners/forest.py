@@ -11,6 +11,7 @@ from errbound.tabular.learners.budget import Budget
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate, Ladder
 from errbound.tabular.learners.random_tree import cut_short, grow, vote
+from errbound.tabular.learners.rarity import secret_seed
 from errbound.tabular.learners.training_set import ALL_SCORED, TrainingSet
 from errbound.tabular.learners.trees import Trees, join
 
@@ -22,6 +23,7 @@ _MOST_CUTS = 150_000  # rows in one tree, times the cuts tried at a node
 _WEIGHING_CUTS = 60_000  # in a tree that serves only to weigh the features
 _LEAF_SIZES = np.array([20, 6, 1])
 _FLOOR = 0.02  # added to each share, so that a class with no vote keeps a finite score
+_GRAIN = 1 / 32  # of a leaf's mean, in standard scores, since a leaf may hold one row's target
 _STEPS = (2**31 - 1) // _MOST_ROWS  # on each side of 0, so that a tree's sums fit 32 bits
 
 
@@ -78,7 +80,7 @@ def fit_path(
     trees = join([cut_short(*tree, size, *rows) for tree in grown], numeric)
     if not training_set.regression:
         return [Candidate(Forest(trees), best)]
-    trees.values[:] *= step / len(grown)
+    trees.values[:] = np.round(trees.values * step / _GRAIN) * (_GRAIN / len(grown))
     return [Candidate(MeanForest(trees), best)]
 
 
@@ -99,7 +101,9 @@ def _labels(training_set: TrainingSet) -> tuple[Ints, float]:
 def _grow_forest(
     training_set: TrainingSet, trees: int, leaf_sizes: Ints, budget: Budget, cuts: int = _MOST_CUTS
 ) -> _Grown:
-    rng, state = np.random.default_rng(training_set.seed), stream(training_set.seed)
+    # A cut lies between two rows' values, so known draws would let those be solved for.
+    seed = secret_seed(training_set.seed, training_set.x)
+    rng, state = np.random.default_rng(seed), stream(seed)
     columns, (rows, width) = np.ascontiguousarray(training_set.x.T), training_set.x.shape
     first, unit_of_row, parts = (
         training_set.first_scored,

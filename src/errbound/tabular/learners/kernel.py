@@ -6,9 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from errbound.arrays import Floats, Ints
-from errbound.compiled import plain
 from errbound.tabular.learners import forest, ridge
-from errbound.tabular.learners.kernel_machine import Kernel, KernelSetting, fit_low_rank, similarity
+from errbound.tabular.learners.kernel_machine import (
+    KernelSetting,
+    PlannedKernel,
+    can_mix,
+    fit_low_rank,
+    similarity,
+)
 from errbound.tabular.learners.ladder import Candidate, Ladder
 from errbound.tabular.learners.metric import Weighted, rank_knots, standard_knots
 from errbound.tabular.learners.training_set import TrainingSet
@@ -29,6 +34,8 @@ _ROWS_PER_WEIGHT = 3
 
 
 def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
+    if not can_mix(training_set):
+        return []
     rows = _screening_rows(training_set)
     metrics = ladder.in_time(
         _metrics(training_set, rows), share=1 if len(rows) == len(training_set.y) else 0.3
@@ -45,7 +52,7 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
     for setting, _ in ladder.in_time(screened[:_KEPT], 0.7):
         candidates.append(_fit_exact(setting, factors, training_set, ladder))
         if not training_set.regression:
-            factors = [candidates[-1].predictor.gamma / setting.gamma]
+            factors = [candidates[-1].predictor.setting.gamma / setting.gamma]
     return candidates
 
 
@@ -53,12 +60,13 @@ def probe(training_sets: Sequence[TrainingSet]) -> list[Floats]:
     """Return one plain kernel's out-of-sample residuals for several targets of the same rows."""
     first, rows = training_sets[0], _screening_rows(training_sets[0])
     x, (numeric, width) = first.x[rows], (first.layout.numeric, first.layout.width)
-    metric = Weighted(False, rank_knots(x, numeric), np.ones(width, np.float32))
+    units = first.unit_of_row[rows]
+    metric = Weighted(False, rank_knots(x, numeric, units), np.ones(width, np.float32))
     points = metric.embed(x)
     distances = metric.distances(points, points)
     gram = similarity(distances, _PROBE_GAMMA / (float(distances.mean()) or 1))
     targets = np.hstack([one.targets(rows) for one in training_sets])
-    starts = ridge.unit_starts(first.unit_of_row[rows])
+    starts = ridge.unit_starts(units)
     return list((targets - ridge.at_penalty(gram, targets, starts, _PROBE_PENALTY)[1]).T)
 
 
@@ -81,7 +89,10 @@ def _metrics(training_set: TrainingSet, rows: Ints) -> Iterator[tuple[str, Weigh
         weightings["weighted "] = np.maximum(forest.importances(training_set, trees=20), 0) + 1e-9
     shapes = {"RBF": (True, standard_knots(x, numeric))}
     if numeric:
-        shapes["rank Laplace"] = (False, rank_knots(x, numeric))
+        shapes["rank Laplace"] = (
+            False,
+            rank_knots(training_set.x, numeric, training_set.unit_of_row),
+        )
     for name, (squared, knots) in shapes.items():
         # Two one-hot vectors that differ are at a squared distance of 2.
         scales = np.where(np.arange(width) < numeric, 1, 1 + squared)
@@ -106,7 +117,7 @@ def _screen(
         for penalty in grid.penalties:
             coefficients, fitted = ridge.at_penalty(gram.copy(), targets, starts, penalty)
             setting = KernelSetting(name, metric, gamma, penalty)
-            kernel = Kernel(metric, gamma, points, plain(coefficients, np.float64))
+            kernel = PlannedKernel(setting, coefficients)
             tried.append((setting, Candidate(kernel, ladder.score(str(setting), fitted, y))))
     return min(tried, key=lambda pair: pair[1].trial.bits)
 
@@ -122,8 +133,6 @@ def _fit_exact(
     for gamma in ladder.in_time(factor * setting.gamma for factor in factors):
         similarity(distances, gamma, out=gram)
         coefficients, fitted = ridge.at_penalty(gram, targets, training_set.starts, setting.penalty)
-        trial = ladder.score(str(setting._replace(gamma=gamma)), fitted)
-        tried.append(
-            Candidate(Kernel(metric, gamma, points, plain(coefficients, np.float64)), trial)
-        )
+        kernel = PlannedKernel(setting._replace(gamma=gamma), coefficients)
+        tried.append(Candidate(kernel, ladder.score(str(kernel.setting), fitted)))
     return min(tried, key=lambda candidate: candidate.trial.bits)

@@ -1,5 +1,6 @@
-"""The stored form of a kernel member, and its fit to tables too large for an exact one."""
+"""The stored form of a kernel member, and its fit on centres that are no training rows."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -9,22 +10,27 @@ import numpy as np
 from errbound.arrays import Floats
 from errbound.compiled import in_place, plain, product
 from errbound.data.state import State, require, require_array
+from errbound.tabular.learners.centres import Mixer, has_room
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate, Ladder, ScoredRung
-from errbound.tabular.learners.metric import Metric
+from errbound.tabular.learners.metric import Metric, Weighted
 from errbound.tabular.learners.ridge import LowRank
 from errbound.tabular.learners.training_set import TrainingSet
 from errbound.tabular.learners.vectorised import decay
 
 _BLOCK = 512  # rows whose kernel values are in memory at once
 _CENTRES, _CENTRES_PER_CLASS, _MOST_CENTRES = 800, 100, 3000
+# A refit has at most so many centres: for a row of classes, for a row of numbers, and in all.
+_CENTRES_PER_ROW, _REFITTED_CENTRES = (2, 1.4), 1300
+_LIGHTER = 0.15  # its penalty, against the exact machine's
+_KINKED_PENALTY = 0.02  # the least for a number under a Laplace kernel, or it swings between rows
 _MOST_ROWS = 25_000  # and the scored ones
 _FULL_GAIN = 0.06  # the share of the code that doubling a few centres must save, to earn all
 _LEAST_CENTRES, _CENTRES_IN_A_SECOND = 100, 600  # under a time limit; cost is their square
 
 
 class Kernel(State, frozen=True, tag="Kernel"):
-    """The sum over the centres, which are training rows, of a coefficient times a similarity."""
+    """The sum over the centres of a coefficient times a similarity."""
 
     metric: Metric
     gamma: float
@@ -76,15 +82,79 @@ class KernelSetting(NamedTuple):
         return f"{self.kernel}, gamma {self.gamma:.3g}, penalty {self.penalty:.3g}"
 
 
+class PlannedKernel(NamedTuple):
+    """A kernel that was scored with the rows as its centres. It cannot be stored until `refit`."""
+
+    setting: KernelSetting
+    coefficients: Floats  # (rows, outputs)
+
+    def check(self, layout: Layout, outputs: int) -> None:
+        self.setting.metric.check(layout)
+
+    def refit(self, training_set: TrainingSet, share: float) -> Kernel:
+        """Come as near to it as mixed centres allow. `share` is its part in the model.
+
+        More centres lie near the rows that have larger coefficients. The fit is to the exact
+        machine's values, with a penalty on its distance from that machine, which comes to ridge
+        on shifted targets.
+        """
+        _, metric, gamma, penalty = self.setting
+        rows = len(training_set.y)
+        per_row = _CENTRES_PER_ROW[training_set.regression]
+        size = math.ceil(min(per_row * rows, _REFITTED_CENTRES * share**0.5))
+        chances = np.cumsum(np.linalg.norm(self.coefficients, axis=1) ** 0.5 + 1e-9, dtype=float)
+        anchors = np.searchsorted(chances, (np.arange(size) + 0.5) / size * chances[-1])
+        mixer = _mixer(metric, training_set, rows)
+        centres = metric.embed(mixer.around(anchors))
+        if not len(centres):
+            return Kernel(metric, gamma, centres, np.zeros((0, training_set.outputs)))
+        lighter = _LIGHTER * penalty
+        if training_set.regression and not (isinstance(metric, Weighted) and metric.squared):
+            lighter = max(lighter, _KINKED_PENALTY)
+        targets = training_set.targets() - (penalty - lighter) * self.coefficients
+        solver = _solver(self.setting, centres, training_set.outputs)
+        solver.add(_blocks(self.setting, centres, mixer.points, targets))
+        return Kernel(metric, gamma, centres, solver.solve(lighter))
+
+
+def can_mix(training_set: TrainingSet) -> bool:
+    """Tell whether centres can be made, which takes enough units and room between the rows."""
+    rows = slice(min(training_set.first_scored, _MOST_ROWS) or None)
+    x, units = training_set.x[rows], training_set.unit_of_row[rows]
+    return has_room(x, training_set.layout, units)
+
+
+def _mixer(metric: Metric, training_set: TrainingSet, rows: int) -> Mixer:
+    """Mix the first `rows` rows."""
+    classes = None if training_set.regression else training_set.y[:rows]
+    x, units = training_set.x[:rows], training_set.unit_of_row[:rows]
+    return Mixer(x, training_set.layout.numeric, units, metric, classes)
+
+
+def _solver(setting: KernelSetting, centres: Floats, outputs: int) -> LowRank:
+    return LowRank(similarity(setting.metric.distances(centres, centres), setting.gamma), outputs)
+
+
+def _blocks(
+    setting: KernelSetting, centres: Floats, points: Floats, targets: Floats
+) -> Iterator[tuple[Floats, Floats]]:
+    """Yield the kernel between a few points and the centres, with those points' targets."""
+    for start in range(0, len(points), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        distances = setting.metric.distances(points[rows], centres)
+        yield similarity(distances, setting.gamma, out=distances).astype(np.float64), targets[rows]
+
+
 def fit_low_rank(setting: KernelSetting, training_set: TrainingSet, ladder: Ladder) -> Candidate:
     """Cost is the square of the centres, so classes get them as far as more are seen to help."""
     fitted = min(training_set.first_scored, _MOST_ROWS)
     size = min(fitted, _CENTRES + _CENTRES_PER_CLASS * training_set.outputs, _MOST_CENTRES)
     if size > (affordable := max(_LEAST_CENTRES, _CENTRES_IN_A_SECOND * ladder.seconds**0.5)):
         size, ladder.trimmed = int(affordable), True
-    rows = np.r_[:fitted, training_set.first_scored : len(training_set.y)]
-    points, targets = setting.metric.embed(training_set.x[rows]), training_set.targets(rows)
-    fit = partial(_fit_centres, setting, points, targets, fitted, ladder)
+    mixer = _mixer(setting.metric, training_set, fitted)
+    scored = setting.metric.embed(training_set.x[training_set.first_scored :])
+    targets = training_set.targets(np.r_[:fitted, training_set.first_scored : len(training_set.y)])
+    fit = partial(_fit_centres, setting, mixer, scored, targets, ladder)
     if not training_set.regression and size >= 8 * _LEAST_CENTRES:
         few, more = fit(size // 8), fit(size // 4)
         worth = (1 - more.trial.bits / few.trial.bits) / _FULL_GAIN
@@ -95,23 +165,16 @@ def fit_low_rank(setting: KernelSetting, training_set: TrainingSet, ladder: Ladd
 
 
 def _fit_centres(
-    setting: KernelSetting, points: Floats, targets: Floats, first: int, ladder: Ladder, size: int
+    setting: KernelSetting, mixer: Mixer, scored: Floats, targets: Floats, ladder: Ladder, size: int
 ) -> Candidate:
-    """Choose the penalty on the points from `first` on, then take those in too."""
-    metric, gamma = setting.metric, setting.gamma
-    centres = points[np.linspace(0, first - 1, size).astype(int)]
-
-    def blocks(start: int, stop: int) -> Iterator[tuple[Floats, Floats]]:
-        for low in range(start, stop, _BLOCK):
-            rows = slice(low, min(low + _BLOCK, stop))
-            distances = metric.distances(points[rows], centres)
-            yield similarity(distances, gamma, out=distances).astype(np.float64), targets[rows]
-
-    solver = LowRank(similarity(metric.distances(centres, centres), gamma), targets.shape[1])
-    solver.add(ladder.in_time(blocks(0, first), share=0.6))
+    """Fit the mixer's points, choose the penalty on the `scored` ones, then take those in too."""
+    metric, gamma, first = setting.metric, setting.gamma, len(mixer.points)
+    centres = metric.embed(mixer.around(np.linspace(0, first - 1, size).astype(int)))
+    solver = _solver(setting, centres, targets.shape[1])
+    solver.add(ladder.in_time(_blocks(setting, centres, mixer.points, targets[:first]), share=0.6))
     solutions = {setting.penalty * f: solver.solve(setting.penalty * f) for f in (10, 1, 0.1)}
     fitted: dict[float, list[Floats]] = {penalty: [] for penalty in solutions}
-    for kernel, block_targets in blocks(first, len(points)):
+    for kernel, block_targets in _blocks(setting, centres, scored, targets[first:]):
         solver.add([(kernel, block_targets)])
         for penalty, coefficients in solutions.items():
             fitted[penalty].append(kernel @ coefficients)

@@ -9,9 +9,15 @@ a metric learnt from the other parts.
 import numpy as np
 
 from errbound.arrays import Floats
-from errbound.compiled import in_place, plain
+from errbound.compiled import in_place
 from errbound.tabular.learners import ridge
-from errbound.tabular.learners.kernel_machine import Kernel, KernelSetting, fit_low_rank, similarity
+from errbound.tabular.learners.kernel_machine import (
+    KernelSetting,
+    PlannedKernel,
+    can_mix,
+    fit_low_rank,
+    similarity,
+)
 from errbound.tabular.learners.ladder import Candidate, Ladder
 from errbound.tabular.learners.metric import SMOOTHING, Projected, one_hot, standard_knots
 from errbound.tabular.learners.training_set import TrainingSet
@@ -29,7 +35,7 @@ _FLOOR = 0.01  # the least weight of a direction, against the mean
 
 def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
     numeric, sizes, _ = training_set.layout
-    if not 1 < numeric + sum(sizes) <= _MOST_INPUTS:
+    if not 1 < numeric + sum(sizes) <= _MOST_INPUTS or not can_mix(training_set):
         return []
     most = min(training_set.first_scored, _MOST_ROWS)
     if most > (affordable := max(_LEAST_ROWS, _ROWS_IN_A_SECOND * ladder.seconds**0.5)):
@@ -58,11 +64,9 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
         outer += matrix @ matrix.T
     matrix = _unit_scale(_root(outer, 0.0), inputs)
     metric = Projected(knots, sizes, matrix.astype(np.float64))
-    coefficients = plain(_solve(_gram(inputs @ matrix), targets), np.float64)
-    kernel = Kernel(metric, _GAMMA, metric.embed(training_set.x), coefficients)
-    return [
-        Candidate(kernel, ladder.score(str(KernelSetting(_NAME, metric, _GAMMA, _PENALTY)), fitted))
-    ]
+    setting = KernelSetting(_NAME, metric, _GAMMA, _PENALTY)
+    kernel = PlannedKernel(setting, _solve(_gram(inputs @ matrix), targets))
+    return [Candidate(kernel, ladder.score(str(setting), fitted))]
 
 
 def _learn(inputs: Floats, targets: Floats) -> Floats:

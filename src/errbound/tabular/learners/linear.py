@@ -11,6 +11,7 @@ from errbound.arrays import Floats
 from errbound.tabular.learners.discriminant import Discriminant, Flat
 from errbound.tabular.learners.ladder import Candidate, Ladder, ScoredRung
 from errbound.tabular.learners.metric import Knots, one_hot, standard_knots
+from errbound.tabular.learners.rarity import pooled
 from errbound.tabular.learners.ridge import Spectrum
 from errbound.tabular.learners.training_set import TrainingSet
 
@@ -52,7 +53,8 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
     pieces = min(_MOST_PIECES, (_MOST_INPUTS - inputs.shape[1]) // numeric) if numeric else 0
     if pieces > 1 and not ladder.is_spent(0.3):
         places = np.linspace(0, len(x) - 1, pieces + 1).astype(int)
-        corners = [np.unique(column) for column in np.sort(x[:, :numeric], axis=0)[places].T]
+        columns = pooled(x[:, :numeric].T, training_set.unit_of_row[rows])
+        corners = [np.unique(column[places]) for column in columns]
         ramps = [_ramps(x[:, place], at) for place, at in enumerate(corners)]
         broken = fit("broken lines", np.hstack([inputs, *ramps]))
         if broken.trial.bits < best.trial.bits:

@@ -30,7 +30,7 @@ def choose_transform(raw: TrainingSet, fold: int) -> tuple[TrainingSet, tuple[Ru
 
 
 def _transformed(raw: TrainingSet, logarithm: bool) -> TrainingSet:
-    transform = fit_transform(raw.y, logarithm)
+    transform = fit_transform(raw.y, raw.unit_of_row, logarithm)
     return replace(raw, y=transform(raw.y), transform=transform)
 
 

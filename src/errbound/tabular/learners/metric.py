@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from errbound.arrays import Floats
+from errbound.arrays import Floats, Ints
 from errbound.compiled import in_place, product
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.encoding import Layout
+from errbound.tabular.learners.rarity import pooled_numbers
 
-_KNOTS = 32
+_KNOTS, _RANKED = 32, 20_000  # for a column; and the rows that place them
 _REACH = 6.0  # standard deviations; values beyond are clipped
 SMOOTHING = np.float32(1e-4)  # added to squared distances whose mean is 1
 
@@ -107,14 +108,16 @@ def standard_knots(x: Floats, numeric: int) -> Knots:
     )
 
 
-def rank_knots(x: Floats, numeric: int) -> Knots:
+def rank_knots(x: Floats, numeric: int, units: Ints) -> Knots:
     """Map each number to its rank, from 0 to 2, with equal values at their middle rank."""
-    places = np.linspace(0, len(x) - 1, _KNOTS).round().astype(int)
+    columns = pooled_numbers(x, numeric, units, _RANKED)
+    rows = columns.shape[1]
+    places = np.linspace(0, rows - 1, _KNOTS).round().astype(int)
     knots = []
-    for column in np.sort(x[:, :numeric].T, axis=1):
+    for column in columns:
         values = np.unique(column[places])
         ranks = np.searchsorted(column, values) + np.searchsorted(column, values, side="right")
-        knots.append(np.array([values, ranks / len(x)]))
+        knots.append(np.array([values, ranks / rows]))
     return tuple(knots)
 
 

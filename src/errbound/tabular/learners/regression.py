@@ -11,6 +11,7 @@ from errbound.data.state import State, require
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate
 from errbound.tabular.learners.mixture import LEAST_WEIGHT, Predictor, scores_of
+from errbound.tabular.learners.rarity import pooled
 from errbound.tabular.learners.scale import ErrorScale, fit_scale
 from errbound.tabular.learners.sparse_encoding import Encoded, dense_part
 from errbound.tabular.learners.target_transform import TargetTransform
@@ -57,7 +58,7 @@ def fit_regression(
     """Return the rule and each candidate's weight in it, which is 0 for those left out."""
     assert training_set.transform
     y, weights = training_set.y[training_set.first_scored :], np.zeros(len(candidates))
-    bias, fitted = float(np.median(y)), np.zeros(len(y))
+    bias, fitted = 0.0, np.zeros(len(y))
     if candidates:
         scores = np.array([candidate.trial.scores[:, 0] for candidate in candidates], np.float64)
         bits = np.array([candidate.trial.bits for candidate in candidates])
@@ -67,6 +68,8 @@ def fit_regression(
             weights[kept], bias = _weights(scores[kept], y, alone[kept] / alone[kept].sum())
         weights[~kept] = 0
         fitted = weights @ scores
+    else:
+        bias = float(np.median(pooled(training_set.y[None], training_set.unit_of_row)))
     members = tuple(
         Summand(candidate.predictor, float(weight))
         for candidate, weight in zip(candidates, weights, strict=True)

@@ -27,7 +27,10 @@ def at_penalty(
 
     gram.flat[:: len(gram) + 1] += penalty
     lower = triangular.factor(gram.T)
-    coefficients = linalg.cho_solve((lower, True), targets.astype(gram.dtype), check_finite=False)
+    solve = linalg.get_lapack_funcs(
+        "potrs", [lower]
+    )  # on small grams, cho_solve's checks cost more
+    coefficients, _ = solve(lower, targets.astype(gram.dtype), lower=True)
     if first == len(gram):
         return coefficients, targets[first:]
     root = triangular.invert(lower[first:, first:]).T

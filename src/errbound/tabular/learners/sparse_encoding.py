@@ -9,10 +9,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from errbound.arrays import Floats, Ints
+from errbound.arrays import Bools, Floats, Ints
 from errbound.data.sparse_rows import Sparse
 from errbound.data.state import State, require, require_array
 from errbound.data.table import Table
+from errbound.tabular.learners.rarity import SHARED_BY, count_units_by_column
 
 _DENSE_COLUMNS, _DENSE_CELLS = 200, 50_000_000
 _LARGEST = 1e30  # of a value over its column's typical one
@@ -45,7 +46,7 @@ class SparseEncoder(State, frozen=True):
     """Damps large values, weights rare columns up, and scales each row to length 1."""
 
     width: int  # of the input
-    used: Ints  # the columns that the training rows have values in, rising
+    used: Ints  # the columns that enough training units have values in, rising
     typical: Floats  # each used column's geometric mean size
     rarity: Floats  # its inverse document frequency
     common: Ints  # places in `used` of the dense table's columns
@@ -84,14 +85,24 @@ class SparseEncoder(State, frozen=True):
         return table, sparse.csr_array((damped, place, starts), shape)
 
 
-def fit_sparse_encoder(X: Sparse, dense: int = _DENSE_COLUMNS) -> SparseEncoder:
-    """Learn the columns and their scales from these rows alone. Up to `dense` form the table."""
-    present = ~np.isnan(X.data)
-    columns, values = X.indices[present].astype(np.int64), X.data[present]
+def fit_sparse_encoder(X: Sparse, units: Ints) -> SparseEncoder:
+    """Learn from these rows alone the columns that enough units share, and their scales."""
+    from scipy import sparse
+
+    # The input may be far wider than memory, so its occupied columns are numbered first.
+    occupied, place = np.unique(X.indices, return_inverse=True)
+    narrow = sparse.csr_array((X.data, place, X.indptr), (X.shape[0], len(occupied)))
+    shared = count_units_by_column(narrow, units)[place] >= SHARED_BY
+    return weigh_columns(X, shared & ~np.isnan(X.data), _DENSE_COLUMNS, X.shape[1])
+
+
+def weigh_columns(X: Sparse, counted: Bools, dense: int, named: int) -> SparseEncoder:
+    """Learn from the `counted` entries. The table has up to `dense` of the first `named`."""
+    columns, values = X.indices[counted].astype(np.int64), X.data[counted]
     if not len(columns):  # a model needs a column, even one that never varies
         columns, values = np.zeros(1, np.int64), np.ones(1)
     used, place, counts = np.unique(columns, return_inverse=True, return_counts=True)
     typical = np.exp(np.clip(np.bincount(place, np.log(np.abs(values))) / counts, -600, 600))
     most = min(dense, max(_DENSE_CELLS // X.shape[0], 1))
-    common = np.sort(np.argsort(-counts, kind="stable")[:most])
+    common = np.sort(np.argsort(-counts[used < named], kind="stable")[:most])
     return SparseEncoder(X.shape[1], used, typical, 1 + np.log(X.shape[0] / counts), common)

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from errbound.arrays import Floats
+from errbound.arrays import Floats, Ints
 from errbound.data.state import State, require
+from errbound.tabular.learners.rarity import fenced, is_shared, shared_range
 
 _LOGARITHMS = (-700.0, 400.0)  # past which a prediction could vanish, or a sum overflow
-_PILE = 3  # rows at an extreme value, which make it a limit
+_GRAIN = 0.5  # standard scores, to which an end that is one unit's value is rounded outward
 _TAIL = 0.025  # of the rows, on each side of the bulk
 
 
@@ -60,24 +61,33 @@ class TargetTransform(State, frozen=True):
         return self.spread * (predictions if self.logarithm else np.ones(len(predictions)))
 
 
-def fit_transform(y: Floats, logarithm: bool) -> TargetTransform:
+def fit_transform(y: Floats, units: Ints, logarithm: bool) -> TargetTransform:
     """The fences stand well outside the bulk, so that a few wild values cannot steer a fit."""
     values = np.log(y) if logarithm else y
     low, high = np.quantile(values, [_TAIL, 1 - _TAIL], method="nearest")
     reach = 2 * (high - low) or np.inf
     values = np.clip(values, low - reach, high + reach)
-    spread = _spread(values)
-    stretch = math.log2(spread) + float(values.mean()) / math.log(2) if logarithm else 0.0
+    if shared_range(values, units):
+        values = fenced(values, units)
+    centre, spread = float(values.mean()), _spread(values)
+    stretch = math.log2(spread) + centre / math.log(2) if logarithm else 0.0
     if logarithm:
-        stretch -= math.log2(fit_transform(y, False).spread)
-    ends = float(values.min()), float(values.max())
-    return TargetTransform(logarithm, *ends, float(values.mean()), spread, stretch, *_limits(y))
+        stretch -= math.log2(fit_transform(y, units, False).spread)
+
+    def outward(end: float) -> float:
+        if is_shared(values == end, units):
+            return end
+        grains = math.ceil(abs(end - centre) / spread / _GRAIN)
+        return centre + math.copysign(grains * _GRAIN * spread, end - centre)
+
+    ends = outward(float(values.min())), outward(float(values.max()))
+    return TargetTransform(logarithm, *ends, centre, spread, stretch, *_limits(y, units))
 
 
-def _limits(y: Floats) -> tuple[float | None, float | None]:
-    """Return the extremes at which rows pile up. A target with no negative value stops at 0."""
+def _limits(y: Floats, units: Ints) -> tuple[float | None, float | None]:
+    """Return the extremes at which units pile up. A target with no negative value stops at 0."""
     least, most = float(y.min()), float(y.max())
-    piled = [np.count_nonzero(y == end) >= _PILE for end in (least, most)]
+    piled = [is_shared(y == end, units) for end in (least, most)]
     return least if piled[0] else 0.0 if least >= 0 else None, most if piled[1] else None
 
 

@@ -14,6 +14,11 @@ ALL_SCORED = 2500
 _MOST_SCORED = 10_000
 
 
+def units_of(starts: Ints) -> Ints:
+    """Return each row's unit, where unit u is the rows from starts[u] up to starts[u + 1]."""
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """Training rows, with the units (rows, or groups of rows) in random order."""
@@ -55,7 +60,7 @@ class TrainingSet:
 
     @property
     def unit_of_row(self) -> Ints:
-        return np.repeat(np.arange(self.units), np.diff(self.starts))
+        return units_of(self.starts)
 
     @property
     def first_scored(self) -> int:

@@ -111,7 +111,7 @@ def certifying_rows(model: FittedClassifier, X: Any, y: Any, groups: Any) -> Cer
     guess = fold.predict(fold.encode(rows))
     known = codes_in(names, guess.levels)
     said = np.append(known, len(names))[guess.codes]
-    truth = codes_in(names, sample.labels.levels)[sample.labels.codes[part.rows]]
+    truth = model.state.places(sample.labels.levels)[sample.labels.codes[part.rows]]
     if not math.isclose(total_loss(truth != said, part.starts), stated, abs_tol=1e-6):
         raise InputError("the model's errors are not those in its certificate; run errbound.verify")
     if (guess.codes < 0).any():

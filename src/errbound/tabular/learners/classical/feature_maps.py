@@ -40,13 +40,18 @@ class Inputs(State, frozen=True):
         check_knots(self.knots, layout)
         require(self.sizes == layout.sizes, "numbers of levels")
 
-    def points(self, x: Floats) -> Floats:
+    def embed(self, x: Floats) -> Floats:
         wide = one_hot(x, self.knots, self.sizes).astype(np.float64)
         return on_grid(wide / math.sqrt(max(x.shape[1], 1)), 18)
 
+    def distances(self, points: Floats, centres: Floats) -> Floats:
+        """Return the squared distances."""
+        lengths = (points * points).sum(axis=1)[:, None] + (centres * centres).sum(axis=1)
+        return np.asarray(lengths - 2 * points @ centres.T)
+
     def directions(self, x: Floats) -> Floats:
         """Return (1, point) at unit length. Scaling a row changes no linear classifier."""
-        lifted = np.column_stack([np.ones(len(x)), self.points(x)])
+        lifted = np.column_stack([np.ones(len(x)), self.embed(x)])
         return on_grid(lifted / np.sqrt((lifted * lifted).sum(axis=1, keepdims=True)), 24)
 
 
@@ -95,7 +100,7 @@ class Monomials(State, frozen=True, tag="Monomials"):
 
 
 class Landmarks(State, frozen=True, tag="Landmarks"):
-    """The kernel's features within the span of a few rows (Nystrom's method).
+    """The kernel's features within the span of a few centres (Nystrom's method).
 
     The kernel is RBF if `degree` is 0, with a constant feature added, and else polynomial.
     """
@@ -103,7 +108,7 @@ class Landmarks(State, frozen=True, tag="Landmarks"):
     inputs: Inputs
     degree: int
     gamma: float
-    rows: Floats  # (landmarks, layout.width), encoded rows of the data
+    rows: Floats  # (landmarks, layout.width), encoded as rows are
     whitening: Floats  # (landmarks, rank)
 
     @property
@@ -122,8 +127,7 @@ class Landmarks(State, frozen=True, tag="Landmarks"):
         if self.degree:
             cosines = self.inputs.directions(x) @ self.inputs.directions(self.rows).T
             return on_grid(math.prod([cosines] * self.degree), 20)  # type: ignore[arg-type]
-        a, b = self.inputs.points(x), self.inputs.points(self.rows)
-        squares = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T
+        squares = self.inputs.distances(self.inputs.embed(x), self.inputs.embed(self.rows))
         return on_grid(np.exp(np.maximum(-self.gamma * squares, -30)), 20)
 
     def features(self, x: Floats) -> Floats:
@@ -134,8 +138,7 @@ class Landmarks(State, frozen=True, tag="Landmarks"):
         return _in_blocks(block, x)
 
 
-def make_landmarks(inputs: Inputs, x: Floats, degree: int = 0, gamma: float = 0.0) -> Landmarks:
-    rows = x[np.linspace(0, len(x) - 1, min(len(x), MOST_FEATURES - 1)).astype(int)]
+def make_landmarks(inputs: Inputs, rows: Floats, degree: int = 0, gamma: float = 0.0) -> Landmarks:
     spectrum, basis = np.linalg.eigh(Landmarks(inputs, degree, gamma, rows, rows).kernel(rows))
     kept = spectrum > 1e-4
     whitening = on_grid(basis[:, kept] / np.sqrt(spectrum[kept]), 16)

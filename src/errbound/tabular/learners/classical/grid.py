@@ -61,7 +61,7 @@ class Grid(State, frozen=True):
 def make_grid(prior: EncodedRows, units: int) -> Grid:
     """More units can pay for finer thresholds."""
     numeric, sizes, _ = prior.layout
-    edges = find_edges(prior.x, numeric, min(max(math.isqrt(units), 4), 255))
+    edges = find_edges(prior.x, numeric, prior.unit_of_row, min(max(math.isqrt(units), 4), 255))
     numbers = prior.x[:, :numeric].astype(np.float64)
     return Grid(tuple(edges), numbers.mean(axis=0), np.maximum(numbers.std(axis=0), 1e-6), sizes)
 

@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 import numpy as np
 
+from errbound.arrays import Floats
+from errbound.tabular.learners.centres import Mixer, has_room
 from errbound.tabular.learners.classical.feature_maps import (
     MOST_FEATURES,
     Inputs,
@@ -53,20 +56,31 @@ def _inputs(prior: EncodedRows) -> Inputs:
     return Inputs(standard_knots(prior.x, prior.layout.numeric), prior.layout.sizes)
 
 
+def _centres(inputs: Inputs, prior: EncodedRows) -> Floats:
+    """They do not depend on the labels."""
+    if not has_room(prior.x, prior.layout, prior.unit_of_row):
+        raise ValueError("too few different rows or units to mix a kernel's centres from")
+    rows = len(prior.x)
+    anchors = np.linspace(0, rows - 1, min(rows, MOST_FEATURES - 1)).astype(int)
+    return Mixer(prior.x, prior.layout.numeric, prior.unit_of_row, inputs).around(anchors)
+
+
 def polynomial_plan(prior: EncodedRows, units: int) -> KernelPlan:
     inputs = _inputs(prior)
+    centres = cache(partial(_centres, inputs, prior))
     bases: dict[str, Landmarks | Monomials] = {}
     for degree in _DEGREES:
         if (full := Monomials(inputs, degree)).size <= MOST_FEATURES:
             bases[f"degree {degree}"] = full
         else:
-            bases[f"degree {degree}, low rank"] = make_landmarks(inputs, prior.x, degree=degree)
+            bases[f"degree {degree}, low rank"] = make_landmarks(inputs, centres(), degree=degree)
     return KernelPlan(bases, [_POLYNOMIAL_PENALTY])
 
 
 def rbf_plan(prior: EncodedRows, units: int) -> KernelPlan:
     inputs = _inputs(prior)
+    centres = _centres(inputs, prior)
     return KernelPlan(
-        {f"gamma {gamma:g}": make_landmarks(inputs, prior.x, gamma=gamma) for gamma in _GAMMAS},
+        {f"gamma {gamma:g}": make_landmarks(inputs, centres, gamma=gamma) for gamma in _GAMMAS},
         _PENALTIES,
     )

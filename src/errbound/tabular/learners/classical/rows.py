@@ -7,6 +7,7 @@ import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.tabular.learners.encoding import Layout
+from errbound.tabular.learners.training_set import units_of
 
 MOST_FITTED = 100_000  # rows that weights are fitted to; all rows are counted
 
@@ -22,6 +23,10 @@ class EncodedRows:
     @property
     def units(self) -> int:
         return len(self.starts) - 1
+
+    @property
+    def unit_of_row(self) -> Ints:
+        return units_of(self.starts)
 
     def between(self, low: int, high: int) -> "EncodedRows":
         """Return the units from `low` up to `high`."""
