@@ -401,8 +401,7 @@ def _contents(subject: Any) -> tuple[list[Certificate], list[Check]]:
         checks = [Check(False, fault) for fault in result.faults]
         return [result.certificate, *result.others], checks
 
-    from errbound.goals.from_scores import CertifiedRule
-    from errbound.goals.threshold import Threshold
+    from errbound.goals.from_scores import CertifiedRule, Threshold
     from errbound.metrics.evaluation import Certificates
     from errbound.results.gate import Gate
     from errbound.results.monitor import Monitor

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from errbound.audit import edge
+from errbound.audit.route import forget
 from errbound.bounds import pac_bayes_kl_upper
 from errbound.bounds.rounding import log_inverse_delta
 
@@ -26,9 +26,9 @@ def _no_divergence(mean, kl, n, delta, *, nats=0.0):
 
 @pytest.fixture(autouse=True)
 def _no_kept_certificates():
-    edge.forget()
+    forget()
     yield
-    edge.forget()
+    forget()
 
 
 @pytest.fixture
@@ -41,6 +41,6 @@ def plant(monkeypatch):
 
     def planted(fault):
         _replace(monkeypatch, *faults[fault])
-        edge.forget()
+        forget()
 
     return planted

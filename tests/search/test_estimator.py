@@ -32,7 +32,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from errbound import ComplexitySearch, InputError, bounds, codes
 from errbound.bounds.vc import vc_hypergeometric_upper
-from errbound.search.blocks import shuffled_plan
+from errbound.search.rows import shuffled_plan
 
 X, Y = make_moons(600, noise=0.25, random_state=0)
 TREE, LEAVES = DecisionTreeClassifier(random_state=0), {"max_leaf_nodes": [2, 8, 200]}

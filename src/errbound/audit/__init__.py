@@ -6,24 +6,20 @@ from fnmatch import fnmatchcase
 from functools import partial
 
 from errbound.audit import (
-    aiming,
     amounts,
     comparing,
     defaults,
     drift,
     fitting,
+    goals,
     honest,
     invalid,
     language,
     metrics,
-    overfit,
-    periods,
-    regression,
     reranking,
     results,
     runs,
     worst,
-    worst_goals,
 )
 from errbound.audit.route import Generator, Route
 from errbound.bounds import checks
@@ -37,22 +33,18 @@ ROUTES: dict[str, Route] = {
     name: route
     for module in (
         fitting,
-        regression,
-        periods,
         results,
         metrics,
         runs,
         defaults,
         amounts,
-        aiming,
+        goals,
         comparing,
         reranking,
         language,
         drift,
         honest,
         worst,
-        worst_goals,
-        overfit,
         invalid,
     )
     for name, route in module.ROUTES.items()
@@ -82,7 +74,8 @@ def audit_route(
     progress: Progress | None = None,
 ) -> Finding:
     """Audit one route. Its draws depend on its name and the seed, not on what else is audited."""
-    delta, seed = checks.delta(delta), checks.count("the seed", seed, high=2**53)
+    delta = checks.delta(delta)
+    seed = checks.count("the seed", seed, high=2**53)
     return audit_claims(
         partial(_trial, name, delta),
         trials=trials,

@@ -8,12 +8,11 @@ import numpy as np
 from msgspec.structs import asdict
 
 from errbound.arrays import Bools
-from errbound.audit.edge import UNITS, Edge
-from errbound.audit.route import Generator, Route
-from errbound.audit.sources import any_rate
+from errbound.audit.route import UNITS, Edge, Generator, Route, any_rate
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.judged import Judged
 from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.guarantee.evidence.quantile import Band
 from errbound.guarantee.tally import tally
 from errbound.results.certify import certify_judged, certify_quantile, certify_regression
 from errbound.simulate.claims import Claim
@@ -61,8 +60,8 @@ def _tied_quantile(rng: Generator, delta: float) -> Claim:
 def _band(rng: Generator, delta: float) -> Claim:
     """The errors follow Cauchy's law."""
     share = round(rng.uniform(0.5, 0.9), 3)
-    found = certify_regression(rng.standard_cauchy(400), np.zeros(400), delta, coverage=share)
-    return found, 2 / math.pi * math.atan(found.inputs["reach"])
+    certificate = certify_regression(rng.standard_cauchy(400), np.zeros(400), delta, coverage=share)
+    return certificate, 2 / math.pi * math.atan(Band.of(certificate).half_width)
 
 
 def _capped(bad: Bools, delta: float, **options: Any) -> Certificate:
@@ -72,8 +71,8 @@ def _capped(bad: Bools, delta: float, **options: Any) -> Certificate:
 def _rooted(rng: Generator, delta: float) -> Claim:
     rate = any_rate(rng)
     errors = np.where(rng.random(UNITS) < rate, -1e6, 1)
-    found = certify_regression(errors, np.zeros(UNITS), delta, metric="rmse", cap=4)
-    return found, math.sqrt(1 + 15 * rate)
+    certificate = certify_regression(errors, np.zeros(UNITS), delta, metric="rmse", cap=4)
+    return certificate, math.sqrt(1 + 15 * rate)
 
 
 def _squared_or_relative(metric: str, rng: Generator, delta: float) -> Claim:

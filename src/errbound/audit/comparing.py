@@ -10,9 +10,7 @@ import numpy as np
 
 from errbound.arrays import Array, Bools, Floats
 from errbound.audit.defaults import as_csv
-from errbound.audit.edge import UNITS, Edge
-from errbound.audit.route import Generator, Route
-from errbound.audit.sources import any_rate
+from errbound.audit.route import UNITS, Edge, Generator, Route, any_rate
 from errbound.errors import InputError
 from errbound.guarantee.certificate import IF_IN_RANGE, Certificate
 from errbound.guarantee.evidence.mean import BoundOptions
@@ -47,7 +45,8 @@ def _best(rng: Generator, delta: float, kind: str) -> bool:
 def _intervals(rng: Generator, delta: float, kind: str, differences: bool = False) -> Claims:
     means = any_rate(rng) + rng.uniform(0, 0.04, 3)
     standings = _leaderboard(rng, delta, kind, means).standings
-    claims, leader = list[Claim](), means[int(standings[0].name)]
+    claims = list[Claim]()
+    leader = means[int(standings[0].name)]
     for standing in standings:
         mean = means[int(standing.name)]
         if not differences:
@@ -64,14 +63,15 @@ def _ranks(rng: Generator, delta: float, kind: str) -> bool:
 
 
 def _slice_verdicts(rng: Generator, delta: float) -> bool:
-    found = compare(rng.random((1200, 2)), delta, by=np.arange(1200) % 3)
-    return all(part.best is None for part in found.slices.values())
+    result = compare(rng.random((1200, 2)), delta, by=np.arange(1200) % 3)
+    return all(part.best is None for part in result.slices.values())
 
 
 def _tasks(rng: Generator, delta: float, weighting: str) -> Claims:
     """Each model is much the better at one of two tasks, whose sizes are fixed."""
     means = np.repeat([[0.1, 0.4], [rng.uniform(0.5, 0.6), 0.1]], [180, 120], axis=0)
-    losses, tasks = rng.random(means.shape) < means, np.arange(300) >= 180
+    losses = rng.random(means.shape) < means
+    tasks = np.arange(300) >= 180
     leader, other = compare(losses, delta, tasks=tasks, weighting=weighting).standings
     truth = (means if weighting == "size" else means[[0, -1]]).mean(axis=0)
     assert other.difference is not None
@@ -83,13 +83,14 @@ def _gate(rng: Generator, delta: float, beyond: tuple[float, ...], graded: bool 
 
     At 0 it is exactly on the margin, and "proven worse" is false. A hair above, a pass is.
     """
-    by, margin = np.repeat(np.arange(len(beyond)), 600), rng.uniform(0.01, 0.05)
+    by = np.repeat(np.arange(len(beyond)), 600)
+    margin = rng.uniform(0.01, 0.05)
     means = rng.uniform(0.3, 0.5) + np.c_[np.zeros(len(by)), margin + np.array(beyond)[by]]
     losses = rng.beta(means, 1 - means) if graded else rng.random(means.shape) < means
     gate = compare(losses, delta, baseline=0, margin=margin, by=by if by[-1] else None).gate
     assert gate is not None
-    found = zip(gate.checks, beyond, strict=True)
-    wrongly_failed = any(check.outcome == "worse" and more <= 0 for check, more in found)
+    checks = zip(gate.checks, beyond, strict=True)
+    wrongly_failed = any(check.outcome == "worse" and more <= 0 for check, more in checks)
     return not (wrongly_failed or (gate.passed and max(beyond) > 0))
 
 
@@ -173,7 +174,7 @@ def compared_tables(
 
     judging = {name: options.pop(name) for name in ("missing", "baseline") if name in options}
     layout = LeaderboardOptions(higher_is_better=True, gaps_allowed="missing" in judging, **options)
-    terms = BoundOptions(delta, two_sided=True, assumed_range=layout.pass_at is None)
+    bound_options = BoundOptions(delta, two_sided=True, assumed_range=layout.pass_at is None)
     with TemporaryDirectory() as folder:
         for name, columns in tables.items():
             path = Path(folder, name)
@@ -181,7 +182,9 @@ def compared_tables(
             path.write_text(as_csv(columns), encoding="utf-8")
         paths = list(dict.fromkeys(Path(folder, Path(name).parts[0]) for name in tables))
         try:
-            return compare_leaderboard(read_leaderboard(paths, layout), layout, terms, **judging)
+            return compare_leaderboard(
+                read_leaderboard(paths, layout), layout, bound_options, **judging
+            )
         except InputError:
             return None
 

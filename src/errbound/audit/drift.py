@@ -5,13 +5,13 @@ from functools import cache, partial
 import numpy as np
 
 from errbound.arrays import Floats
-from errbound.audit.route import Generator, Route
-from errbound.audit.sources import any_rate
+from errbound.audit.route import Generator, Route, any_rate
 from errbound.bounds import change
 from errbound.results.monitor import Monitor
 from errbound.simulate.claims import Claim
 
-_RARE, _BOLD_ROWS = 1e-6, 1000
+_RARE = 1e-6
+_BOLD_ROWS = 1000
 
 
 def _judged(monitor: Monitor) -> Claim:
@@ -20,17 +20,20 @@ def _judged(monitor: Monitor) -> Claim:
 
 
 def _steady(rng: Generator, delta: float) -> Claim:
-    monitor = Monitor(delta, binary=True, require=(rate := any_rate(rng)), detect_change=True)
+    rate = any_rate(rng)
+    monitor = Monitor(delta, binary=True, require=rate, detect_change=True)
     monitor.update(rng.random(20_000) < rate)
     return _judged(monitor)
 
 
 def _bursts(rng: Generator, delta: float) -> Claim:
     """Ratings average 4.5 whatever came before, but are far wilder after a low one."""
-    stars, latest = [], 1.0
+    stars = []
+    latest = 1.0
     for draw in rng.random(2000).tolist():
         low = 1.0 if latest < 5 else 4.0
-        stars.append(latest := low if draw < 0.5 / (5 - low) else 5.0)
+        latest = low if draw < 0.5 / (5 - low) else 5.0
+        stars.append(latest)
     monitor = Monitor(delta, scores=True, range=(1, 5), require=4.5, detect_change=True)
     monitor.update(stars)
     return _judged(monitor)
@@ -39,14 +42,18 @@ def _bursts(rng: Generator, delta: float) -> Claim:
 @cache
 def _least_to_ring(delta: float) -> Floats:
     """Find by trial, for each row after none but zeros, the least loss that sets off the alarm."""
-    wealth, least = np.zeros(change.STAKES), []
+    wealth = np.zeros(change.STAKES)
+    least = []
     for rows in range(_BOLD_ROWS):
         low, high = _RARE, 1.0
         for _ in range(14):
-            middle, tried = (low * high) ** 0.5, wealth.copy()
+            middle = (low * high) ** 0.5
+            tried = wealth.copy()
             change.advance(tried, rows, np.array([middle]), _RARE, np.inf)
-            rings = change.is_proven(tried.tolist(), rows + 1, delta)
-            low, high = (low, middle) if rings else (middle, high)
+            if change.is_proven(tried.tolist(), rows + 1, delta):
+                high = middle
+            else:
+                low = middle
         least.append(high)
         change.advance(wealth, rows, np.zeros(1), _RARE, np.inf)
     return np.array(least)

@@ -1,25 +1,32 @@
-"""Routes that choose a classifier and certify it. Each truth is a sum over a finite table."""
+"""Routes that fit a model to a table and certify it. A classifier's truth is a finite sum."""
 
+from contextlib import suppress
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from msgspec import UNSET
+from scipy import stats
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from errbound.audit.route import Generator, Route
-from errbound.audit.sources import CLEAN, NOISY, ONE_IN_FIVE, RARE_CLASS, patients
+from errbound import goals
+from errbound.arrays import Floats, Ints
+from errbound.audit.route import CLEAN, NOISY, ONE_IN_FIVE, RARE_CLASS, Generator, Route, patients
 from errbound.errors import InputError
+from errbound.guarantee.evidence.best_fold import BestFold
+from errbound.guarantee.period import Period
 from errbound.results.certify import certify
 from errbound.results.estimators import certify_search
 from errbound.results.refit import certify_refit
 from errbound.simulate import FiniteTable
 from errbound.simulate.claims import Claim, Claims
 from errbound.tabular.classifier import CertifiedClassifier, certify_classes
+from errbound.tabular.regressor import CertifiedRegressor
 
 
 def _rows(
@@ -42,19 +49,21 @@ def _groups(
 def _classes(rng: Generator, delta: float) -> list[Claim]:
     """The bounds that a report adds. A class that is never predicted has no precision."""
     X, y = NOISY.sample(300, rng)
-    found = certify_classes(model := CertifiedClassifier(delta, family="bayes").fit(X, y), X, y)
+    model = CertifiedClassifier(delta, family="bayes").fit(X, y)
+    by_class = certify_classes(model, X, y)
 
-    def share(true: tuple[int, ...], said: tuple[int, ...]) -> float:
+    def share(true: tuple[int, ...], answers: tuple[int, ...]) -> float:
         return NOISY.expected_loss(
-            model, lambda a, b: np.isin(a, true) * np.isin(b, said) * 1.0
+            model, lambda a, b: np.isin(a, true) * np.isin(b, answers) * 1.0
         ).value
 
     claims: list[Claim] = []
     for label in (0, 1):
-        own, right = (label,), share((label,), (label,))
-        claims.append((found.recall[str(label)], right / share(own, (0, 1))))
-        if predicted := share((0, 1), own):
-            claims.append((found.precision[str(label)], right / predicted))
+        right = share((label,), (label,))
+        claims.append((by_class.recall[str(label)], right / share((label,), (0, 1))))
+        predicted = share((0, 1), (label,))
+        if predicted:
+            claims.append((by_class.precision[str(label)], right / predicted))
     return claims
 
 
@@ -89,15 +98,20 @@ def _patients(rng: Generator, delta: float) -> Claim:
     return model.certificate_, ONE_IN_FIVE.expected_loss(model)
 
 
-def _found_group(rng: Generator, delta: float, **options: Any) -> Claims:
-    """No groups are given. A patient's label is a coin flip, which only their own rows tell."""
-    count = int(rng.integers(8, 60))
+def rows_of_patients(rng: Generator, count: int) -> tuple[pl.DataFrame, Any, Any]:
+    """Return 12 nearly equal rows for each patient, with each row's label and patient."""
     X, y = coin_flips(rng, 2, rows=count)
     patient = rng.permutation(np.repeat(np.arange(count), 12))
     table = pl.DataFrame(X[patient] + rng.normal(0, 0.01, (len(patient), 2)), ["a", "b"])
+    return table, y[patient], patient
+
+
+def _found_group(rng: Generator, delta: float, **options: Any) -> Claims:
+    """No groups are given. A patient's label is a coin flip, which only their own rows tell."""
+    table, y, patient = rows_of_patients(rng, int(rng.integers(8, 60)))
     table = table.with_columns(patient_id=pl.Series([f"P{number}" for number in patient]))
     try:
-        return CertifiedClassifier(delta, **options).fit(table, y[patient]).certificate_, 0.5
+        return CertifiedClassifier(delta, **options).fit(table, y).certificate_, 0.5
     except InputError:
         return True  # a refusal claims nothing
 
@@ -112,7 +126,8 @@ def _distinct_rows(rng: Generator, delta: float) -> Claim:
 
 def _few_shuffles(rng: Generator, delta: float) -> Claim:
     """Only the label tells the rows apart. The seed is then drawn, so counts vary between runs."""
-    X, y = np.zeros((360, 1)), np.sort(rng.random(360) < 0.1)
+    X = np.zeros((360, 1))
+    y = np.sort(rng.random(360) < 0.1)
     model = CertifiedClassifier(delta, family="bayes").fit(X, y)
     return model.certificate_, 0.9 if model.predict(X[:1])[0] else 0.1
 
@@ -191,7 +206,8 @@ class _Below:
 def _refit(rng: Generator, delta: float) -> Claim:
     """The worst case: the new model errs wherever the old one does, and wherever they differ."""
     edge = rng.uniform(0.05, 0.3)
-    old, new = _Below(edge), _Below(edge + 0.1)
+    old = _Below(edge)
+    new = _Below(edge + 0.1)
     first = certify(old.predict(rng.random(300)), 0.8 * delta)
     return certify_refit(first, old, new, rng.random(5000), 0.2 * delta), new.edge
 
@@ -246,4 +262,216 @@ ROUTES = {
     "all-rows-noise": Route("Occam, 80 coin flips and 30 columns", _all_rows_on_noise),
     "search": Route("a grid search over 6 equally good models", _search),
     "refit": Route("a refit that is worse wherever it differs", _refit),
+}
+
+
+# Regressors. Rows are a few cells with known noise, so each truth is exact.
+
+
+_CELLS = np.linspace(-1, 1, 24)
+_GRID = (np.arange(20_000) + 0.5) / 20_000  # of probabilities, over which a capped error is summed
+
+
+class NoisyCurve(NamedTuple):
+    """In each cell the target is a centre, plus a spread times a draw from `law`."""
+
+    law: Any
+    centres: Floats = 3 * _CELLS
+    spreads: Floats = np.ones(len(_CELLS))
+
+    def sample(self, rows: int, rng: Generator) -> tuple[Floats, Floats]:
+        cells = rng.integers(len(_CELLS), size=rows)
+        noise = self.law.rvs(size=rows, random_state=rng)
+        return _CELLS[cells, None], self.centres[cells] + self.spreads[cells] * noise
+
+    def coverage(self, model: CertifiedRegressor) -> float:
+        lower, upper = model.predict_interval(_CELLS[:, None]).T
+        if hasattr(self.law, "pmf"):  # each value is tested as a row of it would be
+            steps = np.arange(self.law.support()[1] + 1)[:, None]
+            values = self.centres + self.spreads * steps
+            inside = (lower <= values) & (values <= upper)
+            return float((self.law.pmf(steps) * inside).sum(axis=0).mean())
+        below, above = (self.law.cdf((end - self.centres) / self.spreads) for end in (lower, upper))
+        return float(np.mean(above - below))
+
+    def capped_error(self, model: CertifiedRegressor, cap: float) -> float:
+        values = self.centres + self.spreads * self.law.ppf(_GRID)[:, None]
+        return float(np.minimum(np.abs(values - model.predict(_CELLS[:, None])), cap).mean())
+
+
+HEAVY_TAILS = NoisyCurve(stats.cauchy())
+UNEQUAL = NoisyCurve(stats.lognorm(0.6), np.ones(len(_CELLS)), np.exp(2 * _CELLS))
+TIES = NoisyCurve(stats.binom(6, 0.25), 1.0 * (_CELLS > 0))
+
+
+def _coverage(
+    rng: Generator, delta: float, source: NoisyCurve, rows: int = 240, **options: Any
+) -> Claim:
+    model = CertifiedRegressor(delta, **options).fit(*source.sample(rows, rng))
+    return model.certificate_, source.coverage(model)
+
+
+def _regression_groups(rng: Generator, delta: float) -> Claim:
+    """A group is copies of one row, and has more of them if it is easy."""
+    X, y = HEAVY_TAILS.sample(180, rng)
+    groups = rng.permutation(np.repeat(np.arange(180), np.where(abs(y - 3 * X[:, 0]) < 1, 6, 1)))
+    model = CertifiedRegressor(delta, coverage=0.8, family="ridge")
+    return model.fit(X[groups], y[groups], groups).certificate_, HEAVY_TAILS.coverage(model)
+
+
+def _regression_found_group(rng: Generator, delta: float) -> Claim:
+    """No groups are given. Nearly all of the noise is the patient's own."""
+    cells = rng.choice(_CELLS, 90)
+    patient_noise = rng.normal(0, 0.99**0.5, 90)
+    patient = rng.permutation(np.repeat(np.arange(90), 8))
+    table = pl.DataFrame({"x": cells[patient], "patient_id": [f"P{number}" for number in patient]})
+    y = 3 * cells[patient] + patient_noise[patient] + rng.normal(0, 0.1, len(patient))
+    model = CertifiedRegressor(delta, coverage=0.7, family="ridge").fit(table, y)
+    ends = model.predict_interval(pl.DataFrame({"x": _CELLS, "patient_id": "new"})).T
+    below, above = stats.norm.cdf(ends - 3 * _CELLS)
+    return model.certificate_, float(np.mean(above - below))
+
+
+def _capped(rng: Generator, delta: float) -> Claim:
+    model = CertifiedRegressor(delta, cap=4, family="ridge").fit(*HEAVY_TAILS.sample(240, rng))
+    return model.certificate_, HEAVY_TAILS.capped_error(model, 4)
+
+
+_RIDGE = partial(_coverage, family="ridge")
+ROUTES |= {
+    "fit-regression": Route(
+        "the default learner, 240 skewed rows of unequal spread", partial(_coverage, source=UNEQUAL)
+    ),
+    "fit-regression-heavy-tails": Route("ridge, Cauchy noise", partial(_RIDGE, source=HEAVY_TAILS)),
+    "fit-regression-ties": Route("ridge, a count with eight values", partial(_RIDGE, source=TIES)),
+    "fit-regression-one-fold": Route(
+        "ridge, one fold of 154 rows, unequal spread",
+        partial(_RIDGE, source=UNEQUAL, rows=616, folds=1),
+    ),
+    "fit-regression-groups": Route(
+        "ridge, 180 groups of copies, the easy ones larger", _regression_groups
+    ),
+    "fit-regression-found-group": Route(
+        "ridge, 90 patients, known only by patient_id", _regression_found_group
+    ),
+    "fit-regression-cap": Route("the capped mean absolute error, Cauchy noise", _capped),
+}
+
+
+# Rows in time, from a source that drifts, and bounds by segment.
+
+
+_DAYS = 40
+_FLIPS = np.linspace(0, 0.9, _DAYS) ** 2  # the chance on each day that a label is turned over
+_STAY = 20
+_AGEING = np.linspace(0, 0.5, _STAY)  # that chance on each day of a customer's stay
+
+
+def _drifting(rng: Generator, rows: int) -> tuple[Floats, Ints]:
+    """The day is the last column."""
+    (X, y) = NOISY.sample(rows, rng)
+    days = rng.integers(_DAYS, size=rows)
+    return np.c_[X, days], y ^ (rng.random(rows) < _FLIPS[days])
+
+
+def _period_of(model: CertifiedClassifier) -> Period:
+    period = BestFold.of(model.certificate_).period
+    assert period is not UNSET
+    return period
+
+
+def _last_period(model: CertifiedClassifier, days: Floats) -> float:
+    """Return the true error on the days after the last that trained, or on the latest alone."""
+    end = int(days[days < _period_of(model).first].max())
+    later = slice(end + 1, None) if np.mean(days <= end) >= 0.75 else int(days.max())
+    predicted = model.predict(np.c_[NOISY.inputs, np.zeros(len(NOISY.inputs))])
+    error = NOISY.joint[np.arange(len(predicted)), 1 - predicted].sum()
+    flip = np.mean(_FLIPS[later])
+    return float(error * (1 - flip) + (1 - error) * flip)
+
+
+def _in_time(rng: Generator, delta: float, copies: int = 1) -> Claim:
+    count = int(rng.integers(300, 500))
+    X, y = _drifting(rng, count)
+    rows = np.repeat(np.arange(count), rng.integers(1, copies + 1, count))
+    model = CertifiedClassifier(delta, family="bayes", time=2, ignore=2)
+    model.fit(X[rows], y[rows], rows if copies > 1 else None)
+    return model.certificate_, _last_period(model, X[:, 2])
+
+
+def _staying(rng: Generator, delta: float) -> Claim:
+    """Customers get noisier through their stay, and the file ends before the latest have left.
+
+    A claim that states no end is held to the whole of each stay.
+    """
+    began = rng.integers(_DAYS, size=300)
+    customer, age = np.divmod(np.arange(300 * _STAY), _STAY)
+    seen = began[customer] + age < _DAYS
+    customer = customer[seen]
+    age = age[seen]
+    x = rng.integers(2, size=len(age))
+    model = CertifiedClassifier(delta, family="bayes", time=1, ignore=1)
+    model.fit(np.c_[x, began[customer] + age], x ^ (rng.random(len(x)) < _AGEING[age]), customer)
+
+    period = _period_of(model)
+    days = range(began[began < period.first].max() + 1, _DAYS)
+    stays = [_DAYS - day if period.end is not UNSET else _STAY for day in days]
+    flip = np.mean([_AGEING[:stay].mean() for stay in stays])
+    error = np.mean(model.predict([[0, 0], [1, 0]]) != [0, 1])
+    return model.certificate_, float(error * (1 - flip) + (1 - error) * flip)
+
+
+def _two_columns(rng: Generator, delta: float) -> Claims:
+    """The second column says nothing, and has both common values and rare ones."""
+    X, y = NOISY.sample(900, rng)
+    model = CertifiedClassifier(delta, family="bayes", by=["x0", "x2"], ignore="x2")
+    model.fit(np.c_[X, rng.geometric(0.4, 900)], y)
+    predicted = model.predict(np.c_[NOISY.inputs, np.zeros(len(NOISY.inputs))])
+    wrong = NOISY.joint[np.arange(len(predicted)), 1 - predicted]
+    claims: list[Claim] = [(c, float(wrong.sum())) for c in model.segments_["x2"].values()]
+    for value, certificate in model.segments_["x0"].items():
+        inside = np.isclose(NOISY.inputs[:, 0], float(value))
+        claims.append((certificate, wrong[inside].sum() / NOISY.joint[inside].sum()))
+    return claims
+
+
+def _segments(rng: Generator, delta: float, goal: Any = None) -> Claims:
+    """The segments are the eight values of the first column."""
+    model = CertifiedClassifier(delta, family="bayes", by=0, goal=goal)
+    with suppress(goals.Unproven):
+        predicted = model.fit(*NOISY.sample(900, rng)).predict(NOISY.inputs)
+        claims: list[Claim] = []
+        for value, certificate in model.segments_["x0"].items():
+            joint = NOISY.joint * np.isclose(NOISY.inputs[:, :1], float(value))
+            if goal is None:
+                truth = joint[np.arange(len(predicted)), 1 - predicted].sum() / joint.sum()
+            else:  # the recall
+                truth = joint[:, 1] @ predicted / joint[:, 1].sum()
+            claims.append((certificate, truth))
+        return claims
+    return True  # a refusal claims nothing
+
+
+def _covered(rng: Generator, delta: float) -> Claims:
+    """The segments say nothing, so each one's true coverage is the model's."""
+    X, y = UNEQUAL.sample(600, rng)
+    model = CertifiedRegressor(delta, family="ridge", coverage=0.7, by=1, ignore=1)
+    model.fit(np.c_[X, rng.integers(3, size=600)], y)
+    cells = np.unique(UNEQUAL.sample(2000, np.random.default_rng(0))[0])
+    ends = model.predict_interval(np.c_[cells, cells]).T
+    below, above = UNEQUAL.law.cdf((ends - UNEQUAL.centres) / UNEQUAL.spreads)
+    return [(c, float(np.mean(above - below))) for c in model.segments_["x1"].values()]
+
+
+ROUTES |= {
+    "fit-time": Route("300 to 500 rows over 40 days, with labels that drift", _in_time),
+    "fit-time-groups": Route("the same, in groups of copies", partial(_in_time, copies=4)),
+    "fit-time-stays": Route("300 customers who get noisier, cut off by the file's end", _staying),
+    "fit-segments": Route("the error in eight segments at once, 900 rows", _segments),
+    "fit-segments-columns": Route("the same, with a second column of segments", _two_columns),
+    "fit-segments-recall": Route(
+        "recall in eight segments, at a threshold from the same fold",
+        partial(_segments, goal=goals.Recall(0.7, 1)),
+    ),
+    "regression-segments": Route("coverage in three segments, 600 rows", _covered),
 }

@@ -16,10 +16,9 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from errbound import goals
 from errbound.arrays import Floats, Ints
-from errbound.audit.aiming import COST, true_value
-from errbound.audit.fitting import coin_flips
-from errbound.audit.route import Generator, Route
-from errbound.audit.sources import PATIENT_ERROR, patients
+from errbound.audit.fitting import coin_flips, rows_of_patients
+from errbound.audit.goals import COST, true_value_on_scores
+from errbound.audit.route import PATIENT_ERROR, Generator, Route, patients
 from errbound.data.candidates import CandidateLists
 from errbound.goals.decision import AnyGoal
 from errbound.goals.from_scores import certify_goal, certify_threshold
@@ -45,7 +44,8 @@ def _searched(estimator: Any, X: Any, y: Any, delta: float) -> Certificate:
 
 def _sorted_search(rng: Generator, delta: float) -> Issued:
     """Of 1,850 rows, the search's own split holds out too few of the last tenth."""
-    y, always_zero = _sorted_labels(rng, 1850), DummyClassifier(strategy="constant", constant=0)
+    y = _sorted_labels(rng, 1850)
+    always_zero = DummyClassifier(strategy="constant", constant=0)
     return _searched(always_zero, rng.standard_normal((1850, 1)), y, delta), _RARE
 
 
@@ -73,12 +73,9 @@ def _copies_in_search(rng: Generator, delta: float) -> Issued:
 
 def _patients_in_search(rng: Generator, delta: float) -> Issued:
     """A patient's label is a coin flip, which only their own rows tell."""
-    count = int(rng.integers(20, 60))
-    X, y = coin_flips(rng, 2, rows=count)
-    patient = rng.permutation(np.repeat(np.arange(count), 12))
-    table = pl.DataFrame(X[patient] + rng.normal(0, 0.01, (len(patient), 2)), ["a", "b"])
+    table, y, patient = rows_of_patients(rng, int(rng.integers(20, 60)))
     table = table.with_columns(patient_id=patient)
-    return _searched(KNeighborsClassifier(1), table, y[patient], delta), 0.5
+    return _searched(KNeighborsClassifier(1), table, y, delta), 0.5
 
 
 def _always_zero() -> Any:
@@ -120,17 +117,21 @@ def _to_steps(scores: Floats, rng: Generator) -> Floats:
 
 def rounded_scores(rng: Generator, delta: float, exact: bool = False) -> Issued:
     """The scores are uniform, and those in use are not rounded. The wider, the fewer ties."""
-    low, width = rng.uniform(1, 1.1), 10 ** rng.uniform(-1, 0.4)
-    scores, truth = _to_steps(low + width * rng.random(300), rng), np.ones(300, bool)
-    found = certify_threshold(truth, scores, delta, positive=True, recall=0.99, exact=exact)
-    return found.certificate, min(1 - (found.threshold - low) / width, 1)
+    low = rng.uniform(1, 1.1)
+    width = 10 ** rng.uniform(-1, 0.4)
+    scores = _to_steps(low + width * rng.random(300), rng)
+    truth = np.ones(300, bool)
+    result = certify_threshold(truth, scores, delta, positive=True, recall=0.99, exact=exact)
+    return result.certificate, min(1 - (result.threshold - low) / width, 1)
 
 
 def _rounded_alarms(rng: Generator, delta: float) -> Issued:
-    low, width = rng.uniform(1, 1.1), 10 ** rng.uniform(-1, 0.4)
-    scores, truth = _to_steps(low + width * rng.random(301), rng), np.arange(301) == 0
-    found = certify_threshold(truth, scores, delta, positive=True, false_positive_rate=0.01)
-    return found.certificate, max(1 - (found.threshold - low) / width, 0)
+    low = rng.uniform(1, 1.1)
+    width = 10 ** rng.uniform(-1, 0.4)
+    scores = _to_steps(low + width * rng.random(301), rng)
+    truth = np.arange(301) == 0
+    result = certify_threshold(truth, scores, delta, positive=True, false_positive_rate=0.01)
+    return result.certificate, max(1 - (result.threshold - low) / width, 0)
 
 
 def _rounded_for_goal(rng: Generator, delta: float, goal: AnyGoal) -> Claims:
@@ -143,10 +144,8 @@ def _rounded_for_goal(rng: Generator, delta: float, goal: AnyGoal) -> Claims:
     points = rng.integers(400, size=3000)
     y = (rng.random(3000) < chance[points]).astype(int)
     with suppress(goals.Unproven):
-        found = certify_goal(goal, y, scores[points].round(1), delta, positive=1)
-        said = found.rule.decide(np.c_[1 - scores, scores])
-        sets = found.predict_set(scores) * 1.0 if isinstance(goal, goals.Sets) else None
-        return [(found.certificate, true_value(goal, np.c_[1 - chance, chance] / 400, said, sets))]
+        result = certify_goal(goal, y, scores[points].round(1), delta, positive=1)
+        return [(result.certificate, true_value_on_scores(goal, result, scores, chance))]
     return True  # a refusal claims nothing
 
 

@@ -9,8 +9,7 @@ from errbound import bounds
 from errbound.audit.fitting import BestColumns, coin_flips
 from errbound.audit.honest import copies, rounded_scores
 from errbound.audit.language import next_word
-from errbound.audit.route import Generator, Route
-from errbound.audit.sources import NOISY, PATIENT_ERROR, any_rate, patients
+from errbound.audit.route import NOISY, PATIENT_ERROR, Generator, Route, any_rate, patients
 from errbound.results.certify import certify
 from errbound.results.counts import certify_counts
 from errbound.simulate.claims import Claim
@@ -34,7 +33,8 @@ def _best_of_many(rng: Generator, delta: float) -> Claim:
 
 def _best_fold(rng: Generator, delta: float) -> Claim:
     model = CertifiedClassifier(delta, family="bayes").fit(*NOISY.sample(600, rng))
-    n, observed = model.certificate_.n, model.certificate_.observed
+    n = model.certificate_.n
+    observed = model.certificate_.observed
     return certify_counts(round(observed * n), n, delta), NOISY.expected_loss(model)
 
 
@@ -44,7 +44,8 @@ def _groups_as_rows(rng: Generator, delta: float) -> Claim:
 
 def _peeking(rng: Generator, delta: float) -> Claim:
     """It stops at the row, of 2,000, where the error is furthest below what was hoped for."""
-    rows, errors = np.arange(1, 2001), np.cumsum(rng.random(2000) < 0.2)
+    rows = np.arange(1, 2001)
+    errors = np.cumsum(rng.random(2000) < 0.2)
     stop = np.argmin((errors - 0.2 * rows + 0.5) / np.sqrt(rows))
     return certify_counts(int(errors[stop]), int(rows[stop]), delta), 0.2
 

@@ -58,26 +58,31 @@ def _each_loss(rng: Generator, trees: int, loss: str) -> Floats:
 
 def _parse(rng: Generator, delta: float, loss: str, gain: bool = False, copies: int = 1) -> Claim:
     """The gain is over a grammar from fewer trees. A document is `copies` of one sentence."""
-    source, units = _source(), 200 // copies
-    own, base = _each_loss(rng, 30, loss), _each_loss(rng, 4, loss)
-    drawn = np.repeat(rng.choice(len(own), units, p=source.probabilities), copies)
+    source = _source()
+    units = 200 // copies
+    losses = _each_loss(rng, 30, loss)
+    base = _each_loss(rng, 4, loss)
+    drawn = np.repeat(rng.choice(len(losses), units, p=source.probabilities), copies)
     documents = np.arange(len(drawn)) // copies if copies > 1 else None
     claims = certify_parses(
-        own[drawn], base[drawn], documents, loss, BoundOptions.checked(delta, 1, False)
+        losses[drawn], base[drawn], documents, loss, BoundOptions.checked(delta, 1, False)
     )
     if gain and claims.gain:
-        return claims.gain, float(source.probabilities @ (base - own))
-    return claims.loss, float(source.probabilities @ own)
+        return claims.gain, float(source.probabilities @ (base - losses))
+    return claims.loss, float(source.probabilities @ losses)
 
 
 def _parse_sorted(rng: Generator, delta: float) -> Claim:
     """Seed 0 alone would take too much of its quarter from the start of 286 sentences."""
-    source, own, base = _source(), _each_loss(rng, 30, "f1"), _each_loss(rng, 2, "f1")
-    drawn, helped = rng.choice(len(own), 286, p=source.probabilities), own < base - 1e-9
+    source = _source()
+    losses = _each_loss(rng, 30, "f1")
+    base = _each_loss(rng, 2, "f1")
+    drawn = rng.choice(len(losses), 286, p=source.probabilities)
+    helped = losses < base - 1e-9
     drawn = drawn[np.argsort(~helped[drawn], kind="stable")]
     apart = drawn[set_apart(None, [source.trees[place] for place in drawn], seed=0) >= 0]
     claims = certify_parses(
-        own[apart], base[apart], None, "f1", BoundOptions.checked(delta, 1, False)
+        losses[apart], base[apart], None, "f1", BoundOptions.checked(delta, 1, False)
     )
     assert claims.helps is not None
     return claims.helps, float(source.probabilities @ helped)

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from errbound.arrays import Floats
-from errbound.audit.route import Generator, Route
-from errbound.audit.sources import PATIENT_ERROR, patients
+from errbound.audit.route import PATIENT_ERROR, Generator, Route, patients
 from errbound.goals.from_scores import certify_threshold
 from errbound.results.certify import certify_predictions
 from errbound.simulate.claims import Claim
@@ -18,13 +17,15 @@ _COSTS = np.array([[0, 1, 1], [4, 0, 1], [10, 2, 0]])
 
 def true_metrics(joint: Floats) -> dict[str, Floats]:
     """Return each metric's true values, for each class where it has classes."""
-    right, true, said = np.diag(joint), joint.sum(axis=1), joint.sum(axis=0)
+    right = np.diag(joint)
+    true = joint.sum(axis=1)
+    predicted = joint.sum(axis=0)
     return {
         "accuracy": right.sum(keepdims=True),
         "recall": right / true,
-        "precision": right / said,
-        "f1": 2 * right / (true + said),
-        "fpr": (said - right) / (1 - true),
+        "precision": right / predicted,
+        "f1": 2 * right / (true + predicted),
+        "fpr": (predicted - right) / (1 - true),
         "balanced-error": 1 - (right / true).mean(keepdims=True),
     }
 
@@ -34,48 +35,54 @@ _TRUE["error"] = np.array([1 - np.trace(_CONFUSION)])
 
 
 def _metric(rng: Generator, delta: float, metric: str) -> list[Claim]:
-    truth, said = np.divmod(rng.choice(9, 400, p=_CONFUSION.ravel()), 3)
+    truth, predicted = np.divmod(rng.choice(9, 400, p=_CONFUSION.ravel()), 3)
     costs = {true: dict(enumerate(row)) for true, row in enumerate(_COSTS.tolist())}
     options: dict[str, Any] = {"costs": costs} if metric == "cost" else {"classes": [0, 1, 2]}
-    found = certify_predictions(truth, said, delta, metric=metric, **options)
-    return list(zip(found, _TRUE[metric], strict=True))
+    certificates = certify_predictions(truth, predicted, delta, metric=metric, **options)
+    return list(zip(certificates, _TRUE[metric], strict=True))
 
 
 def _recall_by_groups(rng: Generator, delta: float) -> Claim:
     wrong, groups = patients(rng)
     truth = rng.random(len(wrong)) < 0.3
-    found = certify_predictions(truth, truth ^ wrong, delta, groups, metric="recall", positive=True)
-    return found[0], 1 - PATIENT_ERROR
+    certificates = certify_predictions(
+        truth, truth ^ wrong, delta, groups, metric="recall", positive=True
+    )
+    return certificates[0], 1 - PATIENT_ERROR
 
 
 def _f1_by_groups(rng: Generator, delta: float) -> Claim:
     """Hard groups have fewer positive rows, and groups of 2 rows count as much as those of 12."""
     kinds = rng.integers(2, size=80)
     groups = np.repeat(np.arange(80), np.where(kinds, 2, 12))
-    positive, wrong = np.array([0.6, 0.2]), np.array([0.05, 0.4])
+    positive = np.array([0.6, 0.2])
+    wrong = np.array([0.05, 0.4])
     truth, erred = (rng.random(len(groups)) < rate[kinds[groups]] for rate in (positive, wrong))
-    found = certify_predictions(truth, truth ^ erred, delta, groups, metric="f1", positive=True)
+    certificates = certify_predictions(
+        truth, truth ^ erred, delta, groups, metric="f1", positive=True
+    )
     hits = positive @ (1 - wrong)
-    return found[0], 2 * hits / (2 * hits + wrong.sum())
+    return certificates[0], 2 * hits / (2 * hits + wrong.sum())
 
 
 def _threshold(rng: Generator, delta: float, recall: bool) -> Claim:
     """Negative scores are uniform on [0, 1] and positive ones on [1/2, 3/2]."""
     truth = rng.random(600) < 0.5
-    scores, find = rng.random(600) + truth / 2, partial(certify_threshold, positive=True)
+    scores = rng.random(600) + truth / 2
+    find = partial(certify_threshold, positive=True)
     if recall:
-        found = find(truth, scores, delta, recall=0.9)
-        return found.certificate, 1.5 - found.threshold
-    found = find(truth, scores, delta, false_positive_rate=0.1)
-    return found.certificate, 1 - found.threshold
+        result = find(truth, scores, delta, recall=0.9)
+        return result.certificate, 1.5 - result.threshold
+    result = find(truth, scores, delta, false_positive_rate=0.1)
+    return result.certificate, 1 - result.threshold
 
 
 def _tied_threshold(rng: Generator, delta: float) -> Claim:
     """Scores take 50 values, so the rule's treatment of ties counts."""
     scores = rng.integers(50, size=600)
-    found = certify_threshold(np.ones(600, int), scores, delta, positive=1, recall=0.901)
-    flags = np.greater_equal if found.rule == ">=" else np.greater
-    return found.certificate, flags(np.arange(50), found.threshold).mean()
+    result = certify_threshold(np.ones(600, int), scores, delta, positive=1, recall=0.901)
+    flags = np.greater_equal if result.rule == ">=" else np.greater
+    return result.certificate, flags(np.arange(50), result.threshold).mean()
 
 
 ROUTES = {

@@ -17,8 +17,8 @@ _NOISY = PlantedLists([1.5, -1, 0.5, 0, 0, 0], candidates=3, lists=200)
 _CLEAN = PlantedLists([24, -16, 8, 0], candidates=3, lists=200)
 
 
-def _graded(y: Array, said: Array) -> Array:
-    return np.asarray(np.sqrt(np.abs(y - said) / 2))
+def _graded(y: Array, predicted: Array) -> Array:
+    return np.asarray(np.sqrt(np.abs(y - predicted) / 2))
 
 
 def _rerank(
@@ -53,9 +53,8 @@ def _rerank(
     if not gain:
         return model.certificate_, truth
     assert model.gain_ is not None
-    return model.gain_, source.expected_loss(
-        lambda X: X[:, :, 0].argmax(axis=1), loss
-    ).value - truth
+    base = source.expected_loss(lambda X: X[:, :, 0].argmax(axis=1), loss).value
+    return model.gain_, base - truth
 
 
 _QUICK = partial(_rerank, method="perceptron", setting=3)

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from errbound.audit.fitting import SignOfColumn
-from errbound.audit.route import Generator, Route
-from errbound.audit.sources import NOISY, PATIENT_ERROR, any_rate, patients
+from errbound.audit.route import NOISY, PATIENT_ERROR, Generator, Route, any_rate, patients
 from errbound.results.certify import certify, certify_slices
 from errbound.results.counts import certify_counts
 from errbound.results.estimators import certify_estimator
@@ -72,20 +71,22 @@ def _uneven_groups(rng: Generator, delta: float) -> Claim:
 
 
 def _slices(rng: Generator, delta: float) -> list[Claim]:
-    by, rates = rng.integers(5, size=1000), rng.uniform(0.05, 0.5, 5)
-    found = certify_slices(rng.random(1000) < rates[by], by, delta)
-    return [(certificate, rates[int(name)]) for name, certificate in found.items()]
+    by = rng.integers(5, size=1000)
+    rates = rng.uniform(0.05, 0.5, 5)
+    result = certify_slices(rng.random(1000) < rates[by], by, delta)
+    return [(certificate, rates[int(name)]) for name, certificate in result.items()]
 
 
 def _estimator(rng: Generator, delta: float) -> Claim:
-    model, sample = SignOfColumn(1), NOISY.sample(int(rng.integers(100, 300)), rng)
+    model = SignOfColumn(1)
+    sample = NOISY.sample(int(rng.integers(100, 300)), rng)
     return certify_estimator(model, *sample, delta), NOISY.expected_loss(model)
 
 
 def _monitor(rng: Generator, delta: float, binary: bool) -> list[Claim]:
     """Each of two monitors stops at the first row where its side of the interval is false."""
     mean = any_rate(rng)
-    values: Any = rng.random(2000) < mean if binary else rng.binomial(4, mean, 500) / 4
+    values: Any = (rng.random(2000) < mean) if binary else rng.binomial(4, mean, 500) / 4
     claims = list[Claim]()
     for scores in (False, True):
         monitor = Monitor(delta, scores=scores, binary=binary, require=mean)

@@ -7,9 +7,8 @@ import numpy as np
 
 from errbound.arrays import Bools
 from errbound.audit.comparing import compared_tables, names_no_best, tied_scores
-from errbound.audit.edge import UNITS, Edge
 from errbound.audit.metrics import true_metrics
-from errbound.audit.route import Generator, Route
+from errbound.audit.route import UNITS, Edge, Generator, Route
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.io.trec import Topics
@@ -31,14 +30,16 @@ def _unlike(rng: Generator, delta: float, weighting: str) -> list[Claim]:
     """The small tasks are the hard ones, so the weighting matters."""
     tasks = np.repeat(np.arange(3), _SIZES)
     losses = (rng.random(len(tasks)) < _RATES[tasks]) * 0.9 + 0.1
-    found, means = certify_run(losses, tasks, delta, weighting=weighting), _RATES * 0.9 + 0.1
+    result = certify_run(losses, tasks, delta, weighting=weighting)
+    means = _RATES * 0.9 + 0.1
     average = np.average(means, weights=_SIZES if weighting == "size" else None)
-    return [(found.overall, float(average)), *zip(found.tasks.values(), means, strict=True)]
+    return [(result.overall, float(average)), *zip(result.tasks.values(), means, strict=True)]
 
 
 def _shared(rng: Generator, delta: float) -> Claim:
     """Eight tasks are copies of one, as when they ask the same questions."""
-    rate, (tasks, items) = rng.uniform(0.2, 0.5), np.divmod(np.arange(8 * 40), 40)
+    rate = rng.uniform(0.2, 0.5)
+    (tasks, items) = np.divmod(np.arange(8 * 40), 40)
     wrong = (rng.random(40) < rate)[items]
     return certify_run(wrong, tasks, delta, items, overall_only=True).overall, rate
 
@@ -55,7 +56,8 @@ def _collapsed_task(rng: Generator, delta: float) -> bool:
 
 def _tasks_on_the_margin(rng: Generator, delta: float, beyond: float) -> bool:
     """Three tasks are exactly on the margin, and the first is `beyond` it by so much."""
-    tasks, margin = np.repeat(np.arange(4), 300), rng.uniform(0.01, 0.05)
+    tasks = np.repeat(np.arange(4), 300)
+    margin = rng.uniform(0.01, 0.05)
     rates = 0.4 + np.c_[np.zeros(len(tasks)), margin + beyond * (tasks == 0)]
     losses = rng.random(rates.shape) < rates
     gate = compare(losses, delta, tasks=tasks, baseline=0, margin=margin).gate
@@ -101,9 +103,9 @@ def _all_or_no_pairs(bad: Bools, delta: float) -> Certificate:
 def _macro_f1(rng: Generator, delta: float) -> Claim:
     """With two classes every error counts for both, so their F1 move together."""
     joint = np.array([[60, 10], [10, 20]]) / 100
-    truth, said = np.divmod(rng.choice(4, 300, p=joint.ravel()), 2)
-    [found] = certify_predictions(truth, said, delta, metric="macro-f1", classes=[0, 1])
-    return found, float(true_metrics(joint)["f1"].mean())
+    truth, predicted = np.divmod(rng.choice(4, 300, p=joint.ravel()), 2)
+    [certificate] = certify_predictions(truth, predicted, delta, metric="macro-f1", classes=[0, 1])
+    return certificate, float(true_metrics(joint)["f1"].mean())
 
 
 ROUTES = {

@@ -15,12 +15,14 @@ Findings = Mapping[str, Finding]
 
 def failed(findings: Findings) -> list[str]:
     """Name the product's routes that were caught."""
-    return [name for name, found in findings.items() if ROUTES[name].valid and found.caught]
+    return [name for name, finding in findings.items() if ROUTES[name].valid and finding.caught]
 
 
 def missed(findings: Findings) -> list[str]:
     """Name the invalid procedures that were not."""
-    return [name for name, found in findings.items() if not (ROUTES[name].valid or found.caught)]
+    return [
+        name for name, finding in findings.items() if not (ROUTES[name].valid or finding.caught)
+    ]
 
 
 def passed(findings: Findings) -> bool:
@@ -28,14 +30,17 @@ def passed(findings: Findings) -> bool:
 
 
 def verdict(findings: Findings, delta: float) -> str:
-    own = sum(ROUTES[name].valid for name in findings)
-    invalid, often = len(findings) - own, f"false more than {100 * delta:g}% of the time"
+    valid = sum(ROUTES[name].valid for name in findings)
+    invalid = len(findings) - valid
+    often = f"false more than {100 * delta:g}% of the time"
     parts = []
-    if names := failed(findings):
+    names = failed(findings)
+    if names:
         parts.append(f"Failed: {listed(names)} {'is' if len(names) == 1 else 'are'} {often}.")
-    elif own:
-        parts.append(f"No route was found {often} ({own:,} audited).")
-    if names := missed(findings):
+    elif valid:
+        parts.append(f"No route was found {often} ({valid:,} audited).")
+    names = missed(findings)
+    if names:
         parts.append(
             f"The audit did not catch {listed(names)}, so it is too weak; raise --trials or "
             "--seconds."
@@ -53,8 +58,8 @@ def as_record(findings: Findings, delta: float, seed: int) -> dict[str, Any]:
         "seed": seed,
         "routes": [
             {"name": name, "about": ROUTES[name].about, "valid": ROUTES[name].valid}
-            | found.to_dict()
-            for name, found in findings.items()
+            | finding.to_dict()
+            for name, finding in findings.items()
         ],
     }
 
@@ -63,7 +68,7 @@ def as_text(findings: Findings, delta: float) -> str:
     """The table is also Markdown."""
     interval = f"{confidence(MISS)} interval"
     header = ["route", "trials", "false", "rate", interval, "detects", "slack", "caught"]
-    rows = [header, *(_row(name, found) for name, found in findings.items())]
+    rows = [header, *(_row(name, finding) for name, finding in findings.items())]
     head, *body = (f"| {line[2:]} |" for line in table(rows, right=True, between=" | "))
     lines = [verdict(findings, delta), "", head, re.sub(r"(?<!\|)[^|](?!\|)", "-", head), *body]
     lines += [
@@ -71,19 +76,20 @@ def as_text(findings: Findings, delta: float) -> str:
         "Detects is the least failure rate that so many trials would catch nine times in ten.",
         "Slack is the mean distance from the truth to the bound, on the safe side.",
     ]
-    if capped := sum(found.capped for found in findings.values()):
+    capped = sum(finding.capped for finding in findings.values())
+    if capped:
         lines.append(f"The time limit cut {counted(capped, 'route')} short.")
     return "\n".join(lines)
 
 
-def _row(name: str, found: Finding) -> list[str]:
+def _row(name: str, finding: Finding) -> list[str]:
     return [
         name,
-        f"{found.trials:,}",
-        f"{found.false:,}",
-        f"{found.rate:.1%}",
-        found.interval_in_words,
-        "nothing" if (least := found.detectable) is None else percent(least, "up"),
-        "" if found.mean_slack is None else f"{found.mean_slack:.3f}",
-        "yes" if found.caught else "no",
+        f"{finding.trials:,}",
+        f"{finding.false:,}",
+        f"{finding.rate:.1%}",
+        finding.interval_in_words,
+        "nothing" if finding.detectable is None else percent(finding.detectable, "up"),
+        "" if finding.mean_slack is None else f"{finding.mean_slack:.3f}",
+        "yes" if finding.caught else "no",
     ]

@@ -18,11 +18,13 @@ from errbound.wording import listed, quoted, suggestion
 
 
 def check_arguments(search: Any, groups: Any) -> None:
+    """Refuse arguments that are unknown, or do not go together."""
     choices = {"criterion": tuple(CRITERIA), "response_method": RESPONSES}
     for name, known in choices.items():
-        if (value := getattr(search, name)) not in known:
+        value = getattr(search, name)
+        if value not in known:
             raise InputError(f"there is no {name} {quoted(value)}; {suggestion(str(value), known)}")
-    needed = CRITERIA[search.criterion][1]
+    needed = CRITERIA[search.criterion].argument
     if needed and getattr(search, needed) is None:
         raise InputError(
             f"the criterion {quoted(search.criterion)} needs {needed}; pass a function, or a "
@@ -30,7 +32,7 @@ def check_arguments(search: Any, groups: Any) -> None:
         )
     for name in ("vc_dimension", "model_bits"):
         if name != needed and getattr(search, name) is not None:
-            users = listed(key for key, (_, argument) in CRITERIA.items() if argument == name)
+            users = listed(key for key, other in CRITERIA.items() if other.argument == name)
             raise InputError(
                 f"the criterion {quoted(search.criterion)} does not use {name}; leave it out, "
                 f"or choose from {users}"
@@ -43,6 +45,7 @@ def check_arguments(search: Any, groups: Any) -> None:
 
 
 def candidates_of(search: Any) -> tuple[list[dict[str, Any]], list[Any]]:
+    """Return each candidate's parameters, and an unfitted estimator that has them."""
     try:
         grid = list(ParameterGrid(search.param_grid))
         candidates = [clone(search.estimator).set_params(**clone(p, safe=False)) for p in grid]
@@ -71,13 +74,14 @@ def _require_for_numbers(search: Any) -> None:
 
 def complexities(search: Any, grid: list[dict[str, Any]]) -> list[Any]:
     """Return what the user states for each candidate. A dimension never sees the fit."""
-    name = CRITERIA[search.criterion][1]
+    name = CRITERIA[search.criterion].argument
     stated = getattr(search, name) if name else None
     if callable(stated) and name == "vc_dimension":
         return [stated(dict(params)) for params in grid]
     if not np.iterable(stated):
         return [stated] * len(grid)
-    if len(values := list(stated)) != len(grid):
+    values = list(stated)
+    if len(values) != len(grid):
         raise InputError(
             f"{name} has {len(values)} values for {len(grid)} candidates; give one for "
             "each, in the order of ParameterGrid(param_grid)"
@@ -86,6 +90,7 @@ def complexities(search: Any, grid: list[dict[str, Any]]) -> list[Any]:
 
 
 def scorer_for(search: Any, candidate: Any) -> Any:
+    """Return the scorer, or the scorers by name, that `score` uses."""
     scoring = search.scoring
     if isinstance(scoring, list | tuple | set):
         scoring = {name: name for name in scoring}
@@ -106,10 +111,12 @@ def ranking_metric(search: Any) -> Any:
     return scoring[search.refit] if isinstance(scoring, dict) else search.refit
 
 
-def warn(search: Any, trials: list[CandidateResult]) -> None:
-    if failures := [trial.failure for trial in trials if trial.failure]:
+def warn(search: Any, results: list[CandidateResult]) -> None:
+    """Warn of candidates that failed, and of arguments that had no effect."""
+    failures = [result.failure for result in results if result.failure]
+    if failures:
         message = (
-            f"{len(failures)} of {len(trials)} candidates failed and cannot win; the first "
+            f"{len(failures)} of {len(results)} candidates failed and cannot win; the first "
             f"with {failures[0]}. See cv_results_['failure']"
         )
         warnings.warn(message, FitFailedWarning, stacklevel=3)
@@ -121,6 +128,6 @@ def warn(search: Any, trials: list[CandidateResult]) -> None:
         warnings.warn(message, stacklevel=3)
     if search.criterion != "prequential" and search.cv is not None:
         warnings.warn("cv is not used, since this criterion fits to all rows", stacklevel=3)
-    if search.criterion in ("vc", "occam") and not any(trial.score > -1 for trial in trials):
+    if search.criterion in ("vc", "occam") and not any(result.score > -1 for result in results):
         message = "the bound is 1 for every candidate, so the simplest won; try 'prequential'"
         warnings.warn(message, stacklevel=3)

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from errbound.bounds.rounding import SLACK
 from errbound.bounds.vc import vc_hypergeometric_upper
 from errbound.codes.calibrated import calibration_nats, guess_nats, mixture_bits, residual_nats
 from errbound.data.responses import class_scores, places
-from errbound.search.blocks import BlockPlan
-from errbound.search.rows import SearchData, require_probabilities
+from errbound.search.rows import BlockPlan, SearchData, require_probabilities
 
 # The outputs alone would favour models that know when they are wrong over those that err less.
 _GUESS_SHARE = 0.75
@@ -34,11 +33,16 @@ class CandidateResult:
     terms: dict[str, float] = field(default_factory=dict)  # the criterion's own columns
     model: Any = None  # the one that was scored, if it was fitted to all rows
     failure: str | None = None
+    is_type_error: bool = False  # the failure was a TypeError
     tie: float = 0.0  # the code's bits a row, where a scorer gives the score
+
+    @classmethod
+    def failed(cls, error: Exception) -> Self:
+        return cls(failure=one_line(error), is_type_error=type(error) is TypeError)
 
     @property
     def standing(self) -> tuple[float, float]:
-        """The least wins. Of equal scores, such as bounds that are all 1, the simpler does."""
+        """A key whose least wins. Of equal scores, such as bounds of 1, the simpler model does."""
         simpler = self.terms.get("complexity", self.tie)
         return (math.inf, 0) if self.failure else (-self.score, simpler)
 
@@ -70,29 +74,37 @@ class _Coded(NamedTuple):
 def prequential(scoring: Scoring, candidate: Any, _: object) -> CandidateResult:
     """Code each block with a model fitted to the rows before it."""
     assert scoring.plan is not None
-    rows, trial, blocks, rated = scoring.rows, CandidateResult(), [], []
+    rows = scoring.rows
+    result = CandidateResult()
+    blocks = []
+    rated = []
     for past, block in scoring.plan.splits:
         start = time.perf_counter()
         model = rows.fit(candidate, past)
         fitted = time.perf_counter()
-        blocks.append(_code(scoring, model, inputs := rows.inputs(model, block, past), block))
+        inputs = rows.inputs(model, block, past)
+        blocks.append(_code(scoring, model, inputs, block))
         if scoring.scorer:
             rated.append(float(scoring.scorer(model, inputs, rows.y[block])))
-        trial.fit_times.append(fitted - start)
-        trial.score_times.append(time.perf_counter() - fitted)
+        result.fit_times.append(fitted - start)
+        result.score_times.append(time.perf_counter() - fitted)
         if scoring.train_scores and scoring.scorer:
             inputs = rows.inputs(model, past, past)
-            trial.train_scores.append(float(scoring.scorer(model, inputs, rows.y[past])))
+            result.train_scores.append(float(scoring.scorer(model, inputs, rows.y[past])))
         elif scoring.train_scores:
             seen = _code(scoring, model, rows.inputs(model, past, past), past)
-            trial.train_scores.append(-_bits(scoring, [seen])[0] / len(past))
-    bits, sizes = _bits(scoring, blocks), np.array([len(block) for _, block in scoring.plan.splits])
-    trial.score, trial.scores = float(-bits.sum() / sizes.sum()), list(-bits / sizes)
+            result.train_scores.append(-_bits(scoring, [seen])[0] / len(past))
+    bits = _bits(scoring, blocks)
+    sizes = np.array([len(block) for _, block in scoring.plan.splits])
+    result.score = float(-bits.sum() / sizes.sum())
+    result.scores = list(-bits / sizes)
     error = sum(block.errors for block in blocks) / sizes.sum()
-    trial.terms = {"bits": scoring.plan.opening_bits + bits.sum(), "error": error}
+    result.terms = {"bits": scoring.plan.opening_bits + bits.sum(), "error": error}
     if scoring.scorer:
-        trial.tie, trial.score, trial.scores = -trial.score, float(np.mean(rated)), rated
-    return trial
+        result.tie = -result.score
+        result.score = float(np.mean(rated))
+        result.scores = rated
+    return result
 
 
 def _code(scoring: Scoring, model: Any, inputs: Any, some: Ints) -> _Coded:
@@ -126,7 +138,8 @@ def vc(scoring: Scoring, candidate: Any, dimension: Any) -> CandidateResult:
     dimension = checks.count("vc_dimension", dimension)
 
     def total(model: Any, wrong: Any) -> dict[str, float]:
-        n, nats = len(wrong), bounds.union_nats(scoring.candidates)
+        n = len(wrong)
+        nats = bounds.union_nats(scoring.candidates)
         errors = int(wrong.sum())
         upper = vc_hypergeometric_upper(errors, n, dimension, None, scoring.delta, nats=nats)
         return {"complexity": dimension, "fit": errors / n, "total": upper}
@@ -138,7 +151,8 @@ def occam(scoring: Scoring, candidate: Any, bits: Any) -> CandidateResult:
     """Put the errors on all rows and the stated bits into the Occam bound, in kl form by groups."""
 
     def total(model: Any, wrong: Any) -> dict[str, float]:
-        length, sizes = _model_bits(bits, model), np.bincount(scoring.rows.unit_of_row)
+        length = _model_bits(bits, model)
+        sizes = np.bincount(scoring.rows.unit_of_row)
         nats = length * math.log(2) * (1 + SLACK) + bounds.union_nats(scoring.candidates)
         n = len(sizes)
         if n == len(wrong):
@@ -158,7 +172,8 @@ def mdl(scoring: Scoring, candidate: Any, bits: Any) -> CandidateResult:
     rows = scoring.rows
 
     def total(model: Any, wrong: Any) -> dict[str, float]:
-        length, n = _model_bits(bits, model), len(wrong)
+        length = _model_bits(bits, model)
+        n = len(wrong)
         data = _bits(scoring, [_code(scoring, model, rows.X, np.arange(n))])[0]
         both = length + data
         return {"complexity": length, "fit": data / n, "total": both / n, "bits": both}
@@ -173,7 +188,9 @@ def _model_bits(bits: Any, model: Any) -> float:
 def _on_all_rows(
     scoring: Scoring, candidate: Any, total: Callable[[Any, Any], dict[str, float]]
 ) -> CandidateResult:
-    rows, start = scoring.rows, time.perf_counter()
+    """Fit a candidate to all rows. `total` takes it and its errors, and returns the terms."""
+    rows = scoring.rows
+    start = time.perf_counter()
     model = rows.fit(candidate)
     fitted = time.perf_counter()
     require_probabilities(model, rows.X)
@@ -183,32 +200,44 @@ def _on_all_rows(
         wrong = places(rows.classes, model.predict(rows.X)).reshape(len(rows.labels)) != rows.labels
     terms = total(model, wrong)
     terms |= {"penalty": terms["total"] - terms["fit"], "error": wrong.mean()}
-    score, times = -float(terms["total"]), ([fitted - start], [time.perf_counter() - fitted])
-    return CandidateResult(score, [score], [-terms["fit"]], *times, terms=terms, model=model)
+    score = -float(terms["total"])
+    return CandidateResult(
+        score=score,
+        scores=[score],
+        train_scores=[-terms["fit"]],
+        fit_times=[fitted - start],
+        score_times=[time.perf_counter() - fitted],
+        terms=terms,
+        model=model,
+    )
 
 
-# Each criterion, with the argument of the search that states a candidate's complexity for it.
-CRITERIA: dict[str, tuple[Callable[[Scoring, Any, Any], CandidateResult], str | None]] = {
-    "prequential": (prequential, None),
-    "vc": (vc, "vc_dimension"),
-    "occam": (occam, "model_bits"),
-    "mdl": (mdl, "model_bits"),
+class SearchCriterion(NamedTuple):
+    score: Callable[[Scoring, Any, Any], CandidateResult]
+    argument: str | None  # the search's argument that states a candidate's complexity
+
+
+CRITERIA = {
+    "prequential": SearchCriterion(prequential, None),
+    "vc": SearchCriterion(vc, "vc_dimension"),
+    "occam": SearchCriterion(occam, "model_bits"),
+    "mdl": SearchCriterion(mdl, "model_bits"),
 }
 
 
-def attempt(
+def score_candidate(
     criterion: str, scoring: Scoring, candidate: Any, stated: Any, strict: bool
 ) -> CandidateResult:
     """Score a candidate. Unless `strict`, an error is recorded as its failure."""
     try:
-        trial = CRITERIA[criterion][0](scoring, candidate, stated)
-        if not math.isfinite(trial.score):
-            raise ValueError(f"its score is {trial.score}")
+        result = CRITERIA[criterion].score(scoring, candidate, stated)
+        if not math.isfinite(result.score):
+            raise ValueError(f"its score is {result.score}")
     except Exception as error:
         if strict:
             raise
-        return CandidateResult(failure=one_line(error))
-    return trial
+        return CandidateResult.failed(error)
+    return result
 
 
 def one_line(error: Exception) -> str:

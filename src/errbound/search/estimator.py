@@ -20,9 +20,8 @@ from errbound.report.blocks import Report
 from errbound.report.notebook import Displayed
 from errbound.search import arguments
 from errbound.search.arguments import ranking_metric
-from errbound.search.blocks import BLOCKS, plan_from, shuffled_plan
-from errbound.search.criteria import CandidateResult, Scoring, attempt, one_line
-from errbound.search.rows import SearchData, require_probabilities
+from errbound.search.criteria import CandidateResult, Scoring, score_candidate
+from errbound.search.rows import BLOCKS, SearchData, plan_from, require_probabilities, shuffled_plan
 from errbound.search.table import precedence, results_table, search_report
 from errbound.workers import run_each
 
@@ -153,32 +152,33 @@ class ComplexitySearch(Displayed, GridSearchCV):  # type: ignore[misc]
         require_aligned(X=X, y=y, groups=groups, params=params)
         arguments.check_arguments(self, groups)
         grid, candidates = arguments.candidates_of(self)
-        stated, scorer = (
-            arguments.complexities(self, grid),
-            arguments.scorer_for(self, candidates[0]),
-        )
-        rows, plan = SearchData.read(X, y, groups, params, is_regressor(candidates[0])), None
+        stated = arguments.complexities(self, grid)
+        scorer = arguments.scorer_for(self, candidates[0])
+        rows = SearchData.read(X, y, groups, params, is_regressor(candidates[0]))
+        plan = None
         metric = arguments.ranking_metric(self)
         ranker = None if metric is None else check_scoring(candidates[0], metric)
         if self.criterion == "prequential":
-            plan = plan_from(self.cv, rows.X, rows.labels, groups, bool(ranker)) or shuffled_plan(
-                rows.labels, rows.unit_of_row, self.blocks, seed_of(self.random_state)
-            )
+            plan = plan_from(self.cv, rows.X, rows.labels, groups, bool(ranker))
+            if plan is None:
+                seed = seed_of(self.random_state)
+                plan = shuffled_plan(rows.labels, rows.unit_of_row, self.blocks, seed)
         scoring = Scoring(
             rows, plan, self.response_method, self.delta, len(grid), self.return_train_score, ranker
         )
-        trials = self._try_all(scoring, grid, candidates, stated)
-        learned = self._settle(rows, grid, candidates, trials)
+        results = self._try_all(scoring, grid, candidates, stated)
+        learned = self._settle(rows, grid, candidates, results)
 
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         for name, value in learned.items():
             setattr(self, name, value)
-        self.scorer_, self.multimetric_ = scorer, isinstance(scorer, dict)
+        self.scorer_ = scorer
+        self.multimetric_ = isinstance(scorer, dict)
         self.n_splits_ = len(plan.splits) if plan else 1
         if hasattr(learned.get("best_estimator_"), "feature_names_in_"):
             self.feature_names_in_ = self.best_estimator_.feature_names_in_
-        arguments.warn(self, trials)
+        arguments.warn(self, results)
         return self
 
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
@@ -210,43 +210,49 @@ class ComplexitySearch(Displayed, GridSearchCV):  # type: ignore[misc]
         self, scoring: Scoring, grid: list[dict[str, Any]], candidates: list[Any], stated: list[Any]
     ) -> list[CandidateResult]:
         """Score the candidates, holding on to no model that can no longer win."""
+        strict = self.error_score == "raise"
         calls = (
-            (attempt, (self.criterion, scoring, *pair, self.error_score == "raise"))
-            for pair in zip(candidates, stated, strict=True)
+            (score_candidate, (self.criterion, scoring, candidate, complexity, strict))
+            for candidate, complexity in zip(candidates, stated, strict=True)
         )
         options = {"verbose": self.verbose, "pre_dispatch": self.pre_dispatch}
-        trials, leader = list[CandidateResult](), 0
-        for trial in run_each(calls, self.n_jobs, parallel, **options):
-            trials.append(trial)
-            if latest := len(trials) - 1:
-                leader, loser = sorted([leader, latest], key=precedence(grid, trials))
+        results = list[CandidateResult]()
+        leader = 0
+        for result in run_each(calls, self.n_jobs, parallel, **options):
+            results.append(result)
+            latest = len(results) - 1
+            if latest > 0:
+                leader, loser = sorted([leader, latest], key=precedence(grid, results))
                 if not callable(self.refit):
-                    trials[loser].model = None
-        return trials
+                    results[loser].model = None
+        return results
 
     def _settle(
         self,
         rows: SearchData,
         grid: list[dict[str, Any]],
         candidates: list[Any],
-        trials: list[CandidateResult],
+        results: list[CandidateResult],
     ) -> dict[str, Any]:
         """Return the learned attributes. A winner that then fails on all rows gives way."""
         shown = math.nan if self.error_score == "raise" else float(self.error_score)
-        while not all(trial.failure for trial in trials):
-            table = results_table(grid, trials, shown, self.return_train_score)
-            best = self._pick(table, min(range(len(grid)), key=precedence(grid, trials)))
-            trial = trials[best]
+        while not all(result.failure for result in results):
+            table = results_table(grid, results, shown, self.return_train_score)
+            best = self._pick(table, min(range(len(grid)), key=precedence(grid, results)))
+            result = results[best]
             learned = {
                 "cv_results_": table,
                 "best_index_": best,
                 "best_params_": grid[best],
-                "best_score_": trial.score,
+                "best_score_": result.score,
             }
             if not self.refit:
                 return learned
-            if trial.model is not None:
-                return learned | {"best_estimator_": trial.model, "refit_time_": trial.fit_times[0]}
+            if result.model is not None:
+                return learned | {
+                    "best_estimator_": result.model,
+                    "refit_time_": result.fit_times[0],
+                }
             start = time.perf_counter()
             try:
                 model = rows.fit(candidates[best])
@@ -255,11 +261,11 @@ class ComplexitySearch(Displayed, GridSearchCV):  # type: ignore[misc]
             except Exception as error:
                 if self.error_score == "raise":
                     raise
-                trials[best] = CandidateResult(failure=one_line(error))
+                results[best] = CandidateResult.failed(error)
             else:
                 return learned | {"best_estimator_": model, "refit_time_": seconds}
-        kind = _WrongType if str(trials[0].failure).startswith("TypeError") else InputError
-        raise kind(f"every candidate failed; the first with {trials[0].failure}")
+        kind = _WrongType if results[0].is_type_error else InputError
+        raise kind(f"every candidate failed; the first with {results[0].failure}")
 
     def _pick(self, table: dict[str, Any], first: int) -> int:
         if not callable(self.refit):

@@ -1,4 +1,4 @@
-"""The trials of a search, as the table that `GridSearchCV` calls `cv_results_`, and as a report."""
+"""The results of a search, as the `cv_results_` of `GridSearchCV`, and as a report."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,7 @@ _MOST_SHOWN = 10
 _MOST_LISTED = 200
 
 
-def precedence(grid: list[dict[str, Any]], trials: list[CandidateResult]) -> Callable[[int], Any]:
+def precedence(grid: list[dict[str, Any]], results: list[CandidateResult]) -> Callable[[int], Any]:
     """Return a key that puts the winner's place first. Ties go by the parameters, not the place."""
 
     def ordinal(value: Any) -> tuple[int, Any]:
@@ -26,25 +26,26 @@ def precedence(grid: list[dict[str, Any]], trials: list[CandidateResult]) -> Cal
 
     def key(place: int) -> Any:
         params = sorted((name, ordinal(value)) for name, value in grid[place].items())
-        return trials[place].standing, params
+        return results[place].standing, params
 
     return key
 
 
 def results_table(
     grid: list[dict[str, Any]],
-    trials: list[CandidateResult],
+    results: list[CandidateResult],
     error_score: float,
     train_scores: bool,
 ) -> dict[str, Any]:
-    """Return one column a key. A failed candidate ranks last, and never shows a better score."""
-    sound = next(trial for trial in trials if not trial.failure)
-    if error_score >= min(min(t.scores + t.train_scores) for t in trials if not t.failure):
+    """Return `cv_results_`. A failed candidate ranks last, and never shows a better score."""
+    sound = next(result for result in results if not result.failure)
+    if error_score >= min(min(t.scores + t.train_scores) for t in results if not t.failure):
         error_score = -np.inf  # scores are negative, so the usual 0 would look best
-    splits, table = len(sound.scores), dict[str, Any]()
+    splits = len(sound.scores)
+    table = dict[str, Any]()
 
     def by_split(name: str, missing: float) -> Any:
-        return np.array([[missing] * splits if t.failure else getattr(t, name) for t in trials])
+        return np.array([[missing] * splits if t.failure else getattr(t, name) for t in results])
 
     for name in ("fit_time", "score_time"):
         times = by_split(f"{name}s", np.nan)
@@ -52,19 +53,22 @@ def results_table(
     for name in dict.fromkeys(name for params in grid for name in params):
         table[f"param_{name}"] = _parameter_column(grid, name)
     table["params"] = grid
-    for side, name in [("test", "scores"), ("train", "train_scores")][: 1 + bool(train_scores)]:
+    sides = {"test": "scores"}
+    if train_scores:
+        sides["train"] = "train_scores"
+    for side, name in sides.items():
         scores = by_split(name, error_score)
         table |= {f"split{i}_{side}_score": scores[:, i] for i in range(splits)}
         with np.errstate(invalid="ignore"):  # error_score may be infinite
             table[f"mean_{side}_score"] = scores.mean(axis=1)
             table[f"std_{side}_score"] = scores.std(axis=1)
-    table["mean_test_score"] = np.array([error_score if t.failure else t.score for t in trials])
-    standings = sorted(trial.standing for trial in trials)
+    table["mean_test_score"] = np.array([error_score if t.failure else t.score for t in results])
+    standings = sorted(result.standing for result in results)
     ranks = {standing: rank for rank, standing in reversed(list(enumerate(standings, 1)))}
-    table["rank_test_score"] = np.array([ranks[t.standing] for t in trials], dtype=np.int32)
+    table["rank_test_score"] = np.array([ranks[t.standing] for t in results], dtype=np.int32)
     for name in sound.terms:
-        table[name] = np.array([trial.terms.get(name, np.nan) for trial in trials], dtype=float)
-    table["failure"] = [trial.failure for trial in trials]
+        table[name] = np.array([result.terms.get(name, np.nan) for result in results], dtype=float)
+    table["failure"] = [result.failure for result in results]
     return table
 
 
@@ -76,7 +80,8 @@ def _parameter_column(grid: list[dict[str, Any]], name: str) -> Any:
     column: Any = np.ma.MaskedArray(blank, mask=np.ones(len(grid), dtype=bool))
     for place, params in enumerate(grid):
         if name in params:
-            column.data[place], column.mask[place] = params[name], False
+            column.data[place] = params[name]
+            column.mask[place] = False
     return column
 
 

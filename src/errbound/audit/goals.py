@@ -11,11 +11,10 @@ from functools import partial
 import numpy as np
 
 from errbound import goals
-from errbound.arrays import Floats, Ints
-from errbound.audit.route import Generator, Route
-from errbound.audit.sources import NOISY
+from errbound.arrays import Bools, Floats, Ints
+from errbound.audit.route import NOISY, Generator, Route
 from errbound.goals.decision import AnyGoal
-from errbound.goals.from_scores import certify_goal
+from errbound.goals.from_scores import CertifiedRule, certify_goal
 from errbound.simulate import FiniteTable
 from errbound.simulate.claims import Claims
 from errbound.tabular.classifier import CertifiedClassifier
@@ -35,9 +34,12 @@ _CASES: dict[str, tuple[AnyGoal, Floats]] = {
 }
 
 
-def true_value(goal: AnyGoal, joint: Floats, said: Ints, sets: Floats | None = None) -> float:
-    """`joint` is the chance of each point and each of two classes, and -1 in `said` abstains."""
-    confusion = joint.T @ (said[:, None] == [0, 1])
+def true_value(goal: AnyGoal, joint: Floats, predicted: Ints, sets: Bools | None = None) -> float:
+    """Return the true value of a goal's quantity.
+
+    `joint` is the chance of each point and each of two classes, and -1 in `predicted` abstains.
+    """
+    confusion = joint.T @ (predicted[:, None] == [0, 1])
     match goal:
         case goals.Cost():
             return float(np.sum(confusion * _COSTS))
@@ -54,6 +56,15 @@ def true_value(goal: AnyGoal, joint: Floats, said: Ints, sets: Floats | None = N
     return float(np.sum(joint * sets))
 
 
+def true_value_on_scores(
+    goal: AnyGoal, rule: CertifiedRule, scores: Floats, chance: Floats
+) -> float:
+    """Return a rule's true value on equally likely scores, given class 1's `chance` at each."""
+    predicted = rule.rule.decide(np.c_[1 - scores, scores])
+    sets = rule.predict_set(scores) if isinstance(goal, goals.Sets) else None
+    return true_value(goal, np.c_[1 - chance, chance] / len(scores), predicted, sets)
+
+
 def _copies(rng: Generator, easy: Ints) -> Ints:
     """A group is copies of one row, and has more of them if it is easy."""
     return rng.permutation(np.repeat(np.arange(len(easy)), 1 + 3 * easy))
@@ -61,16 +72,18 @@ def _copies(rng: Generator, easy: Ints) -> Ints:
 
 def _on_scores(rng: Generator, delta: float, name: str, grouped: bool = False) -> Claims:
     goal, chance = _CASES[name]
-    points = rng.integers(400, size=(count := int(rng.integers(150, 300) * (1 if grouped else 3))))
-    scores, y = _SCORES[points], (rng.random(count) < chance[points]).astype(int)
+    count = int(rng.integers(150, 300))
+    if not grouped:
+        count *= 3
+    points = rng.integers(400, size=count)
+    scores = _SCORES[points]
+    y = (rng.random(count) < chance[points]).astype(int)
     rows = _copies(rng, y == (scores > 0.5)) if grouped else np.arange(count)
     with suppress(goals.Unproven):
-        found = certify_goal(
+        result = certify_goal(
             goal, y[rows], scores[rows], delta, rows if grouped else None, positive=1
         )
-        said = found.rule.decide(np.c_[1 - _SCORES, _SCORES])
-        sets = found.predict_set(_SCORES) * 1.0 if isinstance(goal, goals.Sets) else None
-        return [(found.certificate, true_value(goal, np.c_[1 - chance, chance] / 400, said, sets))]
+        return [(result.certificate, true_value_on_scores(goal, result, _SCORES, chance))]
     return True  # a refusal claims nothing
 
 
@@ -78,9 +91,11 @@ def _fitted(rng: Generator, delta: float, goal: AnyGoal, source: FiniteTable = N
     model = CertifiedClassifier(delta, family="bayes", goal=goal, folds=4)
     with suppress(goals.Unproven):
         model.fit(*source.sample(800, rng))
-        said = np.array([-1 if label is None else label for label in model.predict(source.inputs)])
-        sets = model.predict_set(source.inputs) * 1.0 if isinstance(goal, goals.Sets) else None
-        return [(model.certificate_, true_value(goal, source.joint, said, sets))]
+        predicted = np.array(
+            [-1 if label is None else label for label in model.predict(source.inputs)]
+        )
+        sets = model.predict_set(source.inputs) if isinstance(goal, goals.Sets) else None
+        return [(model.certificate_, true_value(goal, source.joint, predicted, sets))]
     return True  # a refusal claims nothing
 
 
