@@ -13,8 +13,9 @@ from scipy import stats
 
 import errbound
 from errbound.guarantee.evidence.best_fold import BestFold
-from errbound.results.files.layout import LeaderboardOptions
+from errbound.results.files.layout import open_models
 from errbound.results.files.leaderboard import read_leaderboard
+from errbound.results.files.request import ComparisonRequest
 
 GRADED = {"AlpacaEval 2": "alpacaeval2_wide.csv.gz", "CRUXEval-O": "cruxeval_output_long.csv.gz"}
 SWE_BENCH = "swebench_verified_wide.csv"
@@ -23,8 +24,9 @@ DELTA = 0.05
 
 def scores_in(path: Path) -> np.ndarray:
     """Return a row for each model. An empty cell counts as the worst score."""
-    found = read_leaderboard([path], LeaderboardOptions(gaps_allowed=True))
-    return np.nan_to_num(np.array(list(found.values.values())))
+    request = ComparisonRequest(missing="worst")
+    leaderboard = read_leaderboard(open_models([path], request), request)
+    return np.nan_to_num(np.array(list(leaderboard.values.values())))
 
 
 def resampled(gaps: np.ndarray, rng: np.random.Generator, draws: int = 9999) -> np.ndarray:

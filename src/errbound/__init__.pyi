@@ -61,12 +61,13 @@ from .results.counts import certify_counts as certify_counts
 from .results.estimators import (
     CertifiedWinner as CertifiedWinner,
     certify_estimator as certify_estimator,
+    certify_refit as certify_refit,
     certify_search as certify_search,
 )
 from .results.evaluation import evaluate as evaluate
 from .results.gate import Gate as Gate
 from .results.monitor import Monitor as Monitor
-from .results.refit import certify_refit as certify_refit
+from .results.reading import Results as Results, read_results as read_results
 from .results.standings import Comparison as Comparison, Standing as Standing
 from .search import ComplexitySearch as ComplexitySearch
 from .tabular.classifier import (

@@ -12,7 +12,7 @@ from errbound.results.files.grouping import Units
 @pytest.mark.parametrize("name", select(["file-*"]))
 def test_rows_and_values_taken_as_they_stand_are_caught(monkeypatch, name):
     monkeypatch.setattr(
-        certifying, "find_units", lambda results, request, of_samples: ({}, Units())
+        certifying, "_find_units", lambda results, request, of_samples: ({}, Units())
     )
     monkeypatch.setattr(certifying, "names_amount", lambda name: False)
     assert audit_route(name, trials=100).caught

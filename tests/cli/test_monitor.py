@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from errbound.results.files import monitor_rows
+from errbound.results.files import rows as reader
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PLAIN = "monitor f --loss x --binary --require 0.05 --json"
@@ -194,7 +194,7 @@ def test_a_drift_alarm_keeps_its_limit_and_its_kind(command):
 
 
 def test_a_drift_alarm_remembers_only_the_latest_items(command, monkeypatch):
-    monkeypatch.setattr(monitor_rows, "_REMEMBERED", 10)
+    monkeypatch.setattr(reader, "_REMEMBERED", 10)
     assert command(DRIFT, f=log([0] * 30, 0) + "20,0\n").status == 2
     assert command(DRIFT, f=log([0] * 30, 0) + "0,0\n").status == 0
     assert command(PLAIN).status == 2

@@ -18,9 +18,9 @@ from errbound.io.live import open_live
 from errbound.io.tables.options import ReadOptions
 from errbound.language.ngram.files import read_corpus
 from errbound.results.files.certifying import certify_file
-from errbound.results.files.leaderboard import LeaderboardOptions, read_leaderboard
+from errbound.results.files.comparing import compare_files
 from errbound.results.files.monitor_state import read_state
-from errbound.results.files.request import Request
+from errbound.results.files.request import ComparisonRequest, Request
 from errbound.tabular.files.training import Roles, read_to_fit
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -96,7 +96,7 @@ PARSERS = {
         '{"doc_id": 0, "filter": "a", "metrics": ["acc"], "acc": 1}\n',
     ),
     "leaderboard": (
-        lambda path: read_leaderboard([path], LeaderboardOptions()),
+        lambda path: compare_files([path], ComparisonRequest(losses=True)),
         "model,id,v\na,1,0\na,2,1\nb,1,1\nb,2,0.5\n",
     ),
     "live": (live, "id,x\n1,0\n2,1\n"),

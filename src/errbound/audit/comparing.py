@@ -169,12 +169,10 @@ def compared_tables(
 
     A table that is named "old/a.csv" is a task in the run "old".
     """
-    from errbound.results.files.layout import LeaderboardOptions
-    from errbound.results.files.leaderboard import compare_leaderboard, read_leaderboard
+    from errbound.results.files.comparing import compare_files
+    from errbound.results.files.request import ComparisonRequest
 
-    judging = {name: options.pop(name) for name in ("missing", "baseline") if name in options}
-    layout = LeaderboardOptions(higher_is_better=True, gaps_allowed="missing" in judging, **options)
-    bound_options = BoundOptions(delta, two_sided=True, assumed_range=layout.pass_at is None)
+    request = ComparisonRequest(scores=True, delta=delta, **options)
     with TemporaryDirectory() as folder:
         for name, columns in tables.items():
             path = Path(folder, name)
@@ -182,9 +180,7 @@ def compared_tables(
             path.write_text(as_csv(columns), encoding="utf-8")
         paths = list(dict.fromkeys(Path(folder, Path(name).parts[0]) for name in tables))
         try:
-            return compare_leaderboard(
-                read_leaderboard(paths, layout), layout, bound_options, **judging
-            )
+            return compare_files(paths, request)
         except InputError:
             return None
 

@@ -21,8 +21,7 @@ from errbound.errors import InputError
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.period import Period
 from errbound.results.certify import certify
-from errbound.results.estimators import certify_search
-from errbound.results.refit import certify_refit
+from errbound.results.estimators import certify_refit, certify_search
 from errbound.simulate import FiniteTable
 from errbound.simulate.claims import Claim, Claims
 from errbound.tabular.classifier import CertifiedClassifier, certify_classes

@@ -26,7 +26,7 @@ from errbound.cli.options import (
 from errbound.errors import InputError
 
 _NOT_FOR_THE_FILE = {"file", "errors", "rows", "two_sided", "candidates", "bound", "seed", "delta"}
-_NOT_FOR_THE_FILE |= {"more", "require", "out", "report", "json", "markdown", "form"}
+_NOT_FOR_THE_FILE |= {"more", "require", "out", "report", "json", "markdown", "read_options"}
 
 
 def certify(
@@ -80,7 +80,7 @@ def certify(
     report: reporting.Option = None,
     json: Json = False,
     markdown: bool = False,
-    form: Reading = AS_FOUND,
+    read_options: Reading = AS_FOUND,
 ) -> int:
     """Certify any model from its results on rows that it has not seen.
 
@@ -162,7 +162,7 @@ def certify(
         Print a summary in Markdown, for a pull request.
     """
     options = {name: value for name, value in locals().items() if name not in _NOT_FOR_THE_FILE}
-    options["reading"] = form.declared() or None
+    options["reading"] = read_options.declared() or None
     given: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value
         for name, value in options.items()
@@ -180,18 +180,20 @@ def certify(
     if file is None and errors is not None and rows is not None:
         from errbound.results.counts import certify_counts
 
-        for name in [*form.declared(), *given]:
+        for name in [*read_options.declared(), *given]:
             if name not in ("binary", "independent"):
                 option = "--" + name.replace("_", "-")
                 raise InputError(f"{option} needs a file; give one in place of --errors and --rows")
-        one = certify_counts(errors, rows, delta, two_sided=two_sided, candidates=candidates)
-        findings = Findings([one])
+        counted = certify_counts(errors, rows, delta, two_sided=two_sided, candidates=candidates)
+        findings = Findings([counted])
     elif file is not None and errors is None and rows is None:
         from errbound.io.costs import read_costs
         from errbound.results.files.certifying import certify_file
 
-        given |= {} if costs is None else {"costs": read_costs(costs)}
-        given |= {} if qrels is None else {"qrels": True}
+        if costs is not None:
+            given["costs"] = read_costs(costs)
+        if qrels is not None:
+            given["qrels"] = True
         request = Request(
             two_sided=two_sided, candidates=candidates, bound=bound, seed=seed, **given
         )

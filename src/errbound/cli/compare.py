@@ -60,7 +60,7 @@ def compare(
     report: reporting.Option = None,
     json: Json = False,
     markdown: bool = False,
-    form: Reading = AS_FOUND,
+    read_options: Reading = AS_FOUND,
 ) -> int:
     """Compare models on the same items, and say which of them may be the best.
 
@@ -150,7 +150,7 @@ def compare(
         bound=bound,
         seed=seed,
         delta=delta,
-        reading=form.declared() or None,
+        reading=read_options.declared() or None,
     )
     if files:
         output.check_requirement(require, range_of(request))
@@ -171,8 +171,9 @@ def _leader_gate(result: "Comparison", require: float | None) -> int:
         judged = f"--require judges {quoted(result.standings[0].name)}, the best model observed"
         if result.has_gaps:
             judged += " if every gap counts as the worst"
-        hint = "; to gate a new model against an old one, pass --baseline" * (result.gate is None)
-        output.say(f"{judged}{hint}.")
+        if result.gate is None:
+            judged += "; to gate a new model against an old one, pass --baseline"
+        output.say(f"{judged}.")
     return output.gate([result.certificate], require)
 
 

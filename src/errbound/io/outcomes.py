@@ -1,6 +1,6 @@
 """From batches of cells to compact columns. A bad cell is refused with its place in the file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +49,8 @@ def read_numbers(cells: Cells, outcome: NumberColumn, gaps_allowed: bool = False
     values = snapped(parsed.accepted(cells, outcome.name).to_numpy(writable=True), outcome.span)
     lenient = gaps_allowed or outcome.fill is not None
     checked = np.where(np.isnan(values), outcome.span[0], values) if lenient else values
-    if fault := first_fault(checked, outcome.span, outcome.binary):
+    fault = first_fault(checked, outcome.span, outcome.binary)
+    if fault:
         raise InputError(f"{cells.place(outcome.name, fault[0])}: {fault[1]}")
     return values
 
@@ -84,6 +85,7 @@ def read_columns(
     values: list[Array] = []
     codes: dict[str, list[Array]] = {name: [] for name in names}
     levels: dict[str, dict[str, int]] = {name: {} for name in names}
+    sink = sink or values.append
     rows = filled = 0
     counted = [outcome.name] if outcome else []
     for cells in results.batches([*names, *counted], set(counted) - set(names)):
@@ -91,9 +93,10 @@ def read_columns(
         if outcome:
             numbers = read_numbers(cells, outcome)
             if outcome.fill is not None:
-                filled += int((gaps := np.isnan(numbers)).sum())
+                gaps = np.isnan(numbers)
+                filled += int(gaps.sum())
                 numbers[gaps] = outcome.fill
-            (sink or values.append)(numbers == 1 if outcome.binary else numbers)
+            sink(numbers == 1 if outcome.binary else numbers)
         for name, known in levels.items():
             column = read_texts(cells, name)
             renamed = [known.setdefault(level, len(known)) for level in column.levels]
@@ -132,7 +135,8 @@ def _distinct(ordered: Array) -> Array:
 def _sorted_parts(runs: Sequence[Array]) -> Iterator[Array]:
     """Merge sorted runs of hashes, a sixteenth of their range at a time to save memory."""
     for sixteenth in range(16 if runs else 0):
-        low, high = np.uint64(sixteenth << 60), np.uint64(((sixteenth + 1) << 60) - 1)
+        low = np.uint64(sixteenth << 60)
+        high = np.uint64(((sixteenth + 1) << 60) - 1)
         part = np.concatenate(
             [run[run.searchsorted(low) : run.searchsorted(high, "right")] for run in runs]
         )
@@ -147,22 +151,44 @@ def refuse_repeats(results: ResultsFile, key: Sequence[str], cure: str) -> None:
     """
     runs = [np.sort(cells.hashes(key)) for cells in results.batches(key)]
     for part in _sorted_parts(runs):
-        if len(suspects := part[1:][part[1:] == part[:-1]]) == 0:
+        suspects = part[1:][part[1:] == part[:-1]]
+        if len(suspects) == 0:
             continue
-        seen: dict[tuple[str, ...], int] = {}
+        seen = SeenItems(cure)
         for cells in results.batches(key):
-            for row in np.flatnonzero(np.isin(cells.hashes(key), suspects)).tolist():
-                item = tuple(cells.columns[name][row] for name in key)
-                if item in seen:
-                    raise repeated(cells, key[0], row, seen[item], cure)
-                seen[item] = int(cells.lines[row])
+            rows = np.flatnonzero(np.isin(cells.hashes(key), suspects)).tolist()
+            items = ((row, tuple(cells.columns[name][row] for name in key)) for row in rows)
+            seen.add(cells, key[0], items)
 
 
-def repeated(cells: Cells, name: str, row: int, earlier: int, cure: str) -> InputError:
-    item, noun = cells.text(name)[row], cells.reading.noun
-    if item is None:
-        return InputError(f"{cells.place(name, row)}: the item has no name; fill it in")
-    return InputError(
-        f"{cells.place(name, row)}: item {quoted(item)} is listed twice, first at {noun} "
-        f"{earlier:,}; {cure}"
-    )
+class SeenItems:
+    """The items met so far, to refuse one that is listed twice. The error ends with the `cure`.
+
+    With a `memory`, it knows only that many of the latest items, or up to twice as many.
+    """
+
+    def __init__(self, cure: str, memory: int | None = None) -> None:
+        self._cure = cure
+        self._memory = memory
+        self._lines: dict[Hashable, int] = {}
+        self._older: dict[Hashable, int] = {}
+
+    def add(self, cells: Cells, name: str, items: Iterable[tuple[int, Hashable]]) -> None:
+        """Take some rows of `cells`, each with its item. The column `name` names the items."""
+        for row, item in items:
+            if item is None or item in self._lines or item in self._older:
+                raise self._repeat(cells, name, row, item)
+            self._lines[item] = int(cells.lines[row])
+            if len(self._lines) == self._memory:
+                self._older = self._lines
+                self._lines = {}
+
+    def _repeat(self, cells: Cells, name: str, row: int, item: Hashable) -> InputError:
+        text = cells.text(name)[row]
+        if text is None:
+            return InputError(f"{cells.place(name, row)}: the item has no name; fill it in")
+        earlier = self._lines.get(item) or self._older.get(item, 0)
+        return InputError(
+            f"{cells.place(name, row)}: item {quoted(text)} is listed twice, first at "
+            f"{cells.reading.noun} {earlier:,}; {self._cure}"
+        )

@@ -8,7 +8,7 @@ import numpy as np
 
 from errbound.arrays import Bools
 from errbound.errors import InputError
-from errbound.io.tables.cells import Cells
+from errbound.io.tables.cells import Cells, Reading, join
 from errbound.io.tables.dataset import Dataset, Log, LoggedMetric
 from errbound.io.tables.opening import open_table, read_whole
 from errbound.io.tables.options import AS_FOUND, ReadOptions
@@ -22,6 +22,8 @@ _ITEM_NAMES = (
 
 @dataclass
 class ResultsFile:
+    """An open table or log, with the conditions that select its rows."""
+
     dataset: Dataset
     where: dict[str, str] = field(default_factory=dict)
     left_out: int = 0  # by `where`, on the last pass
@@ -29,6 +31,7 @@ class ResultsFile:
     chosen: str | None = None  # the score of a log that is being read
     metric: LoggedMetric = field(default_factory=LoggedMetric)
     kept: Bools | None = None  # of the rows that `where` keeps, if copies count once
+    remarks: Sequence[str] = ()  # on how the table was made, if it was computed here
 
     @property
     def path(self) -> Path:
@@ -56,19 +59,23 @@ class ResultsFile:
 
     @property
     def notices(self) -> list[str]:
-        found, log = [], self.log
+        log = self.log
+        notices = list(self.remarks)
         if self.chosen is not None:
-            said = f"The metric is {quoted(self.chosen)}{self.metric.about}."
-            if rest := [name for name in (*log.metrics, *log.others) if name != self.chosen]:
-                said += f" Passed over: {listed(rest, 20)}."
+            choice = f"The metric is {quoted(self.chosen)}{self.metric.about}."
+            rest = [name for name in (*log.metrics, *log.others) if name != self.chosen]
+            if rest:
+                choice += f" Passed over: {listed(rest, 20)}."
             if log.unusable:
-                said += f" Passed over, as not one number an item: {listed(log.unusable, 20)}."
-            found += [said, *self.metric.notices]
+                choice += f" Passed over, as not one number an item: {listed(log.unusable, 20)}."
+            notices += [choice, *self.metric.notices]
         elif log.reducers and log.epoch:
-            found.append(f"The epochs are read as they are, not reduced by {listed(log.reducers)}.")
+            reducers = listed(log.reducers)
+            notices.append(f"The epochs are read as they are, not reduced by {reducers}.")
         if self.left_out:
-            found.append(f"Kept the rows {self.scope}, and not {counted(self.left_out, 'other')}.")
-        return found
+            others = counted(self.left_out, "other")
+            notices.append(f"Kept the rows {self.scope}, and not {others}.")
+        return notices
 
     def require(self, name: str) -> str:
         """Return the file's own spelling of a column's name."""
@@ -77,7 +84,8 @@ class ResultsFile:
     def only_metric(self, option: str) -> str:
         """Return the one score that a log holds."""
         if len(self.log.metrics) != 1:
-            scores, unusable = [*self.log.metrics, *self.log.others], self.log.unusable
+            scores = [*self.log.metrics, *self.log.others]
+            unusable = self.log.unusable
             if unusable and not scores:
                 raise InputError(
                     f"no metric in {self.path} is one number for each item, so none has a mean to "
@@ -88,6 +96,11 @@ class ResultsFile:
                 choices += f", and passes over {listed(unusable, 20)} as not one number an item"
             raise InputError(f"say what to read from {self.path} with {option}; it has {choices}")
         return self.log.metrics[0]
+
+    def keep_epochs(self) -> None:
+        """Have `choose` leave a row for each epoch of a log, and not reduce them to one."""
+        if self.log.epoch:
+            self.asked = [*self.asked, self.log.epoch]
 
     def choose(self, name: str, higher_is_better: bool, gaps_allowed: bool = False) -> None:
         """Settle on a column of losses or scores, whose rows are then as the log means them."""
@@ -102,7 +115,8 @@ class ResultsFile:
             *self.where,
             *map(self.dataset.find, self.asked),
         )
-        self.chosen, metric = name, self.log.describe(name, by_epoch)
+        self.chosen = name
+        metric = self.log.describe(name, by_epoch)
         cure = "so its score is missing; run it again, or pass --missing worst"
         gaps = {} if gaps_allowed else {line: f"{why}, {cure}" for line, why in metric.gaps.items()}
         self.metric = metric._replace(faults={**gaps, **metric.faults})
@@ -111,7 +125,8 @@ class ResultsFile:
 
     def batches(self, wanted: Sequence[str], numbers: Collection[str] = ()) -> Iterator[Cells]:
         """Yield the rows that `where` keeps, in batches that are never empty."""
-        self.left_out, numbers = 0, set(numbers) - set(self.where)
+        self.left_out = 0
+        numbers = set(numbers) - set(self.where)
         start = 0
         for cells in self.dataset.source(list(dict.fromkeys([*wanted, *self.where])), numbers):
             if self.where:
@@ -124,11 +139,30 @@ class ResultsFile:
                 rows = np.flatnonzero(self.kept[start : start + len(cells)])
                 start += len(cells)
                 cells = cells.take(rows)
-            for row, line in enumerate(cells.lines if self.metric.faults else ()):
-                if fault := self.metric.faults.get(int(line)):
-                    raise InputError(f"{cells.place(str(self.chosen), row)}: {fault}")
+            if self.metric.faults:
+                self._refuse_faults(cells)
             if len(cells):
                 yield cells
+
+    def _refuse_faults(self, cells: Cells) -> None:
+        for row, line in enumerate(cells.lines):
+            fault = self.metric.faults.get(int(line))
+            if fault:
+                raise InputError(f"{cells.place(str(self.chosen), row)}: {fault}")
+
+    def whole(self, names: Sequence[str] | None = None, quietly: bool = False) -> Cells:
+        """Return all the rows of some columns, by default of every one.
+
+        Of columns that are read `quietly`, since they may go unused, no guess is announced.
+        """
+        names = self.names if names is None else names
+        parts = list(self.batches(names))
+        if not parts:
+            raise self.no_rows()
+        reading = self.dataset.reading
+        if quietly:
+            reading = Reading(reading.path, reading.read_options, reading.noun, mark=reading.mark)
+        return join(reading, names, parts)
 
     def announce(self) -> None:
         """Say what was guessed about the file, once all has been read."""
@@ -157,7 +191,8 @@ def open_results(
         column = read_whole(results.dataset, ["filter"]).text("filter")
         filters = column.drop_nulls().unique().sort().to_list()
         filter = filter or results.where.get("filter")
-        filter = None if of_run and len(filters) == 1 and filter not in filters else filter
+        if of_run and len(filters) == 1 and filter not in filters:
+            filter = None  # it is for the run's other tasks
         if filter is None and len(filters) > 1:
             raise InputError(
                 f"{path} lists each item once for each of the filters {listed(filters)}; choose "
@@ -167,13 +202,15 @@ def open_results(
             raise InputError(
                 f"{path} has no filter {quoted(filter)}; {suggestion(filter, filters)}"
             )
-        results.where |= {} if filter is None else {"filter": filter}
+        if filter is not None:
+            results.where["filter"] = filter
     elif filter is not None and not of_run:
         raise InputError(f"{path} is no lm-evaluation-harness log with filters; drop --filter")
     return results
 
 
 def select(dataset: Dataset, where: Sequence[str]) -> ResultsFile:
+    """Return the rows of a table that meet conditions of the form COLUMN=VALUE."""
     results = ResultsFile(dataset)
     for condition in where:
         name, sign, value = (part.strip() for part in condition.partition("="))

@@ -75,7 +75,8 @@ def score_topics(
             f"{run} has none of the topics of {qrels}: it has {listed(ranked, 3)}, and they are "
             f"{listed(judged, 3)}; give the judgements that are for this run"
         )
-    names, scores = sorted(judged), {}
+    names = sorted(judged)
+    scores = {}
     relevant = {topic: own for topic, own in judged.items() if max(own.values()) > 0}
     for metric in asked:
         found = {}

@@ -23,16 +23,15 @@ class Onset(NamedTuple):
 
 def take(seen: Change, losses: Floats, delta: float) -> Change:
     """Return the evidence after these scaled losses, or after the one that sets off the alarm."""
-    losses, limit = plain(losses, np.float64), seen.scaled_limit
+    losses = plain(losses, np.float64)
+    limit = seen.scaled_limit
     while len(losses):
         state = plain(np.array([astuple(gambler) for gambler in seen.gamblers], np.float64).T)
         taken = _advance(state[0], seen.n, losses, limit, 1 / delta)
         total = _follow_runs(state[1], state[2], state[3], seen.total, losses[:taken], limit)
         gamblers = tuple(Gambler(w, gain, int(k), sum_) for w, gain, k, sum_ in state.T.tolist())
-        seen, losses = (
-            replace(seen, n=seen.n + taken, total=total, gamblers=gamblers),
-            losses[taken:],
-        )
+        seen = replace(seen, n=seen.n + taken, total=total, gamblers=gamblers)
+        losses = losses[taken:]
         if len(losses) and seen.rings(delta):
             break
     return seen
@@ -51,12 +50,14 @@ def _follow_runs(
 ) -> float:
     """Keep each stake's best run that ends at the latest row (Page's CUSUM). Return the total."""
     for loss in losses:
-        stake, ratio = 1.0, loss / max(limit, LEAST_LIMIT)
+        stake = 1.0
+        ratio = loss / max(limit, LEAST_LIMIT)
         total += loss
         for bet in range(len(gains)):
             stake /= 2
             if gains[bet] <= 1:
-                gains[bet], rows[bet], totals[bet] = 1.0, 0.0, 0.0
+                gains[bet] = 1.0
+                rows[bet] = totals[bet] = 0.0
             gains[bet] = min(gains[bet] * (1 - stake + stake * ratio), MOST_WEALTH)
             rows[bet] += 1
             totals[bet] += loss

@@ -1,58 +1,41 @@
-"""Comparing models on the same items.
+"""`compare`: from mappings, frames, arrays or files to a comparison. `ranking` has the argument.
 
-There are three statements, and each is false with probability at most delta on its own:
-
-1. Every model's interval, at delta / M each. They hold together, so they cover the leader.
-2. Every model's difference from the leader, and every model's ranks. The leader is known only
-   afterwards, so all M (M - 1) / 2 pairs are paid for, and the intervals hold together.
-3. The set of models that may be the best. Its argument is in `pairs`.
-
-Slices have the same three, each with a delta of its own that all the slices share. A gate's
-verdict is one more, and its argument is in `gate`.
-
-The tasks of a run have fixed sizes and different means, so their items together are not draws from
-one distribution. Their overall figures are those of `evidence.overall`, as for one model.
-
-Gaps are filled against each claim, as in `evidence.gaps`: a model is proven better than another
-only if it is so with its own gaps at their worst and the other's at their best.
+A frame's other columns and its index are put in a table of text, so that its independent units
+are found by the rule for a file of results.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any, cast
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from errbound.alignment import require_aligned
-from errbound.data import frames, vectors
+from errbound.arrays import Ints
+from errbound.data import frames, grouping, vectors
+from errbound.data.spelling import as_number
+from errbound.data.table import Categories
 from errbound.data.vectors import Span
 from errbound.errors import InputError
-from errbound.guarantee import provenance
-from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.claims import evidence_of
-from errbound.guarantee.evidence import mean
-from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.graded import Histogram
-from errbound.guarantee.provenance import with_scope
-from errbound.guarantee.slices import slice_assumptions, slice_words, slices_of, straddles
-from errbound.guarantee.tally import Ones
-from errbound.metrics.evaluation import caveats, read_averaging
-from errbound.metrics.measures import (
-    measured,
-    names_amount,
-    require_no_amount,
-    with_range,
-    with_unit,
+from errbound.guarantee.slices import straddles
+from errbound.metrics.evaluation import read_averaging
+from errbound.metrics.measures import with_range, with_unit
+from errbound.metrics.values import losses_or_scores
+from errbound.results.files.request import ComparisonRequest
+from errbound.results.ranking import (
+    compare_matrix,
+    numbers_sources,
+    read_score_matrix,
+    require_range,
 )
-from errbound.metrics.values import BINARY_HINT, looks_binary, losses_or_scores, quantity_of
-from errbound.results import gate, pairs
-from errbound.results.frame_units import FrameUnits, frame_units, set_aside_notice, split_labels
-from errbound.results.pairs import Difference, PairedDifferences, has_gaps, mean_of
-from errbound.results.score_matrix import ScoreMatrix, read_score_matrix
-from errbound.results.standings import Comparison, Standing
-from errbound.results.unit_matrix import UnitMatrix
-from errbound.wording import counted, quoted
+from errbound.results.reading import Results, as_names, require_column_names, require_no_options
+from errbound.results.standings import Comparison
+from errbound.wording import listed, quoted, suggestion
+
+_INDEX = "index"
+_SLICE = "the slice"
+_COUNTERS = ("epoch", "repeat", "seed")  # no model is called so, though one may be called "trial"
 
 
 def compare(
@@ -61,6 +44,7 @@ def compare(
     groups: Any = None,
     *,
     scores: Mapping[str, Any] | Any = None,
+    losses: Mapping[str, Any] | Any = None,
     binary: bool = False,
     range: Span | None = None,
     missing: str | None = None,
@@ -74,15 +58,24 @@ def compare(
     seed: int = 0,
     independent: bool = False,
     categorical: str | Sequence[str] = (),
+    item: str | None = None,
+    model: str | None = None,
+    value: str | None = None,
+    truth: str | None = None,
+    ignore: str | Sequence[str] = (),
+    pass_at: int | None = None,
+    metric: str | None = None,
 ) -> Comparison:
     """Compare two or more models that were all fixed before the items were seen.
 
     Parameters
     ----------
-    losses_by_model, scores
-        One or the other. A mapping from names to vectors, a data frame with a column for each
-        model, or an array of shape (items, models). A frame's columns of words or identifiers are
-        set aside.
+    losses_by_model, scores, losses
+        One of them. A mapping from names to vectors, a data frame with a column for each model, or
+        an array of shape (items, models). A frame's columns of words or identifiers are set aside.
+        Or what `read_results` returns, or a list with that for each model: `groups` and `by` then
+        name columns. Values that come first are losses, unless they are known to be scores, as a
+        log's accuracy is.
     delta
         The chance of a false verdict.
     groups
@@ -109,7 +102,8 @@ def compare(
         judges their average, and fails if any is proven more than `margin` worse. If they are `by`
         as well, it must pass in each.
     weighting
-        Of the tasks, as in `certify_run`: "equal" (the default) or "size".
+        Of the tasks, as in `certify_run`: "equal" (the default) or "size". With `read_results`,
+        a run's tasks are its files, and `by` may be weighted too.
     unit
         What the values are written in, such as "ms" or "$".
     bound
@@ -120,6 +114,16 @@ def compare(
         Declares that the items are independent draws, so that no group is looked for.
     categorical
         A frame's columns that are plain categories, and never the group.
+    item, model, value
+        With `read_results`, the columns of items, of models' names in a long table, and of results.
+    truth
+        With `read_results`, a column of true labels. The results are then predicted labels.
+    ignore
+        With `read_results`, columns that are not models.
+    pass_at
+        With `read_results`, compare pass@k for this k, from a row for each sample.
+    metric
+        For TREC runs, the search metric. By default "ndcg@10".
 
     Returns
     -------
@@ -136,6 +140,49 @@ def compare(
     >>> print(compare(losses, baseline="old", margin=0.02).gate)
     Passed: 'new' is no more than 2 points worse than 'old', with 95% confidence.
     """
+    says_direction = losses_by_model is None
+    if losses is not None:
+        if losses_by_model is not None:
+            raise InputError("the losses are given twice; give them first, or as losses=")
+        losses_by_model = losses
+    higher_is_better, given = losses_or_scores(losses_by_model, scores)
+    categorical = as_names(categorical)
+    results = _as_results(given)
+    if results:
+        from errbound.results.files.comparing import compare_results
+
+        if tasks is not None:
+            raise InputError("a run's tasks are its files; for a column, pass by= and weighting=")
+        require_column_names(groups=groups, by=by, item=item, model=model, value=value, truth=truth)
+        request = ComparisonRequest(
+            losses=says_direction and not higher_is_better,
+            scores=higher_is_better,
+            baseline=None if baseline is None else str(baseline),
+            margin=margin,
+            by=by,
+            overall=weighting,
+            binary=bool(binary),
+            range=None if range is None else vectors.read_span(range),
+            unit=unit,
+            missing=missing,
+            item=item,
+            model=model,
+            value=value,
+            truth=truth,
+            group=groups,
+            independent=bool(independent),
+            categorical=categorical,
+            pass_at=pass_at,
+            metric=metric,
+            ignore=as_names(ignore),
+            bound=bound,
+            seed=seed,
+            delta=delta,
+        )
+        return compare_results(results, request)
+
+    require_no_options(item=item, model=model, value=value, truth=truth)
+    require_no_options(ignore=ignore or None, pass_at=pass_at, metric=metric)
     require_aligned(
         losses_by_model=losses_by_model, scores=scores, groups=groups, by=by, tasks=tasks
     )
@@ -145,23 +192,24 @@ def compare(
         )
     if weighting is not None and tasks is None:
         raise InputError("a weighting is of tasks; pass tasks=, with each item's task")
-    higher_is_better, given = losses_or_scores(losses_by_model, scores)
     options = with_unit(BoundOptions.checked(delta, 1, True, bound, seed), unit)
     options, span = with_range(options, range, binary)
-    categorical = [categorical] if isinstance(categorical, str) else list(categorical)
-    given, labels = split_labels(given, span, categorical)
+    given, labels = _split_labels(given, span, categorical)
     if groups is not None and independent:
         raise InputError("groups= ties items together and independent=True unties them; drop one")
-    units, slices = FrameUnits(groups), tasks if by is None else by
+    slices = tasks if by is None else by
+    units = FrameUnits(groups)
     if groups is None and not independent:
-        units = frame_units(given, labels, by, tasks, categorical)
+        units = _frame_units(given, labels, by, tasks, categorical)
     if units.kept is not None:
         if slices is not None:
             slices = vectors.as_vector(slices, "by")[units.kept]
         given = {name: vectors.as_vector(given[name], str(name))[units.kept] for name in given}
     matrix = read_score_matrix(given, units.groups, span, binary, higher_is_better, missing, slices)
-    notices = (*set_aside_notice(labels), *units.notices, *matrix.notices)
-    matrix = matrix._replace(notices=notices, units_found=units.found)
+    notices = (*units.notices, *matrix.notices)
+    if labels:
+        notices = (f"Set aside, as not models: {listed(labels, 20)}.", *notices)
+    matrix = matrix._replace(notices=notices, units_found=units.fields)
     require_range(matrix, options, matrix.names)
     if isinstance(given, Mapping):
         require_range(
@@ -173,193 +221,151 @@ def compare(
     return compare_matrix(matrix, options, baseline, margin, each=by is not None)
 
 
-def require_range(matrix: ScoreMatrix, options: BoundOptions, columns: Sequence[str]) -> None:
-    """Refuse to assume the range of amounts.
+def _as_results(given: Any) -> Sequence[Results]:
+    """Return what `read_results` gave, as a list. It is empty for anything else."""
+    if isinstance(given, Results):
+        return [given]
+    if isinstance(given, list | tuple) and any(isinstance(part, Results) for part in given):
+        if not all(isinstance(part, Results) for part in given):
+            raise InputError("only some of these came from read_results; read them all with it")
+        return given
+    return []
 
-    The `columns` of values may be named after models, so one name alone, such as "vit-s", does
-    not tell. They are amounts if all of them say so.
-    """
-    assumed = measured(options, matrix.values, matrix.span).assumed_range
-    if assumed and all(map(names_amount, columns)):
-        require_no_amount(columns[0])
+
+class FrameUnits(NamedTuple):
+    groups: Categories | None = None
+    kept: Ints | None = None  # the rows that are left, if copies count once
+    fields: Mapping[str, Any] = {}  # of the evidence, which say what was found
+    notices: tuple[str, ...] = ()
 
 
-def compare_matrix(
-    matrix: ScoreMatrix,
-    options: BoundOptions,
-    baseline: Any,
-    margin: float,
-    scope: str = "",
-    each: bool = True,
-) -> Comparison:
-    """Compare the models in a matrix, overall and in each slice, and gate them on a `baseline`.
-
-    `scope` says which rows of a file were kept. A gate judges `each` slice, or else the whole.
-    """
-    margin = gate.read_margin(margin, matrix.span, baseline is not None)
-    baseline = None if baseline is None else gate.read_baseline(baseline, matrix.names)
-    grouped = matrix.groups is not None
-    notices = matrix.notices
-    if options.bound != "gaffke" and not grouped and looks_binary(matrix.values, matrix.span):
-        notices = (*notices, BINARY_HINT)
-    scope = f"{scope} {matrix.scope}".strip()
-    options = measured(replace(options, candidates=len(matrix.names)), matrix.values, matrix.span)
-    if options.bound != "betting":
-        options = replace(options, seed=0)
-    assumptions = [
-        *mean.iid_assumptions(grouped, options.candidates, "items" if matrix.quantity else "rows"),
-        *matrix.assumptions,
-        *slice_assumptions(matrix.by, matrix.groups),
-    ]
-
-    rows_of = {} if matrix.by is None else slices_of(matrix.by)
-    parts = {
-        name: _units(matrix, rows_of[name], options).ranked(options)
-        for name in sorted(rows_of, key=str)
+def _split_labels(
+    given: Any, span: Span, categorical: Collection[str]
+) -> tuple[Any, dict[str, Any]]:
+    """Return a frame's models, and its columns that describe the items."""
+    if not hasattr(given, "columns"):
+        return given, {}
+    keys = list(given.columns)
+    if len(set(map(str, keys))) < len(keys):  # which is refused with the models' names
+        return given, {}
+    labels = {
+        str(key): given[key]
+        for key in keys
+        if str(key) in categorical or _is_label(str(key), given[key], span)
     }
-    whole = _whole(matrix, options).ranked(options)
-    overall = f"{pooled_words(len(parts), grouped)} {scope}".strip()
-    if matrix.averaging is not None:
-        assumed, remarks = caveats(matrix.averaging)
-        assumptions += assumed
-        notices = (*notices, *remarks)
-        overall = f"{matrix.averaging.words(len(whole.sizes))} {scope}".strip()
-    context = {"assumptions": assumptions, "data_digest": _digest(whole)}
-    result = _compare_units(whole, options, 1, overall, notices, **context)
-    slices = {}
-    for name, units in parts.items():
-        in_slice = f"{slice_words(name)} {scope}".strip()
-        slices[str(name)] = _compare_units(units, options, len(parts), in_slice, (), **context)
-    if baseline is None:
-        return replace(result, slices=slices)
-
-    guards: tuple[gate.Guard, ...] = ()
-    if not (parts and each):
-        guards = gate.gate_guards(parts, baseline, margin, options, scope, **context)
-        parts = {None: whole}
-        scope = overall
-    checks = gate.gate_checks(parts, baseline, margin, options, scope, bool(guards), **context)
-    words = gate.narrowing(scope, result.certificate)
-    judged = gate.Gate(baseline, margin, options.delta, checks, words, guards)
-    return replace(result, slices=slices, gate=judged)
+    return {key: given[key] for key in keys if str(key) not in labels}, labels
 
 
-def _digest(units: UnitMatrix) -> str:
-    at_best = () if units.at_best is None else units.at_best
-    return provenance.digest(*units.values, *at_best)
+def _frame_units(
+    models: Any, labels: Mapping[str, Any], by: Any, tasks: Any, categorical: Collection[str]
+) -> FrameUnits:
+    """Find the group among the `labels` and the index, or else the copies among the rows."""
+    columns = {name: _names(column) for name, column in labels.items()}
+    levels, index = _index_of(models)
+    columns = levels | columns
+    for name in categorical:
+        if name not in columns:
+            raise InputError(f"there is no column {quoted(name)}; {suggestion(name, [*columns])}")
+    if not columns:
+        return FrameUnits()
+    rows = len(next(iter(columns.values())))
+    if tasks is not None:
+        task = vectors.read_names(tasks, "tasks", rows)
+        for name, column in columns.items():
+            if _numbered_anew(name, index):
+                columns[name] = _within(task, column)
+    elif by is not None:
+        columns[_SLICE] = vectors.read_names(by, "by", rows)
+    return _find_units(columns, models if labels else {}, index, categorical)
 
 
-def pooled_words(slices: int, grouped: bool) -> str:
-    """Say how an overall figure weighs its slices. A sentence says so of groups in any case."""
-    weights = "" if grouped else " with items weighted equally"
-    return f"over {counted(slices, 'slice')}{weights}" if slices else ""
+def _find_units(
+    columns: dict[str, Categories],
+    models: Mapping[Any, Any],
+    index: str | None,
+    categorical: Collection[str],
+) -> FrameUnits:
+    import polars as pl
+
+    from errbound.data.repeats import copies_notice
+    from errbound.io.results import ResultsFile
+    from errbound.io.tables.cells import Cells, Reading
+    from errbound.io.tables.dataset import Dataset
+    from errbound.results.files.grouping import KnownColumns, count_copies_once, describes_rows
+    from errbound.results.files.rows import RowReader
+
+    rows = len(next(iter(columns.values())))
+    outcomes = {
+        str(name): _names(vectors.as_vector(values, f"model {quoted(name)}", rows))
+        for name, values in models.items()
+    }
+    texts = {
+        name: pl.Series(frames.to_array(column).tolist(), dtype=pl.String)
+        for name, column in (columns | outcomes).items()
+    }
+    cells = Cells(Reading(Path("the data frame")), texts, np.arange(1, rows + 1))
+    results = ResultsFile(Dataset.of(cells))
+    # A file would be refused for an item that is listed twice. Here its rows are tied.
+    items = [name for name in (index, results.item) if name and name in columns]
+    items = [name for name in items if name == index or not grouping.counts_repeats(name)]
+    results.dataset.log = results.log._replace(clusters=tuple(items))
+    by = _SLICE if _SLICE in columns else None
+    units = RowReader(results, KnownColumns([*outcomes], by, categorical=categorical)).find_units()
+    if units.group is not None:
+        groups = columns[units.group]
+        grouping.find_group({units.group: groups}, tied=[units.group])  # refuses too few
+        return FrameUnits(groups, None, {"group_column": units.group}, units.notices)
+    if units.distinct is None or not outcomes or not describes_rows(cells, [*outcomes]):
+        return FrameUnits()
+    count_copies_once(results, units.distinct)
+    kept = np.flatnonzero(np.asarray(results.kept))
+    return FrameUnits(None, kept, {"distinct": units.distinct}, (copies_notice(rows, len(kept)),))
 
 
-def _units(matrix: ScoreMatrix, rows: Any, options: BoundOptions) -> UnitMatrix:
-    higher = matrix.higher_is_better
-    quantity = matrix.quantity or quantity_of(matrix.values, higher)
-    items = UnitMatrix(
-        matrix.names,
-        matrix.values[:, rows],
-        matrix.span,
-        higher,
-        quantity,
-        at_best=None if matrix.at_best is None else matrix.at_best[:, rows],
-        units_found=matrix.units_found,
-    )
-    groups = None if matrix.groups is None else matrix.groups.codes[rows]
-    return items.by_group(groups, options)
-
-
-def _whole(matrix: ScoreMatrix, options: BoundOptions) -> UnitMatrix:
-    if matrix.averaging is None or matrix.by is None:
-        return _units(matrix, slice(None), options)
-    tasks = np.array([matrix.tasks.get(name, name) for name in matrix.by.levels])
-    codes = np.unique(tasks, return_inverse=True)[1][matrix.by.codes]
-    each = [_units(matrix, codes == code, options) for code in np.unique(codes)]
-    return UnitMatrix.of_tasks(each, matrix.averaging)
-
-
-def _compare_units(
-    units: UnitMatrix,
-    options: BoundOptions,
-    slices: int,
-    scope: str,
-    notices: tuple[str, ...],
-    **context: Any,
-) -> Comparison:
-    of_models, of_differences = evidence_on(units, options, slices)
-    certificates = [
-        with_scope(evidence.issue(options.delta, notices=notices, **context), scope)
-        for evidence in of_models
-    ]
-    differences = [
-        with_scope(evidence.issue(options.delta, **context), scope) for evidence in of_differences
-    ]
-    comparison = rank_models(units.names, certificates, differences, units, options)
-    return replace(comparison, notices=notices)
-
-
-def evidence_on(
-    units: UnitMatrix, options: BoundOptions, slices: int
-) -> tuple[list[mean.Mean | AcrossGaps], list[Difference]]:
-    """Return the evidence on each of the ranked models, and on its difference from the first."""
-    models = len(units.names)
-    intervals = [
-        units.interval(model, options, subject=f"of {quoted(name)}", figures=slices)
-        for model, name in enumerate(units.names)
-    ]
-    paid = models * (models - 1) // 2 * slices
-    differences = [pairs.difference(units, model, 0, options, paid) for model in range(1, models)]
-    return intervals, differences
-
-
-def rank_models(
-    names: Sequence[str],
-    certificates: Sequence[Certificate],
-    differences: Sequence[Certificate],
-    units: UnitMatrix | None,
-    options: BoundOptions,
-) -> Comparison:
-    """Find each model's ranks, and which may be the best. Issuing and verifying both call this.
-
-    Two models need no `units`, as their difference holds all that is tested.
-    """
-    models = len(names)
-    slices = mean_of(certificates[0]).figures
-    leads = [
-        PairedDifferences.of(cast(Difference, evidence_of(difference)), first=False)
-        for difference in differences
-    ]
-    if models == 2:
-        units = None
-
-    def beaten(_: int, nats: float) -> Any:
-        return np.array([leads[0].proves_better(options.delta, nats)])
-
-    tests = beaten if units is None else pairs.pairwise_tests(units, options)
-    places = pairs.places(tests, models, slices, leads[0].method == "signs")
-    standings = tuple(
-        Standing(name, certificate, difference, place.may_be_best, place.ranks)
-        for name, certificate, difference, place in zip(
-            names, certificates, [None, *differences], places, strict=True
-        )
-    )
-    undecided = [lead for lead, place in zip(leads, places[1:], strict=True) if place.may_be_best]
-    more_items = None
-    if undecided:
-        more_items = undecided[0].more_units(options.delta, pairs.set_nats(models, slices))
-    p_value = None
-    if models == 2 and all(map(_of_outcomes, certificates)):
-        p_value = leads[0].sign_test()
-    return Comparison(standings, more_items, p_value, (), units=units)
-
-
-def _of_outcomes(certificate: Certificate) -> bool:
-    """Tell whether every unit is a row with a value of 0 or 1, declared so or not."""
-    if has_gaps(certificate):
+def _is_label(name: str, column: Any, span: Span) -> bool:
+    values = frames.to_array(column)
+    if values.dtype.kind in "iuf":
+        numbers = values.astype(np.float64)
+        counts = grouping.counts_repeats(name) and bool(np.any(numbers > span[1]))
+        return counts or name.casefold() in _COUNTERS or numbers_sources(name, numbers, span)
+    if values.dtype.kind == "b":
         return False
-    tally = mean_of(certificate).tallies[0]
-    if isinstance(tally, Histogram) and tally.scaled_mean is None and certificate.unit == "row":
-        return looks_binary(tally.unpack()[0], tally.span)
-    return isinstance(tally, Ones)
+    present = [value for value in values.tolist() if not frames.is_missing(value)]
+    words = [value for value in present if isinstance(value, str) and as_number(value) is None]
+    return grouping.names_identifier(name) or 2 * len(words) > len(present)
+
+
+def _index_of(models: Any) -> tuple[dict[str, Categories], str | None]:
+    """Return a pandas index as columns, and the name of the one that holds its repeated labels."""
+    parts = models.values() if isinstance(models, Mapping) else [models]
+    index = next((part.index for part in parts if hasattr(part, "iloc")), None)
+    if index is None:
+        return {}, None
+    if index.nlevels == 1:
+        name = _INDEX if index.name is None else str(index.name)
+        return ({}, None) if index.is_unique else ({name: _names(index.to_numpy())}, name)
+    columns = {
+        f"level {level}" if name is None else str(name): _names(
+            index.get_level_values(level).to_numpy()
+        )
+        for level, name in enumerate(index.names)
+    }
+    if index.is_unique:
+        return columns, None
+    return columns | {_INDEX: Categories.of(map(repr, index))}, _INDEX
+
+
+def _names(column: Any) -> Categories:
+    return frames.to_categories(frames.to_array(column)).renumbered()
+
+
+def _numbered_anew(name: str, index: str | None) -> bool:
+    """Tell labels that each task may use for items of its own. A user is the same in all."""
+    return not grouping.names_source(name) and (name == index or grouping.names_identifier(name))
+
+
+def _within(task: Categories, column: Categories) -> Categories:
+    pairs = zip(task.codes.tolist(), column.codes.tolist(), strict=True)
+    return Categories.of(
+        None if code < 0 else f"{number}/{column.levels[code]}" for number, code in pairs
+    )

@@ -1,4 +1,4 @@
-"""Certificates for fitted scikit-learn estimators and searches.
+"""Certificates for fitted scikit-learn estimators, searches and refitted models.
 
 A search's M candidates are a list that was fixed before any row was seen. Fitted on the training
 part alone, they are M models that are independent of the validation part. Their bounds there at
@@ -23,27 +23,35 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import UNSET
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Array, Ints
 from errbound.bounds import checks
 from errbound.data import frames, vectors
-from errbound.data.labels import find_class
+from errbound.data.labels import find_class, read_labels
 from errbound.data.row_hashes import hash_rows
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.claims import arithmetic_faults, evidence_of
+from errbound.guarantee.evidence.transfer import Transfer
 from errbound.guarantee.keys import drawn_seed_notice, shuffle, shuffle_seed
+from errbound.guarantee.provenance import with_units
 from errbound.guarantee.split import IN_ORDER
 from errbound.metrics.auc import GROUPED_AUC
 from errbound.metrics.regression import NEEDS_CAP
 from errbound.results.certify import certify, certify_auc, certify_predictions, certify_regression
 from errbound.results.held_rows import HeldRows, take
-from errbound.results.refit import predictions
+from errbound.wording import quoted
 
 _LISTED = "The validation rows that the split lists are themselves an independent sample."
 _SORTED = (
     "The rows are sorted by label, so fixed positions are no independent sample. Shuffle them "
     "once, or search with cv=ShuffleSplit(n_splits=1)."
+)
+NO_DISAGREEMENT = (
+    "The two models agree on every unlabelled row. If they share a fitted part, refitting has "
+    "changed the certified model too, and this certificate is void."
 )
 
 
@@ -129,7 +137,8 @@ def certify_estimator(
     outputs = _class_scores(estimator, X, options) if ranked else predictions(estimator, X)
     held = HeldRows.read(X, y, groups, independent, categorical).with_copies_once()
     groups = take(held.tied if groups is None else groups, held.kept)
-    y, outputs = take(y, held.kept), take(outputs, held.kept)
+    y = take(y, held.kept)
+    outputs = take(outputs, held.kept)
     if options.get("by") is not None:
         options["by"] = take(options["by"], held.kept)
     held.announce()
@@ -178,14 +187,16 @@ def _class_scores(estimator: Any, X: Any, options: dict[str, Any]) -> Array:
     )
     if scorer is None or not hasattr(estimator, "classes_"):
         raise InputError("AUC needs a fitted classifier with predict_proba or decision_function")
-    place, scores = _ranked_class(estimator, options)[0], np.asarray(scorer(X))
+    place, _ = _ranked_class(estimator, options)
+    scores = np.asarray(scorer(X))
     if scores.ndim == 2:
         return scores[:, place]
     return scores if place else -scores
 
 
 def _ranked_class(estimator: Any, options: dict[str, Any]) -> tuple[int, str]:
-    classes, positive = vectors.read_names(estimator.classes_, "classes_"), options.get("positive")
+    classes = vectors.read_names(estimator.classes_, "classes_")
+    positive = options.get("positive")
     if positive is None and len(classes) > 2:
         raise InputError("AUC is of one class against the rest; name it with positive=")
     place = 1 if positive is None else find_class(positive, classes.levels)
@@ -278,11 +289,11 @@ def certify_search(
     certificate = held.stated_in(
         certify_estimator(model, rows_held, y[validation], delta, tied, independent=True, **options)
     )
-    vouched = (
+    fixed_beforehand = (
         "The grid and the split were set without looking at the rows or their labels, and "
         "nothing upstream of the search was fitted to the validation rows."
     )
-    assumptions = (*certificate.assumptions, vouched, IN_ORDER if drawn else _LISTED)
+    assumptions = (*certificate.assumptions, fixed_beforehand, IN_ORDER if drawn else _LISTED)
     certificate = replace(certificate, assumptions=assumptions)
     if not drawn and _in_runs(y):
         notices.append(_SORTED)
@@ -311,7 +322,8 @@ def _drawn_again(seed: int, hashes: Array, units: Ints, held_units: int) -> tupl
 
 def _in_runs(y: Array) -> bool:
     """Tell whether the label changes far less often than it would in a random order."""
-    counts = np.bincount(codes := frames.to_categories(y).codes + 1)
+    codes = frames.to_categories(y).codes + 1
+    counts = np.bincount(codes)
     expected = len(y) - counts @ counts / len(y)
     return bool(np.count_nonzero(np.diff(codes)) < expected - 4 * np.sqrt(expected))
 
@@ -360,3 +372,103 @@ def _split(cv: Any, X: Any, y: Any, groups: Any, codes: Ints | None) -> tuple[In
     if len(np.unique(validation)) < len(validation):
         raise InputError("the validation part lists a row twice; list each once")
     return training, validation
+
+
+def certify_refit(
+    certificate: Certificate,
+    certified: Any,
+    refitted: Any,
+    X: Any,
+    extra_delta: float = 0.01,
+    *,
+    independent: bool = False,
+    categorical: str | Sequence[str] = (),
+) -> Certificate:
+    """Carry a `certificate` on the error of one model over to another, through unlabelled `X`.
+
+    Parameters
+    ----------
+    certificate
+        A bound on the error of `certified`.
+    certified
+        The model as it was when certified, so refit a clone of it.
+    refitted
+        Any model, trained on any labelled rows.
+    X
+        Fresh rows, which neither model was fitted to or chosen by. They need no labels.
+    extra_delta
+        The chance that the bound on the two models' disagreement is false.
+    independent, categorical
+        As in `certify_estimator`. Copies in `X` count once, and groups in it are refused.
+
+    Returns
+    -------
+    Certificate
+        A bound on the error of `refitted`. Its delta is the first certificate's plus `extra_delta`.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from errbound import certify_estimator, certify_refit
+    >>> old = DecisionTreeClassifier().fit([[0], [100]], ["no", "yes"])
+    >>> new = DecisionTreeClassifier().fit([[0], [102]], ["no", "yes"])
+    >>> first = certify_estimator(old, [[10], [90]] * 50, ["no", "yes"] * 50)
+    >>> print(certify_refit(first, old, new, [[x] for x in range(100)]))
+    True error is at most 9.41%, with 94% confidence.
+    """
+    if not isinstance(certificate, Certificate):
+        raise InputError(
+            "certify_refit takes the Certificate first, then its model and the new one"
+        )
+    if certified is refitted:
+        raise InputError(
+            "the certified and the refitted model are one object, so the certified one is lost; "
+            "keep it as it was, and refit sklearn.base.clone(model)"
+        )
+    model_digest = getattr(certified, "certificate_", certificate).model_digest
+    if certificate.model_digest not in (None, model_digest):
+        raise InputError("that certificate is not this model's; pass its own certificate_")
+    old = predictions(certified, X)
+    new = predictions(refitted, X)
+    held = HeldRows.read(X, None, None, independent, categorical)
+    if held.group_column is not None:
+        raise InputError(
+            f"{quoted(held.group_column)} repeats, and a certificate carries over only through "
+            "independent rows; keep one row for each of its values, or pass independent=True"
+        )
+    held = held.with_copies_once()
+    held.announce()
+    labels = read_labels(take(old, held.kept), take(new, held.kept))
+    transfer = Transfer(
+        base=certificate.to_dict(),
+        extra_delta=checks.delta(extra_delta),
+        disagreements=int(np.count_nonzero(labels.truth != labels.prediction)),
+        unlabelled=len(labels.truth),
+    )
+    assumptions = [
+        *(f"For the first certificate: {text}" for text in certificate.assumptions),
+        "The model given as certified is the one that the first certificate is for.",
+        "The unlabelled rows were drawn independently from the same population, and neither "
+        "model was fitted to them or chosen by them.",
+    ]
+    context = {"guessing": certificate.guessing, "notices": certificate.notices}
+    carried = transfer.issue(certificate.delta, assumptions, **context)
+    faults = arithmetic_faults(certificate)
+    if faults:
+        raise InputError(f"the first certificate does not verify ({faults[0]}); issue it again")
+    distinct = evidence_of(certificate).distinct
+    carried = held.stated_in(with_units(carried, None, None if distinct is UNSET else distinct))
+    if transfer.disagreements:
+        return carried
+    warnings.warn(NO_DISAGREEMENT, Notice, stacklevel=2)
+    return replace(carried, notices=(*carried.notices, NO_DISAGREEMENT))
+
+
+def predictions(model: Any, X: Any) -> Any:
+    if not callable(getattr(model, "predict", None)):
+        raise InputError(f"a {type(model).__name__} cannot predict; pass a fitted estimator")
+    try:
+        return model.predict(X)
+    except ValueError as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"the model cannot predict these rows: {cause}") from error

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from errbound.alignment import require_aligned
 from errbound.data import vectors
 from errbound.data.table import Categories
@@ -18,6 +20,14 @@ from errbound.metrics.evaluation import (
     require_alike,
 )
 from errbound.metrics.measures import require_no_amount, with_range, with_unit
+from errbound.results.files.request import Request
+from errbound.results.reading import (
+    Results,
+    as_names,
+    label_text,
+    require_column_names,
+    require_no_options,
+)
 from errbound.wording import counted, listed
 
 AnyMetric = str | Metric | Callable[..., Any]
@@ -38,6 +48,10 @@ def evaluate(
     seed: int = 0,
     unit: str | None = None,
     classes: Sequence[Any] | None = None,
+    independent: bool = False,
+    categorical: str | Sequence[str] = (),
+    item: str | None = None,
+    missing: str | None = None,
     **metric_options: Any,
 ) -> Certificates:
     """Bound the true value of a metric, from a model's results on rows that it has not seen.
@@ -49,7 +63,8 @@ def evaluate(
         `y_pred` as `metrics.make_metric` takes, or a list of metrics that read the same columns.
     *columns
         What the metric reads, each of shape (rows,): usually `y_true` and `y_pred`, or one column
-        of losses or scores.
+        of losses or scores. Or what `read_results` returns, and then the names of those columns;
+        `groups`, `by` and `tasks` are then names too. A log's only score needs no name.
     groups
         Labels of shape (rows,) that tie together the rows of one patient, user or document. Each
         group counts once.
@@ -77,6 +92,15 @@ def evaluate(
         What the values are written in, such as "ms" or "$".
     classes
         Every class there is, if some may be absent from these rows.
+    independent
+        With `read_results`, declares that the rows are independent draws. Otherwise a column that
+        names a source of rows and repeats is the group, and copied rows count once.
+    categorical
+        With `read_results`, columns that are plain categories, and never the group.
+    item
+        With `read_results`, the column that names the items, none of which may be listed twice.
+    missing
+        With `read_results`, "worst" counts a missing loss or score as the worst value.
     **metric_options
         For a metric given by name or as a function, its own options, such as `positive` or `cap`.
 
@@ -95,9 +119,32 @@ def evaluate(
     >>> print(evaluate("error", y_true, y_pred, by=language)["fr"])
     True error in slice 'fr' is at most 14.0%, with 95% confidence.
     """
-    metrics = read_metrics(metric, metric_options)
     if by is not None and tasks is not None:
         raise InputError("by and tasks both slice the rows; give one")
+    if columns and isinstance(columns[0], Results):
+        require_column_names(groups=groups, by=by, tasks=tasks, item=item)
+        checked = BoundOptions.checked(delta, candidates, two_sided, bound, seed)
+        request = Request(
+            group=groups,
+            by=tasks if by is None else by,
+            item=item,
+            missing=missing,
+            classes=tuple(map(label_text, () if classes is None else classes)),
+            two_sided=bool(two_sided),
+            candidates=checked.candidates,
+            bound=bound,
+            seed=checked.seed,
+            unit=unit,
+            overall=overall,
+            overall_only=bool(overall_only),
+            independent=bool(independent),
+            categorical=as_names(categorical),
+        )
+        return _evaluate_results(metric, metric_options, columns, request, delta, tasks is not None)
+
+    require_no_options(independent=independent or None, categorical=categorical or None)
+    require_no_options(item=item, missing=missing)
+    metrics = read_metrics(metric, metric_options)
     wants_overall = overall is not None or overall_only or tasks is not None
     asked = {
         "overall": wants_overall,
@@ -127,27 +174,65 @@ def evaluate(
     return certify_data(metrics, data, options, overall=average)
 
 
+def _evaluate_results(
+    metric: AnyMetric | Sequence[AnyMetric],
+    metric_options: dict[str, Any],
+    columns: Sequence[Any],
+    request: Request,
+    delta: float,
+    by_task: bool,
+) -> Certificates:
+    """Certify files as `errbound certify` does. The `request` lacks the metrics and the columns."""
+    from errbound.results.files.certifying import certify_file
+    from errbound.results.files.of_metrics import request_for
+
+    results, *names = columns
+    asked = list(metric) if isinstance(metric, list | tuple) else [metric]
+    request = replace(
+        request,
+        where=results.where,
+        filter=results.filter,
+        reading=results.read_options.declared() or None,
+    )
+    unnamed: Sequence[Metric] = ()
+    if results.qrels is not None:
+        if names or metric_options or not all(isinstance(each, str) for each in asked):
+            raise InputError("a TREC run takes only the names of search metrics, such as 'ndcg@10'")
+        request = replace(request, qrels=True, metric=() if asked == ["score"] else tuple(asked))
+    else:
+        metrics = read_metrics(metric, metric_options)
+        if by_task and request.overall is None and "overall" in metrics[0].accepts:
+            request = replace(request, overall="equal")
+        spellings = [each for each in asked if isinstance(each, str)]
+        request, unnamed = request_for(metrics, names, request, spellings)
+    paths = results._unchanged_paths()
+    findings = certify_file(paths, request, delta, qrels=results.qrels, metrics=unnamed)
+    assert isinstance(findings.certificates, Certificates)
+    return findings.certificates
+
+
 def read_metrics(asked: AnyMetric | Sequence[AnyMetric], options: dict[str, Any]) -> list[Metric]:
     """Return each distinct metric. An option goes to every one that takes it."""
     options = {name: value for name, value in options.items() if value is not None}
     unused = set(options)
     metrics: list[Metric] = []
-    for one in asked if isinstance(asked, list | tuple) else [asked]:
-        if isinstance(one, type) and issubclass(one, Metric) and one.names:
-            one = one.names[0]
-        if isinstance(one, Metric):
-            metric = one
-        elif isinstance(one, str):
-            taken = set(options) & set(require_kind(one).__struct_fields__)
-            metric = get_metric(one, **{name: options[name] for name in taken})
+    for given in asked if isinstance(asked, list | tuple) else [asked]:
+        if isinstance(given, type) and issubclass(given, Metric) and given.names:
+            given = given.names[0]
+        if isinstance(given, Metric):
+            metric = given
+        elif isinstance(given, str):
+            taken = set(options) & set(require_kind(given).__struct_fields__)
+            metric = get_metric(given, **{name: options[name] for name in taken})
             unused -= taken
-        elif callable(one):
+        elif callable(given):
             taken = set(options) & {"range", "cap", "higher_is_better", "name"}
-            metric = make_metric(one, **{name: options[name] for name in taken})
+            metric = make_metric(given, **{name: options[name] for name in taken})
             unused -= taken
         else:
             raise InputError(
-                f"a {type(one).__name__} is no metric; give the metric first, and then its columns"
+                f"a {type(given).__name__} is no metric; give the metric first, and then its "
+                "columns"
             )
         if metric not in metrics:
             metrics.append(metric)
@@ -190,7 +275,8 @@ def _read_data(
             f"({', '.join(names)}), and was given {len(given)}"
         )
     require_aligned(**dict(zip(names, given, strict=True)), groups=groups, **slices)
-    columns, rows = [], None
+    columns = []
+    rows = None
     for column, values in zip(metric.columns, given, strict=True):
         columns.append(column.read(values, rows))
         rows = len(columns[-1])

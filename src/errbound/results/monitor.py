@@ -1,25 +1,31 @@
 """Taking outcomes as they arrive, with an alarm. Each argument is with its evidence."""
 
+import copy
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from errbound.bounds import checks
 from errbound.bounds.change import STAKES
 from errbound.data import vectors
 from errbound.data.vectors import Span
-from errbound.errors import InputError
+from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import arithmetic_faults, evidence_of
 from errbound.guarantee.evidence.anytime import Anytime
 from errbound.guarantee.evidence.change import ASSUMPTIONS, Change, Gambler
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.graded import scaled
+from errbound.io.files import PathLike
 from errbound.metrics.measures import read_unit, with_range, with_unit
-from errbound.results.recent_rows import RecentRows
-from errbound.results.running_interval import RunningInterval
+from errbound.results.files.request import Request
+from errbound.results.reading import Results, require_column_names
+from errbound.results.running_interval import RecentRows, RunningInterval
 
 if TYPE_CHECKING:
     from errbound.results.change_detector import Onset
@@ -77,26 +83,38 @@ class Monitor:
         detect_change: bool = False,
         unit: str | None = None,
     ) -> None:
-        self.delta, self.scores, self.binary = checks.delta(delta), bool(scores), bool(binary)
+        self.delta = checks.delta(delta)
+        self.scores = bool(scores)
+        self.binary = bool(binary)
         declared, self.range = with_range(with_unit(BoundOptions(), unit), range, self.binary)
         self.assumes_range = declared.assumed_range
-        self._graded = False  # some value was neither 0 nor 1
         self.require = None if require is None else checks.real("require", require, *self.range)
-        self.detect_change, self.alarm = bool(detect_change), False
-        self.unit, usual = read_unit(unit), UNSET if self.binary else ""
-        self._measure = usual if self.unit is None else self.unit
-        kind: dict[str, Any] = {"binary": self.binary, "higher_is_better": self.scores}
-        kind["measure"] = self._measure
+        self.detect_change = bool(detect_change)
+        self.unit = read_unit(unit)
+        self._measure: str | UnsetType = UNSET if self.binary else ""
+        if self.unit is not None:
+            self._measure = self.unit
+        self._start()
+
+    def _start(self) -> None:
+        """Go back to no rows."""
+        self.alarm = False
+        self._graded = False  # some value was neither 0 nor 1
+        self._saved_rows = 0  # that `watch` has put in a state file
+        fields: dict[str, Any] = {
+            "span": self.range,
+            "binary": self.binary,
+            "higher_is_better": self.scores,
+            "measure": self._measure,
+        }
         self._seen: RunningInterval | Change
-        if not detect_change:
-            self._seen = RunningInterval(Anytime(span=self.range, histogram=(), **kind), self.delta)
+        if not self.detect_change:
+            self._seen = RunningInterval(Anytime(histogram=(), **fields), self.delta)
         elif self.require is None:
             raise InputError("a drift alarm needs the limit to watch; give --require (require=)")
         else:
             idle = (Gambler(0.0, 0.0, 0, 0.0),) * STAKES
-            self._seen = Change(
-                span=self.range, limit=self.require, n=0, total=0.0, gamblers=idle, **kind
-            )
+            self._seen = Change(limit=self.require, n=0, total=0.0, gamblers=idle, **fields)
 
     @classmethod
     def resume(
@@ -106,36 +124,121 @@ class Monitor:
 
         A drift alarm keeps the `require` that it started with. The unit stays unless one is given.
         """
-        if not isinstance(seen := evidence_of(certificate), Anytime | Change):
+        seen = evidence_of(certificate)
+        if not isinstance(seen, Anytime | Change):
             raise InputError("this certificate is not a monitor's; start a new Monitor")
-        options: dict[str, Any] = {"scores": seen.higher_is_better, "binary": seen.binary}
-        options["unit"] = seen.measure or None if unit is None else unit
-        if isinstance(seen, Anytime):
-            monitor = cls(certificate.delta, range=seen.span, require=require, **options)
-            monitor._seen = RunningInterval(replace(seen, measure=monitor._measure), monitor.delta)
-            monitor._resume_range(seen)
-            monitor.alarm = monitor._seen.breaks(monitor.require)
-            return monitor
-        if require not in (None, seen.limit):
-            raise InputError(
-                f"this drift alarm was started with require = {seen.limit!r}; keep to it, since "
-                "changing it midway voids the claim"
-            )
-        if faults := arithmetic_faults(certificate):
-            raise InputError(f"the certificate is damaged ({faults[0]}); get a fresh copy")
-        options |= {"require": seen.limit, "detect_change": True}
-        monitor = cls(certificate.delta, range=seen.span, **options)
-        monitor._seen = replace(seen, measure=monitor._measure)
-        monitor._resume_range(seen)
-        monitor.alarm = seen.rings(monitor.delta)
+        if isinstance(seen, Change) and require is None:
+            require = seen.limit
+        if unit is None and seen.measure:
+            unit = seen.measure
+        _require_same_limit(seen, require)
+        monitor = cls(
+            certificate.delta,
+            scores=seen.higher_is_better,
+            binary=seen.binary,
+            range=seen.span,
+            require=require,
+            detect_change=isinstance(seen, Change),
+            unit=unit,
+        )
+        monitor.assumes_range = seen.assumed_range is not UNSET
+        monitor._carry_on(certificate)
         return monitor
 
-    def _resume_range(self, seen: Anytime | Change) -> None:
-        self.assumes_range = seen.assumed_range is not UNSET
+    def _carry_on(self, certificate: Certificate) -> None:
+        """Take the rows of a certificate that a monitor with these options gave."""
+        seen = evidence_of(certificate)
+        assert isinstance(seen, Anytime | Change)
+        _require_same_limit(seen, self.require)
+        if self.unit is None and seen.measure:
+            self.unit = self._measure = seen.measure
         if isinstance(seen, Anytime):
+            self._seen = RunningInterval(replace(seen, measure=self._measure), self.delta)
             self._graded = bool(seen.weights()[1:-1].any())
-        else:
-            self._graded = bool(seen.assumed_range) or seen.total % 1 != 0
+            self.alarm = self._seen.breaks(self.require)
+            return
+        faults = arithmetic_faults(certificate)
+        if faults:
+            raise InputError(f"the certificate is damaged ({faults[0]}); get a fresh copy")
+        self._seen = replace(seen, measure=self._measure)
+        self._graded = bool(seen.assumed_range) or seen.total % 1 != 0
+        self.alarm = seen.rings(self.delta)
+
+    def watch(
+        self,
+        results: Results,
+        *columns: str,
+        state: PathLike | None = None,
+        append: bool = False,
+        item: str | None = None,
+        independent: bool = False,
+        every: int | None = None,
+        callback: Callable[[Certificate], object] = print,
+    ) -> Certificate:
+        """Take the rows of a file in their order, as `errbound monitor` does.
+
+        Parameters
+        ----------
+        results
+            One file, from `read_results`. It is read as it stands, so it may have grown since.
+        *columns
+            The name of the column of losses or scores, or those of the true and predicted labels.
+        state
+            A file to resume from and save to, which the command can use too. The results must
+            start with the rows that it has consumed, and those are not counted again.
+        append
+            The results hold only rows that the state has not seen, as after a log is rotated.
+        item
+            The column that names the items, none of which may be listed twice. "" for none.
+        independent
+            Declares that the rows are independent draws, even if an id such as "user_id" repeats.
+        every, callback
+            Call `callback` with the certificate after every so many rows.
+
+        Returns
+        -------
+        Certificate
+            The claim after the last row taken. If the rows are refused, the monitor is unchanged.
+        """
+        from errbound.results.files.watch import watch_file
+
+        if self.n > (0 if state is None else self._saved_rows):
+            raise InputError(
+                "this monitor has taken rows that could be lost or counted twice; start a new "
+                "one, and pass state= each time to carry on from earlier rows"
+            )
+        if not isinstance(results, Results):
+            raise InputError("watch takes what read_results returns; for values, call update")
+        require_column_names(item=item)
+        request = Request(
+            item=item,
+            independent=bool(independent),
+            where=results.where,
+            filter=results.filter,
+            reading=results.read_options.declared() or None,
+            **self._column_flags(columns),
+        )
+        path = results._only_file()
+        fresh = copy.copy(self)
+        fresh._start()
+        saved = None if state is None else Path(state)
+        watch = watch_file(fresh, path, request, saved, append=append, every=every, look=callback)
+        for notice in watch.notices:
+            warnings.warn(notice, Notice, stacklevel=2)
+        vars(self).update(vars(fresh))
+        self._saved_rows = 0 if state is None else self.n
+        return watch.certificate
+
+    def _column_flags(self, columns: Sequence[str]) -> dict[str, Any]:
+        if not 1 <= len(columns) <= 2 or not all(isinstance(name, str) for name in columns):
+            raise InputError(
+                "name the column of losses or scores, or those of the true and predicted labels"
+            )
+        if len(columns) == 1:
+            return {"score" if self.scores else "loss": columns[0]}
+        if self.scores or not self.binary:
+            raise InputError("two columns of labels give errors; watch with Monitor(binary=True)")
+        return {"truth": columns[0], "prediction": columns[1]}
 
     @property
     def n(self) -> int:
@@ -147,7 +250,8 @@ class Monitor:
         if len(values) == 0:
             return 0
         checked = vectors.read_values(values, "values", self.range, self.binary)
-        losses, before = scaled(checked.astype(np.float64), self.range, flip=self.scores), self.n
+        losses = scaled(checked.astype(np.float64), self.range, flip=self.scores)
+        before = self.n
         if self.alarm:
             return 0
         if isinstance(self._seen, Change):
@@ -186,3 +290,25 @@ class Monitor:
     def recent_rows(self) -> RecentRows:
         """What a saved state keeps beside the certificate, to notice drift."""
         return RecentRows() if isinstance(self._seen, Change) else self._seen.recent
+
+
+def _require_same_limit(seen: Anytime | Change, require: float | None) -> None:
+    if isinstance(seen, Change) and require != seen.limit:
+        raise InputError(
+            f"this drift alarm was started with require = {seen.limit!r}; keep to it, since "
+            "changing it midway voids the claim"
+        )
+
+
+def monitor_for(state: Path | None, delta: float, range: Span | None, **options: Any) -> Monitor:
+    """Return a new monitor to carry on from a state file.
+
+    A state on the range 0 to 1 goes on with it, even for a unit that would have to declare one.
+    """
+    from errbound.results.files.monitor_state import has_unit_range, read_state
+
+    if range is not None or state is None or not has_unit_range(read_state(state)):
+        return Monitor(delta, range=range, **options)
+    monitor = Monitor(delta, range=(0, 1), **options)
+    monitor.assumes_range = not monitor.binary
+    return monitor

@@ -19,12 +19,13 @@ from errbound.guarantee.provenance import with_scope, with_source, with_units
 from errbound.io.folders import is_run
 from errbound.io.outcomes import NumberColumn
 from errbound.io.results import ResultsFile, open_results
-from errbound.io.run import TASK, Run, open_run
+from errbound.io.run import GROUP, TASK, Run, open_run
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.io.trec import score_topics
 from errbound.metrics import BalancedError, Metric, find_kind
 from errbound.metrics.evaluation import Certificates
 from errbound.metrics.measures import names_amount, require_no_amount, with_range, with_unit
+from errbound.results.files.grouping import Units, count_copies_once
 from errbound.results.files.of_metrics import (
     certify_metrics,
     certify_scored_topics,
@@ -32,12 +33,7 @@ from errbound.results.files.of_metrics import (
     metrics_of,
 )
 from errbound.results.files.request import Findings, Request
-from errbound.results.files.rows import (
-    apply_units,
-    find_units,
-    read_column,
-    recorded_units,
-)
+from errbound.results.files.rows import RowReader
 from errbound.wording import listed
 
 _COLUMNS = ("truth", "prediction", "loss", "score", "group", "by", "item", "judge", "confidence")
@@ -58,7 +54,7 @@ class _Handler(NamedTuple):
     metrics: Sequence[Metric] = ()
 
 
-def _handler_of(request: Request) -> _Handler:
+def _handler_of(request: Request, metrics: Sequence[Metric] = ()) -> _Handler:
     has_target = request.target_recall is not None or request.target_fpr is not None
     if _is_for_a_goal(request) or (has_target and request.group):
         from errbound.results.files.of_goals import goal
@@ -68,7 +64,7 @@ def _handler_of(request: Request) -> _Handler:
         from errbound.results.files.of_goals import threshold
 
         return _Handler(threshold, _ALWAYS | _FOR_THRESHOLDS, "a target for a threshold")
-    metrics = metrics_of(request)
+    metrics = metrics or metrics_of(request)
     name = f"the metric {listed(metric.name for metric in metrics)}"
     return _Handler(partial(certify_metrics, metrics), _ALWAYS | flags_of(metrics), name, metrics)
 
@@ -92,33 +88,37 @@ def certify_file(
     path: Path | Sequence[Path],
     request: Request,
     delta: float,
-    form: ReadOptions = AS_FOUND,
+    read_options: ReadOptions = AS_FOUND,
     qrels: Path | None = None,
     recorded: Evidence | None = None,
+    metrics: Sequence[Metric] = (),
 ) -> Findings:
     """Certify one file, or the files and folders of a run.
 
-    `form` takes the place of the one in the request, for a file that was saved again. To
+    `read_options` take the place of those in the request, for a file that was saved again. To
     recount, give the `recorded` evidence: what it found of the units and the range is then kept.
+    Give `metrics` only if no request can name them. The certificates then record no source.
     """
     paths = [path] if isinstance(path, Path) else path
-    if form == AS_FOUND:
-        form = msgspec.convert(request.reading or {}, ReadOptions)
+    if read_options == AS_FOUND:
+        read_options = msgspec.convert(request.reading or {}, ReadOptions)
     if request.qrels or qrels:
-        return _topics(paths, request, _options_of(request, delta), form, qrels)
-    _source(request, _handler_of(request))  # a stray option is refused before any file is read
-    opener = open_run if is_run(paths) else _open_one
-    results = opener(paths, request.where, request.filter, form, [*_named(request).values()])
-    return certify_results(results, request, delta, recorded)
-
-
-def _open_one(paths: Sequence[Path], *options: Any) -> ResultsFile:
-    return open_results(paths[0], *options)
+        return _topics(paths, request, _options_of(request, delta), read_options, qrels)
+    # A stray option is refused before any file is read.
+    _source(request, _handler_of(request, metrics))
+    expected = list(_named(request).values())
+    results: ResultsFile
+    if is_run(paths):
+        results = open_run(paths, request.where, request.filter, read_options, expected)
+    else:
+        results = open_results(paths[0], request.where, request.filter, read_options, expected)
+    return certify_results(results, request, delta, recorded, metrics)
 
 
 def _options_of(request: Request, delta: float) -> BoundOptions:
+    bound = "betting" if request.bound is None else request.bound
     options = BoundOptions.checked(
-        delta, request.candidates, request.two_sided, request.bound, request.seed
+        delta, request.candidates, request.two_sided, bound, request.seed
     )
     return with_unit(options, request.unit)
 
@@ -132,10 +132,15 @@ def _named(request: Request) -> dict[str, str]:
 
 
 def certify_results(
-    results: ResultsFile, request: Request, delta: float, recorded: Evidence | None = None
+    results: ResultsFile,
+    request: Request,
+    delta: float,
+    recorded: Evidence | None = None,
+    metrics: Sequence[Metric] = (),
 ) -> Findings:
     """Certify an open file or run. Each certificate records the request, to be recounted by."""
-    handler, stored = _handler_of(request), request
+    handler = _handler_of(request, metrics)
+    stored = request
     spelt = {flag: results.require(name) for flag, name in _named(request).items()}
     if isinstance(results, Run):
         if "by" not in handler.flags:
@@ -147,14 +152,15 @@ def certify_results(
 
     if recorded is None:
         flags = [column.flag for metric in handler.metrics for column in metric.columns]
-        settled, units = find_units(results, request, of_samples="item" in flags)
+        settled, units = _find_units(results, request, of_samples="item" in flags)
         settled["edges"] = "edges" in handler.flags
     else:
-        settled, units = {}, recorded_units(recorded)
+        settled = {}
+        units = _recorded_units(recorded)
     request = msgspec.structs.replace(request, **settled)
     stored = msgspec.structs.replace(stored, **settled)
-    apply_units(results, request, units)
-    handler = _handler_of(request)
+    _apply_units(results, request, units)
+    handler = _handler_of(request, metrics)
     source = _source(stored, handler)
     try:
         findings = handler.certify(results, request, options)
@@ -168,12 +174,58 @@ def certify_results(
         notices = (*results.notices, *units.notices, *certificate.notices)
         certificate = with_scope(replace(certificate, notices=notices), results.scope)
         column = units.name if certificate.unit == "group" else None
-        return with_source(with_units(certificate, column, units.distinct), source)
+        certificate = with_units(certificate, column, units.distinct)
+        return certificate if metrics else with_source(certificate, source)
 
     assert isinstance(findings.certificates, Certificates)
     certificates = findings.certificates.map(of_this_file)
     decision = findings.decision and findings.decision._replace(certificate=certificates[0])
     return findings._replace(certificates=certificates, decision=decision)
+
+
+def _find_units(
+    results: ResultsFile, request: Request, of_samples: bool
+) -> tuple[dict[str, Any], Units]:
+    """Return the fields of the request that are settled by the file, and the units they make.
+
+    In a file `of_samples`, as pass@k reads, an item has several rows.
+    """
+    reader = RowReader.for_request(results, request)
+    settled: dict[str, Any] = {}
+    if of_samples:
+        reader = reader.of_samples()
+        if not (request.item or results.log.item or request.group):
+            settled["item"] = reader.columns.item or None
+    if request.group or request.independent:
+        return settled, Units()
+
+    units = reader.find_units()
+    if of_samples and units.group and reader.is_name_for_items(units.group):
+        units = Units()
+    if units.group:
+        settled["group"] = units.group
+    if units.task_groups:
+        settled |= {"group": GROUP, "task_groups": dict(units.task_groups)}
+    settled["copied_tasks"] = units.copied_tasks
+    if units.name is None and results.log.epoch:
+        units = units._replace(group="id")  # `RowReader.read` ties a sample's epochs
+    return settled, units
+
+
+def _recorded_units(evidence: Evidence) -> Units:
+    """Return the units as a certificate names them. Its source says how to read them."""
+    distinct = None if evidence.distinct is msgspec.UNSET else evidence.distinct
+    return Units(evidence.group_column or None, distinct=distinct)
+
+
+def _apply_units(results: ResultsFile, request: Request, units: Units) -> None:
+    tasks = [*(request.task_groups or ()), *request.copied_tasks]
+    if tasks and not (isinstance(results, Run) and set(tasks) <= set(results.parts)):
+        raise InputError(f"the certificate is for a run with the tasks {listed(tasks)}; give that")
+    if request.task_groups and isinstance(results, Run):
+        results.tie(request.task_groups)
+    if units.distinct is not None:
+        count_copies_once(results, units.distinct, request.copied_tasks)
 
 
 def _with_range(
@@ -191,7 +243,8 @@ def _with_range(
     name = request.loss or request.score
     options, _ = with_range(options, None, binary=False)
     if name is not None and names_amount(name):
-        require_no_amount(name, read_column(results, NumberColumn(name, UNBOUNDED, fill=0)))
+        column = NumberColumn(name, UNBOUNDED, fill=0)
+        require_no_amount(name, RowReader.for_request(results, request).numbers(column))
     return options
 
 
@@ -215,18 +268,20 @@ def _topics(
     paths: Sequence[Path],
     request: Request,
     options: BoundOptions,
-    form: ReadOptions,
+    read_options: ReadOptions,
     qrels: Path | None,
 ) -> Findings:
-    if qrels is None or not request.qrels:
-        cure = "pass its judgements with --qrels" if request.qrels else "drop --qrels"
-        raise InputError(f"this is {'' if request.qrels else 'not '}for a TREC run; {cure}")
+    if not request.qrels:
+        raise InputError("this is not for a TREC run; drop --qrels")
+    if qrels is None:
+        raise InputError("this is for a TREC run; pass its judgements with --qrels")
     source = _stored(request, _FOR_TOPICS, "--qrels")
     if is_run(paths):
         raise InputError("--qrels takes one run's file; for several systems, use compare")
-    if stray := [name for name in form.declared() if name != "encoding"]:
+    stray = [name for name in read_options.declared() if name != "encoding"]
+    if stray:
         raise InputError(f"--{stray[0].replace('_', '-')} does not apply to a TREC run; drop it")
-    topics = score_topics(paths[0], qrels, request.metric, form.encoding)
+    topics = score_topics(paths[0], qrels, request.metric, read_options.encoding)
     certificates = certify_scored_topics(topics, options)
     return Findings(certificates.map(lambda certificate: with_source(certificate, source)))
 
@@ -235,13 +290,15 @@ def recount(certificates: Sequence[Certificate], data: DataFile) -> list[str]:
     """Read the data as the certificates' source was read, and return how it differs from them."""
     fresh: dict[Any, Sequence[Certificate]] = {}
     for stated in certificates:
-        if (source := (evidence := evidence_of(stated)).source) is msgspec.UNSET:
+        evidence = evidence_of(stated)
+        source = evidence.source
+        if source is msgspec.UNSET:
             raise InputError(
                 "only a certificate from `errbound certify FILE`, or a model file, can be "
                 "recounted; leave out the data"
             )
-        found = evidence.group_column, evidence.distinct, evidence.assumed_range
-        key = (msgspec.json.encode(source), stated.delta, found)
+        settled = evidence.group_column, evidence.distinct, evidence.assumed_range
+        key = (msgspec.json.encode(source), stated.delta, settled)
         if key not in fresh:
             try:
                 request = msgspec.convert(source, Request)

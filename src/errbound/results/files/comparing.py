@@ -12,12 +12,20 @@ from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError, Notice
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.io.results import ResultsFile
+from errbound.io.run import Run
 from errbound.io.tables.options import AS_FOUND, ReadOptions
+from errbound.metrics.evaluation import read_averaging
 from errbound.metrics.measures import with_range, with_unit
-from errbound.results.files.layout import LeaderboardOptions
-from errbound.results.files.leaderboard import compare_leaderboard, read_leaderboard
-from errbound.results.files.request import ComparisonRequest
+from errbound.metrics.pass_at import FIXED_SAMPLES
+from errbound.results.files.layout import open_models
+from errbound.results.files.leaderboard import Leaderboard, read_leaderboard
+from errbound.results.files.of_metrics import UNJUDGED
+from errbound.results.files.request import ComparisonRequest, as_stored
+from errbound.results.ranking import ScoreMatrix, compare_matrix, read_score_matrix, require_range
+from errbound.results.reading import Results
 from errbound.results.standings import Comparison
+from errbound.wording import quoted
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,57 +60,118 @@ def compare_files(
         raise InputError("this is not for TREC runs; drop --qrels")
     if read_options == AS_FOUND:
         read_options = msgspec.convert(request.reading or {}, ReadOptions)
-    implied = _with_implied_options(request)
-    options, span = _bound_options(implied)
-    layout = LeaderboardOptions(
-        item=implied.item,
-        model=implied.model,
-        value=implied.value,
-        truth=implied.truth,
-        group=implied.group,
-        ignore=implied.ignore,
-        where=implied.where,
-        filter=implied.filter,
-        higher_is_better=implied.scores,
-        span=span,
-        binary=implied.binary,
-        gaps_allowed=implied.missing is not None,
-        form=read_options,
-        by=implied.by,
-        pass_at=implied.pass_at,
-        qrels=qrels,
-        metric=implied.metric,
-        independent=implied.independent,
-        categorical=implied.categorical,
-    )
-    board = read_leaderboard(paths, layout, None if recorded is None else request)
+    checked, options = _check(request)
+    sources = open_models(paths, checked, read_options, qrels)
+    leaderboard = read_leaderboard(sources, checked, recorded=recorded is not None)
+    baseline = leaderboard.model_named(request.baseline)
     try:
-        result = compare_leaderboard(
-            board,
-            layout,
-            options,
-            request.missing,
-            request.overall,
-            request.baseline,
-            request.margin,
-        )
+        matrix = _matrix_of(leaderboard, checked, options, sources[0])
+        each = request.by is not None
+        result = compare_matrix(matrix, options, baseline, request.margin, leaderboard.scope, each)
     except InputError:
-        for notice in board.notices:  # which may explain the error
+        for notice in leaderboard.notices:  # which may explain the error
             warnings.warn(notice, Notice, stacklevel=2)
         raise
     stored = msgspec.structs.replace(
         request,
-        baseline=board.model_named(request.baseline),
-        units=board.units,
-        names=tuple(board.values) if board.named_by_path else (),
+        baseline=baseline,
+        units=leaderboard.units,
+        names=tuple(leaderboard.values) if leaderboard.named_by_path else (),
     )
-    result = replace(result, notices=(*board.notices, *result.notices))
-    return FileComparison(**vars(result), source=msgspec.json.decode(msgspec.json.encode(stored)))
+    result = replace(result, notices=(*leaderboard.notices, *result.notices))
+    return FileComparison(**vars(result), source=as_stored(stored))
+
+
+def compare_results(results: Sequence[Results], request: ComparisonRequest) -> FileComparison:
+    """Compare what `read_results` gave. The request need not say which way is better."""
+    first = results[0]
+    if not all(first._is_read_like(other) for other in results):
+        raise InputError(
+            "these results were read with different options; read them alike, or for models in "
+            "one table, read it whole and name their column with model="
+        )
+    paths = [path for each in results for path in each._unchanged_paths()]
+    if 1 < len(results) < len(paths):
+        raise InputError(
+            "some of these results are of several files; give each model one file or folder, or "
+            "read all the logs at once"
+        )
+    request = msgspec.structs.replace(
+        request,
+        where=first.where,
+        filter=first.filter,
+        qrels=first.qrels is not None,
+        reading=first.read_options.declared() or None,
+    )
+    if not (request.losses or request.scores):
+        request = _with_direction(paths, request, first.read_options)
+    return compare_files(paths, request, qrels=first.qrels)
+
+
+def _with_direction(
+    paths: Sequence[Path], request: ComparisonRequest, read_options: ReadOptions
+) -> ComparisonRequest:
+    """Take a table's values as losses. A log's are most often scores, so they must be known."""
+    if request.truth is not None or request.pass_at is not None or request.qrels:
+        return request
+    files: list[ResultsFile] = []
+    for source in open_models(paths, request, read_options):
+        files += source.parts.values() if isinstance(source, Run) else [source]
+    logs = [file for file in files if file.log.item]
+    if not logs:
+        return msgspec.structs.replace(request, losses=True)
+    for file in logs:
+        name = file.require(request.value) if request.value else file.only_metric("value=")
+        if name not in file.log.marks:
+            raise InputError(
+                f"{file.path} does not say which way {quoted(name)} is better; pass the results "
+                "as scores= if higher is, or as losses= if lower is"
+            )
+    return msgspec.structs.replace(request, scores=True)
+
+
+def _matrix_of(
+    leaderboard: Leaderboard, request: ComparisonRequest, options: BoundOptions, first: ResultsFile
+) -> ScoreMatrix:
+    matrix = read_score_matrix(
+        leaderboard.values,
+        leaderboard.groups,
+        request.span,
+        binary=request.binary and request.pass_at is None,
+        higher_is_better=request.scores,
+        missing=request.missing,
+        by=leaderboard.slices,
+        ceilings=None if request.pass_at is None else leaderboard.ceilings,
+    )
+    require_range(matrix, options, leaderboard.columns)
+    matrix = matrix._replace(tasks=leaderboard.tasks, units_found=leaderboard.units_found)
+    if request.qrels:
+        assumptions = (*matrix.assumptions, UNJUDGED)
+        matrix = matrix._replace(quantity=first.log.metrics[0], assumptions=assumptions)
+    elif request.pass_at is not None:
+        assumptions = (*matrix.assumptions, FIXED_SAMPLES)
+        matrix = matrix._replace(quantity=f"pass@{request.pass_at}", assumptions=assumptions)
+    if request.overall and leaderboard.slices is None:
+        raise InputError("--overall weighs tasks or slices; give runs of several tasks, or --by")
+    if request.overall or leaderboard.tasks:
+        noun = "task" if leaderboard.tasks else "slice"
+        averaging = read_averaging(request.overall or "equal", leaderboard.shared, noun)
+        matrix = matrix._replace(averaging=averaging)
+    return matrix
 
 
 def range_of(request: ComparisonRequest) -> Span:
     """Return the range of the compared values, and refuse options that do not go together."""
-    return _bound_options(_with_implied_options(request))[1]
+    checked, _ = _check(request)
+    return checked.span
+
+
+def _check(request: ComparisonRequest) -> tuple[ComparisonRequest, BoundOptions]:
+    """Return the request with all that it implies, and the options of its bounds."""
+    request = _with_implied_options(request)
+    options = BoundOptions.checked(request.delta, 1, True, request.bound, request.seed)
+    options, span = with_range(with_unit(options, request.unit), request.range, request.binary)
+    return msgspec.structs.replace(request, range=span), options
 
 
 def _with_implied_options(request: ComparisonRequest) -> ComparisonRequest:
@@ -130,11 +199,5 @@ def _with_implied_options(request: ComparisonRequest) -> ComparisonRequest:
 def _has_options_for_tables(request: ComparisonRequest) -> bool:
     if request.losses or request.binary or request.ignore or request.where:
         return True
-    columns = (request.item, request.model, request.value, request.truth, request.group, request.by)
-    others = (request.missing, request.pass_at, request.filter)
-    return request.range not in (None, UNIT) or any(o is not None for o in (*columns, *others))
-
-
-def _bound_options(request: ComparisonRequest) -> tuple[BoundOptions, Span]:
-    options = BoundOptions.checked(request.delta, 1, True, request.bound, request.seed)
-    return with_range(with_unit(options, request.unit), request.range, request.binary)
+    others = (*request.named_columns, request.missing, request.pass_at, request.filter)
+    return request.span != UNIT or any(option is not None for option in others)

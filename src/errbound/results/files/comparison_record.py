@@ -28,7 +28,6 @@ from errbound.guarantee.tally import Ones
 from errbound.io.tables.options import ReadOptions
 from errbound.report.record import VERDICT_DIGEST, unfounded_numbers, verdict_digest
 from errbound.results import gate
-from errbound.results.comparison import evidence_on, pooled_words, rank_models
 from errbound.results.files.legacy import checks_without_units, released_verdict
 from errbound.results.files.request import ComparisonRequest
 from errbound.results.files.stated_comparison import (
@@ -41,6 +40,7 @@ from errbound.results.files.stated_comparison import (
     stated_standings,
 )
 from errbound.results.pairs import has_gaps, mean_of, observed_at_best
+from errbound.results.ranking import evidence_on, pooled_words, rank_models
 from errbound.results.standings import Comparison
 from errbound.results.unit_matrix import StoredUnits, UnitMatrix
 from errbound.wording import printable, quoted

@@ -16,7 +16,7 @@ from errbound.errors import InputError
 from errbound.io.outcomes import count_distinct, parse_numbers, refuse_repeats
 from errbound.io.results import ResultsFile
 from errbound.io.run import TASK, Run
-from errbound.io.tables.cells import Cells, Reading, join
+from errbound.io.tables.cells import Cells
 from errbound.io.tables.labels import merge_spellings, read_names, without_gaps
 from errbound.io.tables.opening import is_unnamed
 from errbound.wording import counted, listed, quoted
@@ -150,6 +150,12 @@ def count_copies_once(
         table.kept = np.isin(rows, distinct_rows(columns, rows, aside))
 
 
+def describes_rows(cells: Cells, outcomes: Sequence[str]) -> bool:
+    """Tell whether equal rows can be copies. Results alone are often equal, as on easy items."""
+    others = [name for name in cells.columns if name not in outcomes]
+    return bool(others) and cells.distinct(others) >= grouping.LEAST_GROUPS
+
+
 def _group_of(results: ResultsFile, roles: KnownColumns, skipped: Collection[str] = ()) -> Units:
     log = results.log
     if log.item and _repeating(results, [log.item], [log.epoch] if log.epoch else []):
@@ -167,7 +173,8 @@ def _candidates(
     results: ResultsFile, roles: KnownColumns, skipped: Collection[str] = ()
 ) -> tuple[dict[str, Categories], list[str], list[str]]:
     """Read the columns that could be the group, and say which are tied and which are slices."""
-    log, item = results.log, item_of(results, roles)
+    log = results.log
+    item = item_of(results, roles)
     slices = [roles.by] if roles.by else []
     taken = {*roles.outcomes, *roles.categorical, *results.where, *skipped, roles.model}
     taken |= {*log.metrics, *log.others, log.item, log.epoch}
@@ -238,7 +245,8 @@ def _units_of_run(run: Run, roles: KnownColumns) -> Units:
         units = _group_of(run, within, skipped=others)
         if units.group is not None:
             return units
-    task_groups, copied = {}, []
+    task_groups = {}
+    copied = []
     aside: list[str] = []
     notices: dict[str, list[str]] = {}
     for task, part in run.parts.items():
@@ -251,8 +259,8 @@ def _units_of_run(run: Run, roles: KnownColumns) -> Units:
         for notice in units.notices:
             notices.setdefault(notice, []).append(task)
     distinct = tuple(dict.fromkeys(aside)) if copied else None
-    said = tuple(f"{listed(tasks)}: {notice}" for notice, tasks in notices.items())
-    return Units(None, task_groups, distinct, tuple(copied), said)
+    of_tasks = tuple(f"{listed(tasks)}: {notice}" for notice, tasks in notices.items())
+    return Units(None, task_groups, distinct, tuple(copied), of_tasks)
 
 
 def _copies_in(results: ResultsFile) -> Units:
@@ -271,7 +279,8 @@ def _copies_in(results: ResultsFile) -> Units:
 
     from errbound.data.repeats import copies_notice, distinct_rows, find_copies
 
-    columns, rows = _read_all(results), np.arange(count.rows)
+    columns = _read_all(results)
+    rows = np.arange(count.rows)
     aside = find_copies(columns, rows, keys)
     if aside is None:
         return Units()
@@ -308,18 +317,12 @@ def _is_label(cells: Cells, name: str) -> bool:
     return not any(map(grouping.is_fraction, _some_values(cells, name)))
 
 
-def _whole(results: ResultsFile, names: Sequence[str]) -> Cells:
-    """Read some columns. What is guessed about them is not announced, as they may go unused."""
-    reading = results.dataset.reading
-    quiet = Reading(reading.path, reading.read_options, reading.noun, mark=reading.mark)
-    return join(quiet, names, list(results.batches(names)))
-
-
 def _read_names(results: ResultsFile, names: Sequence[str]) -> dict[str, Categories]:
     """Read columns as --group does, but with their missing values."""
     if not names:
         return {}
-    cells, columns = _whole(results, names), {}
+    cells = results.whole(names, quietly=True)
+    columns = {}
     for name in names:
         column = without_gaps(cells.reading, name, read_names(cells, name))
         columns[name] = merge_spellings(cells.reading, [name], [column])[0]
@@ -327,7 +330,7 @@ def _read_names(results: ResultsFile, names: Sequence[str]) -> dict[str, Categor
 
 
 def _read_all(results: ResultsFile) -> dict[str, Column]:
-    cells = _whole(results, results.names)
+    cells = results.whole(quietly=True)
     columns: dict[str, Column] = {}
     for name in results.names:
         numbers, words = parse_numbers(cells, name)

@@ -1,21 +1,24 @@
-"""Which columns of a leaderboard name the items, name the models, and hold the results."""
+"""Where the compared models are: in which files and folders, and in which columns of each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from errbound.data import grouping
 from errbound.data.spelling import name_words
-from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError
+from errbound.io.folders import is_run, task_of
 from errbound.io.outcomes import parse_numbers
-from errbound.io.results import ResultsFile
+from errbound.io.results import ResultsFile, open_results
+from errbound.io.run import TASK, Run, open_run
 from errbound.io.tables.cells import Cells
-from errbound.io.tables.opening import is_unnamed
+from errbound.io.tables.opening import is_unnamed, open_table
 from errbound.io.tables.options import AS_FOUND, ReadOptions
+from errbound.io.trec import USUAL_METRIC, score_topics
 from errbound.results.files.grouping import (
     INDEX_NAMES,
     MODEL_NAMES,
@@ -23,100 +26,156 @@ from errbound.results.files.grouping import (
     counters_of,
     sampled_item,
 )
-from errbound.results.score_matrix import numbers_sources
+from errbound.results.files.request import ComparisonRequest
+from errbound.results.ranking import numbers_sources
 from errbound.wording import listed
 
 
-@dataclass(frozen=True)
-class LeaderboardOptions:
-    """What the user says of the files. A role that is None is found by its name or its content."""
-
-    item: str | None = None
-    model: str | None = None
-    value: str | None = None
-    truth: str | None = None  # if given, the results are predicted labels
-    group: str | None = None
-    ignore: Sequence[str] = ()
-    where: Sequence[str] = ()
-    filter: str | None = None
-    higher_is_better: bool = False
-    span: Span = UNIT
-    binary: bool = False
-    gaps_allowed: bool = False
-    form: ReadOptions = AS_FOUND
-    by: str | None = None
-    pass_at: int | None = None  # if given, an item has a row for each sample
-    qrels: Path | None = None  # if given, each file is a TREC run
-    metric: str | None = None  # of such runs
-    independent: bool = False
-    categorical: Sequence[str] = ()
-
-    @property
-    def declared(self) -> tuple[str | None, ...]:
-        return self.item, self.model, self.value, self.truth, self.group, self.by
-
-    def as_in(self, results: ResultsFile, several: bool) -> "LeaderboardOptions":
-        """Spell the columns as a file does. Of `several`, not each need have those to ignore."""
-        item, model, value, truth, group, by = (
-            name and results.require(name) for name in self.declared
+def open_models(
+    paths: Sequence[Path],
+    request: ComparisonRequest,
+    read_options: ReadOptions = AS_FOUND,
+    qrels: Path | None = None,
+) -> list[ResultsFile]:
+    """Open each file, or each run. A run is a folder, or one model's logs of several tasks."""
+    if qrels is not None:
+        return [_open_topics(path, qrels, request.metric, read_options) for path in paths]
+    folders = [path for path in paths if is_run([path])]
+    files = [path for path in paths if path not in folders]
+    if folders and files:
+        raise InputError(
+            f"{folders[0]} is a run's folder and {files[0]} is a file; give a folder for each "
+            "model, or name all the logs"
         )
-        spell = results.dataset.find if several else results.require
-        ignore = [name for name in map(spell, self.ignore) if name]
-        categorical = [name for name in map(spell, self.categorical) if name]
-        spelt = replace(self, item=item, model=model, value=value, truth=truth, group=group)
-        return replace(spelt, by=by, ignore=ignore, categorical=categorical)
+    if folders:
+        return [_open_run([folder], folder, request, read_options) for folder in folders]
+    if len(paths) > 2 and all(map(Path.is_file, paths)):
+        runs = _runs_among(paths, request, read_options)
+        if runs:
+            return [_open_run(run, run[0].parent, request, read_options) for run in runs]
+    return [
+        open_results(path, request.where, request.filter, read_options, request.named_columns)
+        for path in paths
+    ]
 
 
-class LeaderboardColumns(NamedTuple):
+def _open_topics(
+    path: Path, qrels: Path, metric: str | None, read_options: ReadOptions
+) -> ResultsFile:
+    topics = score_topics(path, qrels, [metric or USUAL_METRIC], read_options.encoding)
+    return ResultsFile(topics.table(), remarks=[f"{path}: {notice}" for notice in topics.notices])
+
+
+def _open_run(
+    paths: Sequence[Path], folder: Path, request: ComparisonRequest, read_options: ReadOptions
+) -> Run:
+    run = open_run(paths, request.where, request.filter, read_options, request.named_columns)
+    run.dataset = replace(run.dataset, reading=replace(run.dataset.reading, path=folder))
+    return run
+
+
+def _runs_among(
+    paths: Sequence[Path], request: ComparisonRequest, read_options: ReadOptions
+) -> list[list[Path]]:
+    """Sort logs by their model, and failing that by their folder too, if they make runs."""
+    expected = [name for name in request.named_columns if name and name != TASK]
+    by_model: dict[Hashable, dict[str, Path]] = {}
+    by_model_and_folder: dict[Hashable, dict[str, Path]] = {}
+    tasks = set()
+    for path in paths:
+        log = open_table(path, read_options, expected).log
+        if not log.item:
+            return []
+        task = log.task or task_of(path)
+        tasks.add(task)
+        by_model.setdefault(log.model or path.parent, {})[task] = path
+        by_model_and_folder.setdefault((log.model, path.parent), {})[task] = path
+    for runs in (by_model, by_model_and_folder):
+        no_task_twice_in_a_run = sum(map(len, runs.values())) == len(paths)
+        if no_task_twice_in_a_run and 1 < len(tasks) < len(paths) and len(runs) < len(paths):
+            return [list(run.values()) for run in runs.values()]
+    return []
+
+
+def stem_of(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz")).stem
+
+
+class ModelColumns(NamedTuple):
+    """The roles of one file's columns."""
+
     item: str | None
     model: str | None  # in a long table
-    columns: list[str]
+    values: list[str]  # each model's, or in a long table the one column of all
     counters: list[str]  # that number an item's epochs or samples
 
 
-def find_roles(
-    results: ResultsFile, cells: Cells, layout: LeaderboardOptions
-) -> LeaderboardColumns:
-    taken = (*layout.declared, *layout.ignore, *results.where)
-    free = [name for name in cells.columns if name not in taken]
-    if results.chosen is not None:
-        item, epoch = layout.item or results.log.item, results.log.epoch
-        return LeaderboardColumns(item, layout.model, [results.chosen], [epoch] if epoch else [])
+def spelt_as_in(
+    results: ResultsFile, request: ComparisonRequest, several: bool
+) -> ComparisonRequest:
+    """Spell the columns as a file does. Of `several`, not each need have those to ignore."""
+    item, model, value, truth, group, by = (
+        name and results.require(name) for name in request.named_columns
+    )
+    spell = results.dataset.find if several else results.require
+    return msgspec.structs.replace(
+        request,
+        item=item,
+        model=model,
+        value=value,
+        truth=truth,
+        group=group,
+        by=by,
+        ignore=tuple(name for name in map(spell, request.ignore) if name),
+        categorical=tuple(name for name in map(spell, request.categorical) if name),
+    )
 
-    usual = (n for n in free if n.casefold() in MODEL_NAMES and _is_text(cells, n))
-    model = layout.model or next(usual, None)
+
+def find_layout(results: ResultsFile, cells: Cells, request: ComparisonRequest) -> ModelColumns:
+    """Find each role that the request does not name, by the columns' names or their content."""
+    if results.chosen is not None:
+        epochs = [results.log.epoch] if results.log.epoch else []
+        return ModelColumns(
+            request.item or results.log.item, request.model, [results.chosen], epochs
+        )
+
+    taken = (*request.named_columns, *request.ignore, *results.where)
+    free = [name for name in cells.columns if name not in taken]
+    usual = (name for name in free if name.casefold() in MODEL_NAMES and _is_text(cells, name))
+    model = request.model or next(usual, None)
     free = [name for name in free if name != model]
-    outcomes = [name for name in (layout.value, layout.truth) if name]
-    roles = KnownColumns(outcomes, layout.by, layout.item, model, layout.categorical)
+    outcomes = [name for name in (request.value, request.truth) if name]
+    roles = KnownColumns(outcomes, request.by, request.item, model, request.categorical)
     counters = [
         name
         for name in counters_of(results, roles)
-        if name in cells.columns and name != model and _may_count(cells, name, layout)
+        if name in cells.columns and name != model and _may_count(cells, name, request)
     ]
-    item = layout.item
-    if item is None and layout.pass_at is not None:
+    item = request.item
+    if item is None and request.pass_at is not None:
         item = sampled_item(results, roles)
-    item = item or _find_item(results, cells, free, roles, counters, layout)
+    item = item or _find_item(results, cells, free, roles, counters, request)
     if model and not item:
         raise InputError(f"say which column of {results.path} names the items, with --item")
 
     counters = [name for name in counters if name != item]
-    aside = [item, *layout.categorical, *counters]
-    if item is None or cells.is_key([item, *filter(None, (model, layout.by))]):
+    aside = [item, *request.categorical, *counters]
+    if item is None or cells.is_key([item, *filter(None, (model, request.by))]):
         # Nothing needs numbering, so a column such as "trial" may be a model.
         aside = [
-            name for name in aside if name not in counters or not _is_result(cells, name, layout)
+            name for name in aside if name not in counters or not _is_result(cells, name, request)
         ]
         counters = []
-    free = [name for name in free if name not in aside and not _is_label(cells, name, layout)]
-    columns = [name for name in free if layout.truth or not _is_text(cells, name)]
-    columns = [layout.value] if layout.value else columns
-    if not columns or (model and len(columns) > 1):
+    free = [name for name in free if name not in aside and not _is_label(cells, name, request)]
+    values = [name for name in free if request.truth or not _is_text(cells, name)]
+    if request.value:
+        values = [request.value]
+    if not values or (model and len(values) > 1):
         raise InputError(
             f"say which column of {results.path} has the results, with --value; choose from "
-            f"{listed(columns or results.names, 20)}"
+            f"{listed(values or results.names, 20)}"
         )
-    return LeaderboardColumns(item, model, columns, counters)
+    return ModelColumns(item, model, values, counters)
 
 
 def _find_item(
@@ -125,7 +184,7 @@ def _find_item(
     free: Sequence[str],
     roles: KnownColumns,
     counters: Sequence[str],
-    layout: LeaderboardOptions,
+    request: ComparisonRequest,
 ) -> str | None:
     """Return the column with a usual name, or else the first that tells the rows apart."""
     within = [name for name in (roles.model, roles.by) if name]
@@ -139,48 +198,49 @@ def _find_item(
     labels = [
         name
         for name in free
-        if (_is_text(cells, name) and not layout.truth) or _is_label(cells, name, layout)
+        if (_is_text(cells, name) and not request.truth) or _is_label(cells, name, request)
     ]
-    each = len(cells) / (cells.distinct([roles.model]) if roles.model else 1)
+    n_models = cells.distinct([roles.model]) if roles.model else 1
+    rows_a_model = len(cells) / n_models
     repeating_source = None
     for name in labels:
         if name not in apart and cells.is_key([name, *apart]):
             return name
-        if cells.distinct([name]) > 0.6 * each:  # mostly is enough, so that a repeat is caught
+        if cells.distinct([name]) > 0.6 * rows_a_model:  # mostly, so that a repeat is caught
             if not grouping.names_source(name):
                 return name
             repeating_source = repeating_source or name
-    if results.item is not None and results.item == layout.group:
+    if results.item is not None and results.item == request.group:
         return results.item
     return repeating_source or usual
 
 
-def _is_result(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
+def _is_result(cells: Cells, name: str, request: ComparisonRequest) -> bool:
     """Tell a column that varies, and only within the range."""
     values, words = parse_numbers(cells, name)
-    outside = (values < layout.span[0]) | (values > layout.span[1])
+    outside = (values < request.span[0]) | (values > request.span[1])
     return not (words.any() or outside.any()) and cells.distinct([name]) > 1
 
 
-def _may_count(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
+def _may_count(cells: Cells, name: str, request: ComparisonRequest) -> bool:
     """Tell a counter, such as "epoch" or "run_index", from a model such as "old_run"."""
     words = name_words(name)
     if len(words) == 1 or not grouping.counts_repeats(words[-1]):
         return True
     values, _ = parse_numbers(cells, name)
-    return bool(np.any(values > layout.span[1]))
+    return bool(np.any(values > request.span[1]))
 
 
-def _is_label(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
+def _is_label(cells: Cells, name: str, request: ComparisonRequest) -> bool:
     """Tell a column that names rows or their sources, and so is no model's results."""
-    if _is_index(cells, name, layout):
+    if _is_index(cells, name, request):
         return True
-    if layout.truth is None:
-        return numbers_sources(name, parse_numbers(cells, name)[0], layout.span)
+    if request.truth is None:
+        return numbers_sources(name, parse_numbers(cells, name)[0], request.span)
     if not grouping.may_be_source(name, []):
         return False
     # A model predicts the true labels, whatever it is called.
-    values, truths = (set(cells.text(column).unique()) for column in (name, layout.truth))
+    values, truths = (set(cells.text(column).unique()) for column in (name, request.truth))
     return len(values - truths) > len(values) / 2
 
 
@@ -190,7 +250,7 @@ def _is_text(cells: Cells, name: str) -> bool:
     return bool(words.sum() > np.count_nonzero(~np.isnan(values)))
 
 
-def _is_index(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
+def _is_index(cells: Cells, name: str, request: ComparisonRequest) -> bool:
     """Tell numbers that name rows, by their name or by counting up past the range."""
     values, _ = parse_numbers(cells, name)
     if name.casefold() in INDEX_NAMES or name.casefold().endswith("_id"):
@@ -198,4 +258,4 @@ def _is_index(cells: Cells, name: str, layout: LeaderboardOptions) -> bool:
     if is_unnamed(name) and not all(map(is_unnamed, cells.columns)):
         return name == next(iter(cells.columns))
     finite = len(values) > 3 and np.isfinite(values).all()
-    return bool(finite and np.all(np.diff(values) == 1) and values[-1] > layout.span[1])
+    return bool(finite and np.all(np.diff(values) == 1) and values[-1] > request.span[1])

@@ -21,7 +21,7 @@ from errbound.io.tables.labels import as_spelt
 from errbound.metrics.auc import positive_of
 from errbound.metrics.evaluation import Certificates
 from errbound.results.files.request import Findings, Request
-from errbound.results.files.rows import read_column, read_rows
+from errbound.results.files.rows import RowReader
 from errbound.wording import listed, quoted
 
 
@@ -29,15 +29,16 @@ def threshold(results: ResultsFile, request: Request, options: BoundOptions) -> 
     """Certify a threshold on one column of scores, for a target recall or false-positive rate."""
     if not request.truth or not request.score:
         raise InputError("a threshold needs the labels and the scores; pass --truth and --score")
-    columns, groups, _ = read_rows(results, request, NumberColumn(request.score, ANY_SCORE))
-    if groups is not None:
+    reader = RowReader.for_request(results, request)
+    rows = reader.read(NumberColumn(request.score, ANY_SCORE), request.label_columns)
+    if rows.groups is not None:
         raise InputError("a threshold needs independent rows; keep one epoch with --where epoch=1")
-    truth = columns.names[request.truth]
+    truth = rows.labels[request.truth]
     if request.positive is None:
         raise InputError(f"name the class of high scores with --positive: {listed(truth.levels)}")
     result = certify_threshold(
         truth,
-        columns.values,
+        rows.values,
         options.delta,
         positive=as_spelt(
             request.positive, truth, results.dataset.reading.read_options.exact_labels
@@ -66,19 +67,20 @@ def goal(results: ResultsFile, request: Request, options: BoundOptions) -> Findi
         )
     if (request.confidence is None) != (request.prediction is None):
         raise InputError("--confidence is in the answers of --prediction; give the two together")
-    columns, groups, _ = read_rows(results, request, None)
-    truth = columns.names[request.truth]
+    reader = RowReader.for_request(results, request)
+    rows = reader.read(None, request.label_columns)
+    truth = rows.labels[request.truth]
     exact = results.dataset.reading.read_options.exact_labels
     positive = request.positive and as_spelt(request.positive, truth, exact)
     classes = None
     if request.probabilities is not None:
         declared = [as_spelt(name, truth, exact) for name in request.classes]
         classes = declared or sorted(truth.levels)
-        scores = _probabilities(results, request.probabilities, classes)
+        scores = _probabilities(reader, request.probabilities, classes)
     elif request.classes:
         raise InputError("--classes lists the columns of --probabilities; add that, or drop it")
     else:
-        scores = read_column(results, NumberColumn(given[0], ANY_SCORE))
+        scores = reader.numbers(NumberColumn(given[0], ANY_SCORE))
         if not positive:
             positive = positive_of(truth) if request.score else None
     result = certify_goal(
@@ -86,10 +88,10 @@ def goal(results: ResultsFile, request: Request, options: BoundOptions) -> Findi
         truth,
         scores,
         options.delta,
-        groups,
+        rows.groups,
         classes=classes,
         positive=None if classes else positive,
-        prediction=columns.names.get(request.prediction or ""),
+        prediction=rows.labels.get(request.prediction or ""),
         candidates=options.candidates,
         seed=options.seed,
         exact=not request.edges,
@@ -106,10 +108,10 @@ def goal(results: ResultsFile, request: Request, options: BoundOptions) -> Findi
     return Findings(Certificates.of(certificate), result, record)
 
 
-def _probabilities(results: ResultsFile, prefix: str, classes: list[str]) -> Floats:
+def _probabilities(reader: RowReader, prefix: str, classes: list[str]) -> Floats:
     purpose = "for the scores of class {}, which --probabilities and the label name"
-    names = [results.dataset.require(prefix + c, purpose.format(quoted(c))) for c in classes]
-    return np.column_stack([read_column(results, NumberColumn(n, ANY_SCORE)) for n in names])
+    names = [reader.results.dataset.require(prefix + c, purpose.format(quoted(c))) for c in classes]
+    return np.column_stack([reader.numbers(NumberColumn(n, ANY_SCORE)) for n in names])
 
 
 def _requested_goal(request: Request, positive: str | None, truth: Categories) -> AnyGoal:

@@ -3,7 +3,8 @@
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,14 +13,14 @@ import numpy as np
 
 from errbound.arrays import Array
 from errbound.data.table import Categories
-from errbound.data.vectors import UNIT
+from errbound.data.vectors import UNIT, read_span
 from errbound.errors import InputError, Notice
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.io.outcomes import Columns, NumberColumn, merged, read_columns
+from errbound.io.outcomes import NumberColumn
 from errbound.io.results import ResultsFile
 from errbound.io.run import Run
 from errbound.io.tables.labels import as_spelt
-from errbound.metrics import Column, Data, Figure, Metric, Slice, get_metric, require_kind
+from errbound.metrics import METRICS, Column, Data, Figure, Metric, Slice, get_metric, require_kind
 from errbound.metrics.classification import LabelMetric
 from errbound.metrics.evaluation import (
     Certificates,
@@ -30,8 +31,9 @@ from errbound.metrics.evaluation import (
 )
 from errbound.metrics.measures import with_unit
 from errbound.metrics.values import MeanValue
-from errbound.results.files.request import Findings, Request
-from errbound.results.files.rows import outcome_of, read_column, read_rows, slices_overlap
+from errbound.results.files.request import Findings, Request, as_stored
+from errbound.results.files.rows import RowReader
+from errbound.results.reading import label_text
 from errbound.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -59,9 +61,9 @@ _FLAGS_OF = {"groups": ("group",), "overall": ("overall", "overall_only")}
 
 def metrics_of(request: Request) -> list[Metric]:
     """Return the metrics that a request asks for, each with the options that it takes."""
-    implied = [name for flag, name in _IMPLIED.items() if getattr(request, flag) is not None]
+    implied = (name for flag, name in _IMPLIED.items() if getattr(request, flag) is not None)
     metrics: list[Metric] = []
-    for name in request.metric or [*implied, "score"][:1]:
+    for name in request.metric or [next(implied, "score")]:
         kind = require_kind(name)
         options: dict[str, Any] = {}
         for field in kind.__struct_fields__:
@@ -75,6 +77,79 @@ def metrics_of(request: Request) -> list[Metric]:
             metrics.append(metric)
     require_alike(metrics)
     return metrics
+
+
+def request_for(
+    metrics: Sequence[Metric], columns: Sequence[Any], request: Request, spellings: Sequence[str]
+) -> tuple[Request, Sequence[Metric]]:
+    """Add to a request the options of the command that ask for some metrics of named `columns`.
+
+    `spellings` are the metrics' names, if the user gave them so. If no options can ask for the
+    metrics, as for a user's own, they are returned too.
+    """
+    request = msgspec.structs.replace(request, **_column_flags(metrics[0], columns))
+    metrics = [_with_labels_as_text(metric) for metric in metrics]
+    if not all(type(metric) in METRICS for metric in metrics):
+        return request, metrics
+
+    flags = {}
+    for metric in metrics:
+        for field, value in msgspec.structs.asdict(metric).items():
+            flag = metric.flags.get(field, field)
+            if flag in Request.__struct_fields__ and value is not None:
+                flags[flag] = value
+    if len(spellings) != len(metrics):
+        spellings = [metric.names[0] for metric in metrics]
+    attempts = [flags, {**flags, "metric": spellings}]
+    for metric in metrics:  # a number after an @, as in "quantile@0.9", gives the first option
+        for field in metric.__struct_fields__[:1]:
+            flag = metric.flags.get(field, field)
+            rest = {name: value for name, value in flags.items() if name != flag}
+            numbered = [f"{each.names[0]}@{getattr(each, field, '')}" for each in metrics]
+            attempts.append({**rest, "metric": numbered})
+    for attempt in attempts:
+        with suppress(InputError, msgspec.ValidationError):
+            stored = as_stored(msgspec.structs.replace(request, **attempt))
+            candidate = msgspec.convert(stored, Request)
+            if metrics_of(candidate) == metrics:
+                return candidate, ()
+    return request, metrics
+
+
+def _column_flags(metric: Metric, names: Sequence[Any]) -> dict[str, str]:
+    """Pair names with the options for a metric's columns. A file may tell its scores and items."""
+    left_out = [column.flag for column in metric.columns[len(names) :]]
+    are_names = all(isinstance(name, str) for name in names)
+    may_be_left_out = {"item"} if names else {"item", "score"}
+    if not are_names or len(names) > len(metric.columns) or not set(left_out) <= may_be_left_out:
+        roles = ", ".join(column.name for column in metric.columns)
+        raise InputError(
+            f"the metric {listed([metric.name])} reads {counted(len(metric.columns), 'column')} "
+            f"({roles}); after the results, give the name of each"
+        )
+    return {column.flag: name for column, name in zip(metric.columns, names, strict=False)}
+
+
+def _with_labels_as_text(metric: Metric) -> Metric:
+    """Return a metric with its options as the command has them: a file's labels are text."""
+    changes: dict[str, Any] = {}
+    for field, value in msgspec.structs.asdict(metric).items():
+        if value is None:
+            continue
+        if field == "positive":
+            changes[field] = label_text(value)
+        elif field in ("range", "judge_range"):
+            changes[field] = read_span(value)
+        elif field == "costs" and _is_table(value):
+            changes[field] = {
+                label_text(truth): {label_text(label): cost for label, cost in row.items()}
+                for truth, row in value.items()
+            }
+    return msgspec.structs.replace(metric, **changes)
+
+
+def _is_table(costs: Any) -> bool:
+    return isinstance(costs, Mapping) and all(isinstance(row, Mapping) for row in costs.values())
 
 
 def flags_of(metrics: Sequence[Metric]) -> set[str]:
@@ -103,11 +178,13 @@ def certify_metrics(
         options = replace(options, assumed_range=False)  # the tool keeps its marks from 0 to 1
         if options.measure is None and not first.binary:
             options = with_unit(options, "%" if first.span == UNIT else "")
-    data, filled = _read_data(first, names, results, request, options)
+    reader = RowReader.for_request(results, request)
+    data, filled = _read_data(first, names, reader, request, options)
     notices = [f"Filled {counted(filled, 'gap')} with the worst value."] if filled else []
 
     if isinstance(data.columns[0], Categories):
-        truth, exact = data.columns[0], results.dataset.reading.read_options.exact_labels
+        truth = data.columns[0]
+        exact = results.dataset.reading.read_options.exact_labels
         data = replace(data, classes=[as_spelt(c, truth, exact) for c in request.classes] or None)
         metrics = [_with_positive_as_spelt(metric, truth, exact) for metric in metrics]
     labels = {}
@@ -117,7 +194,7 @@ def certify_metrics(
             warnings.warn(_MEASUREMENTS, Notice, stacklevel=2)
         labels = {"truth": truth, "prediction": prediction, "groups": data.groups, "by": data.by}
         labels["classes"] = data.classes
-    overall = _overall(results, request, "overall" in first.accepts)
+    overall = _overall(reader, request, "overall" in first.accepts)
     certificates = certify_data(metrics, data, options, overall=overall, notices=notices)
     return Findings(certificates, labels=labels)
 
@@ -132,8 +209,7 @@ def _column_names(metric: Metric, results: ResultsFile, request: Request) -> lis
     names = [getattr(request, column.flag) for column in metric.columns]
     flags = [column.flag for column in metric.columns]
     if "item" in flags:  # a row is a sample
-        if results.log.epoch:
-            results.asked = [*results.asked, results.log.epoch]  # so the epochs are not reduced
+        results.keep_epochs()
         item = request.item or results.log.item or request.group or results.item
         if not item:
             raise InputError(f"{metric.name} needs the item of each sample; name it with --item")
@@ -145,7 +221,7 @@ def _column_names(metric: Metric, results: ResultsFile, request: Request) -> lis
                 f"the metric {listed([metric.name])} reads --{outcome.flag}; give that"
             )
         if names[0] is not None or outcome.gaps != "kept":
-            names[0] = outcome_of(results, request, gaps_allowed=outcome.gaps == "kept")
+            names[0] = _choose_outcome(results, request, outcome)
     if "judge" in flags and names[0] in (None, request.judge):
         raise InputError(
             "a judge needs true labels in another column; name it with --score or --loss"
@@ -159,74 +235,65 @@ def _column_names(metric: Metric, results: ResultsFile, request: Request) -> lis
     return names
 
 
+def _choose_outcome(results: ResultsFile, request: Request, column: Column) -> str:
+    """Settle on the column of losses or scores, and return its name."""
+    if request.loss and request.score:
+        raise InputError("give --loss or --score, not both")
+    if request.missing not in (None, "worst"):
+        raise InputError("one model's gaps can only count as the worst value; pass --missing worst")
+    name = request.loss or request.score
+    name = name or results.only_metric("--loss, --score, or --truth and --prediction")
+    gaps_allowed = column.gaps == "kept" or request.missing is not None
+    results.choose(name, column.flag == "score", gaps_allowed)
+    return name
+
+
 def _read_data(
-    metric: Metric,
-    names: Sequence[str],
-    results: ResultsFile,
-    request: Request,
-    options: BoundOptions,
+    metric: Metric, names: Sequence[str], reader: RowReader, request: Request, options: BoundOptions
 ) -> tuple[Data, int]:
     """Return the data, and how many gaps were filled. Labels come with the first numbers."""
     columns = dict(zip(names, metric.columns, strict=True))
     labels = [name for name, column in columns.items() if column.kind in ("labels", "any")]
     numeric = [name for name in names if name not in labels]
-    first = _number_column(numeric[0], columns[numeric[0]], results, request) if numeric else None
+    first = _number_column(numeric[0], columns[numeric[0]], reader, request) if numeric else None
     stream = metric.new_stream(options) if isinstance(metric, MeanValue) else None
     items = [name for name in labels if columns[name].flag == "item"]
-    if items:
-        read, groups, by = _read_samples(results, request, first, items[0])
-    else:
-        read, groups, by = read_rows(results, request, first, stream, labels)
+    rows = reader.read_samples(first, items[0]) if items else reader.read(first, labels, stream)
 
-    values: dict[str, Any] = {name: read.names[name] for name in labels}
+    values: dict[str, Any] = {name: rows.labels[name] for name in labels}
     for name in labels:
         if columns[name].kind == "any":
             values[name] = _as_array(values[name])
     if numeric:
-        values[numeric[0]] = stream if stream and not read.names else read.values
+        values[numeric[0]] = stream if stream and not rows.labels else rows.values
     for name in numeric[1:]:
-        values[name] = _read_further(name, columns[name], results, request)
-    filled = read.filled if request.missing else 0
-    return Data(tuple(values[name] for name in names), groups, by), filled
+        values[name] = _read_further(name, columns[name], reader, request)
+    filled = rows.filled if request.missing else 0
+    return Data(tuple(values[name] for name in names), rows.groups, rows.slices), filled
 
 
-def _number_column(
-    name: str, column: Column, results: ResultsFile, request: Request
-) -> NumberColumn:
+def _number_column(name: str, column: Column, reader: RowReader, request: Request) -> NumberColumn:
     low, high = column.span
     if column.gaps == "kept":
         if column.binary:  # which is checked apart, since Booleans have no place for a gap
-            read_column(results, NumberColumn(name, binary=True, fill=0))
+            reader.numbers(NumberColumn(name, binary=True, fill=0))
         return NumberColumn(name, column.span, fill=math.nan)
     fill = None
     if column.gaps == "worst" and request.missing is not None:
         fill = high if column.flag == "loss" else low
-    if column.slack:
-        low, high = low - column.slack * (high - low), high + column.slack * (high - low)
-    return NumberColumn(name, (low, high), column.binary, fill)
+    slack = column.slack * (high - low) if column.slack else 0
+    return NumberColumn(name, (low - slack, high + slack), column.binary, fill)
 
 
-def _read_further(name: str, column: Column, results: ResultsFile, request: Request) -> Array:
+def _read_further(name: str, column: Column, reader: RowReader, request: Request) -> Array:
     try:
-        values = read_column(results, _number_column(name, column, results, request))
+        values = reader.numbers(_number_column(name, column, reader, request))
     except InputError as error:
         if column.flag != "judge":
             raise
         cure = "the judge must score every row, on the labels' scale or that of --judge-range"
         raise InputError(f"{error} ({cure})") from None
     return values.clip(*column.span) if column.slack else values
-
-
-def _read_samples(
-    results: ResultsFile, request: Request, outcome: NumberColumn | None, item: str
-) -> tuple[Columns, Categories | None, Categories | None]:
-    """Read rows that are samples, so that an item has several."""
-    group = None if request.group == item else request.group
-    ties = [name for name in (group, request.by) if name]
-    columns = read_columns(results, outcome, list(dict.fromkeys([item, *ties])))
-    for name in ties:
-        columns.names.update(merged(results.dataset.reading, {name: columns.names[name]}))
-    return columns, columns.names.get(group or ""), columns.names.get(request.by or "")
 
 
 def _as_array(column: Categories) -> Array:
@@ -251,15 +318,15 @@ def _are_measurements(truth: Categories, prediction: Categories) -> bool:
     return fractions >= max(10, 0.9 * len(prediction.levels))
 
 
-def _overall(results: ResultsFile, request: Request, possible: bool) -> OverallRequest | None:
+def _overall(reader: RowReader, request: Request, possible: bool) -> OverallRequest | None:
     """A run has an overall figure unasked, if its tasks' figures are plain means."""
-    is_run = isinstance(results, Run)
+    is_run = isinstance(reader.results, Run)
     asked = request.overall is not None or request.overall_only
     if not (asked or (is_run and possible)):
         return None
     if request.overall == "none" and not request.overall_only:
         return None
-    shared = request.by is not None and slices_overlap(results, request)
+    shared = request.by is not None and reader.slices_overlap()
     averaging = read_averaging(request.overall or "equal", shared, "task" if is_run else "slice")
     return OverallRequest(averaging, request.overall_only, optional=not asked)
 

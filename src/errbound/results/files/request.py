@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import msgspec
 
+from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     target_fpr: float | None = None
     two_sided: bool = False
     candidates: int = 1
-    bound: str = "betting"  # what a record that names none was made with
+    bound: str | None = None  # a record that names none was made with "betting"
     seed: int = 0
     unit: str | None = None
     overall: str | None = None
@@ -57,13 +58,17 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     target_error: float | None = None
     confidence: str | None = None
     probabilities: str | None = None  # what each class's column has before its label
-    reading: dict[str, Any] | None = None  # what was declared of the file's form
+    reading: dict[str, Any] | None = None  # what was declared of how to read the file
     independent: bool = False
     categorical: tuple[str, ...] = ()
     # In a run, what was found in each task: its group's column, or copies.
     task_groups: dict[str, str] | None = None
     copied_tasks: tuple[str, ...] = ()
     edges: bool = False  # a threshold stands at the edge of the scores' rounding step
+
+    @property
+    def label_columns(self) -> list[str]:
+        return [name for name in (self.truth, self.prediction) if name]
 
 
 class TableUnits(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -113,6 +118,25 @@ class ComparisonRequest(
     units: tuple[TableUnits, ...] = ()
     # and the models' names, in order, if it took the files' paths to tell them apart.
     names: tuple[str, ...] = ()
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.range or (0.0, 1.0)
+
+    @property
+    def named_columns(self) -> tuple[str | None, ...]:
+        return self.item, self.model, self.value, self.truth, self.group, self.by
+
+
+def as_stored(request: Request | ComparisonRequest) -> dict[str, Any]:
+    """Return a request as its JSON holds it, with NumPy's numbers as plain ones."""
+    return msgspec.json.decode(msgspec.json.encode(request, enc_hook=_plain), type=dict[str, Any])
+
+
+def _plain(number: Any) -> Any:
+    if not hasattr(number, "item"):
+        raise InputError(f"a {type(number).__name__} is no option's value; give a number or text")
+    return number.item()
 
 
 class DescribedRule(Protocol):

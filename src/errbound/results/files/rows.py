@@ -1,171 +1,328 @@
-"""Reading the columns that a request names."""
+"""The one reader of results. `certify`, `compare` and `monitor` all get their rows from it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
 
-from msgspec import UNSET
+import numpy as np
 
-from errbound.arrays import Array
+from errbound.arrays import Array, Floats
+from errbound.data.grouping import names_identifier, names_source
+from errbound.data.labels import Labels, read_labels
 from errbound.data.table import Categories
 from errbound.errors import InputError
-from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.slices import straddles
 from errbound.io.outcomes import (
-    Columns,
     NumberColumn,
+    SeenItems,
     count_distinct,
     merged,
+    parse_numbers,
     read_columns,
+    read_numbers,
+    read_texts,
     refuse_repeats,
 )
 from errbound.io.results import ResultsFile
-from errbound.io.run import GROUP, Run
+from errbound.io.run import Run
+from errbound.io.tables.cells import Cells
+from errbound.io.tables.numbers import GAPS, looks_numeric
+from errbound.metrics.measures import names_amount, require_no_amount
 from errbound.metrics.values import ValueStream
-from errbound.results.files.grouping import (
-    KnownColumns,
-    Units,
-    count_copies_once,
-    counters_of,
-    require_distinct_samples,
-    require_one_model,
-    sampled_item,
-    settle_units,
-)
+from errbound.results.files import grouping
+from errbound.results.files.grouping import KnownColumns, Units
 from errbound.results.files.request import Request
-from errbound.wording import listed, quoted
+from errbound.wording import quoted
+
+_REMEMBERED = 100_000  # a drift alarm knows this many of the latest items, or up to twice as many
+_NO_NUMBER = GAPS - {"none", "."}
 
 
-def outcome_of(results: ResultsFile, request: Request, gaps_allowed: bool = False) -> str:
-    """Settle on the column of losses or scores, and return its name."""
-    if request.loss and request.score:
-        raise InputError("give --loss or --score, not both")
-    if request.missing not in (None, "worst"):
-        raise InputError("one model's gaps can only count as the worst value; pass --missing worst")
-    name = request.loss or request.score
-    name = name or results.only_metric("--loss, --score, or --truth and --prediction")
-    results.choose(name, not request.loss, gaps_allowed or request.missing is not None)
-    return name
+class Rows(NamedTuple):
+    """All the rows of some columns, held as compactly as they can be."""
+
+    values: Array  # Booleans if declared binary; empty if none were asked for, or if streamed
+    labels: dict[str, Categories]  # every column that was read as text
+    groups: Categories | None
+    slices: Categories | None
+    filled: int  # gaps among the values
 
 
-def roles_of(results: ResultsFile, request: Request) -> KnownColumns:
-    named = (request.truth, request.prediction, request.loss, request.score, request.judge)
-    outcomes = [name for name in (*named, request.confidence) if name]
-    if request.probabilities is not None:
-        outcomes += [name for name in results.names if name.startswith(request.probabilities)]
-    categorical = [results.require(name) for name in request.categorical]
-    return KnownColumns(outcomes, request.by, request.item, categorical=categorical)
+class StreamedRows(NamedTuple):
+    """Some rows of a stream."""
+
+    values: Floats
+    keys: Sequence[str]  # the text that stands for each row in a digest
+    cells: Cells
+
+    def after(self, rows: int) -> "StreamedRows":
+        return self._replace(values=self.values[rows:], keys=self.keys[rows:])
+
+    def texts(self) -> list[str]:
+        """Return the text of every cell that was read, a row at a time."""
+        columns = [self.cells.text(name).to_list() for name in sorted(self.cells.columns)]
+        return list(map(repr, zip(*columns, strict=True)))
 
 
-def find_units(
-    results: ResultsFile, request: Request, of_samples: bool
-) -> tuple[dict[str, Any], Units]:
-    """Return the fields of the request that are settled by the file, and the units they make.
+@dataclass
+class RowReader:
+    """Reads the values, labels, items, groups and slices of one open file or run.
 
-    In a file `of_samples`, as pass@k reads, an item has several rows.
+    `read` takes whole columns, in several passes that keep little. `stream` takes one pass, as a
+    pipe allows, and hands on each batch as it comes. `names_in` and `labels_in` read rows that
+    are already held, as a table of several models is.
     """
-    roles, settled = roles_of(results, request), dict[str, Any]()
-    if of_samples:
-        require_one_model(results, roles)
-        item = request.item or results.log.item or request.group
+
+    results: ResultsFile
+    columns: KnownColumns
+    group: str | None = None
+    independent: bool = False  # declared, even if a source of rows repeats
+    notices: list[str] = field(default_factory=list)  # about the rows streamed so far
+
+    @classmethod
+    def for_request(cls, results: ResultsFile, request: Request) -> Self:
+        """Read the columns that a request names, once it spells them as the file does."""
+        named = (request.truth, request.prediction, request.loss, request.score, request.judge)
+        outcomes = [name for name in (*named, request.confidence) if name]
+        if request.probabilities is not None:
+            outcomes += [name for name in results.names if name.startswith(request.probabilities)]
+        categorical = [results.require(name) for name in request.categorical]
+        columns = KnownColumns(outcomes, request.by, request.item, categorical=categorical)
+        return cls(results, columns, request.group, request.independent)
+
+    @property
+    def item(self) -> str | None:
+        """The column that names the items: the one declared, or else one with a usual name."""
+        return grouping.item_of(self.results, self.columns)
+
+    def find_units(self) -> Units:
+        """Find the independent units, unless the user has said what they are."""
+        if self.group or self.independent:
+            return Units()
+        return grouping.settle_units(self.results, self.columns)
+
+    def of_samples(self) -> "RowReader":
+        """Return a reader for a file in which an item has a row for each sample, as for pass@k.
+
+        It knows the column of items, if there is one. Their repeats then make no group.
+        """
+        grouping.require_one_model(self.results, self.columns)
+        item = self.columns.item or self.results.log.item or self.group
+        item = item or grouping.sampled_item(self.results, self.columns)
         if not item:
-            item = sampled_item(results, roles)
-            settled["item"] = item
-        if item:
-            require_distinct_samples(results, roles, item)
-            repeats = [item, *counters_of(results, roles)]
-            roles = replace(roles, item=item, categorical=[*roles.categorical, *repeats])
-    if request.group or request.independent:
-        return settled, Units()
+            return self
+        grouping.require_distinct_samples(self.results, self.columns, item)
+        counters = grouping.counters_of(self.results, self.columns)
+        categorical = [*self.columns.categorical, item, *counters]
+        return replace(self, columns=replace(self.columns, item=item, categorical=categorical))
 
-    units = settle_units(results, roles)
-    if units.group and roles.item and of_samples:
-        groups, items = count_distinct(results, [[units.group], [roles.item]])
-        if groups.distinct == items.distinct:  # it is another name for the items
-            units = Units()
-    if units.group:
-        settled["group"] = units.group
-    if units.task_groups:
-        settled |= {"group": GROUP, "task_groups": dict(units.task_groups)}
-    settled["copied_tasks"] = units.copied_tasks
-    if units.name is None and results.log.epoch:
-        units = units._replace(group="id")  # `read_rows` ties a sample's epochs
-    return settled, units
+    def is_name_for_items(self, name: str) -> bool:
+        """Tell whether a column has as many values as there are items."""
+        if not self.columns.item:
+            return False
+        of_column, of_items = count_distinct(self.results, [[name], [self.columns.item]])
+        return of_column.distinct == of_items.distinct
 
+    # Whole columns.
 
-def recorded_units(evidence: Evidence) -> Units:
-    """Return the units as a certificate names them. Its source says how to read them."""
-    distinct = None if evidence.distinct is UNSET else evidence.distinct
-    return Units(evidence.group_column or None, distinct=distinct)
+    def read(
+        self,
+        outcome: NumberColumn | None,
+        labels: Sequence[str] = (),
+        stream: ValueStream | None = None,
+    ) -> Rows:
+        """Read a column of numbers and some of the same `labels`, and refuse repeated items.
 
+        With no column of text to read beside them, the numbers go to `stream`.
+        """
+        log = self.results.log
+        epoch = None if log.epoch in self.results.where else log.epoch
+        sample = log.item if epoch and not self.independent else None
+        group = self.group or sample
+        self._refuse_repeated_items(epoch, is_tied=bool(group))
+        rows = self._read(outcome, labels, group, [sample] if sample else [], stream)
+        if sample and group and straddles(rows.labels[sample], rows.labels[group]):
+            raise InputError(
+                f"a sample's epochs differ in {quoted(group)}; group by something else"
+            )
+        return rows
 
-def apply_units(results: ResultsFile, request: Request, units: Units) -> None:
-    tasks = [*(request.task_groups or ()), *request.copied_tasks]
-    if tasks and not (isinstance(results, Run) and set(tasks) <= set(results.parts)):
-        raise InputError(f"the certificate is for a run with the tasks {listed(tasks)}; give that")
-    if request.task_groups and isinstance(results, Run):
-        results.tie(request.task_groups)
-    if units.distinct is not None:
-        count_copies_once(results, units.distinct, request.copied_tasks)
+    def read_samples(self, outcome: NumberColumn | None, item: str) -> Rows:
+        """Read rows that are samples, so that an item has several."""
+        return self._read(outcome, [], None if self.group == item else self.group, [item])
 
+    def numbers(self, column: NumberColumn) -> Array:
+        """Read one more column of numbers, for the same rows as `read`."""
+        return read_columns(self.results, column, []).values
 
-def read_column(results: ResultsFile, column: NumberColumn) -> Array:
-    """Read one more column of numbers, for the same rows as `read_rows`."""
-    return read_columns(results, column, []).values
+    def slices_overlap(self) -> bool:
+        """Tell whether a group or an item occurs in several slices.
 
+        The files of a run number their items alike, so there it is the questions that count.
+        """
+        item = self.item
+        if self.columns.item is None and isinstance(self.results, Run):
+            item = self.results.log.fingerprint
+        rows = self._read(None, [], self.group, [item] if item else [])
+        ties = [name for name in (self.group, item) if name and name != self.columns.by]
+        slices = rows.labels[str(self.columns.by)]
+        return any(straddles(rows.labels[name], slices) for name in ties)
 
-def read_rows(
-    results: ResultsFile,
-    request: Request,
-    outcome: NumberColumn | None,
-    stream: ValueStream | None = None,
-    labels: Sequence[str] | None = None,
-) -> tuple[Columns, Categories | None, Categories | None]:
-    """Return the columns, the groups and the slices, once no item is found to be listed twice.
+    def _read(
+        self,
+        outcome: NumberColumn | None,
+        labels: Sequence[str],
+        group: str | None,
+        items: Sequence[str],
+        stream: ValueStream | None = None,
+    ) -> Rows:
+        """The names of `items` are taken as they stand. Other spellings of a label are merged."""
+        by = self.columns.by
+        names = [name for name in dict.fromkeys([*labels, group, by, *items]) if name]
+        sink = stream.add if stream and not names else None
+        values, texts, filled = read_columns(self.results, outcome, names, sink)
+        for alike in (labels, [self.group and group], [by]):
+            spellings = {name: texts[name] for name in alike if name}
+            if spellings:
+                texts.update(merged(self.results.dataset.reading, spellings))
+        return Rows(values, texts, texts.get(group or ""), texts.get(by or ""), filled)
 
-    `labels` are columns of the same labels, by default the truth and the prediction. With no names
-    to read beside it, the outcome goes to `stream`.
-    """
-    if labels is None:
-        labels = [name for name in (request.truth, request.prediction) if name]
-    epoch = None if results.log.epoch in results.where else results.log.epoch
-    sample = results.log.item if epoch else None
-    if request.independent:
-        sample = None
-    group, item = request.group or sample, request.item
-    repeats_allowed = group or request.independent  # in a group, repeats are paid for
-    if item is None and (results.log.item or not repeats_allowed):
-        item = results.item
-    names = [n for n in (*labels, group, request.by, sample) if n]
-    if item:
+    def _refuse_repeated_items(self, epoch: str | None, is_tied: bool) -> None:
+        """A column that only its name makes the items may repeat, if that is paid for."""
+        may_repeat = is_tied or self.independent
+        if not self.item or (may_repeat and not self.columns.item and not self.results.log.item):
+            return
         cure = "remove the repeat, tie repeats together with --group, or select rows with --where"
-        cure += "" if request.item else ' (--item "" if that column does not name items)'
-        counters = counters_of(results, roles_of(results, request)) if request.group else []
-        key = filter(None, (item, epoch, request.by, *counters))
-        refuse_repeats(results, list(dict.fromkeys(key)), cure)
-    columns = read_columns(results, outcome, names, stream.add if stream and not names else None)
-    for alike in (labels, [request.group], [request.by]):
-        spellings = {name: columns.names[name] for name in alike if name}
-        if spellings:
-            columns.names.update(merged(results.dataset.reading, spellings))
-    if sample and group and straddles(columns.names[sample], columns.names[group]):
-        raise InputError(f"a sample's epochs differ in {quoted(group)}; group by something else")
-    return columns, columns.names.get(group or ""), columns.names.get(request.by or "")
+        if not self.columns.item:
+            cure += ' (--item "" if that column does not name items)'
+        key = [self.item, epoch, self.columns.by]
+        if self.group:
+            key += grouping.counters_of(self.results, self.columns)
+        refuse_repeats(self.results, [name for name in dict.fromkeys(key) if name], cure)
+
+    # Rows that are held.
+
+    @staticmethod
+    def names_in(cells: Cells, name: str) -> list[str]:
+        """Return each row's item, group, slice or epoch."""
+        column = read_texts(cells, name)
+        return [column.levels[code] for code in column.codes.tolist()]
+
+    @staticmethod
+    def labels_in(cells: Cells, truth: str, prediction: str) -> Labels:
+        """Return the true and the predicted labels, on one list of classes."""
+        pair = merged(
+            cells.reading, {name: read_texts(cells, name) for name in (truth, prediction)}
+        )
+        return read_labels(pair[truth], pair[prediction])
+
+    # One pass.
+
+    def stream(
+        self,
+        outcome: NumberColumn,
+        prediction: str | None = None,
+        *,
+        assumes_range: bool = False,
+        endless: bool = False,
+        all_columns: bool = False,
+    ) -> Iterator[StreamedRows]:
+        """Yield the values as they arrive. With a `prediction`, `outcome` holds the true labels.
+
+        The rows of an `endless` stream, as a drift alarm reads, need not be independent, and only
+        the latest of its items are remembered.
+        """
+        used = [name for name in (outcome.name, prediction, self.item) if name]
+        sources = _Sources([] if endless else self._source_columns(used))
+        seen = SeenItems(
+            'remove the repeat, or pass --item "" if that column does not name items',
+            memory=_REMEMBERED if endless else None,
+        )
+        mistakes = _Mistakes(outcome.name, prediction) if prediction else None
+        wanted = [*used, *sources.values]
+        if all_columns:
+            wanted += self.results.names
+        for cells in self.results.batches(wanted):
+            sources.refuse_repeats(cells)
+            if assumes_range and names_amount(outcome.name):
+                require_no_amount(outcome.name, parse_numbers(cells, outcome.name)[0])
+            if mistakes is None:
+                values = read_numbers(cells, outcome) + 0.0  # which turns -0.0 into 0.0
+            else:
+                values = mistakes.in_batch(cells)
+                self.notices = mistakes.notices
+            items = [""] * len(values)
+            if self.item:
+                items = cells.text(self.item).to_list()
+                seen.add(cells, self.item, enumerate(items))
+            pairs = zip(values.tolist(), items, strict=True)
+            yield StreamedRows(values, [f"{value!r} {item!r}\n" for value, item in pairs], cells)
+
+    def _source_columns(self, used: Sequence[str]) -> list[str]:
+        """Return the columns, such as "user_id", in which a repeat would tie two rows."""
+        if self.independent or self.results.log.item:
+            return []
+        free = [name for name in self.results.names if name not in (*used, self.results.item)]
+        return [name for name in free if names_source(name) and names_identifier(name)]
 
 
-def slices_overlap(results: ResultsFile, request: Request) -> bool:
-    """Tell whether a group or an item occurs in several slices.
+class _Sources:
+    """The sources of a stream's rows. More may come from any, so they cannot be groups."""
 
-    The files of a run number their items alike, so there it is the questions that are compared.
-    """
-    item = results.log.fingerprint if isinstance(results, Run) else results.item
-    ties = [
-        name for name in (request.group, item if request.item is None else request.item) if name
-    ]
-    found = read_columns(results, None, [*dict.fromkeys([*ties, str(request.by)])]).names
-    found |= merged(results.dataset.reading, {str(request.by): found[str(request.by)]})
-    if request.group:
-        found |= merged(results.dataset.reading, {request.group: found[request.group]})
-    return any(
-        straddles(found[name], found[str(request.by)]) for name in ties if name != request.by
-    )
+    def __init__(self, columns: Sequence[str]) -> None:
+        self.values: dict[str, set[str]] = {name: set() for name in columns}
+        self._rows = Counter[str]()
+
+    def refuse_repeats(self, cells: Cells) -> None:
+        for name, seen in self.values.items():
+            values = cells.text(name).drop_nulls().to_list()
+            seen.update(values)
+            self._rows[name] += len(values)
+            if 1 < len(seen) < self._rows[name]:
+                raise InputError(
+                    f"{quoted(name)} repeats in {cells.reading.path}, and the interval needs "
+                    "independent rows; use certify, which groups them, or --detect-change, which "
+                    "allows them, or pass --independent if they are independent draws"
+                )
+
+
+class _Mistakes:
+    """Compares a stream's predictions with its true labels, a batch at a time."""
+
+    def __init__(self, truth: str, prediction: str) -> None:
+        self._columns = (truth, prediction)
+        self._is_numeric: dict[str, bool] = {}
+        self._first_pair: tuple[str, str] | None = None
+        self._ever_right = False
+
+    @property
+    def notices(self) -> list[str]:
+        if self._first_pair is None or self._ever_right:
+            return []
+        truth, prediction = map(quoted, self._first_pair)
+        return [
+            f"No prediction is right (the first is {prediction} for {truth}). Check their spelling."
+        ]
+
+    def in_batch(self, cells: Cells) -> Floats:
+        columns = {name: read_texts(cells, name) for name in self._columns}
+        for name, column in columns.items():
+            self._refuse_gaps(cells, name, column.levels)
+        truth, prediction = (
+            np.array(column.levels, object)[column.codes]
+            for column in merged(cells.reading, columns).values()
+        )
+        if self._first_pair is None:
+            self._first_pair = (truth[0], prediction[0])
+        self._ever_right |= bool((truth == prediction).any())
+        return np.asarray(truth != prediction, np.float64)
+
+    def _refuse_gaps(self, cells: Cells, name: str, labels: Sequence[str]) -> None:
+        """Among numbers, NA is a gap. A pipe may hand it over alone, with no number beside it."""
+        rest = [label for label in labels if label.lower() not in _NO_NUMBER]
+        if rest:
+            so_far = self._is_numeric.get(name, True)
+            self._is_numeric[name] = so_far and all(map(looks_numeric, rest))
+        elif self._is_numeric.get(name):
+            raise InputError(f"{cells.place(name, 0)}: the value is missing or NaN; fill it in")

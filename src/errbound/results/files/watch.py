@@ -6,47 +6,198 @@ watch is given new rows alone, and refuses a batch that it knows.
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
+import io
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, cast
 
+import msgspec
+
+from errbound.bounds import checks
+from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.claims import arithmetic_faults
-from errbound.io.results import ResultsFile
-from errbound.results.files.batches import Recogniser, SeenBatch
-from errbound.results.files.monitor_rows import RowReader, WatchedColumns, WatchedRows
-from errbound.results.files.monitor_state import MonitorState, not_a_state, read_state, write_state
-from errbound.results.monitor import Monitor
+from errbound.guarantee.claims import arithmetic_faults, evidence_of
+from errbound.guarantee.evidence.anytime import Anytime
+from errbound.guarantee.evidence.change import Change
+from errbound.io.files import is_stream, require_writable
+from errbound.io.live import BARE, open_live
+from errbound.io.outcomes import NumberColumn
+from errbound.io.results import ResultsFile, open_results, select
+from errbound.io.tables.options import ReadOptions
+from errbound.results.files.grouping import KnownColumns
+from errbound.results.files.monitor_state import (
+    MonitorState,
+    Recogniser,
+    SeenBatch,
+    has_unit_range,
+    locked,
+    not_a_state,
+    read_state,
+    write_state,
+)
+from errbound.results.files.request import Request
+from errbound.results.files.rows import RowReader, StreamedRows
+from errbound.results.running_interval import RecentRows
 from errbound.wording import counted
 
-Look = Callable[[Certificate], None]
+Look = Callable[[Certificate], object]
 _UNSAVED = {"detect_change": False}  # what an option is if a state does not hold it
 
 
+class Watched(Protocol):
+    """What a watch needs of a `Monitor`."""
+
+    delta: float
+    scores: bool
+    binary: bool
+    range: Span
+    assumes_range: bool
+    require: float | None
+    detect_change: bool
+    alarm: bool
+
+    @property
+    def n(self) -> int: ...
+    @property
+    def certificate(self) -> Certificate: ...
+    @property
+    def recent_rows(self) -> RecentRows: ...
+    def update(self, values: Any) -> int: ...
+    def _carry_on(self, certificate: Certificate) -> None: ...
+
+
+def watch_file(
+    monitor: Watched,
+    path: Path | None,
+    request: Request,
+    state: Path | None = None,
+    *,
+    append: bool = False,
+    every: int | None = None,
+    look: Look = print,
+) -> "Watch":
+    """Feed a new monitor from a file or a pipe, or with no `path` from stdin.
+
+    The request says which columns and rows to read. `look` is called after every `every` rows.
+    """
+    require_one_outcome(request)
+    if append and state is None:
+        raise InputError("--append adds to a saved state; name it with --state")
+    if every is not None:
+        checks.count("--every", every, low=1)
+    with ExitStack() as stack:
+        if state is not None:
+            require_state_file(state, path)
+            stack.enter_context(locked(state))
+        results = _open(path, request, stack)
+        kind = Appending if append else Watch
+        watch = kind(results, request, monitor, state)
+        watch.run(every, look)
+    results.announce()
+    return watch
+
+
+def require_one_outcome(request: Request) -> None:
+    if request.loss and request.score:
+        raise InputError("give --loss or --score, not both")
+    if bool(request.truth) != bool(request.prediction):
+        raise InputError("--truth and --prediction go together; name a column for each")
+    if request.truth and (request.loss or request.score or request.range not in (None, UNIT)):
+        raise InputError("--truth and --prediction give errors; drop --loss, --score and --range")
+
+
+def require_state_file(state: Path, results: Path | None) -> None:
+    if is_stream(state) and not state.is_dir():
+        raise InputError(f"a state is read as well as written, so cannot be {state}; name a file")
+    require_writable(state, [results] if results else [])
+
+
+def _open(path: Path | None, request: Request, stack: ExitStack) -> ResultsFile:
+    column = request.loss or request.score or request.truth
+    read_options = msgspec.convert(request.reading or {}, ReadOptions)
+    if path is not None and not (path.is_fifo() or path.is_char_device()):
+        if column is None:
+            raise InputError(
+                f"say which column of {path} to watch, with --loss or --score, or with --truth "
+                "and --prediction"
+            )
+        return open_results(path, request.where, request.filter, read_options, [column])
+    if path is None and sys.stdin is None:
+        raise InputError("stdin is closed; pipe the results in, or name a file")
+    stream = sys.stdin.buffer if path is None else stack.enter_context(path.open("rb"))
+    dataset = open_live(
+        path or Path("stdin"), cast(io.BufferedIOBase, stream), read_options, column
+    )
+    where = list(request.where)
+    if request.filter is not None:
+        where.append(f"filter={request.filter}")
+    return select(dataset, where)
+
+
 class Watch:
-    """One run over `results`. `look` is called after every `every` rows."""
+    """One run over `results`, which start with any rows that the state has consumed."""
 
     def __init__(
-        self, results: ResultsFile, asked: WatchedColumns, monitor: Monitor, state: Path | None
+        self, results: ResultsFile, request: Request, monitor: Watched, state: Path | None
     ) -> None:
-        self.results, self.monitor, self._path = results, monitor, state
+        self.results = results
+        self.monitor = monitor
+        self._path = state
         self._notices: list[str] = []
-        self._reader = RowReader(results, asked, monitor)
-        self._options = _fixed_options(asked._replace(item=self._reader.item), results, monitor)
         self._hasher = hashlib.sha256()
         self._earlier: Sequence[SeenBatch] = ()
         self._recogniser = Recogniser((), named=False)
+
+        column = request.loss or request.score or request.truth or BARE
+        if not request.prediction:
+            results.choose(results.require(column), monitor.scores)
+        if results.log.epoch:
+            raise InputError(f"{results.path} repeats its samples in epochs; use certify for it")
+        self._outcome = NumberColumn(results.require(column), monitor.range, monitor.binary)
+        self._prediction = request.prediction and results.require(request.prediction)
+        if self._prediction == self._outcome.name:
+            raise InputError("--truth and --prediction name one column; name one for each")
+        known = KnownColumns(item=request.item and results.require(request.item))
+        self._reader = RowReader(results, known, independent=request.independent)
+
+        self._options = {
+            "detect_change": monitor.detect_change,
+            "require": monitor.require if monitor.detect_change else None,
+            "column": column,
+            "prediction": request.prediction,
+            "item": self._reader.item,
+            "where": results.where,
+            "delta": monitor.delta,
+            "scores": monitor.scores,
+            "binary": monitor.binary,
+            "range": list(monitor.range),
+        }
         self._saved = None if state is None else read_state(state)
         self.resumed = self._saved.rows if self._saved else 0
         if self._saved:
-            old = _UNSAVED | self._saved.options
-            if changed := [key for key, value in self._options.items() if old.get(key) != value]:
+            self._require_same_options(_UNSAVED | self._saved.options)
+
+    def _require_same_options(self, saved: dict[str, Any]) -> None:
+        for name, value in self._options.items():
+            if saved.get(name) != value:
                 raise InputError(
-                    f"{state} was started with {changed[0]} = {old.get(changed[0])!r}; pass the "
-                    "same options, since changing them midway voids the claim"
+                    f"{self._path} was started with {name} = {saved.get(name)!r}; pass the same "
+                    "options, since changing them midway voids the claim"
                 )
+
+    def _batches(self, all_columns: bool = False) -> Iterator[StreamedRows]:
+        # A state that has its range fixed goes on with it, even for an amount.
+        return self._reader.stream(
+            self._outcome,
+            self._prediction,
+            assumes_range=self.monitor.assumes_range and not has_unit_range(self._saved),
+            endless=self.monitor.detect_change,
+            all_columns=all_columns,
+        )
 
     @property
     def notices(self) -> list[str]:
@@ -66,10 +217,11 @@ class Watch:
         if self._saved:
             self.monitor.require = None  # an interval's may change, so no alarm among old rows
         self._catch_up(require)
-        for rows in self._reader.read():
-            if self._path and self._recogniser.is_curious:
+        for rows in self._batches():
+            if self._path and self._recogniser.needs_rows:
                 self._recogniser.read(rows.values.tolist(), rows.keys)
-            if (behind := self.resumed - self.monitor.n) > 0:
+            behind = self.resumed - self.monitor.n
+            if behind > 0:
                 rows = self._take(rows, behind)
                 self._catch_up(require)
             self._take_new(rows, every, look)
@@ -82,13 +234,13 @@ class Watch:
         if self.monitor.n == 0:
             raise self.results.no_rows()
 
-    def _take(self, rows: WatchedRows, most: int | None) -> WatchedRows:
+    def _take(self, rows: StreamedRows, most: int | None) -> StreamedRows:
         """Give the monitor some rows, and return the rest."""
         taken = self.monitor.update(rows.values[:most])
         self._hasher.update("".join(rows.keys[:taken]).encode())
-        return rows._replace(values=rows.values[taken:], keys=rows.keys[taken:])
+        return rows.after(taken)
 
-    def _take_new(self, rows: WatchedRows, every: int | None, look: Look) -> None:
+    def _take_new(self, rows: StreamedRows, every: int | None, look: Look) -> None:
         while len(rows.values) and not self.monitor.alarm:
             rows = self._take(rows, every - self.monitor.n % every if every else None)
             if every and self.monitor.n % every == 0:
@@ -103,9 +255,8 @@ class Watch:
         self._resume(self.monitor.certificate, require, self.monitor.recent_rows.marks)
 
     def _resume(self, certificate: Certificate, require: float | None, marks: Any) -> None:
-        assumes_range = self.monitor.assumes_range
-        self.monitor = Monitor.resume(certificate, require, unit=self.monitor.unit)
-        self.monitor.assumes_range = assumes_range
+        self.monitor.require = require
+        self.monitor._carry_on(certificate)
         self.monitor.recent_rows.restore(marks)
 
     def _mismatch(self, fault: str) -> InputError:
@@ -139,7 +290,8 @@ class Appending(Watch):
 
     def run(self, every: int | None = None, look: Look = print) -> None:
         assert self._path is not None
-        if saved := self._saved:
+        saved = self._saved
+        if saved:
             self._restore(self._path, saved)
         if self.monitor.alarm:
             self._notices.append(f"No row was taken, as the alarm in {self._path} has rung.")
@@ -148,18 +300,21 @@ class Appending(Watch):
         try:
             self._append(every, look)
         except InputError:  # so that the batch can be mended, and given again
-            if self.monitor.n > self.resumed:
-                write_state(self._path, saved) if saved else self._path.unlink(missing_ok=True)
+            if self.monitor.n > self.resumed and saved:
+                write_state(self._path, saved)
+            elif self.monitor.n > self.resumed:
+                self._path.unlink(missing_ok=True)
             raise
         if self.monitor.n == 0:
             raise self.results.no_rows()
 
     def _restore(self, path: Path, saved: MonitorState) -> None:
-        held, fresh = Certificate.from_dict(saved.certificate), self.monitor.certificate
-        if faults := arithmetic_faults(held):
+        held = Certificate.from_dict(saved.certificate)
+        faults = arithmetic_faults(held)
+        if faults:
             raise not_a_state(path, faults[0])
-        terms = [(c.delta, c.quantity, c.range, c.theorem) for c in (held, fresh)]
-        if (held.n, held.data_digest, terms[0]) != (saved.rows, saved.digest, terms[1]):
+        same_rows = held.n == saved.rows and held.data_digest == saved.digest
+        if not same_rows or _options_of(held) != _options_of(self.monitor.certificate):
             raise not_a_state(path, "its certificate is for other rows or options")
         self._resume(held, self.monitor.require, saved.marks)
         self._hasher.update(saved.digest.encode())
@@ -167,8 +322,8 @@ class Appending(Watch):
 
     def _append(self, every: int | None, look: Look) -> None:
         known = self._recogniser
-        for rows in self._reader.read(all_columns=True):
-            if known.is_curious:
+        for rows in self._batches(all_columns=True):
+            if known.needs_rows:
                 known.read(rows.values.tolist(), rows.keys, rows.texts())
             self._refuse_repeat()
             self._take_new(rows, every, look)
@@ -187,7 +342,8 @@ class Appending(Watch):
             )
 
     def _refuse_repeat(self) -> None:
-        if (repeat := self._recogniser.repeat) and repeat.certain:
+        repeat = self._recogniser.repeat
+        if repeat and repeat.certain:
             raise InputError(
                 f"{self._path} has already seen {self.results.path}, as a batch from which it "
                 f"took {counted(repeat.batch.taken, 'row')}; give only rows that are new. If "
@@ -195,20 +351,15 @@ class Appending(Watch):
             )
 
     def _digest(self) -> str:
-        unchanged = self._saved and self.monitor.n == self.resumed
-        return self._saved.digest if self._saved and unchanged else super()._digest()
+        if self._saved and self.monitor.n == self.resumed:
+            return self._saved.digest
+        return super()._digest()
 
 
-def _fixed_options(asked: WatchedColumns, results: ResultsFile, monitor: Monitor) -> dict[str, Any]:
-    return {
-        "detect_change": monitor.detect_change,
-        "require": monitor.require if monitor.detect_change else None,
-        "column": asked.column,
-        "prediction": asked.prediction,
-        "item": asked.item or None,
-        "where": results.where,
-        "delta": monitor.delta,
-        "scores": monitor.scores,
-        "binary": monitor.binary,
-        "range": list(monitor.range),
-    }
+def _options_of(certificate: Certificate) -> tuple[object, ...]:
+    """Return what a monitor was started with, as its evidence has it."""
+    evidence = evidence_of(certificate)
+    if not isinstance(evidence, Anytime | Change):
+        return ()
+    kind = (type(evidence), evidence.binary, evidence.higher_is_better)
+    return certificate.delta, tuple(evidence.span), kind
