@@ -36,7 +36,7 @@ from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.guarantee.split import IN_ORDER, LEAST_UNITS
 from errbound.report.blocks import Report
 from errbound.report.certificates import certificate_report
-from errbound.wording import counted, listed, quoted
+from errbound.wording import counted, listed, one_line, quoted
 
 ANY_SCORE = (-LARGEST, LARGEST)
 SAME_SCORES = "The scores that the rule will meet are computed, and rounded, exactly as these were."
@@ -75,6 +75,9 @@ class CertifiedRule(NamedTuple):
     classes: tuple[str, ...]
     figures: Figures
     single: int | None
+
+    def __repr__(self) -> str:
+        return one_line(self, f"{self.words}. {self.certificate}")
 
     def predict(self, scores: Any) -> Array:
         """Return each row's label as text, or None where the rule abstains."""
@@ -299,6 +302,9 @@ class Threshold(NamedTuple):
     certificate: Certificate
     recall: float | None
     false_positive_rate: float | None
+
+    def __repr__(self) -> str:
+        return one_line(self, f"score {self.rule} {self.threshold!r}. {self.certificate}")
 
     def facts(self) -> list[tuple[str, str]]:
         rates = {"recall": self.recall, "false-positive rate": self.false_positive_rate}

@@ -20,7 +20,7 @@ from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.wording import quoted
+from errbound.wording import counted, one_line, quoted
 
 MOST_CLASSES = 2000  # the matrix has a cell for each pair
 METRICS = ("recall", "precision")
@@ -60,6 +60,11 @@ class Breakdown:
     counts: Ints
     recall: dict[str, Certificate] = field(default_factory=dict)
     precision: dict[str, Certificate] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        classes = counted(len(self.classes), "class", "classes")
+        rows = counted(int(self.counts.sum()), "row")
+        return one_line(self, f"{classes}, {rows}, {counted(len(self.certificates), 'bound')}")
 
     @property
     def certificates(self) -> list[Certificate]:

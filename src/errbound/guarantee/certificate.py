@@ -15,6 +15,7 @@ from errbound.wording import (
     confidence,
     counted,
     in_unit,
+    one_line,
     percent,
     printable,
     quoted,
@@ -162,6 +163,9 @@ class Certificate:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", _freeze(self.inputs))
+
+    def __repr__(self) -> str:
+        return one_line(self, str(self))
 
     @property
     def worst(self) -> float:

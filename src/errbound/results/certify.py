@@ -16,7 +16,7 @@ from errbound.metrics.regression import NEEDS_CAP, CappedError
 from errbound.metrics.values import losses_or_scores
 from errbound.report.blocks import Report
 from errbound.results.evaluation import evaluate
-from errbound.wording import quoted, suggestion
+from errbound.wording import counted, one_line, quoted, suggestion
 
 
 def certify(
@@ -179,6 +179,9 @@ class CertifiedRun(NamedTuple):
 
     overall: Certificate
     tasks: dict[str, Certificate]
+
+    def __repr__(self) -> str:
+        return one_line(self, f"{counted(len(self.tasks), 'task')}. {self.overall}")
 
     def describe(self) -> Report:
         from errbound.report.certificates import joint_report

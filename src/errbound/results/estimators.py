@@ -42,7 +42,7 @@ from errbound.metrics.auc import GROUPED_AUC
 from errbound.metrics.regression import NEEDS_CAP
 from errbound.results.certify import certify, certify_auc, certify_predictions, certify_regression
 from errbound.results.held_rows import HeldRows, take
-from errbound.wording import quoted
+from errbound.wording import one_line, quoted
 
 _LISTED = "The validation rows that the split lists are themselves an independent sample."
 _SORTED = (
@@ -81,6 +81,9 @@ class CertifiedWinner(NamedTuple):
 
     model: Any
     certificate: Certificate
+
+    def __repr__(self) -> str:
+        return one_line(self, f"{type(self.model).__name__}. {self.certificate}")
 
 
 def certify_estimator(

@@ -107,6 +107,10 @@ class GateCheck:
     certificate: Certificate
     reverse: Certificate
 
+    def __repr__(self) -> str:
+        where = f" {slice_words(self.slice)}".rstrip()
+        return one_line(self, f"{quoted(self.model)}{where}: {_FINDINGS[self.outcome]}")
+
     @property
     def outcome(self) -> Outcome:
         sign = -1 if self.certificate.higher_is_better else 1
@@ -146,6 +150,10 @@ class Guard:
     slice: str
     margin: float
     certificate: Certificate
+
+    def __repr__(self) -> str:
+        finding = "proven worse" if self.failed else "not proven worse"
+        return one_line(self, f"{quoted(self.model)} {slice_words(self.slice)}: {finding}")
 
     @property
     def proven_shortfall(self) -> float:

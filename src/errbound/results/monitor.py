@@ -26,6 +26,7 @@ from errbound.metrics.measures import read_unit, with_range, with_unit
 from errbound.results.files.request import Request
 from errbound.results.reading import Results, require_column_names
 from errbound.results.running_interval import RecentRows, RunningInterval
+from errbound.wording import counted, one_line
 
 if TYPE_CHECKING:
     from errbound.results.change_detector import Onset
@@ -115,6 +116,12 @@ class Monitor:
         else:
             idle = (Gambler(0.0, 0.0, 0, 0.0),) * STAKES
             self._seen = Change(limit=self.require, n=0, total=0.0, gamblers=idle, **fields)
+
+    def __repr__(self) -> str:
+        if self.n == 0:
+            return one_line(self, "no rows yet")
+        state = "alarm" if self.alarm else "no alarm"
+        return one_line(self, f"{counted(self.n, 'row')}, {state}")
 
     @classmethod
     def resume(

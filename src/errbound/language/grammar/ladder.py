@@ -23,7 +23,7 @@ from errbound.language.grammar.model import (
     checked_orders,
 )
 from errbound.language.grammar.parser import Progress, fingerprints
-from errbound.wording import quoted
+from errbound.wording import one_line, quoted
 
 CRITERIA = "description", "likelihood"
 VERTICAL = (1, 2, 3)
@@ -67,6 +67,9 @@ class GrammarChoice:
     grammar: Grammar
     criterion: str
     ladder: tuple[GrammarRung, ...]
+
+    def __repr__(self) -> str:
+        return one_line(self, f"{self.grammar!r}, of {len(self.ladder):,} tried")
 
 
 def choose_grammar(

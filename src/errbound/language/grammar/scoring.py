@@ -16,7 +16,7 @@ from errbound.compiled import compiled
 from errbound.data.tree import Tree, as_trees
 from errbound.errors import InputError
 from errbound.language.grammar.forest import PUNCTUATION, FlatTrees, Links, find_heads
-from errbound.wording import counted, quoted
+from errbound.wording import counted, one_line, quoted
 
 LOSSES = {"f1": "1 - bracket F1", "dependencies": "share of wrong heads"}
 MATCHED, TRUE, PROPOSED, WRONG_HEADS, WORDS, WRONG_TAGS = range(6)
@@ -42,6 +42,11 @@ class ParseScores:
     """
 
     counts: Ints
+
+    def __repr__(self) -> str:
+        return one_line(
+            self, f"bracket F1 is {self.f1:.2%} on {counted(len(self.counts), 'sentence')}"
+        )
 
     def _share(self, part: int, whole: int, otherwise: float) -> float:
         total = int(self.counts[:, whole].sum())

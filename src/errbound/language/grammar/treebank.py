@@ -11,7 +11,7 @@ from errbound.errors import InputError
 from errbound.io.content import shown
 from errbound.io.files import PathLike
 from errbound.io.text import read_lines, read_text
-from errbound.wording import counted, listed, quoted
+from errbound.wording import counted, listed, one_line, quoted
 
 ENDINGS = ".mrg", ".ptb", ".penn", ".tree", ".trees", ".parse", ".psd"
 
@@ -40,6 +40,9 @@ class Treebank:
     trees: list[Tree]
     documents: list[str] | None
     notes: list[str]
+
+    def __repr__(self) -> str:
+        return one_line(self, counted(len(self.trees), "tree"))
 
 
 def read_treebank(

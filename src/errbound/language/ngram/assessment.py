@@ -18,7 +18,7 @@ from errbound.guarantee.evidence.language import TextUnit, certify_tokens
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.language.ngram.corpus import UNKNOWN, Corpus, Text, as_corpus
 from errbound.language.ngram.model import NgramModel, TokenScores
-from errbound.wording import counted, percent, quoted
+from errbound.wording import counted, one_line, percent, quoted
 
 _RUN = 20  # neighbouring sentences whose mean loss is compared with the others'
 _SIGMAS = 4
@@ -32,6 +32,10 @@ class TextAssessment(NamedTuple):
     scores: TokenScores
     certificate: Certificate | None
     refusal: str | None
+
+    def __repr__(self) -> str:
+        claim = self.certificate or "Not certified"
+        return one_line(self, f"perplexity {self.scores.perplexity:,.1f}. {claim}")
 
 
 def certify_next_word(

@@ -33,7 +33,7 @@ from errbound.language.grammar.scoring import (
     compare,
     score_trees,
 )
-from errbound.wording import counted, percent
+from errbound.wording import counted, one_line, percent
 
 _LONG_SENTENCE = 10  # words. Shorter sentences, such as headings, recur by themselves
 _FEWEST_COPIES = 5
@@ -75,6 +75,11 @@ class ParserAssessment:
     claims: Claims | None
     by_sentence: Claims | None
     notices: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        if self.certificate is None:
+            return one_line(self, f"bracket F1 is {self.scores.f1:.2%}, not certified")
+        return one_line(self, str(self.certificate))
 
     @property
     def columns(self) -> dict[str, ParseScores]:

@@ -36,7 +36,7 @@ from errbound.language.parsing.assessment import (
 from errbound.language.parsing.parser import MOST_CANDIDATES, RerankingParser
 from errbound.rerank.learning import train
 from errbound.rerank.method import choose_method
-from errbound.wording import counted, quoted
+from errbound.wording import counted, one_line, quoted
 
 MIN_LISTS = 5  # that a feature must vary in
 
@@ -156,6 +156,9 @@ class TrainedParser:
     lists: int
     features: int
     setting: str
+
+    def __repr__(self) -> str:
+        return one_line(self, str(self.assessment.certificate or "not certified"))
 
 
 def train_parser(
