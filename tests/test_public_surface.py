@@ -163,7 +163,8 @@ def usage(command, line):
     found = {"commands": [], "parameters": [], "choices": {}}
     for title, panel in re.findall(r"╭─ (\w+)(.*?)╰", ran.out, re.DOTALL):
         for name, rest in re.findall(r"^│[ *]+(\S+)(.*)", panel, re.MULTILINE):
-            if title == "Commands":
+            is_word = name.islower() and not name.startswith("-")  # an argument is in capitals
+            if is_word or name in ("--help", "--version") or title == "Commands":
                 found["commands"].append(name)
                 continue
             kind = "keyword" if name.startswith("-") else "positional"

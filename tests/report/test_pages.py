@@ -1,6 +1,7 @@
 """Reports: what they say, that they need nothing else, and that users' text stays text."""
 
 import base64
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -155,3 +156,27 @@ def test_notebooks_show_the_claim(fitted, patients):
 
 def project(certificate):
     return evidence_of(certificate).project(certificate.delta)
+
+
+def test_a_page_shows_one_bound_for_a_quantity(patients, tmp_path):
+    X, y = patients(240)
+    model = CertifiedClassifier(family="bayes", goal=goals.Recall(0.5, "sick")).fit(X, y)
+    errbound.write_report(model, tmp_path / "r.html", X=X, y=y)
+    words = page(tmp_path / "r.html").words
+    recalls = errbound.certify_classes(model, X, y).recall
+    assert recalls["well"].bounds_in_words in words
+    assert recalls["sick"].bounds_in_words not in words
+    assert words.count("see the top") == 1
+
+
+def test_certificates_share_a_page_if_their_shares_of_delta_sum_to_at_most_one(tmp_path):
+    rows = np.arange(240)
+    halves = errbound.certify_slices(rows % 7 == 0, rows % 2)
+    quarters = errbound.certify_slices(rows % 7 == 0, rows % 4 + 2)
+    digest = halves["0"].data_digest
+    quarters = [replace(certificate, data_digest=digest) for certificate in quarters.values()]
+    errbound.write_report([halves["0"], *quarters[:2]], tmp_path / "r.html")
+    assert "All 3 bounds hold together" in page(tmp_path / "r.html").words
+    assert errbound.verify(tmp_path / "r.html")
+    with pytest.raises(InputError, match="not issued together"):
+        errbound.write_report([halves["0"], *quarters[:3]], tmp_path / "r.html")

@@ -9,28 +9,37 @@ import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from errbound.cli import streams
 from errbound.cli.output import BAD_INPUT, NOT_MET, forget_notices, notify, say
 from errbound.errors import InputError, Notice, Unproven
 
 _SPARE_BYTES = 2**28  # more than the largest library that is loaded
-# Each lives in the module of its name, which is imported only when it is called.
+# The panels of the help. Each command lives in the module of its name, which is imported only when
+# the command is called.
 _COMMANDS = {
-    "fit": "Choose a classifier for a labelled table and certify its true error.",
-    "predict": "Label new rows with a stored classifier.",
-    "verify": "Recheck a certificate or a stored model.",
-    "certify": "Bound any model's true error, loss or score from its results.",
-    "compare": "Tell which of several models may be the best.",
-    "plan": "Say how many labels a claim needs.",
-    "monitor": "Bound outcomes as they arrive, validly after every row.",
-    "rerank": "Train, certify and apply rerankers over candidate lists.",
-    "lm": "Train and score n-gram language models.",
-    "pcfg": "Train grammars, parse, and rerank parses.",
-    "bound": "Calculate a bound by its name.",
-    "audit": "Count false certificates on distributions where the truth is known.",
-    "compile": "Compile the hot loops ahead of their first use.",
+    "Judge models that you have": {
+        "certify": "Bound any model's true error, loss or score from its results.",
+        "compare": "Tell which of several models may be the best, or gate a release.",
+        "monitor": "Bound outcomes as they arrive, validly after every row.",
+        "plan": "Say how many labels a claim needs.",
+    },
+    "Build a model for a table": {
+        "fit": "Choose a model for classes or numbers, and certify how it will do on new rows.",
+        "predict": "Predict new rows with a stored model.",
+    },
+    "Rank and parse": {
+        "rerank": "Train, certify and apply rerankers over candidate lists.",
+        "lm": "Train and score n-gram language models.",
+        "pcfg": "Train grammars, parse, and rerank parses.",
+    },
+    "Check a claim": {
+        "verify": "Recheck a certificate, a comparison, a report or a stored model.",
+        "bound": "Calculate a bound by its name.",
+        "audit": "Count false certificates on distributions where the truth is known.",
+    },
+    "Set up": {"compile": "Compile the hot loops ahead of their first use."},
 }
 
 
@@ -47,8 +56,19 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for _place, (_name, _job) in enumerate(_COMMANDS.items()):
-    app.command(f"errbound.cli.{_name}:{_name}", name=_name, help=_job, sort_key=_place)
+
+
+def _add_commands() -> None:
+    for place, (title, jobs) in enumerate(_COMMANDS.items()):
+        panel = Group(title, sort_key=place)
+        for order, (name, job) in enumerate(jobs.items()):
+            path = f"errbound.cli.{name}:{name}"
+            app.command(path, name=name, help=job, group=panel, sort_key=order)
+    for flag in ("--help", "--version"):
+        app[flag].group = panel
+
+
+_add_commands()
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -109,4 +129,5 @@ def main() -> None:
 def _explain(error: OSError) -> str:
     if error.errno == errno.EBADF and sys.__stdout__ is None:
         return "stdout is closed; to discard the output, send it to /dev/null"
-    return f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}"
+    cause = str(error.strerror or error)
+    return f"{cause}: {error.filename}" if error.filename else cause

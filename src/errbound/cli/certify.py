@@ -22,6 +22,7 @@ from errbound.cli.options import (
     Several,
     Unit,
     Where,
+    in_panels,
 )
 from errbound.errors import InputError
 
@@ -29,6 +30,21 @@ _NOT_FOR_THE_FILE = {"file", "errors", "rows", "two_sided", "candidates", "bound
 _NOT_FOR_THE_FILE |= {"more", "require", "out", "report", "json", "markdown", "read_options"}
 
 
+@in_panels(
+    {
+        "What to certify": "loss score truth prediction metric errors rows",
+        "Labels": "positive classes costs",
+        "Values": "binary range unit missing quantile cap",
+        "Groups, slices and tasks": "group independent categorical item by overall overall_only",
+        "Logs, judges and search runs": "where filter pass_at judge judge_range judge_weight qrels",
+        "Finding a threshold or intervals": (
+            "target_recall target_fpr target_precision target_error "
+            "coverage confidence probabilities"
+        ),
+        "The certificate": "delta require two_sided candidates bound seed",
+        "Output": "out report json markdown",
+    }
+)
 def certify(
     file: Input | None = None,
     /,

@@ -19,6 +19,7 @@ from errbound.cli.options import (
     Several,
     Unit,
     Where,
+    in_panels,
 )
 from errbound.wording import quoted
 
@@ -26,6 +27,17 @@ if TYPE_CHECKING:
     from errbound.results.standings import Comparison
 
 
+@in_panels(
+    {
+        "What to compare": "losses scores value truth item model ignore",
+        "Release gate": "baseline margin require",
+        "Values": "binary range unit missing",
+        "Groups, slices and tasks": "group independent categorical by overall",
+        "Logs and search runs": "where filter pass_at qrels metric",
+        "The certificates": "delta bound seed",
+        "Output": "out report json markdown all",
+    }
+)
 def compare(
     *files: Input,
     losses: bool = False,

@@ -16,9 +16,20 @@ from errbound.cli.options import (
     ModelOut,
     Reading,
     Several,
+    in_panels,
 )
 
 
+@in_panels(
+    {
+        "What to predict": "target task cap",
+        "The columns": "ignore categorical numeric text",
+        "Groups, time and segments": "group independent time by",
+        "The certificate": "delta require folds all_rows seed",
+        "The search": "family exclude criterion time_limit jobs scheduler",
+        "Output": "out report json ladder",
+    }
+)
 def fit(
     data: Input,
     /,

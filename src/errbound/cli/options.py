@@ -1,12 +1,14 @@
 """Parameters that several commands share."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
-from cyclopts import Parameter
+from cyclopts import Group as Panel, Parameter
 
 from errbound.io.tables.options import AS_FOUND as AS_FOUND, ReadOptions
 
+Command = TypeVar("Command", bound=Callable[..., Any])
 Several = Annotated[list[str] | None, Parameter(json_list=False)]
 Input = Annotated[Path, Parameter(allow_leading_hyphen=True)]  # so that - can stand for stdin
 Encoding = Annotated[
@@ -79,3 +81,17 @@ Bound = Annotated[
         help="The theorem for graded values: gaffke, or the older betting, mixture or bentkus."
     ),
 ]
+
+
+def in_panels(panels: Mapping[str, str]) -> Callable[[Command], Command]:
+    """Sort a command's options into the panels of its help, given as title and parameter names."""
+
+    def sort_options(command: Command) -> Command:
+        hints = command.__annotations__
+        for place, (title, names) in enumerate(panels.items()):
+            in_panel = Parameter(group=Panel(title, sort_key=place))
+            for name in names.split():
+                hints[name] = Annotated[hints[name], in_panel]
+        return command
+
+    return sort_options

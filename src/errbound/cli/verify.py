@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from errbound.cli import output
 from errbound.cli.options import AS_FOUND, Input, Json, Reading
-from errbound.report.text import bullets
-from errbound.wording import printable
+from errbound.report.blocks import Block, Bullets, Report
+from errbound.report.text import as_text
 
 if TYPE_CHECKING:
     from errbound.verification import Verification
@@ -83,14 +83,13 @@ def verify(
 
 def _describe(result: "Verification") -> str:
     headline = f"Verified ({result.scope}): {_claim(result)}" if result else "Verification failed."
-    lines = [
-        printable(headline),
-        *bullets("Wrong:", result.faults),
-        *bullets("Checked:", result.checked),
-        *bullets("Not checked:", result.not_checked),
-        *bullets("Notices in the record:", result.certificate.notices),
+    lists: list[Block] = [
+        Bullets(result.faults, "Wrong:"),
+        Bullets(result.checked, "Checked:"),
+        Bullets(result.not_checked, "Not checked:"),
+        Bullets(result.certificate.notices, "Notices in the record:"),
     ]
-    return "\n".join(lines)
+    return as_text(Report("Verification", headline, opening=lists))
 
 
 def _claim(result: "Verification") -> str:
