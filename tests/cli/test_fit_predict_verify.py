@@ -41,7 +41,7 @@ def test_fit_says_the_claim_first_and_then_the_rest(call, fitted):
         "Estimated error",
         "Always guessing",
         "Chosen",
-        "Assumptions",
+        "Assumes:",
         "upstream",
         "bits needed for an unseen label",
     ):
@@ -218,7 +218,7 @@ def test_a_model_without_names_reads_a_file_without_a_header_by_position(call):
 
 def test_all_rows_prints_the_model_and_both_terms_and_verifies(call):
     out = call(f"{FIT} --all-rows --family tree").out
-    assert out.splitlines()[2] == "The model:"
+    assert out.split("\n\n")[2].startswith("The model:\n")
     assert "penalty" not in out
     out = call(f"{FIT} --all-rows --family tree --out m --ladder").out
     for part in ("Occam bound", "pilot slice of 30", "if age >", "penalty", "* tree"):

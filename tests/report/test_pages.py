@@ -165,7 +165,8 @@ def test_a_page_shows_one_bound_for_a_quantity(patients, tmp_path):
     words = page(tmp_path / "r.html").words
     recalls = errbound.certify_classes(model, X, y).recall
     assert recalls["well"].bounds_in_words in words
-    assert recalls["sick"].bounds_in_words not in words
+    sick = recalls["sick"]
+    assert f"sick{sick.n}{sick.figure(sick.observed)}see the top" in words
     assert words.count("see the top") == 1
 
 

@@ -115,7 +115,8 @@ def test_every_goal_is_bounded_stored_and_recounted(patients, goal, groups, tmp_
     assert loaded.segments_ == model.segments_
     assert loaded.segments_["ward"]["east"].quantity == model.certificate_.quantity
     assert "the counts by segment are as recorded" in errbound.verify(loaded, X, y, groups).checked
-    titles = [section.title for section in loaded.describe(X, y, groups).sections]
+    report = loaded.describe(X, y, groups)
+    titles = [section.title for section in (*report.summary, *report.details)]
     assert titles[:4] == [
         "Segment by segment",
         "Which columns matter",

@@ -12,6 +12,7 @@ from errbound.data.schema import Schema
 from errbound.data.table import Table
 from errbound.goals.decision import figure_words
 from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.evidence.goal_fold import GoalFold
 from errbound.guarantee.evidence.mean import Mean
@@ -213,7 +214,8 @@ def _by_segment(model: FittedTable) -> list[Section]:
     paid_for = []
     if folds > 1:
         paid_for.append("the choice of fold")
-    if Mean.of(first).candidates > folds:
+    evidence = evidence_of(first)
+    if isinstance(evidence, Mean) and evidence.candidates > folds:
         paid_for.append("a threshold found on the same rows")
     if paid_for:
         words += f" They pay for {' and for '.join(paid_for)}."
