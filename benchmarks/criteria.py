@@ -23,9 +23,9 @@ from errbound.guarantee.split import Part
 from errbound.tabular.criteria.picking import rows_of
 from errbound.tabular.criteria.scoring import CRITERIA, LadderTask
 from errbound.tabular.families import CLASSICAL
+from errbound.tabular.fitting.learner import prepare
 from errbound.tabular.fitting.method import Method
 from errbound.tabular.fitting.on_all_rows import counted_rows
-from errbound.tabular.fitting.preparation import prepare
 from errbound.tabular.learners.classical.rows import EncodedRows, LadderPlan
 
 ROWS, SPARE, PEER = 1500, 5000, "5-fold CV"
@@ -58,7 +58,7 @@ def run(table: pd.DataFrame, seed: int) -> dict[tuple[str, str], tuple[float, fl
     """Return the points of error above the best rung, and the time, by family and method."""
     warm_up()
     table = table.sample(min(len(table), ROWS + SPARE), random_state=seed)
-    sample = read_sample(table.drop(columns="target"), table["target"], None, preprocessed=False)
+    sample = read_sample(table.drop(columns="target"), table["target"], None, keep_raw=False)
     training = Subset(sample, Part(np.arange(ROWS), np.arange(ROWS + 1)))
     fold = prepare(training, Method("prequential", [*CLASSICAL]), seed)
     spare = Part(np.arange(ROWS, len(table)), np.arange(len(table) - ROWS + 1))

@@ -156,7 +156,7 @@ def load(path: PathLike, *, trusted: Sequence[str] = (), kind: str | None = None
 
 def load_to_predict(path: Path) -> "FittedTable":
     """Read a classifier or a regressor as `load` does, but leave out the estimator around it."""
-    from errbound.tabular.stored import restore
+    from errbound.tabular.files.stored import restore
 
     archive, kind = _open(path, "classifier", ["regressor"])
     with _as_damage(path):

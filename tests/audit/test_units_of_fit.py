@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from errbound.audit import audit_route, select
 from errbound.guarantee import keys
-from errbound.tabular.fitting import declared, in_time, independence
+from errbound.tabular import estimator
+from errbound.tabular.fitting import in_time, independence
 
 
 @pytest.mark.parametrize("name", select(["fit*-found-group*", "all-rows-found-group"]))
@@ -29,5 +30,5 @@ def test_a_claim_for_whole_stays_is_caught(monkeypatch):
     def without_end(*given):
         return replace(in_time.last_period(*given), end=UNSET)
 
-    monkeypatch.setattr(declared, "last_period", without_end)
+    monkeypatch.setattr(estimator, "last_period", without_end)
     assert audit_route("fit-time-stays", trials=4).caught

@@ -6,7 +6,7 @@ from errbound.tabular.fitting.notices import find_notices
 
 
 def notices(X, y, groups=None):
-    return " ".join(find_notices(read_sample(X, y, groups, preprocessed=False)))
+    return " ".join(find_notices(read_sample(X, y, groups, keep_raw=False)))
 
 
 @pytest.mark.parametrize("rows", [40, 150, 2000])

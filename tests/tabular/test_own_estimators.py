@@ -137,6 +137,17 @@ def test_one_that_fails_is_named_and_skipped():
         alone(LogisticRegression(C=-1)).fit(X, Y)
 
 
+def test_the_cause_of_a_failure_is_announced_and_never_stored(tmp_path):
+    frame = pd.DataFrame(X).add_prefix("x").assign(name="Confidential")
+    model = CertifiedClassifier(family="bayes", estimators=[LogisticRegression()])
+    with pytest.warns(errbound.Notice, match="Skipped .* ValueError: .*Confidential"):
+        model.fit(frame, Y)
+    errbound.save(model, tmp_path / "model")
+    stored = errbound.load(tmp_path / "model")
+    assert {rung.failure for rung in stored.ladder_} == {None, "ValueError"}
+    assert "Confidential" not in str(stored.to_archive().manifest)
+
+
 class Stubborn(ClassifierMixin, BaseEstimator):
     def __sklearn_clone__(self):
         return self

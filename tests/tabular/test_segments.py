@@ -16,7 +16,7 @@ from errbound.tabular.verifying.certifying_rows import certified_sample, certify
 
 
 def held_out(model, X, y):
-    rows = certifying_part(model.fitted_, certified_sample(model.fitted_, X, y, None))[0].rows
+    rows = certifying_part(model.fitted_, certified_sample(model.fitted_, X, y, None)).rows
     return X.iloc[rows], y.iloc[rows]
 
 
@@ -80,7 +80,7 @@ def test_the_row_left_out_set_the_threshold_though_another_lies_nearer_to_it():
     goal = goals.Recall(0.8, "sick")
     scored = Scored(np.c_[sick, 1 - sick], truth.levels, truth, None)
     decision = Decision(goal, goal.rule_at(threshold, truth.levels))
-    assert ClassAnswers(scored, sick < threshold, decision).price().rows.tolist() == [0, 1]
+    assert ClassAnswers(scored, sick < threshold, decision).penalty().rows.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(("goal", "candidates"), [(None, 1), (goals.Recall(0.8, "sick"), 3)])

@@ -1,6 +1,5 @@
 """`errbound fit`."""
 
-from dataclasses import asdict
 from typing import Literal
 
 from errbound.cli import output, reporting
@@ -18,6 +17,7 @@ from errbound.cli.options import (
     Several,
     in_panels,
 )
+from errbound.wording import quoted
 
 
 @in_panels(
@@ -61,7 +61,7 @@ def fit(
     ladder: bool = False,
     json: Json = False,
     aim: GoalOptions = NO_GOAL,
-    form: Reading = AS_FOUND,
+    read_options: Reading = AS_FOUND,
 ) -> int:
     """Choose a model for a table, and certify its true error, another goal, or its intervals.
 
@@ -120,82 +120,75 @@ def fit(
     checks.delta(delta)
     if aim.costs is None and cap is None:
         output.check_requirement(require)
-    inputs = [data, *filter(None, [aim.costs])]
+    inputs = [data, aim.costs] if aim.costs else [data]
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
     goal = aim.goal()
 
-    from msgspec.structs import replace
-
-    from errbound.cli import fit_tasks
-    from errbound.data.table import Table
+    from errbound.data.table import Categories
     from errbound.models import save
     from errbound.report.text import as_text
+    from errbound.tabular.files.fit import TargetOptions, estimator_for, fit_to_file, record_of_fit
     from errbound.tabular.files.training import Roles, read_to_fit
-    from errbound.tabular.reporting.shared import (
-        chosen,
-        describe_ladder,
-        describe_table,
-        shown_columns,
-    )
+    from errbound.tabular.reporting.shared import describe_ladder, describe_table
     from errbound.workers import on_cluster
 
-    types = (categorical or (), numeric or (), text or ())
-    roles = Roles(target, group, ignore or (), *types, time, by or (), independent)
-    read = read_to_fit(data, roles, form, fit_tasks.is_numeric(task, cap))
-    table, labels, groups, source, guesses, roles, sources = read
-    output.tell_guesses(data, guesses)
-    features = table.columns if isinstance(table, Table) else ()
-    model = fit_tasks.estimator_for(
-        read,
-        asked := fit_tasks.Asked(task, cap, goal, criterion, all_rows),
+    options = TargetOptions(task, cap, goal, criterion, all_rows)
+    roles = Roles(
+        target=target,
+        group=group,
+        ignore=ignore or (),
+        categorical=categorical or (),
+        numeric=numeric or (),
+        text=text or (),
+        time=time,
+        by=by or (),
+        independent=independent,
+    )
+    rows = read_to_fit(data, roles, read_options, options.is_numeric())
+    output.tell_guesses(data, rows.guesses)
+    if options.is_numeric() is None and not isinstance(rows.labels, Categories):
+        output.say(
+            f"The target {quoted(rows.source.target)} is continuous, so this is regression. For "
+            "classes, pass --task classification."
+        )
+
+    model = estimator_for(
+        rows,
+        options,
         delta=delta,
         random_state=seed,
         family=family,
         exclude=exclude,
-        na_values=list(form.na) or None,
+        na_values=list(read_options.na) or None,
         time_limit=time_limit,
         folds=folds,
-        time=roles.time,
-        by=roles.by or None,
-        ignore=roles.unlearnt or None,
-        categorical=[name for name in roles.categorical if name in features] or None,
-        independent=independent,
     )
     with on_cluster(scheduler, jobs) as workers, output.progress_bar("Fitting") as progress:
-        model.set_params(n_jobs=workers)
-        model.fit(table, labels, sources if groups is None else groups, progress=progress)
-    if sources and (found := model.fitted_.evidence.group_column):
-        groups = sources.columns[found]
-    fit_tasks.require_coverage(model, asked)
+        rows = fit_to_file(model.set_params(n_jobs=workers), rows, options, progress)
     model.set_params(n_jobs=jobs)
-    model.state_ = replace(model.state_, schema=source.added_to(model.state_.schema))
-    output.say(describe_table(table, model.state_.schema))
+    output.say(describe_table(rows.table, model.state_.schema))
 
-    certificate, fold = model.certificate_, model.fold_
-    output.check_requirement(require, certificate.range)
-    met = output.meets(certificate, require)
-    if stored := met and out is not None:
-        save(model, out)
+    output.check_requirement(require, model.certificate_.range)
+    met = output.meets(model.certificate_, require)
+    stored_in = out if met else None
+    if stored_in is not None:
+        save(model, stored_in)
     if json:
-        output.print_json(
-            {
-                "certificate": certificate.to_dict(),
-                **fit_tasks.record_of(model, labels),
-                "estimates": model.estimates_,
-                **fit_tasks.further_of(model),
-                "rows": len(labels),
-                "columns": shown_columns(model.state_.schema) or None,
-                "fold": fold,
-                "chosen": [asdict(rung) for rung in chosen(model.ladder_, fold)],
-                "ladder": [asdict(rung) for rung in model.ladder_],
-                "model": str(out) if stored else None,
-            }
-        )
+        record = record_of_fit(model, rows.labels)
+        output.print_json(record | {"model": None if stored_in is None else str(stored_in)})
     else:
         print(as_text(model.describe()), flush=True)
         if ladder or (model.state_.criterion != "auto" and not all_rows):
             print(f"\n{describe_ladder(model.fitted_)}", flush=True)
-    files = {"data": data, "out": out if stored else None}
-    reporting.write(report, model, require=require, X=table, y=labels, groups=groups, **files)
+    reporting.write(
+        report,
+        model,
+        require=require,
+        X=rows.table,
+        y=rows.labels,
+        groups=rows.groups,
+        data=data,
+        out=stored_in,
+    )
     return output.stored_or_not(out, met)

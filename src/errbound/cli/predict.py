@@ -18,7 +18,7 @@ def predict(
     keep: Several = None,
     probabilities: bool = False,
     raw: bool = False,
-    form: Reading = AS_FOUND,
+    read_options: Reading = AS_FOUND,
 ) -> int:
     """Write a CSV with a column `prediction`, one row for each row of the data, in order.
 
@@ -41,12 +41,11 @@ def predict(
     """
     from errbound.io.files import replacing
     from errbound.models import load_to_predict
-    from errbound.tabular.files.features import Features
-    from errbound.tabular.files.predictions import write_predictions
+    from errbound.tabular.files.features import Features, write_predictions
 
     output.check_output(out, [model, data])
     fitted = load_to_predict(model)
-    features = Features(fitted.schema, fitted.model, data, form, keep_empty=True)
+    features = Features(fitted.schema, fitted.model, data, read_options, keep_empty=True)
     with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as file:
         rows = write_predictions(fitted, features, file, keep or (), probabilities, raw)
     output.tell_guesses(data, features.guesses())

@@ -10,7 +10,7 @@ import numpy as np
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Array, Floats, Ints
-from errbound.data.named_rows import Features, NamedRows
+from errbound.data.sparse_rows import Features, NamedRows
 from errbound.data.table import Categories
 from errbound.errors import InputError
 from errbound.wording import counted, quoted

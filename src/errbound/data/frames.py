@@ -29,15 +29,15 @@ def _wrapped(data: Any) -> Any:
     from narwhals.exceptions import DuplicateError
 
     try:
-        found = nw.from_native(data, pass_through=True, allow_series=True)
+        wrapped = nw.from_native(data, pass_through=True, allow_series=True)
     except DuplicateError:
         _require_distinct([_name(name) for name in getattr(data, "column_names", data.columns)])
         raise InputError("X has several columns of one name; rename or drop them") from None
-    if not isinstance(found, nw.DataFrame | nw.Series | nw.LazyFrame) and _is_arrow(data):
+    if not isinstance(wrapped, nw.DataFrame | nw.Series | nw.LazyFrame) and _is_arrow(data):
         return nw.from_arrow(data, backend="polars")
-    if isinstance(found, nw.LazyFrame):
+    if isinstance(wrapped, nw.LazyFrame):
         raise InputError("X is a lazy frame; call .collect() on it first")
-    return found if isinstance(found, nw.DataFrame | nw.Series) else None
+    return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
 
 
 def _is_arrow(data: object) -> bool:
@@ -46,7 +46,9 @@ def _is_arrow(data: object) -> bool:
 
 
 def _frame(data: Any) -> Any:
-    return found if (found := _wrapped(data)) is not None and len(found.shape) == 2 else None
+    """Return a data frame as Narwhals', and None for a series or anything else."""
+    wrapped = _wrapped(data)
+    return wrapped if wrapped is not None and len(wrapped.shape) == 2 else None
 
 
 def is_sparse(data: object) -> bool:
@@ -57,8 +59,9 @@ def as_rows(X: Any) -> Any:
     """Return `X` as something that has a shape and that `take_rows` can index."""
     if isinstance(X, Table):
         return X
-    if (found := _wrapped(X)) is not None:
-        return found.to_native()
+    wrapped = _wrapped(X)
+    if wrapped is not None:
+        return wrapped.to_native()
     if is_sparse(X):
         return X.tocsr()
     if isinstance(X, list | tuple):  # NumPy would turn numbers that stand beside text into text
@@ -77,12 +80,13 @@ def _unmasked(data: Any) -> Array:
 
 
 def count_rows(X: Any) -> int:
-    return len(X) if isinstance(X, Table) else int(X.shape[0] if hasattr(X, "shape") else len(X))
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
 def take_rows(X: Any, rows: Ints) -> Any:
-    if (found := _wrapped(X)) is not None:
-        return found[rows].to_native()
+    wrapped = _wrapped(X)
+    if wrapped is not None:
+        return wrapped[rows].to_native()
     return X.take(rows) if isinstance(X, Table) else X[rows]
 
 
@@ -95,7 +99,8 @@ def with_column_taken(X: Any, place: int, rows: Ints) -> Any:
     if isinstance(X, Table):
         name = list(X.columns)[place]
         return Table(X.columns | {name: X.columns[name][rows]}, X.read_as)
-    if (frame := _frame(X)) is not None:
+    frame = _frame(X)
+    if frame is not None:
         return frame.with_columns(frame.get_column(frame.columns[place])[rows]).to_native()
     changed = X.copy()
     changed[:, place] = X[rows, place]
@@ -109,7 +114,8 @@ def _labels(X: Any) -> list[Any]:
 
 def column_names(X: Any) -> list[str] | None:
     """Return the names of a frame's columns as text, whatever their type."""
-    _require_distinct(names := [_name(label) for label in _labels(X)])
+    names = [_name(label) for label in _labels(X)]
+    _require_distinct(names)
     return names or None
 
 
@@ -128,7 +134,8 @@ def _name(label: object) -> str:
 
 
 def _require_distinct(names: list[str]) -> None:
-    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+    repeated = [name for name, times in Counter(names).items() if times > 1]
+    if repeated:
         raise InputError(f"X has several columns named {listed(repeated)}; rename or drop them")
 
 
@@ -136,9 +143,9 @@ def unnamed(width: int) -> list[str]:
     return [f"x{place}" for place in range(width)]
 
 
-def wrong_width(found: int, expected: int) -> InputError:
+def wrong_width(width: int, expected: int) -> InputError:
     return InputError(
-        f"X has {found} features, but errbound is expecting {expected} features as input"
+        f"X has {width} features, but errbound is expecting {expected} features as input"
     )
 
 
@@ -149,11 +156,13 @@ def to_table(X: Any, kinds: Kinds | None = None) -> Table:
     they go by position. Columns with no name are x0, x1...
     """
     X = as_rows(X)
-    names, series = column_names(X), split(X)
+    names = column_names(X)
+    series = split(X)
     if kinds is not None and names:
-        found = dict(zip(names, series, strict=True))
-        if not (absent := [name for name in kinds if name not in found]):
-            series = [found[name] for name in kinds]
+        by_name = dict(zip(names, series, strict=True))
+        absent = [name for name in kinds if name not in by_name]
+        if not absent:
+            series = [by_name[name] for name in kinds]
         elif has_text_names(X) and list(kinds) != unnamed(len(kinds)):
             raise InputError(f"the data lacks {listed(absent)}, which the model was fitted with")
     if kinds is not None and len(series) != len(kinds):
@@ -171,7 +180,8 @@ def split(X: Any) -> list[Any]:
     """Return the columns of what `as_rows` gave."""
     if isinstance(X, Table):
         return list(X.columns.values())
-    shape = X.shape if (found := _wrapped(X)) is None else found.shape
+    frame = _wrapped(X)
+    shape = X.shape if frame is None else frame.shape
     if len(shape) != 2:
         raise InputError(
             f"X must have rows and columns, and its shape is {shape}. Reshape your data: "
@@ -186,7 +196,7 @@ def split(X: Any) -> list[Any]:
                 "for that; pass fewer rows at a time, or reduce it with preprocessor="
             )
         X = X.toarray()
-    return list(X.T) if found is None else [found.get_column(name) for name in found.columns]
+    return list(X.T) if frame is None else [frame.get_column(name) for name in frame.columns]
 
 
 def to_array(given: Any) -> Array:
@@ -195,7 +205,10 @@ def to_array(given: Any) -> Array:
         return np.array(given, dtype=object)
     if isinstance(given, Categories):
         return np.array([*given.levels, None], dtype=object)[given.codes]
-    if isinstance(getattr(given, "dtype", None), np.dtype) or (series := _wrapped(given)) is None:
+    if isinstance(getattr(given, "dtype", None), np.dtype):
+        return _unmasked(given)
+    series = _wrapped(given)
+    if series is None:
         return _unmasked(given)
     if len(series.shape) == 2:
         parts = [to_array(column) for column in split(given)]
@@ -220,10 +233,12 @@ def whole_rows(X: Any) -> Categories:
     if is_sparse(X):
         spans = map(slice, X.indptr[:-1], X.indptr[1:])
         rows: Any = (X.indices[s].astype("<i8").tobytes() + X.data[s].tobytes() for s in spans)
-    elif (array := to_array(X)).ndim > 1 and array.dtype.kind != "O":
-        rows = (row.tobytes() for row in array)
     else:
-        rows = (repr(row).encode() for row in array.tolist())
+        array = to_array(X)
+        if array.ndim > 1 and array.dtype.kind != "O":
+            rows = (row.tobytes() for row in array)
+        else:
+            rows = (repr(row).encode() for row in array.tolist())
     return Categories.of(hashlib.sha256(row).hexdigest() for row in rows)
 
 
@@ -231,7 +246,8 @@ def to_column(name: str, given: Any, kind: Kind | None = None) -> tuple[Column, 
     """Return a column as `kind`, or else as its dtype says, with what it holds."""
     if isinstance(given, Categories) and kind != "numeric":
         return given.renamed(canonical), "categorical"
-    if (series := _wrapped(given)) is not None and not _is_numpy(series):
+    series = _wrapped(given)
+    if series is not None and not _is_numpy(series):
         if series.dtype.is_nested():
             raise InputError(f"column {quoted(name)} is nested; give each of its parts a column")
         if kind is None and str(series.dtype).startswith(("Categorical", "Enum", "String")):

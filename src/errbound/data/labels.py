@@ -32,25 +32,28 @@ class Labels(NamedTuple):
 
 
 def read_labels(truth: Any, prediction: Any, classes: Sequence[Any] | None = None) -> Labels:
+    """Put true and predicted labels on one list: `classes`, or else those that occur, sorted."""
     true = vectors.read_names(truth, "truth")
-    said = vectors.read_names(prediction, "prediction", len(true))
-    true_names, said_names = _respelt(true.levels, said.levels)
-    names = sorted({*true_names, *said_names}, key=lambda name: (name.isdigit() * len(name), name))
+    predicted = vectors.read_names(prediction, "prediction", len(true))
+    true_names, predicted_names = _respelt(true.levels, predicted.levels)
+    names = sorted({*true_names, *predicted_names}, key=_class_order)
     if classes is not None:
         declared = list(dict.fromkeys(_name(name) for name in classes))
-        if strangers := [name for name in names if name not in declared]:
-            raise InputError(f"{listed(strangers)} is not among the declared classes; add it")
+        undeclared = [name for name in names if name not in declared]
+        if undeclared:
+            raise InputError(f"{listed(undeclared)} is not among the declared classes; add it")
         names = declared
-    code, kind = {name: code for code, name in enumerate(names)}, np.min_scalar_type(-len(names))
+    code = {name: code for code, name in enumerate(names)}
+    dtype = np.min_scalar_type(-len(names))
     notices = []
-    if not set(true_names) & set(said_names):
+    if not set(true_names) & set(predicted_names):
         notices.append(
-            f"No prediction ({listed(said_names, 3)}) is among the true labels "
+            f"No prediction ({listed(predicted_names, 3)}) is among the true labels "
             f"({listed(true_names, 3)}), so every row counts as an error. Check their spelling."
         )
     return Labels(
-        np.array([code[name] for name in true_names], kind)[true.codes],
-        np.array([code[name] for name in said_names], kind)[said.codes],
+        np.array([code[name] for name in true_names], dtype)[true.codes],
+        np.array([code[name] for name in predicted_names], dtype)[predicted.codes],
         tuple(names),
         sorted(code[name] for name in (true_names if classes is None else names)),
         classes is not None,
@@ -58,12 +61,19 @@ def read_labels(truth: Any, prediction: Any, classes: Sequence[Any] | None = Non
     )
 
 
+def _class_order(name: str) -> tuple[int, str]:
+    """Sort words first, and then whole numbers by their size."""
+    return len(name) if name.isdigit() else 0, name
+
+
+def _without_zero_decimals(name: str) -> str:
+    whole = WHOLE.fullmatch(name)
+    return whole[1] if whole else name
+
+
 def _respelt(*columns: Sequence[str]) -> list[Sequence[str]]:
     """Read 1.0 as 1, and True as 1 beside 0 and 1, unless one column tells them apart."""
-    plain: list[Sequence[str]] = [
-        [match[1] if (match := WHOLE.fullmatch(name)) else name for name in column]
-        for column in columns
-    ]
+    plain: list[Sequence[str]] = [list(map(_without_zero_decimals, column)) for column in columns]
     if any(set(column) <= {"0", "1"} for column in plain):
         numbers = {"true": "1", "false": "0"}
         plain = [[numbers.get(name.lower(), name) for name in column] for column in plain]
@@ -71,6 +81,7 @@ def _respelt(*columns: Sequence[str]) -> list[Sequence[str]]:
 
 
 def find_class(label: Any, names: Sequence[str]) -> int:
+    """Return the place of a label among `names`, which may spell it otherwise."""
     text = _name(label)
     for spelling in (text, _respelt([text], names)[0][0]):
         for known in (list(names), list(_respelt(names, [text])[0])):
@@ -92,18 +103,19 @@ def cost_matrix(costs: Mapping[Any, Mapping[Any, float]], labels: Labels) -> tup
     if not isinstance(costs, Mapping) or not all(isinstance(r, Mapping) for r in costs.values()):
         raise InputError("give the costs as {true label: {predicted label: cost}}")
     cells = {
-        (_name(true), _name(said)): checks.real("a cost", cost, -1e100, 1e100)
+        (_name(true), _name(predicted)): checks.real("a cost", cost, -1e100, 1e100)
         for true, row in costs.items()
-        for said, cost in row.items()
+        for predicted, cost in row.items()
     }
     names = labels.names
-    matrix = np.array([[cells.get((true, said), math.nan) for said in names] for true in names])
+    matrix = np.array([[cells.get((t, p), math.nan) for p in names] for t in names])
     # Pairs that happen not to occur must be priced too, or the range would be read off the rows.
     wanted = [
         (names[t], names[s]) for t in np.unique(labels.truth) for s in np.unique(labels.prediction)
     ]
     wanted += [(t, s) for t in {t for t, _ in cells} for s in {s for _, s in cells}]
-    if absent := sorted(pair for pair in wanted if pair not in cells):
+    absent = sorted(pair for pair in wanted if pair not in cells)
+    if absent:
         raise InputError(
             f"there is no cost for predicting {quoted(absent[0][1])} when the truth is "
             f"{quoted(absent[0][0])}; give every pair, with 0 for a right answer"

@@ -14,11 +14,14 @@ import numpy as np
 from errbound.arrays import Floats, Ints
 from errbound.data.schema import ColumnSchema, Kind
 from errbound.data.spelling import canonical, trimmed
+from errbound.errors import InputError
+from errbound.wording import quoted, suggestion
 
 Kinds = dict[str, Kind]
 
 
 def numbers_among(words: Iterable[str]) -> list[float]:
+    """Return the values of the words that spell a number."""
     numbers = []
     for word in words:
         with suppress(ValueError):
@@ -65,6 +68,13 @@ class Categories:
 Column: TypeAlias = Floats | Categories
 
 
+def empty_column(kind: Kind, rows: int) -> Column:
+    """Return a column in which every value is missing."""
+    if kind == "categorical":
+        return Categories(np.full(rows, -1, np.int32), ())
+    return np.full(rows, np.nan)
+
+
 @dataclass(frozen=True)
 class Table:
     """One or more columns of equal length. `read_as` has their types, and no statistics."""
@@ -86,7 +96,8 @@ class Table:
         """Make missing each value that one of the `words` spells."""
         if not words:
             return self
-        texts, numbers = set(map(canonical, words)), numbers_among(words)
+        texts = set(map(canonical, words))
+        numbers = numbers_among(words)
         return Table(
             {
                 name: column.renamed(lambda level: None if level in texts else level)
@@ -107,6 +118,23 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         return Table({name: column[rows] for name, column in self.columns.items()}, self.read_as)
+
+
+def find_columns(table: Table | None, keys: Sequence[str], option: str) -> tuple[str, ...]:
+    """Return the names of the columns that an option gives by name or by position."""
+    if not keys:
+        return ()
+    if table is None:
+        raise InputError(f"{option} names a column, so it needs a dense table; pass one")
+    names = list(table.columns)
+    name_of = {str(place): name for place, name in enumerate(names)}
+    name_of.update({name: name for name in names})
+    for key in keys:
+        if key not in name_of:
+            raise InputError(
+                f"X has no column {quoted(key)} for {option}; {suggestion(key, names)}"
+            )
+    return tuple(dict.fromkeys(name_of[key] for key in keys))
 
 
 def digest(columns: Sequence[Column]) -> str:

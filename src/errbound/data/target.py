@@ -68,7 +68,8 @@ def read_numbers(y: Any, rows: int) -> Floats:
             "use a classifier"
         )
     assert not isinstance(numbers, Categories)
-    if (wild := np.abs(numbers) > _LARGEST).any():
+    wild = np.abs(numbers) > _LARGEST
+    if wild.any():
         place = int(wild.argmax())
         what = "an infinite value" if np.isinf(numbers[place]) else f"a value past {_LARGEST:g}"
         raise InputError(
@@ -78,18 +79,21 @@ def read_numbers(y: Any, rows: int) -> Floats:
 
 
 def read_target(y: Any, rows: int) -> ClassColumn:
+    """Return a target of classes, with -1 for a missing label."""
     if y is None:
         raise InputError(_NO_TARGET)
     column, array = read_vector(y, "y", rows)
     codes, first = np.unique(column.codes, return_index=True)
-    codes, classes = codes[codes >= 0], array[first[codes >= 0]]
+    classes = array[first[codes >= 0]]
+    codes = codes[codes >= 0]
     if classes.dtype.kind == "O":
         kinds = {
             (isinstance(v, str), isinstance(v, bool | np.bool_)) for v in array[column.codes >= 0]
         }
         if len(kinds) > 1:
             raise InputError("y mixes text, numbers or Booleans; convert every label to text")
-        classes = classes if (True, False) in kinds else np.array(classes.tolist())
+        if not any(isinstance(value, str) for value in classes):
+            classes = np.array(classes.tolist())
     if classes.dtype.kind not in "biufU" and not all(isinstance(v, str) for v in classes):
         raise InputError(
             f"Unknown label type: {type(classes[0]).__name__}; use text, whole numbers or Booleans"
@@ -105,18 +109,17 @@ def as_classes(labels: Categories, classes: Sequence[str]) -> Categories:
     """Spell labels as a model's `classes` are: a file may have 1.0 for 1, or YES for yes."""
     for key in (canonical, trimmed, loosely):
         new = respellings(labels.levels, classes, key)
-        labels = Categories.of([*(new.get(text, text) for text in labels.levels), None])[
-            labels.codes
-        ]
+        levels = [new.get(text, text) for text in labels.levels]
+        labels = Categories.of([*levels, None])[labels.codes]
     return labels
 
 
 def accuracy(predicted: Array, y: Any, weights: Any, classes: Sequence[str]) -> float:
     """Return the share of labelled rows that were predicted rightly."""
     truth = as_classes(read_target(y, len(predicted)).column, classes)
-    said = frames.to_categories(predicted)
-    right = frames.to_array(truth) == frames.to_array(said)
-    weights = scored_rows(labelled := truth.codes >= 0, weights)
+    right = frames.to_array(truth) == frames.to_array(frames.to_categories(predicted))
+    labelled = truth.codes >= 0
+    weights = scored_rows(labelled, weights)
     return float(np.average(right[labelled], weights=weights))
 
 
@@ -124,7 +127,8 @@ def scored_rows(labelled: Bools, weights: Any) -> Floats | None:
     """Say how many rows a score leaves out, and return the others' weights."""
     if not labelled.any():
         raise InputError("y has no label, so there is nothing to score; give at least one")
-    if gaps := int(np.sum(~labelled)):
+    gaps = int(np.sum(~labelled))
+    if gaps:
         warnings.warn(f"Left out {counted(gaps, 'row')} without a label.", Notice, stacklevel=4)
     if weights is None:
         return None
@@ -141,7 +145,8 @@ def _as_numbers(names: Sequence[str]) -> Floats:
 
 def is_continuous(distinct: Floats, rows: int) -> bool:
     """Tell whether a target with these different values has too many, or too fine, for classes."""
-    many, whole = len(distinct) > FEW_CLASSES, bool(np.all(distinct == np.floor(distinct)))
+    many = len(distinct) > FEW_CLASSES
+    whole = bool(np.all(distinct == np.floor(distinct)))
     return (many and rows < 5 * len(distinct)) or (not whole and (many or rows < 2 * len(distinct)))
 
 
@@ -159,7 +164,8 @@ def require_varying(numbers: Floats) -> None:
 
 def require_classes(labels: Categories, declared: bool = False) -> None:
     """Refuse labels that cannot be learnt as classes. A refusal makes no claim, so it is free."""
-    names, rows = labels.levels, len(labels)
+    names = labels.levels
+    rows = len(labels)
     if len(names) == 1:
         raise InputError(
             f"the target has only one class, {quoted(names[0])}; add rows of another class or "
@@ -170,8 +176,7 @@ def require_classes(labels: Categories, declared: bool = False) -> None:
     if not declared and is_continuous(_as_numbers(names), rows):
         raise InputError(
             f"the target looks continuous ({len(names):,} different numbers in {rows:,} rows), "
-            "and a classifier predicts classes; use CertifiedRegressor, or give "
-            " the classes names"
+            "and a classifier predicts classes; use CertifiedRegressor, or give the classes names"
         )
     if too_many_classes(len(names), rows):
         raise InputError(

@@ -39,10 +39,10 @@ def as_vector(values: Any, name: str, rows: int | None = None) -> Array:
     return array
 
 
-def require_rows(name: str, found: int, rows: int | None) -> None:
-    if rows is not None and found != rows:
-        raise InputError(f"{name} has {found:,} values for {rows:,} rows; give one for each row")
-    if found == 0:
+def require_rows(name: str, length: int, rows: int | None) -> None:
+    if rows is not None and length != rows:
+        raise InputError(f"{name} has {length:,} values for {rows:,} rows; give one for each row")
+    if length == 0:
         raise InputError(f"{name} is empty; give at least one row")
 
 
@@ -80,7 +80,8 @@ def first_fault(values: Floats, span: Span, binary: bool) -> tuple[int, str] | N
     good = (values == 0) | (values == 1) if binary else (values >= low) & (values <= high)
     if good.all():
         return None
-    value = float(values[place := int(good.argmin())])
+    place = int(good.argmin())
+    value = float(values[place])
     if math.isnan(value):
         return place, "the value is missing or NaN; fill it in, with the worst value if need be"
     if math.isinf(value):
@@ -99,8 +100,10 @@ def read_values(values: Any, name: str, span: Span, binary: bool, rows: int | No
         read_span(span, binary=True)
         return array
     array = snapped(array, span)
-    if fault := first_fault(array, span, binary):
-        raise InputError(f"{name}, position {fault[0]}: {fault[1]}")
+    fault = first_fault(array, span, binary)
+    if fault:
+        place, cause = fault
+        raise InputError(f"{name}, position {place}: {cause}")
     return array == 1 if binary else array
 
 

@@ -1,26 +1,31 @@
-"""A classifier's results class by class: the confusion matrix, and bounds that hold together.
+"""Further bounds on the fold that certified a model: by class, and by segment.
 
-The bounds have a delta of their own, apart from that of the certificate they accompany. Take one
-fold's model. Its list of classes comes from its training rows, so it is fixed before the fold is
-seen, and so is the list of figures: each class's recall and precision. A figure is a mean over
+They have a delta of their own, apart from that of the certificate they accompany, and each of the
+K folds gets delta / K of it. By the union bound they hold together for every fold, and so for the
+winner, however it was picked. A threshold that was found on the fold is paid for as well: see
+`SelectionPenalty`.
+
+**By class.** A fold's list of classes comes from its training rows, so it is fixed before the fold
+is seen, and so is the list of figures: each class's recall and precision. A figure is a mean over
 the rows inside a mask, bounded as in `evidence.mean` at an equal share of delta / K. Folds may
-have different lists, and each still spends delta / K in all. By the union bound the figures hold
-together for every fold, and so for the winner, however it was picked.
+have different lists, and each still spends delta / K in all.
+
+**By segment.** A fold divides its part equally among the columns. A column shares its part among
+its segments that occur in the fold (see `slices`). That argument is given one column's values, so
+another column's number of segments, which may go with the losses, must have no say.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from errbound.arrays import Ints
+from errbound.arrays import Floats, Ints
 from errbound.data.labels import Labels
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.claims import evidence_of
-from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.wording import counted, one_line, quoted
+from errbound.wording import counted, one_line
 
 MOST_CLASSES = 2000  # the matrix has a cell for each pair
 METRICS = ("recall", "precision")
@@ -89,39 +94,29 @@ def count_classes(labels: Labels, certificates: Sequence[Certificate] = ()) -> B
     )
 
 
-def certify_fold_classes(
-    certificate: Certificate, labels: Labels, groups: Ints | None, delta: float, choices: int = 1
-) -> Breakdown:
-    """Break down the winning fold. `labels.classes` are those of that fold's training rows.
+class SelectionPenalty(NamedTuple):
+    """What a further bound on the same fold pays for a threshold that was found on that fold.
 
-    `choices` pays for a threshold that was found on the fold.
+    One from a list that other rows fixed is paid for as one of that list. Any other is the score
+    of one of the fold's n units' rows. Given unit u, its s rows give s fixed thresholds, and the
+    other units are still independent draws. So a bound on those others at delta / (n s) holds for
+    every unit and row at once.
     """
-    options = BoundOptions.checked(delta, len(certificate.delta_split) * choices, False)
-    assumptions = list(dict.fromkeys([*certificate.assumptions, NATURAL_SHARES]))
-    if groups is not None:
-        assumptions.append(OWN_RATES)
-    main = evidence_of(certificate)
-    right = labels.truth == labels.prediction
 
-    def issue(quantity: str, mask: Any, code: int) -> Certificate:
-        evidence = options.mean(
-            quantity,
-            [options.tally(right[mask], None if groups is None else groups[mask])],
-            higher_is_better=True,
-            grouped=groups is not None,
-            subject=f"of class {quoted(labels.names[code])}",
-            figures=len(METRICS) * len(labels.classes),
-            scope=main.scope,
-            group_column=main.group_column,
-            distinct=main.distinct,
-        )
-        return evidence.issue(
-            options.delta,
-            assumptions,
-            model_digest=certificate.model_digest,
-            data_digest=certificate.data_digest,
-        )
+    choices: int
+    rows: Ints  # that may be counted
 
-    recalls = [issue("recall", labels.truth == code, code) for code in labels.classes]
-    precisions = [issue("precision", labels.prediction == code, code) for code in labels.classes]
-    return count_classes(labels, recalls + precisions)
+    @classmethod
+    def for_list(cls, choices: int, rows: int) -> Self:
+        """Pay for one of so many thresholds that other rows fixed. Every row may be counted."""
+        return cls(choices, np.arange(rows))
+
+    @classmethod
+    def for_score(cls, scores: Floats, threshold: float, groups: Ints | None) -> Self:
+        """Pay for a threshold that is one of the rows' scores, and leave out the unit that set it.
+
+        The nearest score is taken, since its last bit may vary by machine.
+        """
+        units = np.arange(len(scores)) if groups is None else groups
+        setter = units == units[np.abs(scores - threshold).argmin()]
+        return cls((int(units.max()) + 1) * int(setter.sum()), np.flatnonzero(~setter))

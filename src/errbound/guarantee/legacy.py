@@ -22,7 +22,7 @@ def shuffle_rows(sample: Sample, seed: int) -> Shuffle:
     """Names, spellings and the order of columns do not change it."""
     marks = scramble(scramble(_outline(sample.labels)))
     if sample.table is None:
-        rows = frames.whole_rows(sample.X)
+        rows = frames.whole_rows(sample.X.for_model)
         marks += np.array([int(level[:16], 16) for level in rows.levels], np.uint64)[rows.codes]
     columns = sample.table.columns.values() if sample.table else ()
     for outline in map(_outline, columns):

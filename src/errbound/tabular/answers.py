@@ -1,7 +1,7 @@
 """A kept model's answers on held-out rows, of which any part can be summed up or bounded."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from errbound.goals.decision import Decision
 from errbound.goals.goal import Scored, just_past, unit_weights
 from errbound.goals.least_loss import LeastLoss
 from errbound.goals.target import Monotone, Sequential, Target
+from errbound.guarantee.breakdown import SelectionPenalty
 from errbound.guarantee.covering import rate_of
 from errbound.guarantee.evidence.goal_fold import CAPPED_ERROR, capped_at
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
@@ -25,21 +26,10 @@ from errbound.tabular.learners.scale import Estimates
 MOST_THRESHOLDS = 1024
 
 
-class Price(NamedTuple):
-    """What a further bound on the same fold pays for a threshold that was found on that fold.
-
-    One from a list that other rows fixed is paid for as one of that list. Any other is the score
-    of one of the fold's n units' rows. Given unit u, its s rows give s fixed thresholds, and the
-    other units are still independent draws. So a bound on those others at delta / (n s) holds for
-    every unit and row at once.
-    """
-
-    choices: int
-    rows: Ints  # that may be counted
-
-
 @dataclass(frozen=True)
 class ClassAnswers:
+    """A classifier's probabilities for some labelled rows, and which it got wrong."""
+
     scored: Scored
     wrong: Bools
     decision: Decision | None
@@ -54,34 +44,43 @@ class ClassAnswers:
             return self.decision.goal.figures(self.decision.rule, self.scored)
         return {"error": self.scored.mean(self.wrong) or 0.0}
 
-    def evidence(self, terms: BoundOptions) -> Mean:
+    def evidence(self, options: BoundOptions) -> Mean:
         """Return the evidence on the quantity that the model's certificate is about."""
-        rows, grouped = self.scored, self.scored.groups is not None
+        rows = self.scored
+        grouped = rows.groups is not None
         if self.decision is None:
-            return terms.mean("error", [terms.tally(self.wrong, rows.groups)], grouped)
-        goal, rule = self.decision.goal, self.decision.rule
+            return options.mean("error", [options.tally(self.wrong, rows.groups)], grouped)
+        goal = self.decision.goal
         if isinstance(goal, LeastLoss):
-            return goal.evidence(rule, rows, terms)
+            return goal.evidence(self.decision.rule, rows, options)
         assert isinstance(goal, Target)
-        wrong, among = goal.mistakes(rule, rows)
-        rate = rate_of(wrong ^ (higher := is_score(goal.quantity)), among, rows.groups)
-        about = FixedSequence(
+        wrong, among = goal.mistakes(self.decision.rule, rows)
+        higher_is_better = is_score(goal.quantity)
+        rate = rate_of(~wrong if higher_is_better else wrong, among, rows.groups)
+        subject = FixedSequence(
             quantity=goal.quantity, positive=goal.named, target=0, threshold=0, candidates=1
         ).about
-        return terms.mean(goal.quantity, [rate], grouped, higher_is_better=higher, subject=about)
+        return options.mean(
+            goal.quantity, [rate], grouped, higher_is_better=higher_is_better, subject=subject
+        )
 
-    def price(self) -> Price:
-        if self.decision and isinstance(goal := self.decision.goal, Monotone):
+    def penalty(self) -> SelectionPenalty:
+        """Return what a further bound pays for a goal's threshold, which these rows set."""
+        goal = self.decision.goal if self.decision else None
+        if isinstance(goal, Monotone):
             threshold = self.decision.rule.threshold  # type: ignore[union-attr]
             scores, among = goal.ranking(self.scored)
             scores = just_past(scores, goal.sign)  # the threshold that each row would set
-            return _without_setter(np.where(among, scores, -np.inf), threshold, self.scored.groups)
-        searched = self.decision and isinstance(self.decision.goal, Sequential)
-        return Price(MOST_THRESHOLDS if searched else 1, np.arange(len(self.wrong)))
+            scores = np.where(among, scores, -np.inf)
+            return SelectionPenalty.for_score(scores, threshold, self.scored.groups)
+        choices = MOST_THRESHOLDS if isinstance(goal, Sequential) else 1
+        return SelectionPenalty.for_list(choices, len(self.wrong))
 
 
 @dataclass(frozen=True)
 class NumberAnswers:
+    """A regressor's predictions and scales for some rows, with their true values."""
+
     estimates: Estimates
     truth: Floats
     groups: Ints | None
@@ -89,14 +88,14 @@ class NumberAnswers:
     cap: float | None
 
     def take(self, rows: Ints) -> Self:
-        columns = self.estimates[:-1]
-        prediction, below, above = (np.asarray(column)[rows] for column in columns)
-        estimates = Estimates(prediction, below, above, self.estimates[-1])
+        prediction, below, above, limits = self.estimates
+        estimates = Estimates(prediction[rows], below[rows], above[rows], limits)
         groups = _renumbered(None if self.groups is None else self.groups[rows])
         return replace(self, estimates=estimates, truth=self.truth[rows], groups=groups)
 
     def view(self, radius: float) -> IntervalView:
-        return IntervalView(self.truth, self.estimates.prediction, *self.estimates.interval(radius))
+        lower, upper = self.estimates.interval(radius)
+        return IntervalView(self.truth, self.estimates.prediction, lower, upper)
 
     @property
     def wrong(self) -> Bools:
@@ -117,44 +116,44 @@ class NumberAnswers:
             "MAE": self.mean(self.errors),
         }
 
-    def evidence(self, terms: BoundOptions) -> Mean:
+    def evidence(self, options: BoundOptions) -> Mean:
         if self.cap is not None:
-            return capped_error(self.errors, self.cap, self.groups, terms)
-        covered = terms.tally(~self.wrong, self.groups)
-        about = {"higher_is_better": True, "subject": "of the predicted intervals"}
-        return terms.mean("coverage", [covered], self.groups is not None, **about)
+            return capped_error(self.errors, self.cap, self.groups, options)
+        covered = options.tally(~self.wrong, self.groups)
+        return options.mean(
+            "coverage",
+            [covered],
+            self.groups is not None,
+            higher_is_better=True,
+            subject="of the predicted intervals",
+        )
 
-    def price(self) -> Price:
+    def penalty(self) -> SelectionPenalty:
+        """Return what a further bound pays for the radius, which these rows set."""
         if self.cap is not None:
-            return Price(1, np.arange(len(self.truth)))
-        return _without_setter(self.estimates.clear_radii(self.truth), self.radius, self.groups)
+            return SelectionPenalty.for_list(1, len(self.truth))
+        radii = self.estimates.clear_radii(self.truth)
+        return SelectionPenalty.for_score(radii, self.radius, self.groups)
 
 
 Answers = ClassAnswers | NumberAnswers
 
 
 def answers_of(model: FoldModel, rows: Sample, cap: float | None = None) -> Answers:
-    x, core = model.encode(rows.X), model.core
-    groups = _renumbered(rows.unit_of_row if rows.unit == "group" else None)
+    x = model.encode(rows.X)
+    core = model.core
     if isinstance(core.rule, Regression):
-        return NumberAnswers(model.estimates(x), rows.y, groups, core.rule.radius, cap)
-    said = np.append(codes_in(rows.labels.levels, core.labels), -1)[model.predict(x).codes]
-    scored = Scored(model.probabilities(x), core.labels, rows.labels, groups)
-    return ClassAnswers(scored, said != rows.labels.codes, core.decision)
+        return NumberAnswers(model.estimates(x), rows.y, rows.groups, core.rule.radius, cap)
+    predicted = np.append(codes_in(rows.labels.levels, core.labels), -1)[model.predict(x).codes]
+    scored = Scored(model.probabilities(x), core.labels, rows.labels, rows.groups)
+    return ClassAnswers(scored, predicted != rows.labels.codes, core.decision)
 
 
-def capped_error(errors: Floats, cap: float, groups: Ints | None, terms: BoundOptions) -> Mean:
+def capped_error(errors: Floats, cap: float, groups: Ints | None, options: BoundOptions) -> Mean:
     capped = tally(np.minimum(errors, cap), (0.0, cap), groups, "gaffke", 0, roundings=1)
     subject = capped_at(cap)
-    return terms.mean(CAPPED_ERROR, [capped], groups is not None, subject=subject, measure="")
+    return options.mean(CAPPED_ERROR, [capped], groups is not None, subject=subject, measure="")
 
 
 def _renumbered(groups: Ints | None) -> Ints | None:
     return None if groups is None else np.unique(groups, return_inverse=True)[1]
-
-
-def _without_setter(scores: Floats, threshold: float, groups: Ints | None) -> Price:
-    """The nearest score is taken, since its last bit may vary by machine."""
-    units = np.arange(len(scores)) if groups is None else groups
-    setter = units == units[np.abs(scores - threshold).argmin()]
-    return Price((int(units.max()) + 1) * int(setter.sum()), np.flatnonzero(~setter))

@@ -23,15 +23,15 @@ from errbound.report.views import Margins
 from errbound.tabular.estimator import TableEstimator
 from errbound.tabular.fitted import ClassifierState, FittedClassifier
 from errbound.tabular.fitting.holdout import certify_by_folds, guessing
+from errbound.tabular.fitting.learner import Choice
 from errbound.tabular.fitting.method import Method, Names, choose_method, require_applicable
 from errbound.tabular.fitting.notices import class_names
 from errbound.tabular.fitting.on_all_rows import certify_on_all_rows
-from errbound.tabular.fitting.preparation import Choice
 from errbound.tabular.fold_model import Core, codes_in
 from errbound.tabular.reporting.classifier import classifier_report
 from errbound.tabular.segments import recount_segments
 from errbound.tabular.verifying.certifying_rows import certifying_rows
-from errbound.tabular.verifying.recount import check_complexity, recount
+from errbound.tabular.verifying.recount import check_complexity, recount_classifier
 from errbound.workers import Progress
 
 
@@ -97,7 +97,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
     categorical : column, list of them or None, default=None
         Columns of X to read as categories, whatever their dtype. None of them becomes the group.
     independent : bool, default=False
-        Vouch that the rows are independent draws. Otherwise a column that names a source of rows
+        Assume that the rows are independent draws. Otherwise a column that names a source of rows
         and repeats, such as "patient_id", becomes the group, and copies of a row count once.
 
     Attributes
@@ -137,7 +137,9 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
     """
 
     kind = "classifier"
-    _numeric, _fitted_type, _state_type = False, FittedClassifier, ClassifierState
+    _numeric = False
+    _fitted_type = FittedClassifier
+    _state_type = ClassifierState
 
     def __init__(
         self,
@@ -198,22 +200,27 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
     ) -> tuple[Choice, list[str]]:
         require_classes(sample.labels, sample.declared)
         goal = None if self.goal is None else read_goal(self.goal, sample.labels.levels)
-        require_applicable(method := method._replace(goal=goal), len(sample.classes))
-        route = certify_on_all_rows if self.all_rows else certify_by_folds
-        choice, remarks = route(sample, method, seed, progress), []
-        if unseen := [t for t in sample.labels.levels if t not in choice.model.core.labels]:
+        method = method._replace(goal=goal)
+        require_applicable(method, len(sample.classes))
+        if self.all_rows:
+            choice = certify_on_all_rows(sample, method, seed, progress)
+        else:
+            choice = certify_by_folds(sample, method, seed, progress)
+        notices = []
+        unseen = [label for label in sample.labels.levels if label not in choice.model.core.labels]
+        if unseen:
             where = "pilot slice" if self.all_rows else "training rows"
-            remarks.append(
+            notices.append(
                 f"The model never predicts {class_names(sample, unseen)}, which its {where} "
                 "lacked. The certificate counts such rows as errors; the model's own tallies leave "
                 "them out."
             )
-        return choice, remarks
+        return choice, notices
 
     def _guessing(self, sample: Sample, core: Core) -> float | None:
         return guessing(sample, core)
 
-    def _vouched(self, core: Core) -> tuple[str, ...]:
+    def _own_assumptions(self, core: Core) -> tuple[str, ...]:
         return tuple(core.decision.goal.vouched) if core.decision else ()
 
     def _own_parameters(self) -> dict[str, Any]:
@@ -224,7 +231,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
 
     def _adopt(self, fitted: Any, certificate: Certificate, preprocessor: Any) -> None:
         super()._adopt(fitted, certificate, preprocessor)
-        self.classes_, self.criterion_ = fitted.class_array, fitted.criterion
+        self.classes_ = fitted.class_array
+        self.criterion_ = fitted.criterion
 
     @property
     def estimated_error_(self) -> float | None:
@@ -235,15 +243,17 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
 
         With the goal `Abstain` the array holds objects, and None is an abstention.
         """
-        guess = self.fitted_.model.predict(self._encode(X))
-        labels = self.classes_[codes_in(self.state_.texts, guess.levels)]
-        if (decision := self.state_.core.decision) and isinstance(decision.goal, Abstain):
+        predicted = self.fitted_.model.predict(self._encode(X))
+        labels = self.classes_[codes_in(self.state_.texts, predicted.levels)]
+        decision = self.state_.core.decision
+        if decision and isinstance(decision.goal, Abstain):
             labels = np.append(labels.astype(object), np.array([None]))
-        return np.asarray(labels[guess.codes])
+        return np.asarray(labels[predicted.codes])
 
     def predict_set(self, X: Any) -> Bools:
         """Return an array of shape (n_rows, n_classes) that marks each row's set of `classes_`."""
-        if (rule := self.fitted_.set_rule) is None:
+        rule = self.fitted_.set_rule
+        if rule is None:
             raise InputError("this model gives no sets; fit it with goal=goals.Sets(0.9)")
         return self._for_all_classes(rule.sets(self.fitted_.model.probabilities(self._encode(X))))
 
@@ -271,7 +281,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
     @classmethod
     def from_archive(cls, archive: Archive, trusted: Sequence[str]) -> Self:
         model = super().from_archive(archive, trusted)
-        model.goal = decision.goal if (decision := model.state_.core.decision) else None
+        decision = model.state_.core.decision
+        model.goal = decision.goal if decision else None
         return model
 
     def check(self) -> Iterator[Check]:
@@ -279,7 +290,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         yield from check_complexity(self.fitted_)
 
     def recount(self, X: Any, y: Any, groups: Any) -> Iterator[Check]:
-        yield from recount(self.fitted_, X, y, groups)
+        yield from recount_classifier(self.fitted_, X, y, groups)
         yield from recount_segments(self.fitted_, X, y, groups)
 
     def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Report:

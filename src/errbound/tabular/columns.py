@@ -1,40 +1,51 @@
-"""Recording a model's columns, and reading arrays and data frames by that record.
+"""Recording a model's columns, reading new rows by that record, and saying when they are unlike.
 
 `files.features` does the same for a file. Text is read by the same code in both.
 """
 
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec.structs import replace
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.data import frames
-from errbound.data.sample import Sample
+from errbound.data.sample import InputRows, Sample
 from errbound.data.schema import ColumnSchema, Schema, are_places
-from errbound.data.spelling import as_number, folded, other_names, respellings, trimmed
-from errbound.data.table import Categories, Column, Table
+from errbound.data.spelling import as_number, canonical, folded, other_names, respellings, trimmed
+from errbound.data.table import Categories, Column, Table, empty_column
 from errbound.data.units import unit_doubt
-from errbound.errors import InputError
+from errbound.errors import InputError, Notice
+from errbound.tabular.learners.encoding import Category, Encoder
 from errbound.tabular.learners.rarity import rounded_span
-from errbound.wording import listed, quoted
+from errbound.tabular.learners.sparse_encoding import Encoded, dense_part
+from errbound.wording import counted, listed, quoted
+
+_BY_CHANCE = 0.01  # gaps in every row that are likelier than this are not worth a word
+_UNCOVERED = "The certificate covers only rows like the training rows."
 
 
 def fit_schema(sample: Sample, X: Any, y: Any, groups: Any) -> Schema:
     """Describe the rows of a fit. `X`, `y` and `groups` are as the user gave them."""
     table = sample.table or Table({})
     columns = tuple(
-        _described(table.read_as[name], c, sample.unit_of_row) for name, c in table.columns.items()
+        _described(table.read_as[name], column, sample.unit_of_row)
+        for name, column in table.columns.items()
     )
-    return Schema(
-        columns,
-        len(columns) or (int(sample.X.shape[1]) if frames.is_sparse(sample.X) else None),
-        "text" if frames.has_text_names(X) else "other" if frames.column_names(X) else "none",
-        sample.na,
-        frames.series_name(y),
-        frames.series_name(groups),
-    )
+    width = len(columns) or None
+    if not columns and frames.is_sparse(X):
+        width = int(X.shape[1])
+    names: Literal["none", "text", "other"] = "none"
+    if frames.has_text_names(X):
+        names = "text"
+    elif frames.column_names(X):
+        names = "other"
+    target = frames.series_name(y)
+    return Schema(columns, width, names, sample.na, target, frames.series_name(groups))
 
 
 def _described(known: ColumnSchema, column: Column, units: Ints) -> ColumnSchema:
@@ -48,35 +59,28 @@ def _described(known: ColumnSchema, column: Column, units: Ints) -> ColumnSchema
     return replace(known, span=span, missing=1 - len(values) / len(column))
 
 
-def read_rows(schema: Schema, X: Any, preprocessed: bool) -> Any:
-    """Return `X` as the model's own rows were: a table, unless they were sparse or preprocessed."""
-    if preprocessed:
+def read_by_schema(schema: Schema, X: Any, keep_raw: bool) -> Any:
+    """Return `X` as the model's own rows were: a table, unless they were sparse or kept raw."""
+    if keep_raw:
         return _in_order(schema, X)
     if not schema.columns:
         return X
     X = frames.as_rows(X)
-    given, rows = frames.split(X), frames.count_rows(X)
-    places = _places(schema, X, len(given))
-    return Table(
-        {
-            known.name: blank(known, rows)
-            if place is None or known.empty
-            else _read(schema, known, given[place])
-            for known, place in zip(schema.columns, places, strict=True)
-        }
-    )
-
-
-def blank(known: ColumnSchema, rows: int) -> Column:
-    if known.kind == "categorical":
-        return Categories(np.full(rows, -1, np.int32), ())
-    return np.full(rows, np.nan)
+    given = frames.split(X)
+    columns = {}
+    for known, place in zip(schema.columns, _places(schema, X, len(given)), strict=True):
+        if place is None or known.empty:
+            columns[known.name] = empty_column(known.kind, frames.count_rows(X))
+        else:
+            columns[known.name] = _read(schema, known, given[place])
+    return Table(columns)
 
 
 def _in_order(schema: Schema, X: Any) -> Any:
-    """A preprocessor may go by position, so it gets its columns in the order that they had."""
-    if schema.names == "none" or not schema.columns or not (names := frames.column_names(X)):
+    """Put the columns in the order that they had, since a preprocessor may go by position."""
+    if schema.names == "none" or not schema.columns:
         return X
+    names = frames.column_names(X) or []
     if names == schema.features or isinstance(X, Table) or not set(schema.features) <= set(names):
         return X
     place = {name: place for place, name in enumerate(names)}
@@ -84,29 +88,37 @@ def _in_order(schema: Schema, X: Any) -> Any:
 
 
 def _places(schema: Schema, X: Any, width: int) -> list[int | None]:
-    """Columns go by name if both sides have names, and else by position."""
-    names, features = frames.column_names(X) or [], schema.features
-    place = {name: place for place, name in enumerate(names)}
-    if not (texts := frames.has_text_names(X)) and schema.names == "text" and are_places(names):
-        place = place if set(features) <= set(place) else {}
-    if place:
-        alike = respellings(features, names, folded)
-        found = [
-            next((place[n] for n in (f, alike.get(f), *other_names(f, texts)) if n in place), None)
-            for f in features
-        ]
-        pairs = zip(schema.columns, found, strict=True)
-        absent = [known.name for known, at in pairs if at is None and not known.empty]
-        taken = [at for at in found if at is not None]
+    """Find each feature in X: by name if both sides have names, and else by position."""
+    features = schema.features
+    names = frames.column_names(X) or []
+    has_text_names = frames.has_text_names(X)
+    only_numbered = not has_text_names and schema.names == "text" and are_places(names)
+    if names and (not only_numbered or set(features) <= set(names)):
+        by_name = _places_by_name(features, names, has_text_names)
+        taken = [place for place in by_name if place is not None]
         if len(set(taken)) < len(taken):  # two names that differ in case have found one column
-            absent = [name for name in features if name not in place]
+            absent = [name for name in features if name not in names]
+        else:
+            pairs = zip(schema.columns, by_name, strict=True)
+            absent = [known.name for known, place in pairs if place is None and not known.empty]
         if not absent:
-            return found
-        if schema.names != "none" and not (schema.numbered and texts and not taken):
+            return by_name
+        if schema.names != "none" and not (schema.numbered and has_text_names and not taken):
             raise InputError(f"the data lacks {listed(absent)}, which the model was fitted with")
-    if (places := schema.places(width)) is None:
+    by_position = schema.places(width)
+    if by_position is None:
         raise frames.wrong_width(width, len(features))
-    return [*places]
+    return [*by_position]
+
+
+def _places_by_name(features: list[str], names: list[str], text_names: bool) -> list[int | None]:
+    place = {name: place for place, name in enumerate(names)}
+    alike = respellings(features, names, folded)
+    places = []
+    for feature in features:
+        spellings = (feature, alike.get(feature), *other_names(feature, text_names))
+        places.append(next((place[name] for name in spellings if name in place), None))
+    return places
 
 
 def _read(schema: Schema, known: ColumnSchema, given: Any) -> Column:
@@ -122,10 +134,12 @@ def _read(schema: Schema, known: ColumnSchema, given: Any) -> Column:
         assert isinstance(column, Categories)
         return column if schema.verbatim else column.renamed(trimmed)
     values = frames.to_array(given)
-    if values.dtype.kind in "OU" and (texts := _are_texts(values)).any():
-        numbers = _typed(known, np.where(texts, np.array(None), values))
-        numbers[texts] = _parsed(schema, known, values[texts].tolist(), np.flatnonzero(texts))
-        return numbers
+    if values.dtype.kind in "OU":
+        texts = _are_texts(values)
+        if texts.any():
+            numbers = _typed(known, np.where(texts, np.array(None), values))
+            numbers[texts] = _parsed(schema, known, values[texts].tolist(), np.flatnonzero(texts))
+            return numbers
     if (
         isinstance(given, np.ndarray)
         and not known.unit
@@ -141,14 +155,15 @@ def _are_texts(values: Array) -> Array:
 
 
 def _typed(known: ColumnSchema, values: Array) -> Floats:
-    numbers, found = frames.to_column(known.name, values, "numeric")
+    numbers, held = frames.to_column(known.name, values, "numeric")
     assert not isinstance(numbers, Categories)
-    if found == "date" and known.type in ("numeric", "duration") and not np.isnan(numbers).all():
+    if held == "date" and known.type in ("numeric", "duration") and not np.isnan(numbers).all():
         raise InputError(
             f"column {quoted(known.name)} held no dates when the model was fitted, and now does; "
             "give it as it was then"
         )
-    if doubt := unit_doubt(known, numbers, "", typed=True):
+    doubt = unit_doubt(known, numbers, "", typed=True)
+    if doubt:
         raise InputError(f"column {quoted(known.name)} {doubt}")
     return numbers
 
@@ -171,3 +186,87 @@ def _parsed(schema: Schema, known: ColumnSchema, texts: list[str], rows: Array) 
         raise InputError(
             f"{cause} convert the column, which held {held} when the model was fitted"
         ) from None
+
+
+class NewRows:
+    """Counts, a batch at a time, what is unusual in the columns that a model uses."""
+
+    def __init__(self, schema: Schema, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._rows = 0
+        used = encoder.used
+        self._columns = {known.name: known for known in schema.columns if known.name in used}
+        self._missing = Counter[str]()
+        self._far = Counter[str]()
+        self._unknown = Counter[str]()
+        self._respelt: dict[str, tuple[str | None, str | None]] = {}
+
+    def add(self, rows: InputRows, x: Encoded) -> None:
+        """Count a batch. `x` is the encoding of `rows`."""
+        self._rows += len(x)
+        self._unknown.update(self._encoder.unknown_levels(dense_part(x)))
+        if rows.table is None or not self._columns:
+            return
+        columns = rows.table.with_gaps(self._encoder.na).columns
+        for name, known in self._columns.items():
+            column = columns[name]
+            if isinstance(column, Categories):
+                self._missing[name] += int(np.count_nonzero(column.codes < 0))
+            else:
+                self._missing[name] += int(np.count_nonzero(np.isnan(column)))
+                self._far[name] += int(np.count_nonzero(known.far(column)))
+        for part in self._encoder.categories:
+            if isinstance(part, Category) and part.column not in self._respelt:
+                self._note_respelling(part, columns[part.column])
+
+    def _note_respelling(self, part: Category, column: Column) -> None:
+        """Keep one example of a category that counts as a level with another spelling."""
+        if not isinstance(column, Categories):
+            return
+        column = column.renamed(canonical)
+        for text, level in part.respellings(column).items():
+            code = -1 if text is None else column.levels.index(text)
+            if (column.codes == code).any():
+                self._respelt[part.column] = (text, level)
+                return
+
+    def notices(self) -> Iterator[str]:
+        empty = [
+            name
+            for name, known in self._columns.items()
+            if 0 < self._missing[name] == self._rows and known.missing**self._rows < _BY_CHANCE
+        ]
+        if empty:
+            yield f"Wholly empty here, but used by the model: {listed(empty)}. {_UNCOVERED}"
+        if self._respelt:
+            text, level = (_shown(text) for text in next(iter(self._respelt.values())))
+            yield (
+                f"Categories in {listed(self._respelt)} were matched to their spelling in "
+                f"training, such as {text} to {level}."
+            )
+        unknown = {name: rows for name, rows in self._unknown.items() if name not in empty}
+        if unknown:
+            most = [name for name, rows in unknown.items() if 2 * rows > self._rows > 1]
+            mostly = f" In {listed(most)} most rows have an unseen category." if most else ""
+            yield f"Categories that are new, or rare in training, are in {_where(unknown)}.{mostly}"
+        far = {name: rows for name, rows in self._far.items() if rows}
+        dates = {name: rows for name, rows in far.items() if self._columns[name].type == "date"}
+        values = {name: rows for name, rows in far.items() if name not in dates}
+        if values:
+            yield f"Values far outside the training range are in {_where(values)}. {_UNCOVERED}"
+        if dates:
+            yield f"Dates far outside the training range are in {_where(dates)}. {_UNCOVERED}"
+
+    def announce(self, stacklevel: int = 1) -> None:
+        for notice in self.notices():
+            warnings.warn(notice, Notice, stacklevel=stacklevel + 1)
+
+
+def _shown(level: str | None) -> str:
+    return "a gap" if level is None else quoted(level)
+
+
+def _where(rows: Mapping[str, int]) -> str:
+    where = [f"{quoted(name)} ({counted(count, 'row')})" for name, count in rows.items()]
+    others = " and others" if len(where) > 6 else ""
+    return ", ".join(where[:6]) + others

@@ -1,6 +1,5 @@
 """What the classifier and the regressor share: the way from rows to a certificate, and the file."""
 
-import dataclasses
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,47 +10,63 @@ import numpy as np
 from msgspec import UNSET, structs
 from sklearn.utils.validation import check_is_fitted
 
-from errbound.alignment import require_aligned
 from errbound.bounds import checks
 from errbound.certified import Certified, Check, DataFile, same_model
-from errbound.data import frames, state
+from errbound.data import state
 from errbound.data.free_text import read_text_option, with_text
 from errbound.data.rungs import Rung
 from errbound.data.sample import Sample, read_sample
-from errbound.data.sparse_rows import stays_sparse
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence import best_fold
 from errbound.guarantee.keys import drawn_seed_notice, shuffle_seed
-from errbound.guarantee.split import LEAST_UNITS, MOST_FOLDS
+from errbound.guarantee.split import LEAST_UNITS
 from errbound.io.archive import Archive
 from errbound.options import seconds_of, seed_of, stored_options
 from errbound.report.notebook import Displayed
 from errbound.report.views import LadderView
 from errbound.tabular.columns import fit_schema
-from errbound.tabular.files.preprocessor import dumps
+from errbound.tabular.files.stored import (
+    ESTIMATORS,
+    PREPROCESSOR,
+    disclosure,
+    dumps,
+    restore,
+    without_cause,
+    without_rare_names,
+)
 from errbound.tabular.fitted import FittedTable, Segments, TableState
-from errbound.tabular.fitting.declared import find_declared, stored_roles, with_roles
-from errbound.tabular.fitting.disclosure import disclosure, without_rare_names
-from errbound.tabular.fitting.in_time import claimed, period_notices, stretches
-from errbound.tabular.fitting.independence import Units, grouped_by_source, with_copies_once
-from errbound.tabular.fitting.method import Method, Names, as_names, require_compatible
+from errbound.tabular.fitting.in_time import claimed, last_period, period_notices, stretches
+from errbound.tabular.fitting.independence import (
+    IndependentUnits,
+    Sources,
+    find_sources,
+    grouped_by_source,
+    with_copies_once,
+)
+from errbound.tabular.fitting.learner import Choice
+from errbound.tabular.fitting.method import (
+    Declared,
+    Method,
+    Names,
+    as_names,
+    find_declared,
+    read_folds,
+    require_compatible,
+)
 from errbound.tabular.fitting.notices import find_notices
-from errbound.tabular.fitting.own_estimators import VOUCHED, read_estimators
-from errbound.tabular.fitting.preparation import Choice
-from errbound.tabular.fitting.preprocessing import require_refittable
-from errbound.tabular.fitting.sources import Sources, sources_in
 from errbound.tabular.fold_model import Core
 from errbound.tabular.learners.sparse_encoding import Encoded
-from errbound.tabular.roles import Declared, with_categories
 from errbound.tabular.segments import (
     certify_segments,
     check_segments,
     rare_segment_notices,
+    require_few_segments,
     segments_from_dict,
     segments_to_dict,
 )
-from errbound.tabular.stored import ESTIMATORS, PREPROCESSOR, restore
+from errbound.tabular.user_steps import ESTIMATORS_ASSUMPTION, read_estimators, require_refittable
+from errbound.tabular.verifying.recount import read_certified
 from errbound.wording import counted
 from errbound.workers import Progress, require_jobs
 
@@ -59,7 +74,7 @@ F = TypeVar("F", bound=FittedTable)
 
 
 class TableEstimator(Certified, Displayed, Generic[F]):
-    """A subclass takes the options below, and says how its kind of target is certified."""
+    """The base of both estimators. A subclass says how its kind of target is certified."""
 
     delta: float
     random_state: Any
@@ -99,8 +114,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         """Return what a constant answer scores on the certified quantity, where that is a rival."""
         raise NotImplementedError
 
-    def _vouched(self, core: Core) -> tuple[str, ...]:
-        """Return what the user vouches for, beyond what every fit assumes."""
+    def _own_assumptions(self, core: Core) -> tuple[str, ...]:
+        """Return what its certificate assumes, beyond what every fit does."""
         raise NotImplementedError
 
     def _own_parameters(self) -> dict[str, Any]:
@@ -128,110 +143,163 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         progress : callable, optional
             Called with the steps done and the steps in all.
         """
-        delta, seed = checks.delta(self.delta), seed_of(self.random_state)
-        estimators = read_estimators(self.estimators, self._numeric)
-        method = self._method(bool(estimators))._replace(delta=delta, folds=read_folds(self.folds))
-        method = method._replace(text=read_text_option(self.text), estimators=estimators)
-        require_compatible(method := method._replace(preprocessor=self.preprocessor))
-        require_jobs(self.n_jobs)
-        if preprocessed := self.preprocessor is not None:
-            require_refittable(self.preprocessor)
-        method = method._replace(seconds=seconds_of(self.time_limit), n_jobs=self.n_jobs)
+        method = self._read_options()
+        seed = seed_of(self.random_state)
 
         units, declared = self._read_units(X, y, groups, method)
         sample = units.sample
         _announce(units.notices)  # at once, since they explain any refusal that follows
         _require_enough(sample)
-        method = with_roles(method, sample, declared, self._holds_out)
-        ignored = tuple(dict.fromkeys([*method.ignored, *units.unlearnt]))
-        method = method._replace(grouped=sample.unit == "group", ignored=ignored)
-        remarks = list(rare_segment_notices(sample, declared.by))
+
+        method = self._with_columns(method, units, declared)
+        notices = list(rare_segment_notices(sample, declared.by))
         if method.period is None:  # or else the times say which rows certify
             drawn, seed = shuffle_seed(sample.unit_of_row, sample.row_hashes, seed)
             method = method._replace(shuffle_seed=drawn)
             if drawn != seed:
-                remarks.append(drawn_seed_notice(drawn))
+                notices.append(drawn_seed_notice(drawn))
 
-        (model, rungs, evidence, trimmed, observed), own = self._search(
-            sample, method, seed, progress
-        )
-        if not method.families and rungs and all(rung.failure for rung in rungs):
-            raise InputError(f"every estimator failed; {rungs[0].name} with {rungs[0].failure}")
+        choice, search_notices = self._search(sample, method, seed, progress)
+        model = choice.model
+        _require_some_estimator(choice.rungs, method)
         if sample.table is not None:
             texts = [text.column for text in model.core.encoder.texts]
-            sample = dataclasses.replace(sample, table=with_text(sample.table, texts))
-        remarks += [_skipped(rung) for rung in rungs if rung.failure] + own
-        if trimmed:
-            remarks.append("The time limit trimmed the search; another run may differ.")
-        vouched = best_fold.assumptions(
-            sample.unit, sample.unlabelled > 0, preprocessed, method.period
-        )
-        if period := method.period:
-            remarks += period_notices(model, sample, period)
-            observed = structs.replace(observed, by_period=stretches(model, sample, period))
-        if units.group is not None:
-            evidence = structs.replace(evidence, group_column=units.group)
-        if units.distinct is not None:
-            evidence = structs.replace(evidence, distinct=units.distinct)
-        passed_over = ignored if units.group is None else (*ignored, units.group)
-        notices = [*find_notices(sample, passed_over, bool(period)), *dict.fromkeys(remarks)]
-        certificate = evidence.issue(
-            delta,
-            (*vouched, *[VOUCHED] * bool(estimators), *self._vouched(model.core)),
-            guessing=self._guessing(claimed(sample, period), model.core),
-            notices=(*units.notices, *notices),
-            model_digest=state.digest(model.core),
-            data_digest=sample.digest(),
-        )
+            sample = sample.with_table(with_text(sample.table, texts))
+
+        causes = {_skipped(rung): rung.failure for rung in choice.rungs if rung.failure}
+        notices += [*causes, *search_notices]
+        if choice.trimmed:
+            notices.append("The time limit trimmed the search; another run may differ.")
+        observed = choice.observed
+        if method.period:
+            notices += period_notices(model, sample, method.period)
+            observed = structs.replace(observed, by_period=stretches(model, sample, method.period))
+        passed_over = method.ignored if units.group is None else (*method.ignored, units.group)
+        data_notices = find_notices(sample, passed_over, in_time=bool(method.period))
+        notices = [*data_notices, *dict.fromkeys(notices)]
+
+        certificate = self._issue(choice, units, method, notices)
+
         schema = fit_schema(sample, X, y, groups)
         if units.group is not None:
             schema = structs.replace(schema, group=units.group)
         fitted = self._state_type(
             core=model.core,
             criterion=method.criterion,
-            ladder=tuple(rungs),
+            ladder=tuple(map(without_cause, choice.rungs)),
             schema=schema,
             observed=observed,
             ignored=method.ignored,
             **self._own_state(sample),
         )
-        fitted = without_rare_names(fitted, sample)
-        self._adopt(fitted, certificate, model.preprocessor)
+        self._adopt(without_rare_names(fitted, sample), certificate, model.preprocessor)
         self.estimators_ = list(model.estimators)
         self.segments_, unnamed = certify_segments(self.fitted_, sample, declared.by)
-        self.state_ = structs.replace(fitted, unnamed_segments=unnamed)
-        causes = {_skipped(rung): rung.failure for rung in rungs if rung.failure}
+        self.state_ = structs.replace(self.state_, unnamed_segments=unnamed)
         _announce(f"{line} {causes[line]}" if line in causes else line for line in notices)
         return self
 
-    def _read_units(self, X: Any, y: Any, groups: Any, method: Method) -> tuple[Units, Declared]:
-        """Read the rows, and unless the user vouches for them, make their units independent."""
+    def _read_options(self) -> Method:
+        """Check all the options that do not depend on the rows."""
+        delta = checks.delta(self.delta)
+        estimators = read_estimators(self.estimators, self._numeric)
+        method = self._method(optional=bool(estimators))._replace(
+            delta=delta,
+            folds=read_folds(self.folds),
+            text=read_text_option(self.text),
+            estimators=estimators,
+            preprocessor=self.preprocessor,
+        )
+        require_compatible(method)
+        require_jobs(self.n_jobs)
+        if self.preprocessor is not None:
+            require_refittable(self.preprocessor)
         if not isinstance(self.independent, bool | np.bool_):
             raise InputError(f"independent must be True or False, not {self.independent!r}")
-        raw = method.preprocessor is not None or bool(method.estimators)
-        na, rows = tuple(as_names(self.na_values) or ()), X
-        if not raw:
-            if method.criterion != "auto" and stays_sparse(X):
-                rows = frames.to_table(X)  # the classical families are dense
-            require_aligned(X=X, y=y, groups=groups)  # while X has its index
-            rows = with_categories(rows, self.categorical)
+        return method._replace(seconds=seconds_of(self.time_limit), n_jobs=self.n_jobs)
+
+    def _read_units(
+        self, X: Any, y: Any, groups: Any, method: Method
+    ) -> tuple[IndependentUnits, Declared]:
+        """Read the rows, and make their units independent unless the user says that they are.
+
+        This is the one place where a fit converts X. All later steps take the `Sample`.
+        """
         sources = None
         if isinstance(groups, Sources):
-            sources, groups = groups, None
-        sample = read_sample(rows, y, groups, raw, na, numeric=self._numeric)
+            sources = groups
+            groups = None
+        sample = read_sample(
+            X,
+            y,
+            groups,
+            keep_raw=method.takes_raw,
+            na=tuple(as_names(self.na_values) or ()),
+            numeric=self._numeric,
+            categorical=as_names(self.categorical) or (),
+            dense=method.criterion != "auto",  # as the classical families are
+        )
         _require_enough(sample)
-        declared = find_declared(sample.table, method.text, **self._roles)
-        if declared.ignore and raw:
+        declared = find_declared(sample.table, method.text, self._roles)
+        if declared.ignore and method.takes_raw:
             raise InputError(
                 "a preprocessor or your estimators see all of X; drop ignored columns there"
             )
-        units = Units(sample)
+        units = IndependentUnits(sample)
         if self.independent:
             return units, declared
         if groups is None:
-            sources = sources or sources_in(X, sample.table, na, declared.categorical)
-            units = grouped_by_source(sample, sources, declared, raw)
+            sources = sources or find_sources(X, sample, skip=declared.categorical)
+            units = grouped_by_source(sample, sources, declared)
         return with_copies_once(units, declared), declared
+
+    def _with_columns(self, method: Method, units: IndependentUnits, declared: Declared) -> Method:
+        """Add what depends on the columns: the groups, those not to learn from, and the period."""
+        sample = units.sample
+        if not self._holds_out and (declared.time or declared.by or declared.ignore):
+            raise InputError("time, by and ignore need held-out rows; fit without all_rows")
+        require_few_segments(sample, declared.by)
+        ignored = tuple(dict.fromkeys([*declared.ignore, *units.unlearnt]))
+        method = method._replace(grouped=sample.unit == "group", ignored=ignored)
+        if not declared.time:
+            return method
+        if len(declared.time) > 1:
+            raise InputError("time takes one column; join the date and the hour into one")
+        if method.folds not in (None, 1):
+            raise InputError(
+                "with a time there is one fold, the last period; drop the number of folds"
+            )
+        assert sample.table is not None
+        (column,) = declared.time
+        dated = sample.table.read_as[column].type == "date"
+        return method._replace(period=last_period(sample, column, dated))
+
+    def _issue(
+        self, choice: Choice, units: IndependentUnits, method: Method, notices: Sequence[str]
+    ) -> Certificate:
+        """Turn the search's evidence into a certificate, with its assumptions and digests."""
+        sample = units.sample
+        core = choice.model.core
+        evidence = choice.evidence
+        if units.group is not None:
+            evidence = structs.replace(evidence, group_column=units.group)
+        if units.distinct is not None:
+            evidence = structs.replace(evidence, distinct=units.distinct)
+        preprocessed = method.preprocessor is not None
+        assumptions = list(
+            best_fold.assumptions(sample.unit, sample.unlabelled > 0, preprocessed, method.period)
+        )
+        if method.estimators:
+            assumptions.append(ESTIMATORS_ASSUMPTION)
+        assumptions += self._own_assumptions(core)
+        return evidence.issue(
+            method.delta,
+            assumptions,
+            guessing=self._guessing(claimed(sample, method.period), core),
+            notices=(*units.notices, *notices),
+            model_digest=state.digest(core),
+            data_digest=sample.digest(),
+        )
 
     @property
     def _roles(self) -> dict[str, Any]:
@@ -239,7 +307,9 @@ class TableEstimator(Certified, Displayed, Generic[F]):
 
     def _adopt(self, fitted: Any, certificate: Certificate, preprocessor: Any) -> None:
         """Take on a fitted state, from `fit` or from a file."""
-        self.state_, self.certificate_, self.preprocessor_ = fitted, certificate, preprocessor
+        self.state_ = fitted
+        self.certificate_ = certificate
+        self.preprocessor_ = preprocessor
         self.ladder_ = list(fitted.ladder)
         self.segments_ = {}
         for name in ("n_features_in_", "feature_names_in_"):
@@ -271,10 +341,11 @@ class TableEstimator(Certified, Displayed, Generic[F]):
     @property
     def periods_(self) -> list[dict[str, Any]]:
         period = self.fitted_.period
+        if period is None:
+            return []
         return [
             {"period": period.span(part.first, part.last), "n": part.units, **part.figures}
             for part in self.state_.observed.by_period
-            if period
         ]
 
     @property
@@ -283,8 +354,9 @@ class TableEstimator(Certified, Displayed, Generic[F]):
 
     def _encode(self, X: Any) -> Encoded:
         fitted = self.fitted_
-        x = fitted.encode(X, seen := fitted.new_rows())
-        seen.announce(stacklevel=3)
+        new_rows = fitted.new_rows()
+        x = fitted.encode(X, new_rows)
+        new_rows.announce(stacklevel=3)
         return x
 
     def ladder_view(self) -> LadderView:
@@ -293,28 +365,37 @@ class TableEstimator(Certified, Displayed, Generic[F]):
     def digest(self) -> str:
         return state.digest(self.state_.core)
 
+    def _stored_parameters(self) -> dict[str, Any]:
+        """Return the options as its file stores them. Some are left out while they are unset."""
+        parameters = stored_options(self) | self._own_parameters()
+        parameters["na_values"] = as_names(self.na_values)
+        if self.folds is not None:
+            parameters["folds"] = read_folds(self.folds)
+        if self.text is not None:
+            parameters["text"] = read_text_option(self.text)
+        for role, columns in self._roles.items():
+            if columns is not None:
+                parameters[role] = columns if isinstance(columns, str | int) else as_names(columns)
+        if self.independent:
+            parameters["independent"] = True
+        seconds = seconds_of(self.time_limit)
+        parameters["time_limit"] = None if math.isinf(seconds) else seconds
+        for option, names in (("family", self.family), ("exclude", self.exclude)):
+            parameters[option] = names if isinstance(names, str) else as_names(names)
+        return parameters
+
     def to_archive(self) -> Archive:
         values, arrays = state.flatten(self.state_)
-        seconds, preprocessed = seconds_of(self.time_limit), self.preprocessor_ is not None
-        names = {"family": self.family, "exclude": self.exclude}
-        parameters = stored_options(self) | {
-            **self._own_parameters(),
-            "na_values": as_names(self.na_values),
-            **({} if self.folds is None else {"folds": read_folds(self.folds)}),
-            **({} if self.text is None else {"text": read_text_option(self.text)}),
-            **stored_roles(**self._roles),
-            **({"independent": True} if self.independent else {}),
-            "time_limit": None if math.isinf(seconds) else seconds,
-            **{key: v if isinstance(v, str) else as_names(v) for key, v in names.items()},
-        }
+        preprocessed = self.preprocessor_ is not None
         manifest = {
             "written_by": {"scikit-learn": version("scikit-learn")},
-            "parameters": parameters,
+            "parameters": self._stored_parameters(),
             "certificate": self.certificate_.to_dict(),
             "fitted": values,
             "preprocessor": preprocessed,
-            **({"segments": segments_to_dict(self.segments_)} if self.segments_ else {}),
         }
+        if self.segments_:
+            manifest["segments"] = segments_to_dict(self.segments_)
         parts = {}
         if preprocessed:
             parts[PREPROCESSOR] = dumps([self.preprocessor, self.preprocessor_], "preprocessor")
@@ -338,18 +419,21 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         return disclosure(self.state_.core, self.preprocessor_ is not None)
 
     def check(self) -> Iterator[Check]:
-        apart = ["preprocessor"] * (self.preprocessor_ is not None)
-        apart += ["estimators"] * bool(self.state_.core.supplied)
-        but = f"; only a recount checks its {' and '.join(apart)}" * bool(apart)
-        yield same_model(self.digest(), [self.certificate_], but)
-        found = self.fitted_.evidence.group_column
-        if found is not UNSET and found != self.state_.schema.group:
+        unhashed_parts = []
+        if self.preprocessor_ is not None:
+            unhashed_parts.append("preprocessor")
+        if self.state_.core.supplied:
+            unhashed_parts.append("estimators")
+        caveat = ""
+        if unhashed_parts:
+            caveat = f"; only a recount checks its {' and '.join(unhashed_parts)}"
+        yield same_model(self.digest(), [self.certificate_], caveat)
+        group_column = self.fitted_.evidence.group_column
+        if group_column is not UNSET and group_column != self.state_.schema.group:
             yield Check(False, "the record names another column of groups than the model does")
         yield from check_segments(self.fitted_)
 
     def read_data(self, file: DataFile) -> tuple[Any, Any, Any]:
-        from errbound.tabular.files.certified_data import read_certified
-
         return read_certified(self.fitted_, file)
 
     def __sklearn_tags__(self) -> Any:
@@ -358,12 +442,13 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         return tags
 
 
-def read_folds(folds: Any) -> int | None:
-    return None if folds is None else checks.count("folds", folds, low=1, high=MOST_FOLDS)
+def _require_some_estimator(rungs: Sequence[Rung], method: Method) -> None:
+    if not method.families and rungs and all(rung.failure for rung in rungs):
+        raise InputError(f"every estimator failed; {rungs[0].name} with {rungs[0].failure}")
 
 
 def _skipped(rung: Rung) -> str:
-    """The cause is left out of what is stored, since it may quote a cell."""
+    """Return the notice as it is stored: without the cause, which may quote a cell."""
     return f"Skipped {rung.name}, which failed."
 
 
@@ -374,8 +459,8 @@ def _announce(notices: Iterable[str]) -> None:
 
 def _require_enough(sample: Sample) -> None:
     if sample.units < LEAST_UNITS:
-        found = counted(sample.units, f"labelled {sample.unit}")
+        count = counted(sample.units, f"labelled {sample.unit}")
         raise InputError(
-            f"too few {sample.unit}s: {found} (n_samples = {sample.units}), where training and "
+            f"too few {sample.unit}s: {count} (n_samples = {sample.units}), where training and "
             f"certifying need at least {LEAST_UNITS}; collect more"
         )

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from errbound.data.rungs import Rung
 from errbound.tabular.learners import (
     bayes,
     boosting,
@@ -39,9 +40,17 @@ class ClassicalFamily(NamedTuple):
     """A family whose rungs a criterion scores."""
 
     title: str
-    plan: Callable[
-        [EncodedRows, int], LadderPlan
-    ]  # from the prior rows, and how many units it will be fitted to
+    # From the prior rows, and how many units it will be fitted to.
+    plan: Callable[[EncodedRows, int], LadderPlan]
+
+
+class FittedPath(NamedTuple):
+    """The rungs that one ladder tried, and the members that it puts forward."""
+
+    rungs: list[Rung]
+    candidates: list[Candidate]
+    trimmed: bool = False  # by the time limit
+    estimator: Any = None  # fitted, if it is one of the user's
 
 
 FAMILIES = {

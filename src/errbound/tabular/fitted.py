@@ -1,5 +1,6 @@
 """What a fit leaves behind, beside its certificate and any preprocessor."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,9 +10,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from errbound.arrays import Array, Ints
-from errbound.data.frames import text_of
+from errbound.data import frames
 from errbound.data.rungs import Rung
+from errbound.data.sample import InputRows
 from errbound.data.schema import Schema
+from errbound.data.sparse_rows import to_sparse
 from errbound.data.state import State, digest, require
 from errbound.errors import InputError
 from errbound.goals.least_loss import LeastLoss
@@ -20,21 +23,46 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.all_rows import AllRows
 from errbound.guarantee.evidence.best_fold import BestFold
+from errbound.guarantee.evidence.goal_fold import IntervalFold
+from errbound.guarantee.evidence.mean import Mean
 from errbound.guarantee.period import Period
 from errbound.report.views import LadderView
-from errbound.tabular.columns import read_rows
+from errbound.tabular.columns import NewRows, read_by_schema
 from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.families import TITLES
 from errbound.tabular.fold_model import Core, FoldModel, codes_in
 from errbound.tabular.learners import logarithm
+from errbound.tabular.learners.regression import Regression
 from errbound.tabular.learners.sparse_encoding import Encoded
-from errbound.tabular.new_rows import NewRows
-from errbound.tabular.observed import Observed
 
 Segments = dict[str, dict[str, Certificate]]  # by column, and then by its value
 
+_DAMAGED = "the model's account of its folds is damaged; get a fresh copy"
+_INTERVAL_FIGURES = {"coverage", "width", "mae", "rmse"}
+
+
+class Stretch(State, frozen=True):
+    """A part of the last period, with the kept model's figures on it."""
+
+    first: float
+    last: float
+    units: int
+    figures: dict[str, float]
+
+
+class Observed(State, frozen=True):
+    """What the folds' models did on their own folds. None of it is certified."""
+
+    # For each class, pooled: the rows that were predicted rightly, and all its rows.
+    by_class: dict[str, tuple[int, int]] = {}  # noqa: RUF012
+    by_fold: tuple[dict[str, float], ...] = ()  # a goal's or a regressor's; empty if unproven
+    guessing: dict[str, float] = {}  # noqa: RUF012 (a constant's errors on a numeric target)
+    by_period: tuple[Stretch, ...] = ()
+
 
 class TableState(State, frozen=True, kw_only=True):
+    """What a model's file stores of a fit."""
+
     core: Core
     criterion: str  # that chose the model
     ladder: tuple[Rung, ...]
@@ -67,7 +95,7 @@ class ClassifierState(TableState, frozen=True, kw_only=True):
 
     @property
     def texts(self) -> tuple[str, ...]:
-        return tuple(str(text_of(value)) for value in self.class_array)
+        return tuple(str(frames.text_of(value)) for value in self.class_array)
 
     def places(self, levels: tuple[str, ...]) -> Ints:
         """Return the place in `classes` of each class of the data that it was fitted to."""
@@ -95,28 +123,39 @@ class FittedTable:
     @cached_property
     def schema(self) -> Schema:
         """The schema for new rows, in which a column of numbers that is never used is not read."""
-        schema, used = self.state.schema, self.state.core.encoder.used
-        columns = (
-            replace(known, missing=1.0)
-            if known.name in self.state.ignored
-            or (known.kind == "numeric" and known.span is None and known.name not in used)
-            else known
-            for known in schema.columns
-        )
-        return replace(schema, columns=tuple(columns))
+        used = self.state.core.encoder.used
+        columns = []
+        for known in self.state.schema.columns:
+            unused = known.kind == "numeric" and known.span is None and known.name not in used
+            if unused or known.name in self.state.ignored:
+                known = replace(known, missing=1.0)
+            columns.append(known)
+        return replace(self.state.schema, columns=tuple(columns))
 
     def digest(self) -> str:
         return digest(self.state.core)
 
-    def encode(self, X: Any, seen: NewRows) -> Encoded:
+    def encode(self, X: Any, new_rows: NewRows) -> Encoded:
         """Read and encode new rows, from any source, and count what is unusual in them."""
-        rows = read_rows(self.schema, X, self.model.takes_raw)
-        seen.add(rows, x := self.model.encode(rows))
+        rows = self._read(X)
+        x = self.model.encode(rows)
+        new_rows.add(rows, x)
         return x
 
+    def _read(self, X: Any) -> InputRows:
+        rows = read_by_schema(self.schema, X, self.model.takes_raw)
+        encoder = self.state.core.encoder
+        if self.preprocessor is not None and isinstance(rows, list | tuple):
+            return InputRows(raw=rows)  # it may not take an array of objects
+        if self.model.takes_raw:
+            return InputRows(raw=frames.as_rows(rows))
+        if encoder.sparse:
+            return InputRows(matrix=to_sparse(rows, encoder.na, encoder.sparse.width))
+        return InputRows(table=frames.require_finite(rows))
+
     def new_rows(self) -> NewRows:
-        plain = not self.model.takes_raw
-        return NewRows(self.schema if plain else Schema(), self.state.core.encoder)
+        schema = Schema() if self.model.takes_raw else self.schema
+        return NewRows(schema, self.state.core.encoder)
 
     @cached_property
     def evidence(self) -> BestFold | AllRows:
@@ -133,11 +172,13 @@ class FittedTable:
 
     @property
     def period(self) -> Period | None:
-        return self.evidence.period or None if isinstance(self.evidence, BestFold) else None
+        if isinstance(self.evidence, BestFold) and self.evidence.period:
+            return self.evidence.period
+        return None
 
     @property
     def cap(self) -> float | None:
-        """On each row's error, if that is what was certified."""
+        """The cap on each row's error, if the capped error was certified."""
         return None
 
     @cached_property
@@ -147,7 +188,7 @@ class FittedTable:
 
     @property
     def rungs(self) -> list[Rung]:
-        """Those of the kept fold."""
+        """The rungs of the kept fold."""
         return [rung for rung in self.state.ladder if rung.fold == self.fold]
 
     def ladder_view(self) -> LadderView:
@@ -167,9 +208,10 @@ class FittedClassifier(FittedTable):
 
     @cached_property
     def evidence(self) -> BestFold | AllRows:
-        if not isinstance(found := evidence_of(self.certificate), BestFold | AllRows):
+        evidence = evidence_of(self.certificate)
+        if not isinstance(evidence, BestFold | AllRows):
             raise InputError("the certificate is not of a kind that a classifier can have; refit")
-        return found
+        return evidence
 
     @property
     def estimated_error(self) -> float | None:
@@ -180,22 +222,64 @@ class FittedClassifier(FittedTable):
     @cached_property
     def figures(self) -> dict[str, float]:
         """A goal's estimates. A target's are the kept fold's, since each has its own threshold."""
-        decision, by_fold = self.state.core.decision, self.state.observed.by_fold
+        decision = self.state.core.decision
+        by_fold = self.state.observed.by_fold
         if decision is None:
             return {}
         if len(by_fold) != len(self.certificate.delta_split):
-            raise InputError("the model's account of its folds is damaged; get a fresh copy")
+            raise InputError(_DAMAGED)
         if not isinstance(decision.goal, LeastLoss):
             return by_fold[self.fold]
         return {name: float(np.mean([f[name] for f in by_fold])) for name in by_fold[self.fold]}
 
     @property
     def recalls(self) -> dict[str, float]:
-        """Each class's share of held-out rows that were found, pooled over the folds."""
+        """Each class's recall on held-out rows, pooled over the folds."""
         counts = self.state.observed.by_class.items()
-        return {name: found / rows for name, (found, rows) in counts if rows}
+        return {name: right / rows for name, (right, rows) in counts if rows}
 
     @property
     def set_rule(self) -> LikelyClasses | None:
         decision = self.state.core.decision
         return decision.rule if decision and isinstance(decision.rule, LikelyClasses) else None
+
+
+@dataclass(frozen=True)
+class FittedRegressor(FittedTable):
+    @property
+    def rule(self) -> Regression:
+        rule = self.state.core.rule
+        if not isinstance(rule, Regression):
+            raise InputError("the regressor's file holds a classifier; get a fresh copy")
+        return rule
+
+    @cached_property
+    def evidence(self) -> IntervalFold:
+        evidence = evidence_of(self.certificate)
+        if not isinstance(evidence, IntervalFold):
+            raise InputError("the certificate is not of a kind that a regressor can have; refit")
+        return evidence
+
+    @property
+    def cap(self) -> float | None:
+        kept = self.evidence.kept
+        return kept.tallies[0].span[1] if isinstance(kept, Mean) else None
+
+    @cached_property
+    def figures(self) -> dict[str, float]:
+        """Estimates: the errors pooled over the folds, and the kept fold's intervals."""
+        by_fold = self.state.observed.by_fold
+        guessing = self.state.observed.guessing
+        sizes = self.evidence.sizes
+        complete = all(set(fold) >= _INTERVAL_FIGURES for fold in by_fold)
+        if not complete or len(by_fold) != len(sizes) or not {"mae", "rmse"} <= set(guessing):
+            raise InputError(_DAMAGED)
+        shares = np.array(sizes) / sum(sizes)
+        figures = dict(by_fold[self.fold])
+        for name in ("mae", "capped_mae"):
+            if all(name in fold for fold in by_fold):
+                figures[name] = float(shares @ [fold[name] for fold in by_fold])
+        figures["rmse"] = math.hypot(*(np.sqrt(shares) * [fold["rmse"] for fold in by_fold]))
+        ratio = min(figures["rmse"] / (guessing["rmse"] or math.inf), 1e150)
+        figures["r2"] = 1 - ratio**2
+        return figures

@@ -9,13 +9,12 @@ import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.data import frames
+from errbound.data.sample import InputRows
 from errbound.data.schema import Kind
-from errbound.data.sparse_rows import to_sparse
+from errbound.data.sparse_rows import Sparse, to_sparse
 from errbound.data.state import State, require
-from errbound.data.table import Categories, Kinds
+from errbound.data.table import Categories, Kinds, Table
 from errbound.goals.decision import Decision
-from errbound.tabular.fitting.own_estimators import supplied_scores
-from errbound.tabular.fitting.preprocessing import tabulated, transform
 from errbound.tabular.learners.classical.feature_maps import Landmarks
 from errbound.tabular.learners.classical.single import Single
 from errbound.tabular.learners.encoding import Encoder
@@ -25,6 +24,7 @@ from errbound.tabular.learners.regression import Regression
 from errbound.tabular.learners.scale import Estimates
 from errbound.tabular.learners.sparse_encoding import Encoded, Forms
 from errbound.tabular.learners.supplied import Supplied
+from errbound.tabular.user_steps import supplied_scores, tabulated, transform
 
 _BLOCK = 20_000  # rows predicted at once
 
@@ -74,6 +74,8 @@ class Core(State, frozen=True):
 
 @dataclass(frozen=True)
 class FoldModel:
+    """The core, with the user's own steps as they were fitted in the same fold."""
+
     preprocessor: Any  # fitted, or None
     core: Core
     estimators: tuple[Any, ...] = ()  # the user's: fitted, or None where it is no member
@@ -83,22 +85,23 @@ class FoldModel:
         """Whether it takes rows as the user gives them, and not as the schema reads them."""
         return self.preprocessor is not None or bool(self.estimators)
 
-    def encode(self, X: Any) -> Encoded:
-        x, rule = self._for_families(X), self.core.rule
+    def encode(self, X: InputRows) -> Encoded:
+        """Return the rows in the forms that its members read."""
+        x = self._for_families(X)
+        rule = self.core.rule
         if self.core.supplied:
             target = rule.transform if isinstance(rule, Regression) else self.core.labels
-            return replace(x, supplied=supplied_scores(self.estimators, X, target))
+            return replace(x, supplied=supplied_scores(self.estimators, X.raw, target))
         return x.dense if x.sparse is None or isinstance(rule, Single) else x
 
-    def _for_families(self, X: Any) -> Forms:
-        encoder, kinds = self.core.encoder, dict(self.core.columns)
-        if not kinds:
-            return Forms(np.zeros((frames.count_rows(frames.as_rows(X)), 0), np.float32))
-        if self.preprocessor is not None:
-            X = transform(self.preprocessor, X)
+    def _for_families(self, X: InputRows) -> Forms:
+        encoder = self.core.encoder
+        if not self.core.columns:
+            return Forms(np.zeros((len(X), 0), np.float32))
+        features = features_of(X, self.preprocessor, dict(self.core.columns), encoder)
         if encoder.sparse is None:
-            return encoder.forms(tabulated(X, kinds, self.takes_raw and self.preprocessor is None))
-        table, matrix = encoder.sparse(to_sparse(X, encoder.na, encoder.sparse.width))
+            return encoder.forms(features)
+        table, matrix = encoder.sparse(features)
         return Forms(encoder(table), matrix)
 
     def probabilities(self, x: Encoded, threads: int = 1) -> Floats:
@@ -114,7 +117,8 @@ class FoldModel:
         return Categories(_in_blocks(self._decide, x, threads), self.core.labels)
 
     def _decide(self, x: Any) -> Ints:
-        rule, decision = self.core.rule, self.core.decision
+        rule = self.core.rule
+        decision = self.core.decision
         assert not isinstance(rule, Regression)
         return decision.rule.decide(rule.probabilities(x)) if decision else rule.decide(x)
 
@@ -135,14 +139,22 @@ class FoldModel:
 def _in_blocks(function: Callable[[Any], Array], x: Encoded, threads: int) -> Array:
     size = min(len(x) // threads + 1, _BLOCK)
     blocks = [x[start : start + size] for start in range(0, len(x) or 1, size)]
+    if threads == 1:
+        return np.concatenate([function(block) for block in blocks])
     with ThreadPoolExecutor(threads) as pool:
-        return np.concatenate(list((pool.map if threads > 1 else map)(function, blocks)))
+        return np.concatenate(list(pool.map(function, blocks)))
 
 
-def encode(X: Any, preprocessor: Any, kinds: Kinds, encoder: Encoder) -> Floats:
-    if preprocessor is not None:
-        X = transform(preprocessor, X)
-    return encoder(frames.require_finite(frames.to_table(X, kinds)))
+def features_of(X: InputRows, preprocessor: Any, kinds: Kinds, encoder: Encoder) -> Table | Sparse:
+    """Return what an encoder reads. Only raw rows, or a preprocessor's output, need converting."""
+    if X.raw is None:
+        return X.for_model
+    rows = X.raw if preprocessor is None else transform(preprocessor, X.raw)
+    if encoder.sparse is not None:
+        return to_sparse(rows, encoder.na, encoder.sparse.width)
+    if preprocessor is None:
+        return tabulated(rows, kinds)
+    return frames.require_finite(frames.to_table(rows, kinds))
 
 
 def codes_in(levels: tuple[str, ...], texts: tuple[str, ...]) -> Ints:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import r2_score
 
@@ -18,14 +17,19 @@ from errbound.data.target import read_numbers, require_varying, scored_rows
 from errbound.errors import InputError, Notice
 from errbound.report.blocks import Report
 from errbound.tabular.estimator import TableEstimator
-from errbound.tabular.fitted import TableState
-from errbound.tabular.fitted_regressor import FittedRegressor
-from errbound.tabular.fitting.intervals import Promise, certify_intervals, guesses, shortfall
+from errbound.tabular.fitted import FittedRegressor, TableState
+from errbound.tabular.fitting.intervals import (
+    IntervalTarget,
+    certify_intervals,
+    guessing_errors,
+    shortfall,
+)
+from errbound.tabular.fitting.learner import Choice
 from errbound.tabular.fitting.method import Method, Names, regression_method
-from errbound.tabular.fitting.preparation import Choice
 from errbound.tabular.fold_model import Core
 from errbound.tabular.reporting.regressor import regressor_report
 from errbound.tabular.segments import recount_segments
+from errbound.tabular.verifying.recount import check_radius, recount_regressor
 from errbound.wording import percent
 from errbound.workers import Progress
 
@@ -85,7 +89,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
     categorical : column, list of them or None, default=None
         Columns of X to read as categories, whatever their dtype. None of them becomes the group.
     independent : bool, default=False
-        Vouch that the rows are independent draws. Otherwise a column that names a source of rows
+        Assume that the rows are independent draws. Otherwise a column that names a source of rows
         and repeats, such as "patient_id", becomes the group, and copies of a row count once.
 
     Attributes
@@ -123,7 +127,9 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
     """
 
     kind = "regressor"
-    _numeric, _fitted_type, _state_type = True, FittedRegressor, TableState
+    _numeric = True
+    _fitted_type = FittedRegressor
+    _state_type = TableState
 
     def __init__(
         self,
@@ -181,60 +187,60 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R². As in `fit`, rows without a target are left out, with a notice."""
         require_aligned(X=X, y=y, sample_weight=sample_weight)
-        truth = read_numbers(y, len(predicted := self.predict(X)))
-        weights = scored_rows(rows := ~np.isnan(truth), sample_weight)
-        return float(r2_score(truth[rows], predicted[rows], sample_weight=weights))
+        predicted = self.predict(X)
+        truth = read_numbers(y, len(predicted))
+        labelled = ~np.isnan(truth)
+        weights = scored_rows(labelled, sample_weight)
+        return float(r2_score(truth[labelled], predicted[labelled], sample_weight=weights))
 
     def check(self) -> Iterator[Check]:
         yield from super().check()
-        yield from self.fitted_.check_radius()
+        yield from check_radius(self.fitted_)
 
     def recount(self, X: Any, y: Any, groups: Any) -> Iterator[Check]:
-        yield from self.fitted_.recount(X, y, groups)
+        yield from recount_regressor(self.fitted_, X, y, groups)
         yield from recount_segments(self.fitted_, X, y, groups)
 
     def describe(self, X: Any = None, y: Any = None, groups: Any = None) -> Report:
         return regressor_report(self.fitted_, X, y, groups)
 
-    def _promise(self) -> Promise:
+    def _interval_target(self) -> IntervalTarget:
         coverage = checks.real("the coverage", self.coverage, -np.inf, np.inf)
         if not 0 < coverage < 1:
             raise InputError(f"the coverage is a share below 1, not {coverage:g}; for 90% use 0.9")
         if self.cap is None:
-            return Promise(coverage)
-        if not 1e-150 < (cap := checks.real("the cap", self.cap, -np.inf, np.inf)) < 1e150:
+            return IntervalTarget(coverage)
+        cap = checks.real("the cap", self.cap, -np.inf, np.inf)
+        if not 1e-150 < cap < 1e150:
             raise InputError(
                 f"the cap must be finite and above 0, not {cap:g}; give the most that one row's "
                 "error counts for"
             )
-        return Promise(coverage, cap)
+        return IntervalTarget(coverage, cap)
 
     def _method(self, optional: bool) -> Method:
-        self._promise()
+        self._interval_target()
         return regression_method(self.family, self.exclude, optional)
 
     def _search(
         self, sample: Sample, method: Method, seed: int, progress: Progress | None
     ) -> tuple[Choice, list[str]]:
         require_varying(sample.y)
-        promise, remarks = self._promise(), []
-        if short := shortfall(
-            sample.units, sample.unit, promise.coverage, method.delta, method.folds, method.period
-        ):
-            remarks.append(f"There are {short}. The intervals are sized for a lower one.")
-        choice = certify_intervals(sample, method, seed, progress, promise)
-        if promise.cap is not None:
-            errors = [figures["capped_mae"] for figures in choice.observed.by_fold]
-            pooled = float(np.average(errors, weights=method.sizes(sample.units)))
-            choice = choice._replace(evidence=structs.replace(choice.evidence, pooled=pooled))
-        return choice, remarks
+        target = self._interval_target()
+        notices = []
+        too_few = shortfall(
+            sample.units, sample.unit, target.coverage, method.delta, method.folds, method.period
+        )
+        if too_few:
+            notices.append(f"There are {too_few}. The intervals are sized for a lower one.")
+        return certify_intervals(sample, method, seed, progress, target), notices
 
     def _guessing(self, sample: Sample, core: Core) -> float | None:
-        cap = self._promise().cap
-        return None if cap is None else guesses(sample, cap)["mae"]
+        cap = self._interval_target().cap
+        return None if cap is None else guessing_errors(sample, cap)["mae"]
 
-    def _vouched(self, core: Core) -> tuple[str, ...]:
+    def _own_assumptions(self, core: Core) -> tuple[str, ...]:
         return () if self.cap is None else ("The cap was set before these rows were seen.",)
 
     def _own_parameters(self) -> dict[str, Any]:
-        return self._promise()._asdict()
+        return self._interval_target()._asdict()

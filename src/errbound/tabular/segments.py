@@ -1,17 +1,12 @@
 """Bounds on the certified quantity in each segment, on the winning fold.
 
-They have a delta of their own. Each fold gets delta / K of it, and divides that equally among the
-columns. A column shares its part among its segments that occur in the fold (see
-`guarantee.slices`). That argument is given one column's values, so another column's number of
-segments, which may go with the losses, must have no say. So the bounds hold together for every
-fold, and for the winner, however it was picked. A threshold that was found on the fold is paid for
-as well.
-
-A segment that few units share is paid for, and then left out, since its name could give them away.
+`guarantee.breakdown` says why they hold together. A segment that few units share is paid for, and
+then left out, since its name could give them away.
 """
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,14 +22,19 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import arithmetic_faults, evidence_of
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.evidence.goal_fold import GoalFold
-from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.threshold import FixedSequence
-from errbound.guarantee.slices import slices_of
+from errbound.metrics.base import Data, Figure, Metric, Slice
+from errbound.metrics.evaluation import certify_data
 from errbound.tabular.answers import MOST_THRESHOLDS, answers_of
 from errbound.tabular.fitted import FittedTable, Segments
 from errbound.tabular.fitting.notices import LEAST_NAMED, units_with
-from errbound.tabular.roles import part_of
-from errbound.tabular.verifying.certifying_rows import certifying_part, sample_of
+from errbound.tabular.verifying.certifying_rows import (
+    basis_of,
+    certifying_part,
+    sample_of,
+    unused_name,
+)
 from errbound.wording import counted, quoted
 
 MOST_SEGMENTS = 200
@@ -46,9 +46,10 @@ _GROUPED = (
 )
 
 
-def require_few(sample: Sample, columns: Sequence[str]) -> None:
+def require_few_segments(sample: Sample, columns: Sequence[str]) -> None:
     for name in columns:
-        if (count := len(_segments(sample, name).renumbered().levels)) > MOST_SEGMENTS:
+        count = len(_segments(sample, name).renumbered().levels)
+        if count > MOST_SEGMENTS:
             raise InputError(
                 f"column {quoted(name)} has {count:,} values, and segments may number up to "
                 f"{MOST_SEGMENTS}; put its values into a few bands"
@@ -57,11 +58,22 @@ def require_few(sample: Sample, columns: Sequence[str]) -> None:
 
 def rare_segment_notices(sample: Sample, columns: Sequence[str]) -> Iterator[str]:
     for name in columns:
-        if rare := _rare(sample, name):
+        rare = _rare(sample, name)
+        if rare:
             yield (
                 f"No bound is given for {counted(len(rare), 'segment')} of {quoted(name)} that "
                 f"fewer than {LEAST_NAMED} {sample.unit}s share, since a name could give them away."
             )
+
+
+class _CertifiedQuantity(Metric, frozen=True):
+    """What a model's own certificate is about, from its answers and the rows that may count."""
+
+    def figures(self, data: Data, part: Slice) -> Iterator[Figure]:
+        answers, countable = data.columns
+        rows = np.arange(len(countable))[part.rows]
+        evidence = answers.take(rows[countable[rows]]).evidence(part.options)
+        yield Figure(replace(evidence, figures=part.n_claims))
 
 
 def certify_segments(
@@ -73,42 +85,37 @@ def certify_segments(
     """
     if not columns:
         return {}, {}
-    main, evidence = model.certificate, model.evidence
-    assert isinstance(evidence, BestFold)
-    rows = part_of(sample, certifying_part(model, sample)[0].rows)
+    assert isinstance(model.evidence, BestFold)
+    rows = sample.part(certifying_part(model, sample).rows)
     answers = answers_of(model.model, rows, model.cap)
-    price = answers.price()
-    terms = BoundOptions(main.delta, len(evidence.sizes) * price.choices)
-    parts = {name: slices_of(_segments(rows, name)) for name in columns}
-    vouched = [*main.assumptions, _DECLARED, *[_GROUPED] * (sample.unit == "group")]
-    digests = {"model_digest": main.model_digest, "data_digest": main.data_digest}
-    places = np.arange(rows.rows)
-    countable = np.isin(places, price.rows)
-    figures = _figures({name: len(own) for name, own in parts.items()}, by_column)
+    penalty = answers.penalty()
+    countable = np.isin(np.arange(rows.rows), penalty.rows)
+    options = BoundOptions(model.certificate.delta, len(model.evidence.sizes) * penalty.choices)
+    assumptions = [*model.certificate.assumptions, _DECLARED]
+    if sample.unit == "group":
+        assumptions.append(_GROUPED)
+    slices = {name: _segments(rows, name).renumbered() for name in columns}
+    n_claims = _n_claims({name: len(by.levels) for name, by in slices.items()}, by_column)
 
-    def issue(name: str, value: str) -> Certificate:
-        own = places[parts[name][value]]
-        found = answers.take(own[countable[own]]).evidence(terms)
-        subject = f"{found.subject} {_where(name, value)}".strip()
-        found = replace(
-            found,
-            subject=subject,
-            figures=figures[name],
-            scope=evidence.scope,
-            group_column=evidence.group_column,
-            distinct=evidence.distinct,
+    segments = {}
+    unnamed = {}
+    for name, by in slices.items():
+        certificates = certify_data(
+            [_CertifiedQuantity()],
+            Data((answers, countable), by=by),
+            options,
+            basis=basis_of(model, assumptions),
+            name_slice=partial(_where, name),
+            n_claims=n_claims[name],
         )
-        return found.issue(main.delta, vouched, **digests)
-
-    segments, unnamed = {}, {}
-    for name, own in parts.items():
-        named = set(map(str, own)) - (_rare(sample, name) if by_column else set())
-        segments[name] = {value: issue(name, value) for value in sorted(named, key=_in_order)}
-        unnamed[name] = len(own) - len(named)
+        rare = _rare(sample, name) if by_column else set()
+        named = sorted(set(by.levels) - rare, key=_in_order)
+        segments[name] = {value: certificates[value] for value in named}
+        unnamed[name] = len(by.levels) - len(named)
     return segments, unnamed
 
 
-def _figures(sizes: Mapping[str, int], by_column: bool) -> dict[str, int]:
+def _n_claims(sizes: Mapping[str, int], by_column: bool) -> dict[str, int]:
     """Return for each column the number by which delta is divided for one of its segments."""
     if by_column:
         return {name: len(sizes) * size for name, size in sizes.items()}
@@ -122,79 +129,117 @@ def _rare(sample: Sample, name: str) -> set[str]:
 
 
 def listed_bounds(segments: Segments) -> list[Certificate]:
-    return [certificate for own in segments.values() for certificate in own.values()]
+    return [certificate for by_value in segments.values() for certificate in by_value.values()]
 
 
 def check_segments(model: FittedTable) -> Iterator[Check]:
     """Check the stored bounds without data: their arithmetic, and that none was taken out."""
-    if not (found := listed_bounds(model.segments)):
+    bounds = listed_bounds(model.segments)
+    if not bounds:
         return
-    faults = [f"{c.subject}: {fault}" for c in found for fault in arithmetic_faults(c)]
+    faults = [f"{bound.subject}: {fault}" for bound in bounds for fault in arithmetic_faults(bound)]
+    if faults:
+        yield from (Check(False, fault) for fault in faults)
+    elif not _were_issued_together(model):
+        words = "the bounds by segment are not those that were issued together for the model"
+        yield Check(False, words)
+    elif not all(_is_paid_for(bound, model) for bound in bounds):
+        words = "the bounds by segment do not pay for the choice of a fold or a threshold"
+        yield Check(False, words)
+    else:
+        yield Check(True, f"the {len(bounds):,} bounds by segment follow from their counts")
+
+
+def _were_issued_together(model: FittedTable) -> bool:
+    """Tell whether each bound is for this model and its own segment, and pays for all the others.
+
+    The stored subject of its evidence is the only field that names a bound's segment.
+    """
     unnamed = model.state.unnamed_segments
-    sizes = {name: len(own) + max(unnamed.get(name, 0), 0) for name, own in model.segments.items()}
-    figures = _figures(sizes, by_column=bool(unnamed))
-    if not faults and not all(
-        _where(name, value) in c.subject
-        and (evidence_of(c).together, c.model_digest)
-        == (figures[name], model.certificate.model_digest)
-        for name, own in model.segments.items()
-        for value, c in own.items()
-    ):
-        faults.append("the bounds by segment are not those that were issued together for the model")
-    if not faults and not all(_is_paid_for(c, model) for c in found):
-        faults.append("the bounds by segment do not pay for the choice of a fold or a threshold")
-    yield from (Check(False, fault) for fault in faults)
-    if not faults:
-        yield Check(True, f"the {len(found):,} bounds by segment follow from their counts")
+    sizes = {
+        name: len(by_value) + max(unnamed.get(name, 0), 0)
+        for name, by_value in model.segments.items()
+    }
+    n_claims = _n_claims(sizes, by_column=bool(unnamed))
+    for name, by_value in model.segments.items():
+        for value, bound in by_value.items():
+            evidence = evidence_of(bound)
+            if not (
+                isinstance(evidence, Mean)
+                and evidence.subject.endswith(_where(name, value))
+                and evidence.together == n_claims[name]
+                and bound.model_digest == model.certificate.model_digest
+            ):
+                return False
+    return True
 
 
 def _is_paid_for(segment: Certificate, model: FittedTable) -> bool:
-    """A threshold is one of at least as many as there are units, or of a list; see `Price`."""
-    if not isinstance(evidence := model.evidence, BestFold):
+    """Tell whether a bound pays for the folds, and for a threshold: see `SelectionPenalty`."""
+    evidence = model.evidence
+    if not isinstance(evidence, BestFold):
         return False
-    searched = isinstance(evidence, GoalFold) and isinstance(evidence.kept, FixedSequence)
-    least = len(evidence.sizes) * (min(model.certificate.n, MOST_THRESHOLDS) if searched else 1)
-    return getattr(evidence_of(segment), "candidates", 0) >= least
+    least = len(evidence.sizes)
+    if isinstance(evidence, GoalFold) and isinstance(evidence.kept, FixedSequence):
+        least *= min(model.certificate.n, MOST_THRESHOLDS)
+    stated = evidence_of(segment)
+    return isinstance(stated, Mean) and stated.candidates >= least
 
 
 def recount_segments(model: FittedTable, X: Any, y: Any, groups: Any) -> Iterator[Check]:
+    """Bound each segment again from the data, and compare."""
     if not model.segments:
         return
-    if (sample := sample_of(model, X, y, groups)).digest() != model.certificate.data_digest:
+    sample = sample_of(model, X, y, groups)
+    if sample.digest() != model.certificate.data_digest:
         return  # which the model's own recount reports
     by_column = bool(model.state.unnamed_segments)
-    fresh = listed_bounds(certify_segments(model, sample, list(model.segments), by_column)[0])
+    segments, _ = certify_segments(model, sample, list(model.segments), by_column)
+    fresh = listed_bounds(segments)
     stated = listed_bounds(model.segments)
-    same = len(fresh) == len(stated) and all(
-        (a.subject, a.n, a.theorem, a.delta) == (b.subject, b.n, b.theorem, b.delta)
-        and math.isclose(a.worst, b.worst, rel_tol=1e-7)
-        and math.isclose(a.observed, b.observed, rel_tol=1e-7)
-        for a, b in zip(fresh, stated, strict=True)
-    )
+    same = len(fresh) == len(stated) and all(map(_agree, fresh, stated))
     yield Check(same, f"the counts by segment are {'as' if same else 'not as'} recorded")
 
 
+def _agree(fresh: Certificate, stated: Certificate) -> bool:
+    """Compare all of the evidence, but the tallies by their bound: a last bit varies by machine."""
+    counted_again = evidence_of(fresh)
+    recorded = evidence_of(stated)
+    return (
+        isinstance(counted_again, Mean)
+        and isinstance(recorded, Mean)
+        and replace(counted_again, tallies=recorded.tallies) == recorded
+        and (fresh.n, fresh.delta) == (stated.n, stated.delta)
+        and math.isclose(fresh.worst, stated.worst, rel_tol=1e-7)
+        and math.isclose(fresh.observed, stated.observed, rel_tol=1e-7)
+    )
+
+
 def segments_to_dict(segments: Segments) -> dict[str, dict[str, object]]:
-    return {name: {v: c.to_dict() for v, c in own.items()} for name, own in segments.items()}
+    return {
+        name: {value: bound.to_dict() for value, bound in by_value.items()}
+        for name, by_value in segments.items()
+    }
 
 
 def segments_from_dict(record: Mapping[str, Mapping[str, object]]) -> Segments:
     return {
-        name: {value: Certificate.from_dict(c) for value, c in dict(own).items()}
-        for name, own in dict(record).items()
+        name: {value: Certificate.from_dict(bound) for value, bound in dict(by_value).items()}
+        for name, by_value in dict(record).items()
     }
 
 
 def _segments(sample: Sample, name: str) -> Categories:
-    """The rows without a value are a segment too."""
-    if sample.table is None or (column := sample.table.columns.get(name)) is None:
+    """Return each row's segment. The rows without a value are a segment too."""
+    if sample.table is None or name not in sample.table.columns:
         raise InputError(f"the data lacks {quoted(name)}, which holds the segments")
-    column = column if isinstance(column, Categories) else frames.to_categories(column)
-    gap = _GAP + "*" * max(map(len, column.levels), default=0) * (_GAP in column.levels)
-    return Categories.of([*column.levels, gap])[column.codes]
+    column = sample.table.columns[name]
+    if not isinstance(column, Categories):
+        column = frames.to_categories(column)
+    return Categories.of([*column.levels, unused_name(_GAP, column.levels)])[column.codes]
 
 
-def _where(name: str, value: str) -> str:
+def _where(name: str, value: str | None) -> str:
     return f"where {quoted(name)} is {quoted(value)}"
 
 

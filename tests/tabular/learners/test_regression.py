@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from errbound.tabular.families import FAMILIES, families_for
-from errbound.tabular.fitting.mixing import refit_kernels
+from errbound.tabular.fitting.learner import refit_kernels
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Ladder
 from errbound.tabular.learners.logarithm import choose_transform

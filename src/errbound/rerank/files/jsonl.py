@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from errbound.data.candidates import LARGEST
-from errbound.data.named_rows import NamedRows
+from errbound.data.sparse_rows import NamedRows
 from errbound.rerank.files.reading import ListSource, ParsedLists, as_ints
 from errbound.wording import quoted
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from errbound.arrays import Floats
 from errbound.data.candidates import References
-from errbound.data.named_rows import NamedRows
+from errbound.data.sparse_rows import NamedRows
 from errbound.errors import InputError
 from errbound.rerank.files.reading import (
     ListOptions,

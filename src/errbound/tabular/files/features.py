@@ -1,37 +1,48 @@
-"""Reading a file for a fitted model, by its schema."""
+"""Applying a fitted model to a file: reading it by the schema, and writing the predictions.
 
+Both go a batch at a time, so that the file need not fit in memory.
+"""
+
+import json
+import warnings
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
+import numpy as np
+import polars as pl
 
+from errbound.arrays import Bools
 from errbound.data import frames
 from errbound.data.schema import ColumnSchema, FileLayout, Schema, SparseLayout
 from errbound.data.spelling import other_names
-from errbound.data.table import Table
-from errbound.errors import InputError
+from errbound.data.table import Table, empty_column
+from errbound.errors import InputError, Notice
 from errbound.io.encodings import Remembered
+from errbound.io.predictions import as_cell, as_cells, as_formula_safe, to_csv
 from errbound.io.tables.cells import Cells, ForModel
 from errbound.io.tables.columns import read_known, require_one_order
 from errbound.io.tables.opening import is_unnamed, open_table, read_whole
 from errbound.io.tables.options import AS_FOUND, ReadOptions
-from errbound.tabular.columns import blank
 from errbound.tabular.files import training
 from errbound.tabular.files.training import FileSource, Labelled
+from errbound.tabular.fitted import FittedClassifier, FittedTable
 from errbound.tabular.fold_model import FoldModel
-from errbound.wording import counted, listed
+from errbound.tabular.learners.sparse_encoding import Encoded
+from errbound.wording import counted, listed, quoted
 
 
 class Features:
-    """One file, open for one model. With `keep_empty`, a row of empty cells is a row."""
+    """Reads a file's rows as a model's features. With `keep_empty`, a row of empty cells counts."""
 
     def __init__(
         self,
         schema: Schema,
         model: FoldModel,
         path: Path,
-        form: ReadOptions = AS_FOUND,
+        read_options: ReadOptions = AS_FOUND,
         keep_empty: bool = False,
     ) -> None:
         if model.takes_raw:
@@ -40,14 +51,16 @@ class Features:
                 f"this model's {part} expects the Python objects that it was fitted to, which "
                 "a text file cannot give exactly; use errbound.load(path) in Python"
             )
-        self._encoder, self._file = model.core.encoder, schema.file or FileLayout()
+        self._schema = schema
+        self._file = schema.file or FileLayout()
+        self._encoder = model.core.encoder
         self._numeric = model.core.numeric
-        self._schema, first = schema, first_options(schema)
+        first = first_options(schema)
         names = () if schema.names == "none" else tuple(schema.features)
-        options: dict[str, Any] = form.declared() | {
-            "na": (*schema.na, *form.na),
-            "exact_labels": form.exact_labels or first.exact_labels,
-            "encoding": form.encoding or (first.encoding and Remembered(first.encoding)),
+        options: dict[str, Any] = read_options.declared() | {
+            "na": (*schema.na, *read_options.na),
+            "exact_labels": read_options.exact_labels or first.exact_labels,
+            "encoding": read_options.encoding or (first.encoding and Remembered(first.encoding)),
         }
         self.dataset = open_table(
             path, ForModel(**options, names=names, keep_empty=keep_empty), names
@@ -60,46 +73,56 @@ class Features:
 
     def find(self, name: str, purpose: str) -> str:
         """Look up a column. In a file with no header, it may go by its name in the first file."""
-        known, dataset = self._file.columns, self.dataset
+        known = self._file.columns
+        dataset = self.dataset
         if dataset.headless and name in known and len(known) == len(dataset.names):
             return dataset.names[known.index(name)]
         return dataset.require(name, purpose)
 
     def batches(self, kept: Sequence[str] = ()) -> Iterator[tuple[Any, Cells]]:
         """Yield the features of a few rows at a time, and cells among which are those `kept`."""
-        if (rows := self.dataset.sparse) and (wide := self._encoder.sparse):
+        rows = self.dataset.sparse
+        wide = self._encoder.sparse
+        if rows and wide:
             layout = self._sparse_layout()
             for entries in rows.entries():
                 matrix = rows.matrix(entries, layout.first, wide.width, layout.without)
                 yield matrix, rows.columns(entries, kept)
             return
         columns = self._columns(kept)
-        for cells in self.dataset.source(*self._wanted(columns, kept)):
+        wanted, plain_numbers = self._wanted(columns, kept)
+        for cells in self.dataset.source(wanted, plain_numbers):
             yield self._table(cells, columns), cells
 
     def labelled(self, target: str | None, group: str | None) -> Labelled:
         """Return all rows, with their labels and groups."""
-        dataset, schema = self.dataset, self._schema
-        if not (target := target or schema.target) and not dataset.target:
+        dataset = self.dataset
+        target = target or self._schema.target
+        if not target and not dataset.target:
             raise InputError("the model does not know its target's name; pass --target")
         if target and dataset.headless:
             target = self.find(target, "for the target")
         target = training.find_target(dataset, target)
-        if group := group or schema.group:
+        group = group or self._schema.group
+        if group:
             group = self.find(group, "for the groups")
         kept = [name for name in (target, group) if name]
-        if dataset.sparse and (wide := self._encoder.sparse):
+        wide = self._encoder.sparse
+        if dataset.sparse and wide:
             table, cells = training.read_matrix(dataset, self._sparse_layout(), wide.width, kept)
         else:
             columns = self._columns(kept)
             training.require_room(dataset, len(columns))
-            table = self._table(cells := read_whole(dataset, *self._wanted(columns, kept)), columns)
-        origin = FileSource(target, group, schema.file)
-        roles = training.read_roles(cells, target, group, self._numeric)
-        return Labelled(table, *roles, origin, self.guesses())
+            wanted, plain_numbers = self._wanted(columns, kept)
+            cells = read_whole(dataset, wanted, plain_numbers)
+            table = self._table(cells, columns)
+        labels, groups = training.read_target_and_groups(cells, target, group, self._numeric)
+        source = FileSource(target, group, self._schema.file)
+        return Labelled(table, labels, groups, source, self.guesses())
 
     def _sparse_layout(self) -> SparseLayout:
-        rows, layout = self.dataset.sparse, self._file.sparse
+        rows = self.dataset.sparse
+        layout = self._file.sparse
         assert rows is not None
         if layout is None:
             return SparseLayout(rows.first)
@@ -118,7 +141,8 @@ class Features:
     def _columns(self, roles: Sequence[str]) -> list[tuple[ColumnSchema, str | None]]:
         """Return each feature with its column in the file, or None if it is not to be read."""
         schema = self._schema
-        if wide := self._encoder.sparse:
+        wide = self._encoder.sparse
+        if wide:
             numbers = tuple(ColumnSchema(name, "quantity") for name in frames.unnamed(wide.width))
             schema = msgspec.structs.replace(schema, columns=numbers)
         pairs = zip(schema.columns, self._names(schema, roles), strict=True)
@@ -138,47 +162,54 @@ class Features:
         return wanted or self.dataset.names[:1], plain
 
     def _table(self, cells: Cells, columns: Sequence[tuple[ColumnSchema, str | None]]) -> Table:
-        table = Table(
-            {
-                known.name: read_known(cells, name, known) if name else blank(known, len(cells))
-                for known, name in columns
-            }
-        )
+        table = Table({})
+        for known, name in columns:
+            if name:
+                table.columns[known.name] = read_known(cells, name, known)
+            else:
+                table.columns[known.name] = empty_column(known.kind, len(cells))
         require_one_order(cells.reading)
-        return (
-            self._encoder.respelt(table)
-            if self._schema.verbatim and self._schema.columns
-            else table
-        )
+        if self._schema.verbatim and self._schema.columns:
+            return self._encoder.respelt(table)
+        return table
+
+    def _match(self, feature: str) -> str | None:
+        for spelling in (feature, *other_names(feature)):
+            name = self.dataset.find(spelling)
+            if name:
+                return name
+        return None
 
     def _names(self, schema: Schema, roles: Sequence[str]) -> Sequence[str | None]:
-        """A model that was fitted to a bare array takes the columns in their order."""
-        dataset, named = self.dataset, schema.names != "none"
+        """Return the file's name for each feature.
+
+        A model that was fitted to a bare array takes the columns in their order.
+        """
+        dataset = self.dataset
+        named = schema.names != "none"
         if dataset.headless and named and not schema.numbered:
             return self._by_position(schema, roles)
-        found = [
-            next(filter(None, map(dataset.find, [name, *other_names(name)])), None)
-            for name in schema.features
-        ]
+        matches = [self._match(name) for name in schema.features]
         if schema.numbered and (dataset.headless or dataset.sparse):
-            found = [None] * len(found)
-        pairs = zip(schema.columns, found, strict=True)
-        if not (absent := [known.name for known, name in pairs if not name and not known.empty]):
-            return found
-        if named and not (schema.numbered and not any(found)):
+            matches = [None] * len(matches)
+        pairs = zip(schema.columns, matches, strict=True)
+        absent = [known.name for known, name in pairs if not name and not known.empty]
+        if not absent:
+            return matches
+        if named and (any(matches) or not schema.numbered):
             if len(absent) == 1:
                 dataset.require(absent[0], "that the model needs")
             raise InputError(
                 f"{dataset.path} lacks the columns {listed(absent)}; the model needs them"
             )
         if dataset.sparse and not dataset.sparse.names:
-            return [str(dataset.sparse.first + place) for place in range(len(found))]
+            return [str(dataset.sparse.first + place) for place in range(len(matches))]
         names = [n for n in dataset.names if n not in (*roles, schema.target, schema.group)]
-        if len(names) < len(found):  # a column that is kept may be a feature too
+        if len(names) < len(matches):  # a column that is kept may be a feature too
             names = [n for n in dataset.names if n not in (schema.target, schema.group)]
-        if len(names) != len(found):
+        if len(names) != len(matches):
             raise InputError(
-                f"the model was fitted to {len(found)} columns without names, and {dataset.path} "
+                f"the model was fitted to {len(matches)} columns without names, and {dataset.path} "
                 f"has {len(names)}; give just those, in the same order"
             )
         return names
@@ -186,7 +217,8 @@ class Features:
     def _by_position(self, schema: Schema, roles: Sequence[str]) -> list[str]:
         dataset = self.dataset
         for names in (dataset.names, [name for name in dataset.names if name not in roles]):
-            if (places := schema.places(len(names))) is not None:
+            places = schema.places(len(names))
+            if places is not None:
                 if not all(map(is_unnamed, schema.features)):
                     dataset.reading.guess("took the columns in the order of the model's first file")
                 return [names[place] for place in places]
@@ -204,3 +236,85 @@ def first_options(schema: Schema) -> ReadOptions:
     except (msgspec.MsgspecError, InputError) as error:
         raise InputError(f"the model's note on its columns is damaged ({error}); refit") from None
     return options
+
+
+def write_predictions(
+    model: FittedTable,
+    features: Features,
+    file: BinaryIO,
+    keep: Sequence[str],
+    probabilities: bool,
+    raw: bool,
+) -> int:
+    """Write CSV, and return the number of rows. A fault in the first batch writes nothing."""
+    kept = list(dict.fromkeys(features.find(name, "for --keep") for name in keep))
+    names = _column_names(model, probabilities)
+    taken = [name for name in kept if name in names]
+    if taken:
+        raise InputError(f"--keep {quoted(taken[0])} would give two columns that name; rename it")
+    terminal = file.isatty()
+    header = [as_cell(name, raw, terminal) for name in (*kept, *names)]
+    new_rows = model.new_rows()
+    rows = 0
+    guarded: dict[str, None] = {}  # some of the texts that a spreadsheet would have run
+    for batch, cells in features.batches(kept):
+        x = model.encode(batch, new_rows)
+        if not len(x):
+            continue
+        columns = [*map(cells.text, kept), *_answers(model, x, probabilities)]
+        for place, column in enumerate(columns):
+            if column.dtype == pl.String:
+                columns[place] = as_cells(column, raw, terminal)
+                changed = column.filter(columns[place] != column).unique(maintain_order=True)
+                if not raw and len(guarded) < 100:
+                    guarded |= {t: None for t in changed[:100] if as_formula_safe(t) != t}
+        file.write(to_csv(dict(zip(header, columns, strict=True)), header=not rows))
+        rows += len(x)
+    if not rows:
+        file.write(to_csv({name: pl.Series(dtype=pl.String) for name in header}))
+    new_rows.announce()
+    if guarded:
+        texts = listed(list(guarded)[:6])
+        if len(guarded) > 6:
+            texts += " and others"
+        message = f"{texts} get a leading apostrophe to stay text; see --raw."
+        warnings.warn(message, Notice, stacklevel=2)
+    return rows
+
+
+def _column_names(model: FittedTable, probabilities: bool) -> list[str]:
+    if not isinstance(model, FittedClassifier):
+        if probabilities:
+            raise InputError("a regressor has intervals and no classes; drop --probabilities")
+        return ["prediction", "lower", "upper"]
+    names = ["prediction"]
+    if model.set_rule:
+        names.append("set")
+    if probabilities:
+        names += [f"probability_{label}" for label in model.state.texts]
+    return names
+
+
+def _answers(model: FittedTable, x: Encoded, probabilities: bool) -> list[pl.Series]:
+    """Return the columns that `_column_names` names."""
+    if not isinstance(model, FittedClassifier):
+        return [pl.Series(column) for column in model.model.intervals(x)]
+    predicted = model.model.predict(x)
+    # An abstention is an empty text, which is written in quotes, so that its line is never blank.
+    columns = [pl.Series([*predicted.levels, ""], dtype=pl.String).gather(predicted.codes)]
+    if model.set_rule:
+        sets = model.set_rule.sets(model.model.probabilities(x))
+        columns.append(_as_lists(sets, predicted.levels))
+    if probabilities:
+        shares = dict(zip(model.state.core.labels, model.model.probabilities(x).T, strict=True))
+        columns += [pl.Series(shares.get(label, np.zeros(len(x)))) for label in model.state.texts]
+    return columns
+
+
+def _as_lists(sets: Bools, labels: Sequence[str]) -> pl.Series:
+    """Write each set as a JSON list, which no label can be mistaken in."""
+    packed = np.packbits(sets, axis=1).copy(order="C")
+    keys = packed.view(f"V{packed.shape[1]}").ravel()
+    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+    texts = [json.dumps([*compress(labels, row)], ensure_ascii=False) for row in sets[first]]
+    return pl.Series(texts, dtype=pl.String).gather(kind)

@@ -10,21 +10,24 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from errbound.arrays import Floats
 from errbound.data.grouping import find_group, may_be_source
 from errbound.data.schema import FileLayout, Schema, SparseLayout, Type
 from errbound.data.sparse_rows import WIDEST_DENSE
 from errbound.data.table import Categories, Column, Table
+from errbound.data.target import FEW_CLASSES, is_continuous, too_many_classes
 from errbound.errors import InputError
 from errbound.io import limits
 from errbound.io.tables.cells import Cells, Reading, join
-from errbound.io.tables.columns import infer_column, read_column, schema_of
+from errbound.io.tables.columns import infer_column, present, read_column, schema_of
 from errbound.io.tables.dataset import Dataset
+from errbound.io.tables.dates import any_dates
+from errbound.io.tables.labels import merge_spellings, read_names, without_gaps
 from errbound.io.tables.libsvm import QUERY
+from errbound.io.tables.numbers import looks_numeric, parse_numbers
 from errbound.io.tables.opening import is_unnamed, open_table, read_whole
 from errbound.io.tables.options import AS_FOUND, ReadOptions
-from errbound.tabular.files.target import read_labels, read_target_column
-from errbound.tabular.files.times import read_times
-from errbound.tabular.fitting.sources import SHOWN_VALUES, Sources
+from errbound.tabular.fitting.independence import SHOWN_VALUES, Sources
 from errbound.wording import quoted
 
 
@@ -42,6 +45,13 @@ class Roles(NamedTuple):
     independent: bool = False
 
     @property
+    def named(self) -> list[str]:
+        """Every column that has a role."""
+        names = [self.target, self.group, *self.ignore, *self.categorical, *self.numeric]
+        names += [*self.text, self.time, *self.by]
+        return [name for name in names if name]
+
+    @property
     def unlearnt(self) -> list[str]:
         """The columns that are read for their times or segments alone."""
         named = dict.fromkeys(filter(None, (self.time, *self.by)))
@@ -56,12 +66,14 @@ class FileSource(NamedTuple):
     file: FileLayout | None
 
     def added_to(self, schema: Schema) -> Schema:
-        """A group that the fit found stays."""
+        """Return the schema with these fields. A group that the fit found stays."""
         group = self.group or schema.group
         return msgspec.structs.replace(schema, target=self.target, group=group, file=self.file)
 
 
 class Labelled(NamedTuple):
+    """The rows of a file, with their target and groups."""
+
     table: Any  # a Table, or a sparse matrix
     labels: Column  # classes, or numbers
     groups: Categories | None
@@ -72,57 +84,55 @@ class Labelled(NamedTuple):
 
 
 def read_to_fit(
-    path: Path, roles: Roles, form: ReadOptions = AS_FOUND, numeric: bool | None = False
+    path: Path, roles: Roles, read_options: ReadOptions = AS_FOUND, numeric: bool | None = False
 ) -> Labelled:
     """Read every column that has no other role as a feature, inferring its type.
 
     If `numeric` is None, the target's values decide whether it is.
     """
-    asked = [roles.target, roles.group, *roles.ignore, *roles.categorical, *roles.numeric]
-    asked += roles.text
-    asked += [roles.time, *roles.by]
-    dataset = open_table(path, form, [name for name in asked if name])
-    roles = _found(dataset, roles)
-    kept = [name for name in (roles.target, roles.group) if name]
-    aside = {
-        *kept,
-        *roles.ignore,
-        *([QUERY] if dataset.sparse and not dataset.sparse.names else []),
-    } - set(roles.unlearnt)
-    possible = _possible_sources(dataset, roles)
-    set_aside = [name for name in possible if name in aside]
+    dataset = open_table(path, read_options, roles.named)
+    roles = _resolve_names(dataset, roles)
+    target_and_group = [name for name in (roles.target, roles.group) if name]
+    not_features = {*target_and_group, *roles.ignore}
+    if dataset.sparse and not dataset.sparse.names:
+        not_features.add(QUERY)
+    not_features -= set(roles.unlearnt)
+    possible_sources = _possible_sources(dataset, roles)
+    other_sources = [name for name in possible_sources if name in not_features]
+
     table: Any
     columns: tuple[str, ...] = ()
-    if (wide := _sparse_layout(dataset, roles, aside)) is not None:
+    sparse_layout = _sparse_layout(dataset, roles, not_features)
+    if sparse_layout is not None:
         assert dataset.sparse is not None
-        width = dataset.sparse.width - wide.first
-        table, cells = read_matrix(dataset, wide, width, [*kept, *set_aside])
-        sources = _read_sources(cells, set_aside)
+        width = dataset.sparse.width - sparse_layout.first
+        wanted = [*target_and_group, *other_sources]
+        table, cells = read_matrix(dataset, sparse_layout, width, wanted)
+        sources = _read_sources(cells, other_sources)
     else:
-        features = [name for name in dataset.names if name not in aside]
+        features = [name for name in dataset.names if name not in not_features]
         require_room(dataset, len(features))
-        texts = {
-            *roles.categorical,
-            *roles.text,
-            *(n for n, k in dataset.reading.kinds.items() if k == "categorical"),
-        }
-        spelt = {*texts, *kept, *(name for name in possible if may_be_source(name, ()))}
-        numbers = [name for name in (*features, *set_aside) if name not in spelt]
-        cells = read_whole(dataset, [*dict.fromkeys([*kept, *features, *set_aside])], numbers)
-        sources = _read_sources(cells, possible)
+        as_text = {*roles.categorical, *roles.text, *target_and_group}
+        as_text.update(n for n, kind in dataset.reading.kinds.items() if kind == "categorical")
+        as_text.update(name for name in possible_sources if may_be_source(name, ()))
+        maybe_numbers = [name for name in (*features, *other_sources) if name not in as_text]
+        wanted = list(dict.fromkeys([*target_and_group, *features, *other_sources]))
+        cells = read_whole(dataset, wanted, maybe_numbers)
+        sources = _read_sources(cells, possible_sources)
         table = _features(cells, features, roles, dataset, sources)
         blank = {name for name in features if is_unnamed(name) and not cells.columns[name].count()}
         columns = tuple(name for name in dataset.names if name not in blank)
+
     if numeric is None and roles.target in (*roles.numeric, *roles.categorical):
         numeric = roles.target in roles.numeric
-    labels, groups = read_roles(cells, str(roles.target), roles.group, numeric)
-    layout = FileLayout(form.declared(), columns, dataset.reading.shown_mark, wide)
+    labels, groups = read_target_and_groups(cells, str(roles.target), roles.group, numeric)
+    layout = FileLayout(read_options.declared(), columns, dataset.reading.shown_mark, sparse_layout)
     source = FileSource(roles.target, roles.group, layout)
     return Labelled(table, labels, groups, source, dataset.reading.said(), roles, sources)
 
 
 def _possible_sources(dataset: Dataset, roles: Roles) -> list[str]:
-    """An ignored column still ties rows together, so it is among these."""
+    """Return the columns that may be the group. An ignored one still ties rows together."""
     if roles.group or roles.independent:
         return []
     barred = {roles.target, *roles.categorical}
@@ -133,18 +143,18 @@ def _read_sources(cells: Cells, names: Sequence[str]) -> Sources:
     """Read as --group does, but keep quiet about guesses, since most will not be the group."""
     reading = cells.reading
     quiet = replace(cells, reading=Reading(reading.path, reading.read_options, mark=reading.mark))
-    found = {}
+    sources = {}
     for name in names:
         column = cells.columns[name]
         values = []
         if column.dtype == pl.String:
             values = column.drop_nulls().head(SHOWN_VALUES).unique(maintain_order=True).to_list()
         if may_be_source(name, values):
-            found[name] = read_labels(quiet, name)
-    return Sources(found)
+            sources[name] = _read_labels(quiet, name)
+    return Sources(sources)
 
 
-def _found(dataset: Dataset, roles: Roles) -> Roles:
+def _resolve_names(dataset: Dataset, roles: Roles) -> Roles:
     """Return the roles with the columns' own names."""
     target = find_target(dataset, roles.target)
     group = roles.group and dataset.require(roles.group, "for the groups")
@@ -158,15 +168,17 @@ def _found(dataset: Dataset, roles: Roles) -> Roles:
         raise InputError(f"{quoted(target)} is the target, so it can have no other role")
     if time in (*categorical, *text):
         raise InputError(f"{quoted(time)} holds the times, so it cannot be read as words")
-    if both := set(categorical) & set(numeric):
+    both = set(categorical) & set(numeric)
+    if both:
         raise InputError(f"{quoted(min(both))} cannot be both --categorical and --numeric")
-    if both := set(text) & {*categorical, *numeric}:
+    both = set(text) & {*categorical, *numeric}
+    if both:
         raise InputError(f"{quoted(min(both))} cannot be both --text and of another type")
     return Roles(target, group, ignore, categorical, numeric, text, time, by, roles.independent)
 
 
 def find_target(dataset: Dataset, asked: str | None) -> str:
-    """LIBSVM gives its one label no name, so any word will do for it."""
+    """Return the target's name. LIBSVM gives its one label none, so any word will do for it."""
     nameless = dataset.sparse is not None and not dataset.sparse.names
     if dataset.target and (asked is None or (nameless and dataset.find(asked) is None)):
         dataset.reading.guess(f"the target is {quoted(dataset.target)} (--target)")
@@ -176,22 +188,24 @@ def find_target(dataset: Dataset, asked: str | None) -> str:
     return dataset.require(asked, "for the target")
 
 
-def read_roles(
+def read_target_and_groups(
     cells: Cells, target: str, group: str | None, numeric: bool | None
 ) -> tuple[Column, Categories | None]:
-    """Return the target and the groups."""
-    return read_target_column(cells, target, numeric), read_labels(cells, group) if group else None
+    labels = _read_target(cells, target, numeric)
+    groups = _read_labels(cells, group) if group else None
+    return labels, groups
 
 
 def _features(
     cells: Cells, names: Sequence[str], roles: Roles, dataset: Dataset, sources: Sources
 ) -> Table:
-    columns, types = dict[str, Column](), dict[str, Type]()
+    columns: dict[str, Column] = {}
+    types: dict[str, Type] = {}
     for name in names:
         if name in roles.text:
             columns[name], types[name] = read_column(cells, name, "text"), "text"
         elif name == roles.time and name not in roles.numeric:
-            columns[name], types[name] = read_times(cells, name)
+            columns[name], types[name] = _read_times(cells, name)
         elif name in roles.categorical or name in roles.numeric:
             types[name] = "numeric" if name in roles.numeric else "categorical"
             columns[name] = read_column(cells, name, types[name])
@@ -212,7 +226,10 @@ def _features(
 
 
 def _infer(cells: Cells, name: str, sources: Sources) -> tuple[Column, Type]:
-    """Identifiers may look like numbers with a stray word, or like dates in an unknown order."""
+    """Infer a column's type, but read as categories a group that fits none.
+
+    Identifiers may look like numbers with a stray word, or like dates in an unknown order.
+    """
     try:
         return infer_column(cells, name)
     except InputError:
@@ -235,7 +252,8 @@ def _sparse_layout(dataset: Dataset, roles: Roles, aside: Collection[str]) -> Sp
     rows = dataset.sparse
     if rows is None or rows.width - rows.first <= WIDEST_DENSE:
         return None
-    without = sorted({place for name in aside if (place := rows.place(name)) is not None})
+    places = {rows.place(name) for name in aside}
+    without = sorted(place for place in places if place is not None)
     if not (roles.categorical or roles.text) and set(rows.unlisted) <= set(without):
         return SparseLayout(rows.first, tuple(without), digest_of(rows.names))
     if not rows.names:
@@ -274,3 +292,54 @@ def require_room(dataset: Dataset, width: int) -> None:
                 f"{dataset.path} would fill {rows:,} rows by {width:,} columns, over the limit of "
                 f"{limits.FILLED_CELLS:,} cells; use fewer rows, or only numeric features"
             )
+
+
+def _read_target(cells: Cells, name: str, numeric: bool | None) -> Column:
+    """Read classes or numbers. If `numeric` is None, the values decide which."""
+    if numeric or (numeric is None and _looks_numeric(cells, name)):
+        return read_column(cells, name, "numeric")
+    return _read_labels(cells, name)
+
+
+def _read_labels(cells: Cells, name: str) -> Categories:
+    """Read labels or groups, which stay text even when they look like numbers."""
+    column = without_gaps(cells.reading, name, read_names(cells, name))
+    return merge_spellings(cells.reading, [name], [column])[0]
+
+
+def _looks_numeric(cells: Cells, name: str) -> bool:
+    texts = present(cells, name)
+    if texts.dtype != pl.String and not texts.dtype.is_numeric():
+        return False
+    parsed = parse_numbers(cells, name, texts)
+    values = parsed.values.drop_nulls()
+    words = int(parsed.words.sum())
+    distinct = np.unique(values.to_numpy())
+    if words:  # a stray word is named as a fault, unless these could be classes
+        return words < len(values) / 10 and too_many_classes(len(distinct), len(values) + words)
+    if is_continuous(distinct, len(values)):
+        return True
+    if len(distinct) > FEW_CLASSES:
+        cells.reading.guess(f"the numbers in {quoted(name)} are classes (--task regression)")
+    return False
+
+
+def _read_times(cells: Cells, name: str) -> tuple[Floats, Type]:
+    """Read the column that orders the rows in time. Every row must have a date or a number."""
+    texts = present(cells, name)
+    kind: Type = "date"
+    if any_dates(texts):
+        times = read_column(cells, name, kind)
+    else:
+        times, kind = infer_column(cells, name)
+    if isinstance(times, Categories):
+        kind = "numeric" if looks_numeric(str(texts.drop_nulls().first())) else "date"
+        times = read_column(cells, name, kind)
+    assert not isinstance(times, Categories)
+    gaps = np.isnan(times)
+    if gaps.any():
+        raise InputError(
+            f"{cells.place(name, int(gaps.argmax()))}: the time is missing; fill it in or drop the "
+            "row, since a row of unknown time could train or certify"
+        )
+    return times, kind

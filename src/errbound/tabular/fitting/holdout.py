@@ -27,13 +27,11 @@ from errbound.guarantee.graded import Histogram
 from errbound.guarantee.holdout import FoldModels, Subset, best_of_folds, lowest
 from errbound.guarantee.keys import shuffle_rows
 from errbound.guarantee.split import PLAN
+from errbound.tabular.fitted import Observed
 from errbound.tabular.fitting.in_time import period_fold
-from errbound.tabular.fitting.learner import FoldResult, learn
+from errbound.tabular.fitting.learner import Choice, FoldResult, learn
 from errbound.tabular.fitting.method import Method
-from errbound.tabular.fitting.preparation import Choice
 from errbound.tabular.fold_model import Core, FoldModel, codes_in
-from errbound.tabular.observed import Observed
-from errbound.tabular.roles import without
 from errbound.workers import Progress, local_jobs, one_thread
 
 T = TypeVar("T")
@@ -41,38 +39,46 @@ T = TypeVar("T")
 
 class Counts(NamedTuple):
     errors: FoldTally
-    by_class: Ints  # (2, classes): the rows that were found, and all the rows
+    by_class: Ints  # (2, classes): the rows that were predicted rightly, and all the rows
 
 
 class Assessed(NamedTuple):
+    """How one fold's model did on that fold. All but the counts are for a goal."""
+
     counts: Counts
     figures: Figures
-    trial: CalibrationData | None = None
+    calibration: CalibrationData | None = None
     outcome: Outcome | None = None
 
 
 def certify_by_folds(
     sample: Sample, method: Method, seed: int, progress: Progress | None
 ) -> Choice:
-    results, found, winner = fit_classifiers(sample, method, seed, progress)
-    model, goal = results[winner].model, method.goal
-    fields = fold_fields(sample, method, seed, [f.counts.errors for f in found])
-    pooled = map(tuple, np.sum([f.counts.by_class for f in found], axis=0).T.tolist())
-    observed = Observed(
-        dict(zip(sample.labels.levels, pooled, strict=True)),
-        tuple(f.figures for f in found if goal),
-    )
+    """Fit a classifier without each fold, and keep the best with the evidence of all."""
+    results, folds, winner = fit_classifiers(sample, method, seed, progress)
+    model = results[winner].model
+    goal = method.goal
+    fields = fold_fields(sample, method, seed, [fold.counts.errors for fold in folds])
     if goal is None:
         evidence = BestFold(**fields)
-    elif (outcome := found[winner].outcome) is None:
-        raise goal.shortfall([f.trial for f in found if f.trial], sample.units)
     else:
+        outcome = folds[winner].outcome
+        if outcome is None:
+            raise goal.shortfall(
+                [fold.calibration for fold in folds if fold.calibration], sample.units
+            )
         core = msgspec.structs.replace(model.core, decision=Decision(goal, outcome.rule))
         model = replace(model, core=core)
         if isinstance(goal, LeastLoss):
-            claims = [f.outcome.evidence.claim(method.delta) for f in found if f.outcome]
+            claims = [fold.outcome.evidence.claim(method.delta) for fold in folds if fold.outcome]
             fields["pooled"] = float(np.mean([claim.observed for claim in claims]))
         evidence = GoalFold(fold=winner, kept=outcome.evidence, **fields)
+
+    right, rows = np.sum([fold.counts.by_class for fold in folds], axis=0).tolist()
+    observed = Observed(
+        by_class=dict(zip(sample.labels.levels, zip(right, rows, strict=True), strict=True)),
+        by_fold=() if goal is None else tuple(fold.figures for fold in folds),
+    )
     rungs = [rung for result in results for rung in result.rungs]
     return Choice(model, rungs, evidence, any(result.trimmed for result in results), observed)
 
@@ -98,7 +104,7 @@ def fit_folds(
             lambda training, k: learn(training, k, int(seeds[k]), method, len(folds)),
             assess,
             pick,
-            training=without(sample, method.ignored),
+            training=sample.without(method.ignored),
             n_jobs=method.n_jobs,
             progress=progress,
         )
@@ -123,28 +129,31 @@ def fold_fields(
 def fit_classifiers(
     sample: Sample, method: Method, seed: int, progress: Progress | None = None
 ) -> FoldModels[FoldResult, Assessed]:
-    goal, folds = method.goal, len(method.sizes(sample.units))
+    """Return each fold's classifier, how it did, and the one to keep."""
+    goal = method.goal
+    options = BoundOptions(method.delta, len(method.sizes(sample.units)))
 
     def assess(result: FoldResult, held_out: Subset[Sample]) -> Assessed:
         if goal is None:
             return Assessed(count_errors(result.model, held_out, method.n_jobs), {})
         rows = score_rows(result.model, held_out, method.n_jobs)
-        trial = CalibrationData(
-            result.pilot, rows, BoundOptions(method.delta, folds), recomputed=True
-        )
-        outcome = goal.calibrate(trial)
-        said = outcome.rule.decide(rows.scores) if outcome else rows.scores.argmax(axis=1)
-        counts = _count(Categories(said, rows.classes), rows.truth, held_out.starts, sample.unit)
-        return Assessed(counts, goal.figures(outcome.rule, rows) if outcome else {}, trial, outcome)
+        calibration = CalibrationData(result.pilot, rows, options, recomputed=True)
+        outcome = goal.calibrate(calibration)
+        codes = outcome.rule.decide(rows.scores) if outcome else rows.scores.argmax(axis=1)
+        counts = _count(Categories(codes, rows.classes), rows.truth, held_out.starts, sample.unit)
+        figures = goal.figures(outcome.rule, rows) if outcome else {}
+        return Assessed(counts, figures, calibration, outcome)
 
-    def pick(found: list[Assessed]) -> int:
+    def pick(folds: list[Assessed]) -> int:
         if goal is None:
-            return lowest([f.counts.errors for f in found], method.delta)
-        regrets = [
-            goal.selection_score(f.outcome, f.figures, method.delta) if f.outcome else math.inf
-            for f in found
+            return lowest([fold.counts.errors for fold in folds], method.delta)
+        scores = [
+            goal.selection_score(fold.outcome, fold.figures, method.delta)
+            if fold.outcome
+            else math.inf
+            for fold in folds
         ]
-        return int(np.argmin(regrets))
+        return int(np.argmin(scores))
 
     return fit_folds(sample, method, seed, progress, assess, pick)
 
@@ -160,23 +169,25 @@ def guessing(sample: Sample, core: Core) -> float | None:
 def count_errors(
     model: FoldModel, held_out: Subset[Sample], n_jobs: int | None = None, plan: int = PLAN
 ) -> Counts:
-    """A label that the model never saw is an error, and so is an abstention."""
+    """Count a model's errors. A label that it never saw is one, and so is an abstention."""
     rows = held_out.rows()
-    guess = model.predict(model.encode(rows.X), local_jobs(n_jobs))
-    return _count(guess, rows.labels, held_out.starts, rows.unit, plan)
+    predicted = model.predict(model.encode(rows.X), local_jobs(n_jobs))
+    return _count(predicted, rows.labels, held_out.starts, rows.unit, plan)
 
 
 def score_rows(model: FoldModel, held_out: Subset[Sample], n_jobs: int | None = None) -> Scored:
-    rows, sizes = held_out.rows(), np.diff(held_out.starts)
+    """Return a model's probabilities on held-out rows, as a goal takes them."""
+    rows = held_out.rows()
+    sizes = np.diff(held_out.starts)
     scores = model.probabilities(model.encode(rows.X), local_jobs(n_jobs))
     groups = np.repeat(np.arange(len(sizes)), sizes) if rows.unit == "group" else None
     return Scored(scores, model.core.labels, rows.labels, groups)
 
 
 def _count(
-    guess: Categories, truth: Categories, starts: Ints, unit: str, plan: int = PLAN
+    predicted: Categories, truth: Categories, starts: Ints, unit: str, plan: int = PLAN
 ) -> Counts:
-    wrong = np.append(codes_in(truth.levels, guess.levels), -1)[guess.codes] != truth.codes
-    codes = (truth.codes[~wrong], truth.codes)
-    by_class = np.array([np.bincount(some, minlength=len(truth.levels)) for some in codes])
-    return Counts(fold_tally(wrong, starts, unit, plan), by_class)
+    wrong = np.append(codes_in(truth.levels, predicted.levels), -1)[predicted.codes] != truth.codes
+    right = np.bincount(truth.codes[~wrong], minlength=len(truth.levels))
+    rows = np.bincount(truth.codes, minlength=len(truth.levels))
+    return Counts(fold_tally(wrong, starts, unit, plan), np.array([right, rows]))

@@ -13,16 +13,17 @@ from errbound.guarantee.keys import shuffle_rows
 from errbound.guarantee.period import Cut, Period, cut_in_time
 from errbound.guarantee.split import Fold
 from errbound.tabular.answers import answers_of
-from errbound.tabular.fitting.drift import changes_with
+from errbound.tabular.fitted import Stretch
+from errbound.tabular.fitting.notices import changes_with
 from errbound.tabular.fold_model import FoldModel
-from errbound.tabular.observed import Stretch
-from errbound.tabular.roles import part_of
 from errbound.wording import counted, quoted
 
-_MOST_STRETCHES, _UNITS_IN_A_STRETCH = 6, 20
+_MOST_STRETCHES = 6
+_UNITS_IN_A_STRETCH = 20
 
 
 def last_period(sample: Sample, column: str, dated: bool) -> Period:
+    """Return the period of the latest units, which certify."""
     cut = _cut(sample, column)
     units = len(np.unique(sample.unit_of_row[cut.latest]))
     end = float(_times(sample, column).max()) if sample.unit == "group" else UNSET
@@ -30,22 +31,23 @@ def last_period(sample: Sample, column: str, dated: bool) -> Period:
 
 
 def period_fold(sample: Sample, period: Period, seed: int) -> Fold:
-    return _cut(sample, period.column).fold(lambda rows: shuffle_rows(part_of(sample, rows), seed))
+    return _cut(sample, period.column).fold(lambda rows: shuffle_rows(sample.part(rows), seed))
 
 
 def claimed(sample: Sample, period: Period | None) -> Sample:
     """Return the rows of the population that the claim is about, on which guessing is judged."""
-    return sample if period is None else part_of(sample, _cut(sample, period.column).latest)
+    return sample if period is None else sample.part(_cut(sample, period.column).latest)
 
 
 def period_notices(model: FoldModel, sample: Sample, period: Period) -> Iterator[str]:
     cut = _cut(sample, period.column)
-    if unused := sample.rows - len(cut.earlier) - len(cut.latest):
+    unused = sample.rows - len(cut.earlier) - len(cut.latest)
+    if unused:
         yield (
             f"Left out {counted(unused, 'row')} of the last period, whose groups began earlier. "
             "The claim is for new groups, on their rows up to the last time."
         )
-    rows = part_of(sample, cut.latest)
+    rows = sample.part(cut.latest)
     first = np.unique(rows.unit_of_row, return_index=True)[1]
     wrong = Categories(answers_of(model, rows).wrong[first].astype(np.int32), ("right", "wrong"))
     if changes_with(cut.began[first], wrong):
@@ -63,20 +65,20 @@ def period_notices(model: FoldModel, sample: Sample, period: Period) -> Iterator
 def stretches(model: FoldModel, sample: Sample, period: Period) -> tuple[Stretch, ...]:
     """Cut the last period into about equal parts, again keeping equal times together."""
     cut = _cut(sample, period.column)
-    rows = part_of(sample, cut.latest)
+    rows = sample.part(cut.latest)
     count = min(max(period.units // _UNITS_IN_A_STRETCH, 1), _MOST_STRETCHES)
     began = cut.began[np.unique(rows.unit_of_row, return_index=True)[1]]
     ends = np.quantile(began, np.arange(1, count) / count, method="inverted_cdf")
-    part, answers = np.searchsorted(ends, cut.began), answers_of(model, rows)
-    return tuple(
-        Stretch(
-            float(cut.began[own].min()),
-            float(cut.began[own].max()),
-            len(np.unique(rows.unit_of_row[own])),
-            answers.take(own).figures(),
-        )
-        for own in (np.flatnonzero(part == k) for k in np.unique(part))
-    )
+    stretch_of_row = np.searchsorted(ends, cut.began)
+    answers = answers_of(model, rows)
+    parts = []
+    for stretch in np.unique(stretch_of_row):
+        inside = np.flatnonzero(stretch_of_row == stretch)
+        times = cut.began[inside]
+        units = len(np.unique(rows.unit_of_row[inside]))
+        figures = answers.take(inside).figures()
+        parts.append(Stretch(float(times.min()), float(times.max()), units, figures))
+    return tuple(parts)
 
 
 def _cut(sample: Sample, column: str) -> Cut:
@@ -84,9 +86,10 @@ def _cut(sample: Sample, column: str) -> Cut:
 
 
 def _times(sample: Sample, column: str) -> Floats:
-    if sample.table is None or (times := sample.table.columns.get(column)) is None:
+    if sample.table is None or column not in sample.table.columns:
         raise InputError(f"the data lacks {quoted(column)}, which holds the times")
-    among = " among the labelled rows" * bool(sample.unlabelled)
+    times = sample.table.columns[column]
+    among = " among the labelled rows" if sample.unlabelled else ""
     gaps = times.codes < 0 if isinstance(times, Categories) else ~np.isfinite(times)
     if gaps.any():
         raise InputError(

@@ -27,21 +27,20 @@ from errbound.guarantee.period import Period
 from errbound.guarantee.split import LEAST_UNITS, fold_sizes
 from errbound.report.views import IntervalView
 from errbound.tabular.answers import capped_error
+from errbound.tabular.fitted import Observed
 from errbound.tabular.fitting.holdout import fit_folds, fold_fields
 from errbound.tabular.fitting.in_time import claimed
-from errbound.tabular.fitting.learner import FoldResult
+from errbound.tabular.fitting.learner import Choice, FoldResult
 from errbound.tabular.fitting.method import Method
-from errbound.tabular.fitting.preparation import Choice
 from errbound.tabular.fold_model import FoldModel
 from errbound.tabular.learners.regression import Regression
-from errbound.tabular.observed import Observed
 from errbound.wording import counted
 from errbound.workers import Progress, local_jobs
 
 _DIGITS = 10_000  # a share that too few rows can prove is rounded down to so many parts
 
 
-class Promise(NamedTuple):
+class IntervalTarget(NamedTuple):
     """What the user asks to have certified."""
 
     coverage: float
@@ -58,58 +57,66 @@ class Measured(NamedTuple):
 
 
 def certify_intervals(
-    sample: Sample, method: Method, seed: int, progress: Progress | None, promise: Promise
+    sample: Sample, method: Method, seed: int, progress: Progress | None, target: IntervalTarget
 ) -> Choice:
+    """Fit a regressor without each fold, size its intervals there, and keep the best."""
     sizes = method.sizes(sample.units)
-    terms = BoundOptions(method.delta, len(sizes))
-    promise = promise._replace(coverage=_provable(promise.coverage, min(sizes), terms))
+    options = BoundOptions(method.delta, len(sizes))
+    target = target._replace(coverage=_provable(target.coverage, min(sizes), options))
 
-    def pick(found: list[Measured]) -> int:
-        if promise.cap is None:
-            return int(np.argmin([one.figures["width"] for one in found]))
-        return int(np.argmin([one.evidence.claim(method.delta).upper for one in found]))
+    def pick(folds: list[Measured]) -> int:
+        if target.cap is None:
+            return int(np.argmin([fold.figures["width"] for fold in folds]))
+        return int(np.argmin([fold.evidence.claim(method.delta).upper for fold in folds]))
 
-    assess = partial(_calibrate, promise, terms, method.n_jobs)
-    results, found, winner = fit_folds(sample, method, seed, progress, assess, pick)
-    model, kept = results[winner].model, found[winner]
+    assess = partial(_calibrate, target, options, method.n_jobs)
+    results, folds, winner = fit_folds(sample, method, seed, progress, assess, pick)
+    model = results[winner].model
+    kept = folds[winner]
     assert isinstance(model.core.rule, Regression)
     rule = msgspec.structs.replace(model.core.rule, radius=kept.radius)
-    fields = fold_fields(sample, method, seed, [one.misses for one in found])
+    fields = fold_fields(sample, method, seed, [fold.misses for fold in folds])
+    if target.cap is not None:
+        errors = [fold.figures["capped_mae"] for fold in folds]
+        fields["pooled"] = float(np.average(errors, weights=sizes))
     return Choice(
         replace(model, core=msgspec.structs.replace(model.core, rule=rule)),
         [rung for result in results for rung in result.rungs],
         IntervalFold(fold=winner, kept=kept.evidence, measure=kept.evidence.measure, **fields),
         any(result.trimmed for result in results),
         Observed(
-            by_fold=tuple(one.figures for one in found),
-            guessing=guesses(claimed(sample, method.period)),
+            by_fold=tuple(fold.figures for fold in folds),
+            guessing=guessing_errors(claimed(sample, method.period)),
         ),
     )
 
 
 def _calibrate(
-    promise: Promise,
-    terms: BoundOptions,
+    target: IntervalTarget,
+    options: BoundOptions,
     n_jobs: int | None,
     result: FoldResult,
     held_out: Subset[Sample],
 ) -> Measured:
-    rows, model = held_out.rows(), result.model
-    estimates, groups = model.estimates(model.encode(rows.X), local_jobs(n_jobs)), _groups(rows)
-    nats = union_nats(terms.candidates)
+    """Find the least radius that provably covers, on the model's own fold."""
+    rows = held_out.rows()
+    estimates = result.model.estimates(result.model.encode(rows.X), local_jobs(n_jobs))
+    nats = union_nats(options.candidates)
     radii = estimates.clear_radii(rows.y)
-    cover = least_covering(radii, promise.coverage, terms.delta, nats=nats, groups=groups)
+    cover = least_covering(radii, target.coverage, options.delta, nats=nats, groups=rows.groups)
     if cover is None or math.isinf(cover.score):
         raise InputError(
             "no finite intervals can be proven to cover; look for a wild value of the target, or "
             "ask for a lower coverage"
         )
-    view = IntervalView(rows.y, estimates.prediction, *estimates.interval(cover.score))
-    return measure(view, cover.score, rows, held_out.starts, promise, terms)
+    lower, upper = estimates.interval(cover.score)
+    view = IntervalView(rows.y, estimates.prediction, lower, upper)
+    return measure(view, cover.score, rows, held_out.starts, target, options)
 
 
 def intervals_of(model: FoldModel, rows: Sample) -> IntervalView:
-    return IntervalView(rows.y, *model.intervals(model.encode(rows.X)))
+    prediction, lower, upper = model.intervals(model.encode(rows.X))
+    return IntervalView(rows.y, prediction, lower, upper)
 
 
 def measure(
@@ -117,11 +124,13 @@ def measure(
     radius: float,
     rows: Sample,
     starts: Ints,
-    promise: Promise,
-    terms: BoundOptions,
+    target: IntervalTarget,
+    options: BoundOptions,
 ) -> Measured:
     """Count on the answers themselves. Issuing and recounting both call this."""
-    missed, errors, groups = ~view.covered, np.abs(view.truth - view.prediction), _groups(rows)
+    missed = ~view.covered
+    errors = np.abs(view.truth - view.prediction)
+    groups = rows.groups
     weights = _weights(rows)
     figures = {
         "coverage": float(weights @ view.covered),
@@ -130,20 +139,21 @@ def measure(
         "rmse": _root_mean_square(errors, weights),
     }
     evidence: Mean | FixedSequence
-    if (cap := promise.cap) is None:
+    if target.cap is None:
         step = Step(radius, rate_of(missed, np.ones(len(missed), bool), groups))
         evidence = FixedSequence.passing(
-            [step], quantity="coverage", target=promise.coverage, candidates=terms.candidates
+            [step], quantity="coverage", target=target.coverage, candidates=options.candidates
         )
     else:
-        evidence = capped_error(errors, cap, groups, terms)
+        evidence = capped_error(errors, target.cap, groups, options)
         figures["capped_mae"] = evidence.tallies[0].mean()
     return Measured(radius, fold_tally(missed, starts, rows.unit), evidence, figures)
 
 
-def guesses(sample: Sample, cap: float = math.inf) -> dict[str, float]:
+def guessing_errors(sample: Sample, cap: float = math.inf) -> dict[str, float]:
     """Return the errors of always guessing: the median for "mae", and the mean for "rmse"."""
-    y, weights = sample.y, _weights(sample)
+    y = sample.y
+    weights = _weights(sample)
     median = np.quantile(y, 0.5, weights=weights, method="inverted_cdf")
     return {
         "mae": float(weights @ np.minimum(np.abs(y - median), cap)),
@@ -162,20 +172,19 @@ def shortfall(
     """Say how many rows or groups a coverage needs, if that is more than there are."""
     if period:
         least = units_to_cover(coverage, delta)
+        if period.units >= least:
+            return None
         return (
-            None
-            if period.units >= least
-            else (
-                f"too few {unit}s in the last period to prove a coverage of {coverage!r}: "
-                f"{period.units:,}, where {least:,} are needed"
-            )
+            f"too few {unit}s in the last period to prove a coverage of {coverage!r}: "
+            f"{period.units:,}, where {least:,} are needed"
         )
 
     def enough(total: int, count: int | None = folds) -> bool:
         sizes = fold_sizes(total, count)
         return min(sizes) >= units_to_cover(coverage, delta, nats=union_nats(len(sizes)))
 
-    if units >= (least := max(LEAST_UNITS, folds or 0)) and enough(units):
+    least = max(LEAST_UNITS, folds or 0)
+    if units >= least and enough(units):
         return None
     needed = bisect_left(range(2**62), True, max(units, least), key=enough)
     counts = range(2, min(folds or 0, units + 1)) if units >= LEAST_UNITS else ()
@@ -187,17 +196,13 @@ def shortfall(
     )
 
 
-def _provable(coverage: float, units: int, terms: BoundOptions) -> float:
+def _provable(coverage: float, units: int, options: BoundOptions) -> float:
     """Return the coverage, or less if so many units prove no more. No value decides it."""
-    nats = union_nats(terms.candidates)
-    if units >= units_to_cover(coverage, terms.delta, nats=nats):
+    nats = union_nats(options.candidates)
+    if units >= units_to_cover(coverage, options.delta, nats=nats):
         return coverage
-    most = math.exp((math.log(terms.delta) - nats) / units) - 1e-9
+    most = math.exp((math.log(options.delta) - nats) / units) - 1e-9
     return max(math.floor(most * _DIGITS), 1) / _DIGITS
-
-
-def _groups(rows: Sample) -> Ints | None:
-    return np.unique(rows.unit_of_row, return_inverse=True)[1] if rows.unit == "group" else None
 
 
 def _weights(rows: Sample) -> Floats:

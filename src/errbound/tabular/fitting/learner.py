@@ -1,92 +1,227 @@
-"""The whole learner on one fold's training rows, as tasks that may run side by side."""
+"""The whole learner on one fold's training rows, as tasks that may run side by side.
+
+`prepare` encodes the rows. Each family then fits a ladder of settings. By default the best rungs
+are mixed, and under a classical criterion one is picked.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+from msgspec import structs
+
 from errbound.compiled import plain
+from errbound.data.free_text import find_text
 from errbound.data.rungs import Rung
 from errbound.data.sample import Sample
+from errbound.data.sparse_rows import stays_sparse, to_sparse
+from errbound.data.table import Categories, Kinds, Table
 from errbound.goals.goal import Scored
+from errbound.guarantee.evidence.all_rows import AllRows
+from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.holdout import Subset
 from errbound.tabular.criteria import picking
-from errbound.tabular.families import FAMILIES, PathFitter
-from errbound.tabular.fitting import mixing
+from errbound.tabular.families import FAMILIES, FittedPath, PathFitter
+from errbound.tabular.fitted import Observed
 from errbound.tabular.fitting.method import Method
-from errbound.tabular.fitting.own_estimators import COST, RawRows, fit_estimator
-from errbound.tabular.fitting.pilot import pilot_scores
-from errbound.tabular.fitting.preparation import Prepared, prepare, without_rare_classes
-from errbound.tabular.fold_model import Core, FoldModel
+from errbound.tabular.fold_model import Core, FoldModel, codes_in
 from errbound.tabular.learners import boosting, forest, sparse_ridge
 from errbound.tabular.learners.classical.single import Single
-from errbound.tabular.learners.mixture import Mixture
-from errbound.tabular.learners.regression import Regression
-from errbound.tabular.learners.training_set import TrainingSet
+from errbound.tabular.learners.encoding import Encoder, fit_encoder, fit_forms, without_outliers
+from errbound.tabular.learners.kernel_machine import PlannedKernel
+from errbound.tabular.learners.ladder import Ladder
+from errbound.tabular.learners.logarithm import choose_transform
+from errbound.tabular.learners.mixture import Mixture, mix
+from errbound.tabular.learners.rarity import SHARED_BY, count_units
+from errbound.tabular.learners.regression import Regression, fit_regression
+from errbound.tabular.learners.sparse_encoding import Forms, fit_sparse_encoder
+from errbound.tabular.learners.text_scores import add_text_scores
+from errbound.tabular.learners.training_set import TrainingSet, units_of
+from errbound.tabular.user_steps import (
+    ESTIMATOR_COST,
+    RawRows,
+    fit_estimator,
+    fit_preprocessor,
+    tabulated,
+)
 from errbound.workers import Task, Work, one_thread
 
-_Ladder = tuple[str, PathFitter | None, int]  # its family, what fits it, and its cost
-
+_STRAY_SHARE = 0.02  # of the rows, that may be left out for being in rare classes
+_LEAST_OF_A_CLASS = 3  # units
 _SEARCHING = 0.8  # the share of a time limit that goes to the ladders
 # What cannot be cut, in seconds for each cell. Timing it could let other rows have a say.
 _ENCODING = 7e-7  # with the notices and the certificate
-_FIRST_RUNG, _FIRST_RUNG_ROWS = 2.5e-7, 30_000  # of one ladder, which reads no more rows for it
+_FIRST_RUNG = 2.5e-7  # of one ladder
+_FIRST_RUNG_ROWS = 30_000  # the most that a first rung reads
 # The ladders that a short limit keeps longest, since each does well alone.
 _SURE: list[PathFitter | None] = [sparse_ridge.fit_path, boosting.fit_path, forest.fit_path]
 
 
+class Choice(NamedTuple):
+    """The end of a search: the model that was kept, and the evidence for its certificate."""
+
+    model: FoldModel
+    rungs: list[Rung]
+    evidence: BestFold | AllRows
+    trimmed: bool  # by the time limit
+    observed: Observed = Observed()
+
+
+class Prepared(NamedTuple):
+    """Encoded training rows, and what was fitted to encode them."""
+
+    preprocessor: Any
+    kinds: Kinds
+    labels: tuple[str, ...]
+    encoder: Encoder
+    training_set: TrainingSet
+    rungs: tuple[Rung, ...] = ()  # that chose a numeric target's transform
+
+
 class FoldResult(NamedTuple):
+    """What the learner returns for one fold."""
+
     model: FoldModel
     rungs: list[Rung]
     trimmed: bool  # by the time limit
     pilot: Scored | None = None  # for a goal
 
 
+class _LadderToFit(NamedTuple):
+    family: str
+    fit_path: PathFitter | None = None  # None for a classical family
+    cost: int = 1
+
+
 def learn(
     training: Subset[Sample], fold: int, seed: int, method: Method, folds: int
 ) -> Work[FoldResult]:
     """Return a task for each ladder. The time limit is shared with the other `folds`."""
-    mixed = method.criterion == "auto"
     training = without_rare_classes(training, method)
     prepared = prepare(training, method, seed, fold)
     rows = prepared.training_set
-    ladders: list[_Ladder] = [(n, None, 1) for n in method.families]
-    if mixed:
-        ladders = [
-            (name, fit_path, cost)
-            for name in method.families
-            for fit_path, cost in FAMILIES[name].paths.items()
-            if fit_path is not sparse_ridge.fit_path or rows.sparse is not None
-        ]
-    left, wanted = max(method.seconds - _ENCODING * rows.x.size * folds, 0), len(ladders)
-    if mixed:
-        (whole,) = share_time(left, [1], folds, method.n_jobs)
-        ladders = _affordable(ladders, whole, _FIRST_RUNG * rows.x[:_FIRST_RUNG_ROWS].size)
-    seconds = share_time(left, [cost for *_, cost in ladders], folds, method.n_jobs)
-    own = _own_tasks(training, fold, prepared, method) if method.estimators else []
+
+    wanted = _ladders_for(method, rows)
+    ladders = wanted
+    seconds_left = max(method.seconds - _ENCODING * rows.x.size * folds, 0)
+    if method.criterion == "auto":
+        (for_this_fold,) = share_time(seconds_left, [1], folds, method.n_jobs)
+        ladders = _affordable(wanted, for_this_fold, _FIRST_RUNG * rows.x[:_FIRST_RUNG_ROWS].size)
+    limits = share_time(seconds_left, [ladder.cost for ladder in ladders], folds, method.n_jobs)
+
+    tasks = _estimator_tasks(training, fold, prepared, method)
+    n_estimators = len(tasks)
     method = method._replace(preprocessor=None, estimators=())  # which the families do not need
-    tasks = [
-        Task(_fit_ladder, (fold, family, fit_path, rows, method, limit), cost)
-        for (family, fit_path, cost), limit in zip(ladders, seconds, strict=True)
+    for ladder, limit in zip(ladders, limits, strict=True):
+        tasks.append(Task(_fit_ladder, (fold, ladder, rows, method, limit), ladder.cost))
+    trimmed = len(ladders) < len(wanted)
+    return Work(tasks, partial(_assemble, prepared, method, n_estimators, trimmed))
+
+
+def without_rare_classes(training: Subset[Sample], method: Method) -> Subset[Sample]:
+    """Leave out the classes that few units have, since a model of one would describe them.
+
+    Where many rows are in small classes, or a goal may be about one, only the smallest go.
+    """
+    sample = training.rows()
+    if sample.numbers is not None:
+        return training
+    codes = sample.labels.codes
+    sharing = count_units(codes, units_of(training.starts))[codes]
+    rare = sharing < SHARED_BY
+    if method.goal or rare.mean() > _STRAY_SHARE:
+        rare = sharing < _LEAST_OF_A_CLASS
+    if rare.all() or not rare.any():
+        return training
+    return training.only(~rare)
+
+
+def prepare(training: Subset[Sample], method: Method, seed: int, fold: int = 0) -> Prepared:
+    """Fit all that comes before a ladder to some training rows: classes, preprocessor, encoding."""
+    sample = training.rows()
+    units = units_of(training.starts)
+    allows_sparse = method.criterion == "auto"  # the classical families are dense
+    preprocessor = None
+    features = sample.X.for_model
+    if method.preprocessor is not None:
+        preprocessor, features = fit_preprocessor(
+            method.preprocessor, sample.X.raw, sample.y, allows_sparse
+        )
+    elif method.estimators and method.families and not stays_sparse(sample.X.raw):
+        features = tabulated(sample.X.raw)
+
+    labels: tuple[str, ...] = ()
+    y = sample.numbers
+    if y is None:
+        levels = sample.labels.levels
+        labels = tuple(sorted(levels[code] for code in np.unique(sample.labels.codes)))
+        y = codes_in(labels, levels)[sample.labels.codes]
+
+    if not method.families:  # so the rows need be no table
+        table = Table({})
+        encoder = Encoder((), (), sample.na, shared_by=SHARED_BY)
+        x = Forms(np.zeros((len(y), 0), np.float32))
+    elif isinstance(features, Table):
+        table = features
+        text = find_text(table.with_gaps(sample.na), method.text)
+        encoder, x = fit_forms(table, units, sample.na, text, allows_sparse)
+    else:
+        if sample.X.raw is not None:
+            features = to_sparse(features, sample.na)
+        wide = fit_sparse_encoder(features, units)
+        table, matrix = wide(features)
+        table = without_outliers(table.with_gaps(sample.na), units)
+        encoder = fit_encoder(table, units, sample.na, wide)
+        x = Forms(encoder(table), matrix)
+
+    training_set = TrainingSet(x.dense, y, training.starts, encoder.layout, seed, x.sparse)
+    rungs: tuple[Rung, ...] = ()
+    if sample.numbers is not None:
+        training_set, rungs = choose_transform(training_set, fold)
+    encoder, training_set = add_text_scores(encoder, training_set)
+    return Prepared(preprocessor, table.kinds, labels, encoder, training_set, rungs)
+
+
+def _ladders_for(method: Method, rows: TrainingSet) -> list[_LadderToFit]:
+    if method.criterion != "auto":
+        return [_LadderToFit(family) for family in method.families]
+    return [
+        _LadderToFit(family, fit_path, cost)
+        for family in method.families
+        for fit_path, cost in FAMILIES[family].paths.items()
+        if fit_path is not sparse_ridge.fit_path or rows.sparse is not None
     ]
-    return Work([*own, *tasks], partial(_assemble, prepared, method, len(own), len(tasks) < wanted))
 
 
-def _affordable(ladders: list[_Ladder], seconds: float, first_rung: float) -> list[_Ladder]:
+def _affordable(
+    ladders: list[_LadderToFit], seconds: float, first_rung: float
+) -> list[_LadderToFit]:
     """Keep one ladder, and as many more as have their first rungs paid by half of the time."""
-    ranked = sorted(ladders, key=lambda ladder: [*_SURE, ladder[1]].index(ladder[1]))
-    kept = [one for n, one in enumerate(ranked) if not n or (n + 1) * first_rung <= seconds / 2]
+
+    def rank(ladder: _LadderToFit) -> int:
+        return _SURE.index(ladder.fit_path) if ladder.fit_path in _SURE else len(_SURE)
+
+    kept = [
+        ladder
+        for count, ladder in enumerate(sorted(ladders, key=rank), 1)
+        if count == 1 or count * first_rung <= seconds / 2
+    ]
     return [ladder for ladder in ladders if ladder in kept]
 
 
-def _own_tasks(
+def _estimator_tasks(
     training: Subset[Sample], fold: int, prepared: Prepared, method: Method
 ) -> list[Task]:
-    sample, rows = training.rows(), prepared.training_set
+    if not method.estimators:
+        return []
+    sample = training.rows()
+    rows = prepared.training_set
     groups = rows.unit_of_row if method.grouped else None
-    raw = RawRows(sample.X, sample.y, groups, rows.transform or prepared.labels)
+    raw = RawRows(sample.X.raw, sample.y, groups, rows.transform or prepared.labels)
     return [
-        Task(fit_estimator, (fold, place, estimator, raw, rows), COST)
+        Task(fit_estimator, (fold, place, estimator, raw, rows), ESTIMATOR_COST)
         for place, estimator in enumerate(method.estimators)
     ]
 
@@ -100,42 +235,111 @@ def share_time(seconds: float, costs: Sequence[int], folds: int, n_jobs: int | N
 
 
 def _fit_ladder(
-    fold: int,
-    family: str,
-    fit_path: PathFitter | None,
-    rows: TrainingSet,
-    method: Method,
-    seconds: float,
-) -> mixing.FittedPath | picking.ScoredFamily:
+    fold: int, ladder: _LadderToFit, rows: TrainingSet, method: Method, seconds: float
+) -> FittedPath | picking.ScoredFamily:
     # Arrays that come from another process are read-only, and would be compiled for anew.
     rows = replace(rows, x=plain(rows.x), y=plain(rows.y), starts=plain(rows.starts))
     with one_thread():
-        if fit_path:
-            return mixing.fit_family(fold, family, fit_path, rows, seconds)
-        return picking.score_family(fold, family, method, picking.rows_of(rows), seconds=seconds)
+        if ladder.fit_path:
+            return _fit_family(fold, ladder.family, ladder.fit_path, rows, seconds)
+        encoded = picking.rows_of(rows)
+        return picking.score_family(fold, ladder.family, method, encoded, seconds=seconds)
 
 
 def _assemble(
-    fold: Prepared, method: Method, own: int, fewer: bool, paths: Sequence[Any]
+    prepared: Prepared, method: Method, n_estimators: int, trimmed: bool, paths: Sequence[Any]
 ) -> FoldResult:
-    """The first `own` paths are the user's estimators'. A time limit may have left `fewer`."""
+    """Make the fold's model from its fitted ladders. The user's estimators come first in them."""
+    rows = prepared.training_set
     rule: Mixture | Regression | Single | None
     if method.criterion == "auto":
-        rule, rungs = mixing.combine(paths, fold.training_set)
+        rule, rungs = _combine(paths, rows)
     else:
-        _, rule, rungs = picking.pick(paths, picking.rows_of(fold.training_set))
-    rule = rule or Mixture(fold.training_set.log_prior, ())
+        _, rule, rungs = picking.pick(paths, picking.rows_of(rows))
+    rule = rule or Mixture(rows.log_prior, ())
     pilot = None
     if method.goal and not isinstance(rule, Regression):
-        pilot = pilot_scores(rule, fold.labels, paths, fold.training_set, method.grouped)
+        pilot = _pilot_scores(rule, prepared.labels, paths, rows, method.grouped)
     if not isinstance(rule, Single):
         with one_thread():
-            rule = mixing.refit_kernels(rule, fold.training_set)
-    core = Core(tuple(fold.kinds.items()), fold.labels, fold.encoder, rule)
-    estimators = tuple(paths[k].estimator if k in core.supplied else None for k in range(own))
+            rule = _refit_kernels(rule, rows)
+    core = Core(tuple(prepared.kinds.items()), prepared.labels, prepared.encoder, rule)
+    estimators = tuple(
+        paths[place].estimator if place in core.supplied else None for place in range(n_estimators)
+    )
     return FoldResult(
-        FoldModel(fold.preprocessor, core, estimators),
-        [*fold.rungs, *rungs],
-        fewer or any(p.trimmed for p in paths),
+        FoldModel(prepared.preprocessor, core, estimators),
+        [*prepared.rungs, *rungs],
+        trimmed or any(path.trimmed for path in paths),
         pilot,
     )
+
+
+def _fit_family(
+    fold: int, family: str, fit_path: PathFitter, training_set: TrainingSet, seconds: float
+) -> FittedPath:
+    """Fit one of a family's ladders. If it fails, it is listed and puts nothing forward."""
+    if not training_set.varies or (
+        training_set.layout.width == 0 and fit_path is not sparse_ridge.fit_path
+    ):
+        return FittedPath([], [])
+    ladder = Ladder(fold, family, training_set, seconds)
+    try:
+        candidates = fit_path(training_set, ladder)
+        for candidate in candidates:
+            candidate.predictor.check(training_set.layout, training_set.outputs)
+    except Exception as error:
+        ladder.fail(FAMILIES[family].title, error)
+        candidates = []
+    return FittedPath(ladder.rungs, candidates, ladder.trimmed)
+
+
+def _refit_kernels(rule: Mixture | Regression, training_set: TrainingSet) -> Mixture | Regression:
+    """Give the kernels that were kept their centres."""
+    members: list[Any] = list(rule.members)
+    total = sum(member.weight for member in members)
+    for place, member in enumerate(members):
+        if isinstance(member.predictor, PlannedKernel):
+            members[place] = structs.replace(
+                member, predictor=member.predictor.refit(training_set, member.weight / total)
+            )
+    return structs.replace(rule, members=tuple(members))
+
+
+def _combine(
+    paths: Sequence[FittedPath], training_set: TrainingSet
+) -> tuple[Mixture | Regression, list[Rung]]:
+    """Return the mixture, and all the rungs with their shares in it."""
+    offered = [(path.rungs, candidate) for path in paths for candidate in path.candidates]
+    pool = fit_regression if training_set.regression else mix
+    mixture, weights = pool([candidate for _, candidate in offered], training_set)
+    for (rungs, candidate), weight in zip(offered, weights, strict=True):
+        if weight:
+            place = candidate.trial.place
+            rungs[place] = replace(rungs[place], weight=float(weight / weights.sum()))
+    return mixture, [rung for path in paths for rung in path.rungs]
+
+
+def _pilot_scores(
+    rule: Mixture | Single,
+    labels: tuple[str, ...],
+    paths: Sequence[Any],
+    rows: TrainingSet,
+    grouped: bool,
+) -> Scored:
+    """Return a rule's probabilities on its own training rows, from which a goal fixes its rule.
+
+    A mixture's are out of sample. A classical rung has none such, which only costs power.
+    """
+    first = rows.first_scored
+    if isinstance(rule, Mixture):
+        offered = (c for path in paths for c in path.candidates) if rule.members else ()
+        trials = {id(candidate.predictor): candidate.trial for candidate in offered}
+        member_scores = (trials[id(member.predictor)].scores for member in rule.members)
+        scores = rule.pool(member_scores, len(rows.y) - first)
+    else:
+        scores = rule.probabilities(rows.x[first:])
+    units = rows.unit_of_row
+    shares = np.bincount(rows.y, 1 / np.diff(rows.starts)[units]) / rows.units
+    groups = units[first:] - units[first] if grouped else None
+    return Scored(scores, labels, Categories(rows.y[first:], labels), groups, shares)

@@ -1,13 +1,15 @@
-"""From the user's options to a criterion and its families, or to the reason why not."""
+"""From the user's options to a criterion, its families and the columns with a role."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from errbound.bounds import checks
+from errbound.data.table import Table, find_columns
 from errbound.errors import InputError
 from errbound.goals.decision import AnyGoal
 from errbound.guarantee.period import Period
-from errbound.guarantee.split import fold_sizes
+from errbound.guarantee.split import MOST_FOLDS, fold_sizes
 from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.families import CLASSICAL, FAMILIES, families_for
 from errbound.wording import listed, quoted, suggestion
@@ -16,6 +18,8 @@ Names = str | Iterable[str] | None
 
 
 class Method(NamedTuple):
+    """All that a search needs to know, apart from the rows and the seed."""
+
     criterion: str  # "auto" for the default learner
     families: list[str]  # in the tables' order
     delta: float = 0.05
@@ -31,24 +35,65 @@ class Method(NamedTuple):
     ignored: tuple[str, ...] = ()  # columns that the learner is not given
     shuffle_seed: int | None = None  # if it is not the learners' seed
 
+    @property
+    def takes_raw(self) -> bool:
+        """Whether a preprocessor or the user's estimators are to get X as it was given."""
+        return self.preprocessor is not None or bool(self.estimators)
+
     def seed_to_shuffle(self, seed: int) -> int:
         return seed if self.shuffle_seed is None else self.shuffle_seed
 
     def sizes(self, units: int) -> list[int]:
+        """Return the number of units in each fold."""
         return [self.period.units] if self.period else fold_sizes(units, self.folds)
 
 
-def as_names(names: Names) -> list[str] | None:
+class Declared(NamedTuple):
+    """The columns of X that the options name, by their own names."""
+
+    time: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    finds_text: bool = True  # whether other columns may be recognised as text
+
+
+def find_declared(
+    table: Table | None, text: list[str | int] | bool, roles: Mapping[str, Any]
+) -> Declared:
+    """Look up the columns of `text`, and of `roles`: time, by, ignore and categorical."""
+    named = {role: find_columns(table, as_names(keys) or (), role) for role, keys in roles.items()}
+    asked = text if isinstance(text, list) else []
+    columns = list(table.read_as.values()) if table else []
+    texts = []
+    for place, column in enumerate(columns):
+        keys = {column.name, place, place - len(columns)}
+        if column.type == "text" or keys.intersection(asked):
+            texts.append(column.name)
+    return Declared(**named, text=tuple(texts), finds_text=text is not False)
+
+
+def read_folds(folds: Any) -> int | None:
+    return None if folds is None else checks.count("folds", folds, low=1, high=MOST_FOLDS)
+
+
+def as_names(names: Names | int) -> list[str] | None:
+    """Return an option that is one name or several as a list."""
     if names is None:
         return None
-    several = isinstance(names, Iterable) and not isinstance(names, str)
-    return [str(name) for name in names] if several else [str(names)]
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        return [str(name) for name in names]
+    return [str(names)]
 
 
-def _named(family: Names, exclude: Names) -> tuple[list[str] | None, list[str]]:
-    wanted, unwanted = as_names(family), as_names(exclude) or []
+def _read_families(family: Names, exclude: Names) -> tuple[list[str] | None, list[str]]:
+    """Return the families that are wanted, or None for all, and those that are not."""
+    wanted = as_names(family)
+    unwanted = as_names(exclude) or []
+    known = [*FAMILIES, *CLASSICAL]
     for name in (wanted or []) + unwanted:
-        if name not in (known := [*FAMILIES, *CLASSICAL]):
+        if name not in known:
             raise InputError(f"there is no family {quoted(name)}; {suggestion(name, known)}")
     return wanted, unwanted
 
@@ -63,9 +108,10 @@ def _kept(
 
 
 def regression_method(family: Names, exclude: Names, optional: bool = False) -> Method:
-    wanted, unwanted = _named(family, exclude)
+    wanted, unwanted = _read_families(family, exclude)
     offered = families_for("regression")
-    if others := [name for name in wanted or () if name not in offered]:
+    others = [name for name in wanted or () if name not in offered]
+    if others:
         raise InputError(
             f"the family {quoted(others[0])} predicts classes; for a numeric target choose among "
             f"{listed(offered)}"
@@ -76,39 +122,44 @@ def regression_method(family: Names, exclude: Names, optional: bool = False) -> 
 def choose_method(
     criterion: str, family: Names, exclude: Names, all_rows: bool, optional: bool = False
 ) -> Method:
-    """The families are `optional` beside the user's own estimators."""
-    wanted, unwanted = _named(family, exclude)
-    if criterion not in (known := ["auto", *CRITERIA]):
+    """Return a classifier's method. The families are `optional` beside the user's estimators."""
+    wanted, unwanted = _read_families(family, exclude)
+    known = ["auto", *CRITERIA]
+    if criterion not in known:
         raise InputError(
             f"there is no criterion {quoted(criterion)}; {suggestion(str(criterion), known)}"
         )
-    if "kernel" in unwanted:  # the usual reason is that they hold rows, as these do
+    if "kernel" in unwanted:  # these are kernels too
         unwanted += ["polynomial", "rbf"]
-    pairs = {name: c.certifies if all_rows else c.families for name, c in CRITERIA.items()}
-    if all_rows and criterion != "auto" and not pairs[criterion]:
+    families_of = {name: c.certifies if all_rows else c.families for name, c in CRITERIA.items()}
+    where = " on all rows" if all_rows else ""
+    if all_rows and criterion != "auto" and not families_of[criterion]:
         raise InputError(
             f"{criterion} is a score and no bound, so it cannot certify on all rows; the criteria "
-            f"that can are {listed(name for name in pairs if pairs[name])}"
+            f"that can are {listed(name for name in families_of if families_of[name])}"
         )
     if criterion == "auto":
-        pairs |= {} if all_rows else {"auto": families_for("classification")}
+        if not all_rows:
+            families_of["auto"] = families_for("classification")
         order = ("occam", "margin", "vc") if all_rows else ("auto", "prequential")
-        if not (fitting := [c for c in order if set(wanted or ()) <= set(pairs[c])]):
-            groups = "; or ".join(listed(pairs[c]) for c in order)
-            where = " on all rows" if all_rows else ""
+        suitable = [name for name in order if set(wanted or ()) <= set(families_of[name])]
+        if not suitable:
+            choices = "; or ".join(listed(families_of[name]) for name in order)
             raise InputError(
-                f"no criterion takes {listed(wanted or ())}{where}; choose among {groups}"
+                f"no criterion takes {listed(wanted or ())}{where}; choose among {choices}"
             )
-        criterion = fitting[0]
+        criterion = suitable[0]
     for name in wanted or ():
-        if name not in pairs[criterion]:
-            others = [c for c in pairs if name in pairs[c]] or ["auto"] * (not all_rows)
+        if name not in families_of[criterion]:
+            others = [other for other in families_of if name in families_of[other]]
+            if not others and not all_rows:
+                others = ["auto"]
+            instead = f", and {quoted(name)} takes {listed(others)}" if others else ""
             raise InputError(
                 f"the criterion {quoted(criterion)} does not go with the family {quoted(name)}"
-                f"{' on all rows' if all_rows else ''}; it takes {listed(pairs[criterion])}"
-                + (f", and {quoted(name)} takes {listed(others)}" if others else "")
+                f"{where}; it takes {listed(families_of[criterion])}{instead}"
             )
-    return Method(criterion, _kept(pairs[criterion], wanted, unwanted, optional))
+    return Method(criterion, _kept(families_of[criterion], wanted, unwanted, optional))
 
 
 def require_compatible(method: Method) -> None:

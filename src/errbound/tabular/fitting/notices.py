@@ -13,38 +13,46 @@ from errbound.data.free_text import find_text
 from errbound.data.grouping import find_identifiers
 from errbound.data.sample import Sample
 from errbound.data.table import Categories, Column, Table
-from errbound.tabular.fitting.drift import drift_notices
+from errbound.tabular.learners.rarity import SHARED_BY, count_units
 from errbound.wording import counted, listed, quoted
 
-LEAST_NAMED = 5  # the units that must share a value for a notice or a segment to name it
+LEAST_NAMED = SHARED_BY  # the units that must share a value for a notice or a segment to name it
 _EXAMINED = 20_000  # rows, evenly spaced, for the tests on single columns
 _LEAST_ROWS = 30
-_RARE_ROWS, _RARE_SHARE = 10, 0.001
+_RARE_ROWS = 10
+_RARE_SHARE = 0.001
+_FALSE_ALARMS = 1e-5  # the chance of a false alarm on rows that do not drift, about
+_MIXED = "The certificate is for all these times mixed, and later rows may differ."
 
 
 def find_notices(sample: Sample, ignored: Sequence[str] = (), in_time: bool = False) -> list[str]:
-    notices = [
-        *_unlabelled(sample),
-        *(_rare_classes(sample) if sample.numbers is None else ()),
-    ]
+    """Return the notices on a sample. With `in_time`, drift is expected and goes unmentioned."""
+    notices = list(_unlabelled(sample))
+    if sample.numbers is None:
+        notices += _rare_classes(sample)
     if sample.rows < _LEAST_ROWS:
         return notices
-    table = sample.table or Table({})
     rows = _spaced(np.arange(sample.rows))
-    few, y = table.take(rows), sample.target[rows]
-    dates = [name for name, known in table.read_as.items() if known.type == "date"]
-    texts = find_text(few, True) if few.columns else []
-    declared = [name for name, known in table.read_as.items() if known.declared]
-    keys = find_identifiers(few) if few.columns else []
-    keys = [name for name in keys if name not in (*ignored, *dates, *declared)]
-    others = Table({n: column for n, column in few.columns.items() if n not in {*texts, *ignored}})
-    first = np.sort(np.unique(sample.unit_of_row, return_index=True)[1])
-    return [
-        *notices,
-        *_identifiers(others, keys),
-        *_giveaways(others, y.codes if isinstance(y, Categories) else _fifths(y)),
-        *(() if in_time else drift_notices(sample, _spaced(first))),
-    ]
+    table = (sample.table or Table({})).take(rows)
+    if table.columns:
+        passed_over = {*find_text(table, True), *ignored}
+        others = Table({n: column for n, column in table.columns.items() if n not in passed_over})
+        notices += _identifiers(others, _undeclared_identifiers(table, ignored))
+        target = sample.target[rows]
+        classes = target.codes if isinstance(target, Categories) else _fifths(target)
+        notices += _giveaways(others, classes)
+    if not in_time:
+        first_of_unit = np.sort(np.unique(sample.unit_of_row, return_index=True)[1])
+        notices += _drift_notices(sample, _spaced(first_of_unit))
+    return notices
+
+
+def _undeclared_identifiers(table: Table, ignored: Sequence[str]) -> list[str]:
+    explained = set(ignored)
+    for name, known in table.read_as.items():
+        if known.type == "date" or known.declared:
+            explained.add(name)
+    return [name for name in find_identifiers(table) if name not in explained]
 
 
 def _spaced(rows: Ints) -> Ints:
@@ -58,7 +66,7 @@ def _ranks(column: Column) -> Ints:
 
 
 def _fifths(numbers: Floats) -> Ints:
-    """A column that gives away which fifth a number is in all but gives away the number."""
+    """Return the fifth that each number is in, which stands in for its class."""
     return np.searchsorted(np.quantile(numbers, [0.2, 0.4, 0.6, 0.8]), numbers)
 
 
@@ -72,9 +80,7 @@ def _unlabelled(sample: Sample) -> Iterator[str]:
 
 def units_with(column: Categories, sample: Sample) -> Ints:
     """Count the units that have each level. No value may be missing."""
-    levels = len(column.levels)
-    pairs = np.unique(sample.unit_of_row.astype(np.int64) * levels + column.codes)
-    return np.bincount(pairs % levels, minlength=levels)
+    return count_units(column.codes, sample.unit_of_row, len(column.levels))
 
 
 def class_names(sample: Sample, classes: Sequence[str]) -> str:
@@ -126,7 +132,8 @@ def _giveaways(table: Table, y: Ints) -> Iterator[str]:
     by_chance = 1 - np.sum((np.bincount(y) / len(y)) ** 2)
     if by_chance * len(y) < 10:
         return
-    shuffle, leaks = np.random.default_rng(0).permutation(len(y)), []
+    shuffle = np.random.default_rng(0).permutation(len(y))
+    leaks = []
     for name, column in table.columns.items():
         ranks = _ranks(column)[shuffle]
         order = np.argsort(ranks, kind="stable")
@@ -144,3 +151,82 @@ def _giveaways(table: Table, y: Ints) -> Iterator[str]:
             f"A single column gives the label away: {listed(leaks)}. If it is not known when a "
             "prediction is needed, the certificate does not describe real use: leave it out."
         )
+
+
+def _drift_notices(sample: Sample, rows: Ints) -> Iterator[str]:
+    """Test whether the label or a column depends on each date in turn, and else on the position.
+
+    `rows` are of different units, and in their order.
+    """
+    table = (sample.table or Table({})).take(rows)
+    target = sample.target[rows]
+    dates = [name for name, known in table.read_as.items() if known.type == "date"]
+    level = _FALSE_ALARMS / (len(dates) + 1)
+    others = {name: column for name, column in table.columns.items() if name not in dates}
+    for name in dates:
+        times = table.columns[name]
+        assert not isinstance(times, Categories)
+        moving = _moving(times, target, others, level)
+        if moving:
+            yield (
+                f"The rows drift with {quoted(name)}: see {moving}. {_MIXED} If that is when a row "
+                f"arose, certify on the latest rows with --time {quoted(name)} (in Python, time=)."
+            )
+            return
+    moving = _moving(np.arange(len(rows), dtype=float), target, table.columns, level)
+    if moving:
+        yield (
+            f"The rows drift with their order: see {moving}. If the order is time, later rows are "
+            "not covered: certify on the latest with --time and a column of dates or row numbers "
+            "(in Python, time=). If the file was only sorted, pick the seed at random."
+        )
+
+
+def changes_with(times: Floats, outcomes: Column) -> bool:
+    """Test one outcome for each unit against its time."""
+    return bool(_moving(times, outcomes, {}, _FALSE_ALARMS))
+
+
+def _moving(times: Floats, target: Column, columns: dict[str, Column], level: float) -> str:
+    """Name what changes with the times: the label, some columns, or nothing."""
+    rows = np.flatnonzero(np.isfinite(times))
+    if len(rows) < _LEAST_ROWS:
+        return ""
+    blocks = _bands(times[rows], 5 if len(rows) >= 200 else 2)
+    names = [n for n, c in columns.items() if _p_value(c[rows], blocks) < level / 2 / len(columns)]
+    moving = []
+    if _p_value(target[rows], blocks) < level / 2:
+        moving.append("the label")
+    if names:
+        moving.append(listed(names, 3))
+    return " and ".join(moving)
+
+
+def _bands(values: Floats, count: int) -> Ints:
+    """Cut into about equal bands, with equal values kept together. Missing is one value."""
+    _, ranks, counts = np.unique(values, return_inverse=True, return_counts=True)
+    bands = ((np.cumsum(counts) - counts / 2) * count / len(values)).astype(int)
+    return np.asarray(np.unique(bands, return_inverse=True)[1][ranks])
+
+
+def _p_value(column: Column, blocks: Ints) -> float:
+    """Return the chi-squared p-value of the column's values against a few blocks of rows."""
+    from scipy import special
+
+    rows = len(column)
+    sizes = np.bincount(blocks)
+    if isinstance(column, Categories):
+        kinds = column.codes + 1
+    else:
+        kinds = _bands(column, 4 if rows >= 160 else 2)
+    least = 5 * rows // sizes.min()  # the test needs cells that are not too small
+    common = np.bincount(kinds) >= least
+    kinds = np.where(common, np.cumsum(common), 0)[kinds]
+    cells = np.bincount(kinds * len(sizes) + blocks, minlength=(kinds.max() + 1) * len(sizes))
+    seen = cells.reshape(-1, len(sizes))
+    seen = seen[seen.sum(axis=1) >= least]
+    if min(seen.shape) < 2:
+        return 1.0
+    expected = np.maximum(np.outer(seen.sum(axis=1), seen.sum(axis=0)) / seen.sum(), 1e-9)
+    statistic = np.sum((seen - expected) ** 2 / expected)
+    return float(special.chdtrc((len(seen) - 1) * (len(sizes) - 1), statistic))

@@ -9,10 +9,9 @@ from errbound.guarantee.evidence.all_rows import AllRows
 from errbound.guarantee.holdout import Subset
 from errbound.guarantee.keys import shuffle_rows
 from errbound.tabular.criteria import picking
-from errbound.tabular.fitting.learner import share_time
+from errbound.tabular.fitting.learner import Choice, prepare, share_time, without_rare_classes
 from errbound.tabular.fitting.method import Method
-from errbound.tabular.fitting.preparation import Choice, prepare, without_rare_classes
-from errbound.tabular.fold_model import Core, FoldModel, codes_in, encode
+from errbound.tabular.fold_model import Core, FoldModel, codes_in, features_of
 from errbound.tabular.learners.classical.rows import EncodedRows
 from errbound.tabular.learners.encoding import Encoder
 from errbound.workers import Progress, Task, Work, one_thread, run_all
@@ -24,25 +23,22 @@ def certify_on_all_rows(
     """Fix the plans on a pilot slice, and search them on all the other units."""
     centred = method.criterion == "margin" and method.families != ["stumps"]
     shuffle = shuffle_rows(sample, method.seed_to_shuffle(seed))
-    first, counted = (Subset(sample, part) for part in shuffle.pilot(centred))
+    split = shuffle.pilot(centred)
+    pilot_rows = without_rare_classes(Subset(sample, split.training), method)
+    counted = Subset(sample, split.certifying)
     with one_thread():
-        pilot = prepare(without_rare_classes(first, method), method, seed)
+        pilot = prepare(pilot_rows, method, seed)
         rows = counted_rows(counted, pilot.preprocessor, pilot.kinds, pilot.encoder, pilot.labels)
+        prior = picking.rows_of(pilot.training_set)
         seconds = share_time(method.seconds, [1] * len(method.families), 1, method.n_jobs)[0]
-        shared = (
-            method._replace(preprocessor=None),
-            rows,
-            picking.rows_of(pilot.training_set),
-            seconds,
-        )
-        tasks = [Task(_score, (family, *shared)) for family in method.families]
+        method = method._replace(preprocessor=None)  # which the families do not need
+        tasks = [Task(_score, (name, method, rows, prior, seconds)) for name in method.families]
         [scored] = run_all([Work(tasks, list)], method.n_jobs, progress)
         best, single, rungs = picking.pick(scored, rows)
     if best is None or single is None or best.terms is None:
-        why = next(
-            (rung.failure for rung in rungs if rung.failure), "the pilot slice has one class"
-        )
-        raise InputError(f"no family could be fitted ({why}); try another family or criterion")
+        failures = [rung.failure for rung in rungs if rung.failure]
+        cause = failures[0] if failures else "the pilot slice has one class"
+        raise InputError(f"no family could be fitted ({cause}); try another family or criterion")
     evidence = AllRows(
         seed=method.seed_to_shuffle(seed),
         unit=sample.unit,
@@ -53,9 +49,8 @@ def certify_on_all_rows(
         terms=best.terms,
     )
     core = Core(tuple(pilot.kinds.items()), pilot.labels, pilot.encoder, single)
-    return Choice(
-        FoldModel(pilot.preprocessor, core), rungs, evidence, any(s.trimmed for s in scored)
-    )
+    trimmed = any(family.trimmed for family in scored)
+    return Choice(FoldModel(pilot.preprocessor, core), rungs, evidence, trimmed)
 
 
 def _score(
@@ -74,6 +69,6 @@ def counted_rows(
 ) -> EncodedRows:
     """Encode the counted rows by what the pilot slice fixed."""
     sample = counted.rows()
-    x = encode(sample.X, preprocessor, kinds, encoder)
+    x = encoder(features_of(sample.X, preprocessor, kinds, encoder))
     y = codes_in(labels, sample.labels.levels)[sample.labels.codes]
     return EncodedRows(x, y, counted.starts, encoder.layout, len(labels))

@@ -16,7 +16,7 @@ from errbound.report.classes import class_section
 from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.fitted import FittedClassifier
 from errbound.tabular.reporting import shared
-from errbound.tabular.reporting.insight import estimated_sections
+from errbound.tabular.reporting.diagnostics import estimated_sections
 from errbound.tabular.reporting.readable import describe_model, is_constant
 from errbound.tabular.segments import listed_bounds
 from errbound.tabular.verifying.certifying_rows import certifying_rows

@@ -52,7 +52,8 @@ def _level(encoder: Encoder, category: int, code: int) -> str:
 
 def _question(encoder: Encoder, grid: Grid, feature: int, places: tuple[int, ...]) -> str:
     if feature < grid.numeric:
-        number, edge = encoder.numbers[feature], grid.edges[feature][places[0]]
+        number = encoder.numbers[feature]
+        edge = grid.edges[feature][places[0]]
         return f"{number.column} > {_threshold(number, edge)}"
     category = feature - grid.numeric
     part = encoder.categories[category]
@@ -79,7 +80,8 @@ def _gaps(encoder: Encoder, features: Iterable[int]) -> list[str]:
 
 def _score(number: Number, mean: float, spread: float, note: str) -> str:
     """Define a column's standard score, given in the encoder's units."""
-    centre, scale = number.median + number.spread * mean, number.spread * spread
+    centre = number.median + number.spread * mean
+    scale = number.spread * spread
     digits = 6 + int(max(0, math.log10(abs(centre) / scale)) if centre and scale else 0)
     shift = f"{'-' if centre >= 0 else '+'} {abs(centre):.{min(digits, 17)}g}"
     return f"z({number.column}) = ({number.column} {shift}) / {scale:.6g}, {note}"
@@ -100,7 +102,8 @@ def _tree(tree: DecisionTree, core: Core) -> list[str]:
             else:
                 lines.append(f"always {outcome}")
         else:
-            depth += bool(lines) and not otherwise
+            if lines and not otherwise:
+                depth += 1
             question = _question(core.encoder, tree.basis, node.feature, node.places)
             lines.append(f"{'  ' * depth}{'elif' if otherwise else 'if'} {question}:")
             waiting += [(depth, True), (depth, False)]
@@ -108,15 +111,16 @@ def _tree(tree: DecisionTree, core: Core) -> list[str]:
 
 
 def _sum(model: Additive, core: Core) -> list[str]:
-    grid, labels = model.basis, core.labels
-    two = len(labels) == 2
-    lines = (
-        [f"{labels[1]!r} if the sum is above 0, else {labels[0]!r}:"]
-        if two
-        else ["the class with the highest sum:"]
-    )
-    for output in range(two, len(labels)):
-        lines += [] if two else [f"{labels[output]!r}"]
+    grid = model.basis
+    labels = core.labels
+    binary = len(labels) == 2
+    if binary:
+        lines = [f"{labels[1]!r} if the sum is above 0, else {labels[0]!r}:"]
+    else:
+        lines = ["the class with the highest sum:"]
+    for output in [1] if binary else range(len(labels)):
+        if not binary:
+            lines.append(repr(labels[output]))
         lines.append(f"  {model.bias[output]:+5}")
         for term in sorted(model.terms, key=lambda term: -abs(term.weight)):
             if term.output != output:
@@ -127,14 +131,17 @@ def _sum(model: Additive, core: Core) -> list[str]:
                 value = f"* z({core.encoder.numbers[term.feature].column})"
             lines.append(f"  {term.weight:+5} {value}")
     used = sorted({term.feature for term in model.terms if term.feature < grid.numeric})
-    for f in () if model.stumps else used:
+    if not model.stumps:
         note = "within -6 and 6, to the nearest 1/64"
-        lines.append(_score(core.encoder.numbers[f], grid.means[f], grid.spreads[f], note))
+        for feature in used:
+            number = core.encoder.numbers[feature]
+            lines.append(_score(number, grid.means[feature], grid.spreads[feature], note))
     return lines + _gaps(core.encoder, used)
 
 
 def _hyperplanes(model: Hyperplanes, core: Core) -> list[str]:
-    basis, encoder = model.basis, core.encoder
+    basis = model.basis
+    encoder = core.encoder
     if not isinstance(basis, Monomials) or basis.size > _MOST_MONOMIALS or len(core.labels) != 2:
         return [f"{counted(basis.size, 'weight')} a class on a kernel's features: too many to read"]
     names = ["", *(f"z({number.column})" for number in encoder.numbers)]

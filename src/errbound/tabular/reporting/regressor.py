@@ -8,10 +8,11 @@ from errbound.report.blocks import Beside, Picture, Report, Section
 from errbound.report.certificates import at_a_glance
 from errbound.report.text import significant
 from errbound.report.views import IntervalView
-from errbound.tabular.fitted_regressor import FittedRegressor
+from errbound.tabular.fitted import FittedRegressor
 from errbound.tabular.reporting import shared
-from errbound.tabular.reporting.insight import estimated_sections
+from errbound.tabular.reporting.diagnostics import estimated_sections
 from errbound.tabular.segments import listed_bounds
+from errbound.tabular.verifying.certifying_rows import interval_view
 from errbound.wording import held_out, percent, quoted
 
 _NO_MEMBER = "one constant"
@@ -24,7 +25,7 @@ def regressor_report(model: FittedRegressor, X: Any, y: Any, groups: Any) -> Rep
     certificate = model.certificate
     sections = shared.periods_and_segments(model)
     if any(part is not None for part in (X, y, groups)):
-        sections += _interval_sections(model, model.interval_view(X, y, groups))
+        sections += _interval_sections(model, interval_view(model, X, y, groups))
         sections += estimated_sections(model, X, y, groups)
     sections.append(Section("Why this model", shared.why_mixture(model, _NO_MEMBER), "appendix"))
     sections += _folds(model)

@@ -1,5 +1,6 @@
 """Checking a certificate's evidence against the stored model and its data."""
 
+import dataclasses
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -9,57 +10,74 @@ import numpy as np
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
-from errbound.certified import Check, as_recorded
+from errbound.certified import Check, DataFile, as_recorded
 from errbound.data.sample import Sample
+from errbound.errors import InputError
 from errbound.goals.goal import Outcome
 from errbound.goals.rules import IfConfident
 from errbound.guarantee.evidence import all_rows
 from errbound.guarantee.evidence.all_rows import AllRows
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.evidence.goal_fold import GoalFold
-from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.holdout import Subset
+from errbound.io.tables.options import AS_FOUND
 from errbound.tabular.criteria.complexity import terms_like
 from errbound.tabular.criteria.margin_search import PRIOR_LENGTHS, THETAS
-from errbound.tabular.fitted import FittedClassifier, FittedTable
+from errbound.tabular.fitted import FittedClassifier, FittedRegressor, FittedTable
 from errbound.tabular.fitting.holdout import count_errors, guessing, score_rows
 from errbound.tabular.fitting.in_time import claimed, last_period
+from errbound.tabular.fitting.intervals import (
+    IntervalTarget,
+    Measured,
+    guessing_errors,
+    intervals_of,
+    measure,
+)
 from errbound.tabular.fitting.on_all_rows import counted_rows
 from errbound.tabular.learners.classical.hyperplanes import Hyperplanes
 from errbound.tabular.learners.classical.kernel_ladder import family_size
 from errbound.tabular.learners.classical.rows import EncodedRows
 from errbound.tabular.learners.classical.single import Classical, Single
-from errbound.tabular.verifying.certifying_rows import certifying_part, sample_of
+from errbound.tabular.verifying.certifying_rows import certifying_part, sample_of, stated_loss
 
-_NEED_ROWS, _CHOSEN = ("charge", "ties"), ("voters", "threshold")
+_NEED_ROWS = ("charge", "ties")  # the terms of a bound that only the data can give
+_CHOSEN = ("voters", "threshold")  # and those that are free to choose
 
 
 def check_complexity(model: FittedClassifier, rows: EncodedRows | None = None) -> Iterator[Check]:
     """Recompute what an all-rows bound paid: the model's own terms or, given rows, theirs."""
-    if not isinstance(counts := model.evidence, AllRows):
+    evidence = model.evidence
+    if not isinstance(evidence, AllRows):
         return
-    stated, rule = counts.terms, model.state.core.rule
+    rule = model.state.core.rule
     try:
         if not isinstance(rule, Single):
             raise ValueError("a mixture has no bound on all rows")
-        fresh = asdict(terms_like(stated, rule.predictor, rows))
+        fresh = asdict(terms_like(evidence.terms, rule.predictor, rows))
         families = len({rung.family for rung in model.state.ladder})
-        if counts.choices < (least := families * _choices_within(rule.predictor, stated)):
+        least = families * _choices_within(rule.predictor, evidence.terms)
+        if evidence.choices < least:
             raise ValueError(
-                f"the record pays for {counts.choices} choices, and there were {least}"
+                f"the record pays for {evidence.choices} choices, and there were {least}"
             )
     except ValueError as error:
         yield Check(False, str(error))
         return
-    names = [n for n in fresh if (n in _NEED_ROWS) == (rows is not None) and n not in _CHOSEN]
+    if rows is None:
+        names = [name for name in fresh if name not in (*_NEED_ROWS, *_CHOSEN)]
+    else:
+        names = [name for name in fresh if name in _NEED_ROWS]
+    stated = asdict(evidence.terms)
     # Far inside the allowance that the terms were given for rounding.
     close = partial(math.isclose, rel_tol=1e-13, abs_tol=1e-16)
-    wrong = {n: getattr(stated, n) for n in names if not close(fresh[n], getattr(stated, n))}
-    for name, value in wrong.items():
-        yield Check(False, f"the model has {name} = {fresh[name]!r}, and the record says {value!r}")
+    wrong = [name for name in names if not close(fresh[name], stated[name])]
+    for name in wrong:
+        words = f"the model has {name} = {fresh[name]!r}, and the record says {stated[name]!r}"
+        yield Check(False, words)
     if names and not wrong:
-        found = ", ".join(f"{name} = {fresh[name]:.6g}" for name in names)
-        yield Check(True, f"the stored model has {found}, as recorded")
+        values = ", ".join(f"{name} = {fresh[name]:.6g}" for name in names)
+        yield Check(True, f"the stored model has {values}, as recorded")
 
 
 def _choices_within(predictor: Classical, terms: all_rows.AnyTerms) -> int:
@@ -77,8 +95,8 @@ def _choices_within(predictor: Classical, terms: all_rows.AnyTerms) -> int:
     return family_size(predictor.basis) * len(THETAS) * len(PRIOR_LENGTHS)
 
 
-def check_data(model: FittedTable, sample: Sample) -> list[Check]:
-    """The first check is that this is the data that certified the model."""
+def _check_data(model: FittedTable, sample: Sample) -> list[Check]:
+    """Check a sample against the record. The first check is that it is the certified data."""
     if (sample.digest(), sample.units) != (model.certificate.data_digest, model.evidence.units):
         words = "the data differs, in its values or their order, from what was certified on"
         return [Check(False, words)]
@@ -86,59 +104,142 @@ def check_data(model: FittedTable, sample: Sample) -> list[Check]:
     if model.evidence.unit == "row" and sample.units < sample.rows:
         words = "the rows come in groups, and the record counts them as independent"
         checks.append(Check(False, words))
-    if period := model.period:
+    period = model.period
+    if period:
         fresh = last_period(sample, period.column, period.dated)
         same = period in (fresh, replace(fresh, end=UNSET))  # a record need not state the end
         checks.append(Check(same, f"the times {'give' if same else 'do not give'} the last period"))
     return checks
 
 
-def recount(model: FittedClassifier, X: Any, y: Any, groups: Any) -> Iterator[Check]:
+def recount_classifier(model: FittedClassifier, X: Any, y: Any, groups: Any) -> Iterator[Check]:
     """Count the model's errors on the certifying rows."""
-    certificate, core, counts = model.certificate, model.state.core, model.evidence
+    core = model.state.core
+    evidence = model.evidence
     sample = sample_of(model, X, y, groups)
-    yield from (checks := check_data(model, sample))
+    checks = _check_data(model, sample)
+    yield from checks
     if not checks[0].passed:
         return
-    if not math.isclose(
-        guess := guessing(claimed(sample, model.period), core) or 0, certificate.guessing or 0
-    ):
-        yield Check(False, f"always guessing gives {guess:.4g}, unlike the record")
-    part, stated = certifying_part(model, sample)
-    subset = Subset(sample, part)
-    if isinstance(counts, AllRows):
-        rows = counted_rows(
-            subset, model.preprocessor, dict(core.columns), core.encoder, core.labels
-        )
+    yield from _check_guessing(model, guessing(claimed(sample, model.period), core) or 0)
+
+    held_out = Subset(sample, certifying_part(model, sample))
+    if isinstance(evidence, AllRows):
+        kinds = dict(core.columns)
+        rows = counted_rows(held_out, model.preprocessor, kinds, core.encoder, core.labels)
         yield from check_complexity(model, rows)
     # Only folds keep their groups' own rates, so otherwise the total is counted as in plan 1.
-    tally = count_errors(
-        model.model, subset, plan=counts.plan if isinstance(counts, BestFold) else 1
-    ).errors
-    if isinstance(counts, BestFold) and counts.rates and tally != counts.rates[model.fold]:
+    plan = evidence.plan if isinstance(evidence, BestFold) else 1
+    tally = count_errors(model.model, held_out, plan=plan).errors
+    if isinstance(evidence, BestFold) and evidence.rates and tally != evidence.rates[model.fold]:
         yield Check(False, "the groups' own error rates are not those in the record")
-    if core.decision or isinstance(counts, GoalFold):
-        yield _check_goal(model, subset)
-    what = "errors" if counts.unit == "row" else "as the sum of its error rates"
-    where = f"on the {len(subset.starts) - 1:,} certifying {counts.unit}s"
+    if core.decision or isinstance(evidence, GoalFold):
+        yield _check_goal(model, held_out)
+
+    what = "errors" if evidence.unit == "row" else "as the sum of its error rates"
+    where = f"on the {len(held_out.starts) - 1:,} certifying {evidence.unit}s"
     if core.decision and isinstance(core.decision.rule, IfConfident):
         where += ", counting abstentions"
-    yield as_recorded(f"the model has {tally.total:,.10g} {what} {where}", tally.total, stated)
+    words = f"the model has {tally.total:,.10g} {what} {where}"
+    yield as_recorded(words, tally.total, stated_loss(model))
+
+
+def _check_guessing(model: FittedTable, score: float) -> Iterator[Check]:
+    if not math.isclose(score, model.certificate.guessing or 0):
+        yield Check(False, f"always guessing gives {score:.4g}, unlike the record")
 
 
 def _check_goal(model: FittedClassifier, held_out: Subset[Sample]) -> Check:
-    decision, stated, certificate = model.state.core.decision, model.evidence, model.certificate
+    decision = model.state.core.decision
+    stated = model.evidence
     if decision is None or not isinstance(stated, GoalFold):
         return Check(False, "the record is not of the model's goal")
-    rows, found = score_rows(model.model, held_out), Outcome(decision.rule, stated.kept)
+    rows = score_rows(model.model, held_out)
+    options = BoundOptions(model.certificate.delta, len(stated.sizes))
     try:
-        fresh = decision.goal.recount(
-            found, rows, BoundOptions(certificate.delta, len(stated.sizes))
-        )
+        fresh = decision.goal.recount(Outcome(decision.rule, stated.kept), rows, options)
     except ValueError as error:
         return Check(False, str(error))
     same = fresh == stated.kept
     verdict = "are as recorded" if same else "are not those in the record"
-    return Check(
-        same, f"the counts for the {certificate.quantity} under the model's rule {verdict}"
-    )
+    quantity = model.certificate.quantity
+    return Check(same, f"the counts for the {quantity} under the model's rule {verdict}")
+
+
+def check_radius(model: FittedRegressor) -> Iterator[Check]:
+    """Check that a regressor's intervals are those whose coverage was certified."""
+    kept = model.evidence.kept
+    if not isinstance(kept, Mean):
+        words = f"the intervals have a radius of {model.rule.radius:.10g} scales"
+        yield as_recorded(words, model.rule.radius, kept.threshold)
+
+
+def recount_regressor(model: FittedRegressor, X: Any, y: Any, groups: Any) -> Iterator[Check]:
+    """Count the intervals' misses, or the capped error, on the certifying rows."""
+    certificate = model.certificate
+    sample = sample_of(model, X, y, groups)
+    checks = _check_data(model, sample)
+    yield from checks
+    if not checks[0].passed:
+        return
+    measured = _measure_again(model, Subset(sample, certifying_part(model, sample)))
+    where = f"certifying {model.evidence.unit}s"
+    if model.cap is None:
+        misses = measured.misses.total
+        words = f"the intervals miss {misses:,.10g} of the {certificate.n:,} {where}"
+        yield as_recorded(words, misses, stated_loss(model))
+        same = measured.evidence == model.evidence.kept
+    else:
+        errors = guessing_errors(claimed(sample, model.period), model.cap)
+        yield from _check_guessing(model, errors["mae"])
+        # A logarithm's last bit varies by machine, and so may each error's.
+        fresh = measured.evidence.claim(certificate.delta)
+        close = partial(math.isclose, rel_tol=1e-7)
+        same = close(fresh.upper, certificate.upper) and close(fresh.observed, certificate.observed)
+    verdict = "is as recorded" if same else "is not that in the record"
+    yield Check(same, f"the {certificate.quantity} on the {where} {verdict}")
+
+
+def _measure_again(model: FittedRegressor, held_out: Subset[Sample]) -> Measured:
+    kept = model.evidence.kept
+    target = IntervalTarget(0, model.cap) if isinstance(kept, Mean) else IntervalTarget(kept.target)
+    options = BoundOptions(model.certificate.delta, len(model.evidence.sizes))
+    rows = held_out.rows()
+    view = intervals_of(model.model, rows)
+    return measure(view, model.rule.radius, rows, held_out.starts, target, options)
+
+
+def read_certified(model: FittedTable, file: DataFile) -> tuple[Any, Any, Any]:
+    """Return X, y and the groups from the file that certified a model, or from a copy of it.
+
+    It is read with the options of its `fit`, unless told otherwise or they do not give the data.
+    """
+    from errbound.tabular.files.features import Features, first_options
+
+    schema = model.state.schema
+    to_try = [file.options]
+    if schema.file is None:  # Python keeps apart labels that differ in case
+        to_try.append(dataclasses.replace(file.options, exact_labels=True))
+    elif file.options == AS_FOUND:
+        to_try.insert(0, dataclasses.replace(first_options(schema), na=()))
+    to_try = list(dict.fromkeys(to_try)) if file.path.is_file() else to_try[:1]
+
+    readings = []
+    faults = []
+    for read_options in to_try:
+        try:
+            features = Features(schema, model.model, file.path, read_options)
+            data = features.labelled(file.target, file.group)
+            readings.append((features, data))
+            if len(to_try) > 1:
+                sample = sample_of(model, data.table, data.labels, data.groups)
+                if sample.digest() == model.certificate.data_digest:
+                    readings = [(features, data)]
+                    break
+        except InputError as fault:
+            faults.append(fault)
+    if not readings:
+        raise faults[0]
+    features, data = readings[0]
+    features.dataset.reading.announce()
+    return data.table, data.labels, data.groups

@@ -11,7 +11,7 @@ from errbound.data.sample import read_sample
 from errbound.report import plots
 from errbound.report.text import as_text
 from errbound.tabular.answers import answers_of
-from errbound.tabular.reporting import insight
+from errbound.tabular.reporting import diagnostics
 from errbound.tabular.reporting.shared import describe_ladder
 
 
@@ -27,7 +27,7 @@ def test_columns_are_ranked_by_what_they_carry(numeric):
     X, *targets = table(900, 0)
     model = CertifiedRegressor(family="ridge") if numeric else CertifiedClassifier(family="bayes")
     rows = read_sample(X, targets[numeric], None, False, numeric=numeric)
-    rises = insight.importances(model.fit(X, targets[numeric]).fitted_.model, rows)
+    rises = diagnostics.importances(model.fit(X, targets[numeric]).fitted_.model, rows)
     assert rises["strong"] > 2 * rises["weak"] > 10 * abs(rises["noise"])
 
 
@@ -36,10 +36,10 @@ def test_the_chosen_point_is_what_predict_gives_and_calibration_is_near_the_line
     X, y, _ = table(5000, 1)
     model.fit(*table(3000, 0)[:2])
     answers = answers_of(model.fitted_.model, read_sample(X, y, None, False))
-    curve, said = insight.trade_off(answers)[0], model.predict(X)
+    curve, said = diagnostics.trade_off(answers)[0], model.predict(X)
     assert curve.chosen == pytest.approx((recall_score(y, said), precision_score(y, said)))
     assert np.interp(curve.chosen[0], curve.x, curve.y) == pytest.approx(curve.chosen[1], abs=0.02)
-    bands = insight.calibration(answers)
+    bands = diagnostics.calibration(answers)
     assert bands.y == pytest.approx(bands.x, abs=0.08)
     assert bands.y.mean() == pytest.approx(y.mean())
 
@@ -47,7 +47,9 @@ def test_the_chosen_point_is_what_predict_gives_and_calibration_is_near_the_line
 def test_the_curve_has_the_best_precision_at_each_recall():
     X, _, _ = table(600, 0)
     model = CertifiedClassifier(family="discriminant").fit(X, y := X["strong"] > 0.5)
-    curve, _ = insight.trade_off(answers_of(model.fitted_.model, read_sample(X, y, None, False)))
+    curve, _ = diagnostics.trade_off(
+        answers_of(model.fitted_.model, read_sample(X, y, None, False))
+    )
     assert curve.x[-1] == pytest.approx(1, abs=0.005)
     assert curve.y[-1] > 0.8 > y.mean()
 

@@ -1,10 +1,13 @@
-"""Model files that hold a `source` and a note on the first file, in place of a schema."""
+"""Reading models whose files hold a `source` and a note, in place of a schema."""
 
+import datetime
 from typing import Any
 
 import msgspec
 
+from errbound.data import frames
 from errbound.data.schema import Kind, Schema
+from errbound.data.table import Kinds, Table
 from errbound.io.tables.options import ReadOptions
 
 
@@ -16,7 +19,7 @@ class _StoredSource(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _StoredNote(msgspec.Struct):
-    form: dict[str, Any] = {}
+    options: dict[str, Any] = msgspec.field(default_factory=dict, name="form")
     columns: list[str] = []
     dates: dict[str, str] = {}
     first: int | None = None
@@ -31,37 +34,52 @@ def with_schema(fitted: dict[str, Any], preprocessed: bool) -> dict[str, Any]:
     fitted = dict(fitted)
     source = msgspec.convert(fitted.pop("source"), _StoredSource)
     note = msgspec.json.decode(source.reading or "{}", type=_StoredNote)
-    names, width = fitted.pop("names"), fitted.pop("features")
+    names = fitted.pop("names")
+    width = fitted.pop("features")
     kinds = dict(msgspec.convert(fitted["core"]["columns"], list[tuple[str, Kind]]))
     if preprocessed or "sparse" in fitted["core"]["encoder"]:
         kinds = dict.fromkeys(names or (), "categorical")  # of which only the names are used
-    form = msgspec.convert(note.form, ReadOptions)
+    read_options = msgspec.convert(note.options, ReadOptions)
+    from_file = bool(source.reading)
     schema = {
-        "columns": [_column(*pair, note, form, bool(source.reading)) for pair in kinds.items()],
+        "columns": [
+            _column(name, kind, note, read_options, from_file) for name, kind in kinds.items()
+        ],
         "width": width,
         "names": "text" if names else "none",
         "na": source.na,
         "target": source.target,
         "group": source.group,
-        "verbatim": not source.reading,
+        "verbatim": not from_file,
     }
-    if source.reading:
-        sparse = {"first": note.first, "without": note.without, "names": note.names}
-        layout = {"options": note.form, "columns": note.columns}
-        schema["file"] = layout | ({} if note.first is None else {"sparse": sparse})
+    if from_file:
+        layout: dict[str, Any] = {"options": note.options, "columns": note.columns}
+        if note.first is not None:
+            layout["sparse"] = {"first": note.first, "without": note.without, "names": note.names}
+        schema["file"] = layout
     return fitted | {"schema": msgspec.to_builtins(msgspec.convert(schema, Schema))}
 
 
 def _column(
-    name: str, kind: Kind, note: _StoredNote, form: ReadOptions, from_file: bool
+    name: str, kind: Kind, note: _StoredNote, read_options: ReadOptions, from_file: bool
 ) -> dict[str, Any]:
     if name in note.dates:
         return {
             "name": name,
             "type": "date",
             "order": note.dates[name],
-            "declared": bool(form.dates),
+            "declared": bool(read_options.dates),
         }
     if kind == "numeric" and from_file:
-        return {"name": name, "type": kind, "decimal": form.mark or "", "signs": ".,"}
+        return {"name": name, "type": kind, "decimal": read_options.mark or "", "signs": ".,"}
     return {"name": name, "type": "quantity" if kind == "numeric" else kind}
+
+
+def with_times_as_text(raw: Any, kinds: Kinds) -> Table:
+    """Type raw rows as such a model did: periods, and times that NumPy lacks, are categories."""
+    kinds = dict(kinds)
+    for name, given in zip(kinds, frames.split(raw), strict=True):
+        first = next((v for v in frames.to_array(given) if not frames.is_missing(v)), None)
+        if isinstance(first, datetime.time | datetime.timedelta) or hasattr(first, "start_time"):
+            kinds[name] = "categorical"
+    return frames.to_table(raw, kinds)

@@ -10,8 +10,7 @@ import numpy as np
 from sklearn.metrics import precision_recall_curve
 
 from errbound.arrays import Bools, Floats
-from errbound.data import frames
-from errbound.data.sample import Sample
+from errbound.data.sample import InputRows, Sample
 from errbound.goals import Abstain, Sets
 from errbound.goals.goal import Scored
 from errbound.goals.one_class import OneClass
@@ -21,29 +20,33 @@ from errbound.report.views import Curve, Series
 from errbound.tabular.answers import Answers, ClassAnswers, NumberAnswers, answers_of
 from errbound.tabular.fitted import FittedTable
 from errbound.tabular.fold_model import FoldModel
-from errbound.tabular.roles import part_of
 from errbound.tabular.verifying.certifying_rows import certified_sample, certifying_part
 from errbound.wording import quoted
 
-_MOST_ROWS, _SHUFFLED_ROWS, _SHUFFLED_CELLS = 50_000, 2000, 100_000
-_MOST_COLUMNS, _MOST_DRAWN = 500, 15
-_POINTS, _BANDS, _ROWS_IN_A_BAND = 200, 10, 25
+_MOST_ROWS = 50_000
+_SHUFFLED_ROWS = 2000
+_SHUFFLED_CELLS = 100_000
+_MOST_COLUMNS = 500
+_MOST_DRAWN = 15  # columns
+_POINTS = 200  # on a curve
+_BANDS = 10
+_ROWS_IN_A_BAND = 25
+_NO_BOUND = "The curve is no certificate: to work at another point, fit for that goal."
 _UNLIKELIEST = 2.0**-16  # so that one surprise does not outweigh all other rows
 
 
 def estimated_sections(model: FittedTable, X: Any, y: Any, groups: Any) -> list[Section]:
     """Return the sections that are estimated from the data that certified the model."""
     sample = certified_sample(model, X, y, groups)
-    rows = part_of(sample, certifying_part(model, sample)[0].rows[:_MOST_ROWS])
+    rows = sample.part(certifying_part(model, sample).rows[:_MOST_ROWS])
     answers = answers_of(model.model, rows)
     source = "held-out rows" if model.held_out else "rows that it was fitted to, which flatter it"
-    on = f"Estimates, on {rows.rows:,} {source}."
-    on += " The kept fold flatters them." * (
-        model.held_out and len(model.certificate.delta_split) > 1
-    )
+    caption = f"Estimates, on {rows.rows:,} {source}."
+    if model.held_out and len(model.certificate.delta_split) > 1:
+        caption += " The kept fold flatters them."
     sections = [Section("Which columns matter", _columns(model, rows, source))]
     curve, words = trade_off(answers)
-    pictures: list[Simple] = [Picture(plot("trade_off", curve), on), f"{words} {_NO_BOUND}"]
+    pictures: list[Simple] = [Picture(plot("trade_off", curve), caption), f"{words} {_NO_BOUND}"]
     sections.append(Section("The trade-off", [Beside(pictures)]))
     if isinstance(answers, ClassAnswers):
         words = (
@@ -51,19 +54,17 @@ def estimated_sections(model: FittedTable, X: Any, y: Any, groups: Any) -> list[
             "means what it says, and below it the model's is too high. The certificate is not "
             "about probabilities."
         )
-        picture = Picture(plot("calibration", calibration(answers)), on)
+        picture = Picture(plot("calibration", calibration(answers)), caption)
         sections.append(Section("Calibration", [Beside([picture, words])]))
     return sections
 
 
-_NO_BOUND = "The curve is no certificate: to work at another point, fit for that goal."
-
-
 def _columns(model: FittedTable, rows: Sample, source: str) -> list[Block]:
     core = model.state.core
-    if rows.table is None or (width := len(rows.table.columns)) > _MOST_COLUMNS:
+    if rows.table is None or len(rows.table.columns) > _MOST_COLUMNS:
         return [f"This is estimated only for dense tables of up to {_MOST_COLUMNS} columns."]
-    few = part_of(rows, np.arange(min(rows.rows, _SHUFFLED_ROWS, _SHUFFLED_CELLS // width)))
+    width = len(rows.table.columns)
+    few = rows.part(np.arange(min(rows.rows, _SHUFFLED_ROWS, _SHUFFLED_CELLS // width)))
     rises = importances(model.model, few)
     order = sorted((name for name in rises if rises[name] > 0), key=lambda name: -rises[name])
     if not order:
@@ -87,17 +88,18 @@ def importances(model: FoldModel, rows: Sample) -> dict[str, float]:
     assert rows.table is not None
     order = np.random.default_rng(0).permutation(rows.rows)
 
-    def loss(changed: Any) -> float:
+    def loss(changed: InputRows) -> float:
         answers = answers_of(model, replace(rows, X=changed))
         if isinstance(answers, NumberAnswers):
             return answers.mean(answers.errors)
         scored = answers.scored
-        own = np.where(scored.column < 0, 0, scored.scores[np.arange(rows.rows), scored.column])
-        return scored.mean(-np.log2(np.maximum(own, _UNLIKELIEST))) or 0.0
+        chances = scored.scores[np.arange(rows.rows), scored.column]
+        chances = np.where(scored.column < 0, 0, chances)
+        return scored.mean(-np.log2(np.maximum(chances, _UNLIKELIEST))) or 0.0
 
     usual = loss(rows.X)
     return {
-        name: loss(frames.with_column_taken(rows.X, place, order)) - usual
+        name: loss(rows.X.with_column_taken(place, order)) - usual
         for place, name in enumerate(rows.table.columns)
     }
 
@@ -106,31 +108,37 @@ def trade_off(answers: Answers) -> tuple[Curve, str]:
     """Return what moving the model's threshold would trade, with words that explain it."""
     if isinstance(answers, NumberAnswers):
         return _widths(answers), "Wider intervals hold more of the true values."
-    rows, decision = answers.scored, answers.decision
+    rows = answers.scored
+    decision = answers.decision
     goal = decision.goal if decision else None
     if isinstance(goal, Sets):
         return _set_sizes(answers), "Larger sets hold the true class more often."
-    if isinstance(goal, Abstain) or (place := _class_of_interest(answers)) is None:
+    place = _class_of_interest(answers)
+    if isinstance(goal, Abstain) or place is None:
         return _abstaining(answers), "Answering only the surest rows lowers the error among them."
-    true, name = rows.column == place, quoted(rows.classes[place])
-    said = decision.rule.decide(rows.scores) == place if decision else true ^ answers.wrong
-    precision, recall, _ = precision_recall_curve(
-        true, rows.scores[:, place], sample_weight=rows.weights
+
+    name = quoted(rows.classes[place])
+    actual = rows.column == place
+    predicted = decision.rule.decide(rows.scores) == place if decision else actual ^ answers.wrong
+    precisions, recalls, _ = precision_recall_curve(
+        actual, rows.scores[:, place], sample_weight=rows.weights
     )
-    found, right = rows.mean(said, true), rows.mean(true, said)
-    chosen = None if found is None or right is None else (found, right)
-    curve = Curve(
-        *_thinned(recall[-2::-1], precision[-2::-1]), f"recall of {name}", "precision", chosen
-    )
+    x, y = _thinned(recalls[-2::-1], precisions[-2::-1])
+    recall = rows.mean(predicted, actual)
+    precision = rows.mean(actual, predicted)
+    chosen = None if recall is None or precision is None else (recall, precision)
     words = f"A lower threshold finds more of {name} (recall), at the price of precision."
-    return curve, words + f" The model predicted {name} for none of these rows." * (chosen is None)
+    if chosen is None:
+        words += f" The model predicted {name} for none of these rows."
+    return Curve(x, y, f"recall of {name}", "precision", chosen), words
 
 
 def _class_of_interest(answers: ClassAnswers) -> int | None:
     """Return the goal's own class, or else the rarer of two, if these rows have any of it."""
     rows = answers.scored
     counts = np.bincount(rows.column + 1, minlength=len(rows.classes) + 1)
-    if answers.decision and isinstance(goal := answers.decision.goal, OneClass):
+    goal = answers.decision.goal if answers.decision else None
+    if isinstance(goal, OneClass):
         place = rows.classes.index(goal.positive)
     elif len(rows.classes) == 2 and not counts[0]:
         place = int(counts[1:].argmin())
@@ -140,24 +148,28 @@ def _class_of_interest(answers: ClassAnswers) -> int | None:
 
 
 def _abstaining(answers: ClassAnswers) -> Curve:
-    rows, found = answers.scored, answers.figures()
-    order = np.argsort(-(sure := rows.scores.max(axis=1)), kind="stable")
-    wrong, units = rows.scores.argmax(axis=1) != rows.column, rows.weights[order].cumsum()
-    ends = np.flatnonzero(np.diff(sure[order], append=-np.inf))
-    errors = (rows.weights * wrong)[order].cumsum() / units
-    chosen = (found.get("share answered", 1.0), found["error"]) if "error" in found else None
-    points = _thinned(units[ends] / units[-1], errors[ends])
-    return Curve(*points, "share answered", "error among them", chosen)
+    rows = answers.scored
+    confidence = rows.scores.max(axis=1)
+    order = np.argsort(-confidence, kind="stable")
+    wrong = rows.scores.argmax(axis=1) != rows.column
+    answered = rows.weights[order].cumsum()
+    errors = (rows.weights * wrong)[order].cumsum() / answered
+    ends = np.flatnonzero(np.diff(confidence[order], append=-np.inf))
+    x, y = _thinned(answered[ends] / answered[-1], errors[ends])
+    figures = answers.figures()
+    chosen = (figures.get("share answered", 1.0), figures["error"]) if "error" in figures else None
+    return Curve(x, y, "share answered", "error among them", chosen)
 
 
 def _set_sizes(answers: ClassAnswers) -> Curve:
     assert answers.decision is not None
-    rows, goal, found = answers.scored, answers.decision.goal, answers.figures()
-    every = [goal.figures(LikelyClasses(cut), rows) for cut in np.geomspace(0.5, 1e-3, 30)]
-    names = ("coverage", "mean set size")
-    x, y = (np.array([one[name] for one in (*every, found)]) for name in names)
+    rules = [LikelyClasses(cut) for cut in np.geomspace(0.5, 1e-3, 30)]
+    points = [answers.decision.goal.figures(rule, answers.scored) for rule in rules]
+    points.append(answers.figures())  # the model's own
+    x = np.array([point["coverage"] for point in points])
+    y = np.array([point["mean set size"] for point in points])
     order = np.lexsort((y, x))
-    return Curve(x[order], y[order], *names, (x[-1], y[-1]), shares=False)
+    return Curve(x[order], y[order], "coverage", "mean set size", (x[-1], y[-1]), shares=False)
 
 
 def _widths(answers: NumberAnswers) -> Curve:
@@ -165,12 +177,9 @@ def _widths(answers: NumberAnswers) -> Curve:
         answers.estimates.radii(answers.truth), np.linspace(0.3, 0.99, 40), method="lower"
     )
     radii = np.unique([*radii[np.isfinite(radii)], answers.radius])
-    x, y = np.array(
-        [
-            (answers.mean(v.covered), answers.mean(v.upper - v.lower))
-            for v in map(answers.view, radii)
-        ]
-    ).T
+    views = map(answers.view, radii)
+    points = [(answers.mean(v.covered), answers.mean(v.upper - v.lower)) for v in views]
+    x, y = np.array(points).T
     chosen = np.searchsorted(radii, answers.radius)
     return Curve(x, y, "coverage", "mean width", (x[chosen], y[chosen]), shares=False)
 
@@ -178,7 +187,8 @@ def _widths(answers: NumberAnswers) -> Curve:
 def calibration(answers: ClassAnswers) -> Curve:
     """Return each band's mean probability and the share that came true. Ties share a band."""
     rows = answers.scored
-    if (place := _class_of_interest(answers)) is None:
+    place = _class_of_interest(answers)
+    if place is None:
         true = rows.scores.argmax(axis=1) == rows.column
         return _bands(rows, rows.scores.max(axis=1), true, "the likeliest class")
     return _bands(rows, rows.scores[:, place], rows.column == place, quoted(rows.classes[place]))
