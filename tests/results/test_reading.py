@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errbound import InputError, Monitor, Notice, compare, evaluate, metrics, read_results
+from errbound import InputError, Monitor, Notice, compare, evaluate, metrics, read_results, verify
 
 DATA = Path(__file__).parents[1] / "fixtures" / "release_1" / "data"
 COSTS = {a: {b: int(a != b) for b in ("cat", "dog", "owl")} for a in ("cat", "dog", "owl")}
@@ -154,6 +154,15 @@ COMPARISONS = {
 def test_compare_gives_the_commands_comparison(command, line):
     expected = command(f"compare {line} --json").json
     assert as_json(COMPARISONS[line]()) == json.dumps(expected, sort_keys=True)
+
+
+def test_what_python_read_is_recounted_from_its_file(command):
+    north = results(where={"region": "north"})
+    assert verify(evaluate("recall", north, "truth", "said"), "results.csv").recounted
+    comparison = compare(scores=read_results("user-models.csv"))
+    assert verify(comparison, "user-models.csv").recounted
+    pd.read_csv("user-models.csv").assign(old=0).to_csv("other.csv", index=False)
+    assert not verify(comparison, "other.csv")
 
 
 def test_a_logs_metric_is_never_taken_for_a_loss_unasked(command):

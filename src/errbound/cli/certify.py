@@ -217,14 +217,15 @@ def certify(
     else:
         raise InputError("give either a file of results, or both --errors and --rows")
 
-    found, decision = findings.certificates, findings.decision
-    output.check_gate(found, require)
+    certificates = findings.certificates
+    decision = findings.decision
+    output.check_gate(certificates, require)
     text = output.text_of(
-        decision.describe() if decision else joint_report(found), markdown, require
+        decision.describe() if decision else joint_report(certificates), markdown, require
     )
-    output.deliver({**record_of(found), **findings.record}, text, json, out)
+    output.deliver({**record_of(certificates), **findings.record}, text, json, out)
     data = None if more else file
     reporting.write(
-        report, decision or found, data=data, out=out, require=require, **findings.labels
+        report, decision or certificates, data=data, out=out, require=require, **findings.labels
     )
-    return output.gate(found, require)
+    return output.gate(certificates, require)

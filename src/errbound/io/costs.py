@@ -11,7 +11,8 @@ from errbound.io.tables.options import ReadOptions
 def read_costs(path: Path) -> dict[str, dict[str, float]]:
     """The header holds labels, which may look like data, so it must be on the first line."""
     dataset = open_table(path, ReadOptions(header=1, keep_all=True))
-    cells, (corner, *predicted) = read_whole(dataset, dataset.names), dataset.names
+    cells = read_whole(dataset, dataset.names)
+    corner, *predicted = dataset.names
     if not predicted or not len(cells):
         raise InputError(f"{path} needs a row for each true label and a column for each predicted")
     truths = read_texts(cells, corner).levels

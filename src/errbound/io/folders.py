@@ -20,6 +20,7 @@ _PART = r"=.*/|(^|/)((part|data)[-._]\d|[\da-f-]{8,}\.|\d+\.)|-\d+-of-\d+"
 
 
 def is_run(paths: Sequence[Path]) -> bool:
+    """Tell several files, or a folder of them, from one table."""
     return len(paths) > 1 or (paths[0].is_dir() and not _is_one_table(paths[0]))
 
 
@@ -30,26 +31,39 @@ def _is_one_table(folder: Path) -> bool:
 
 def files_of(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
     """Return the files of results, with folders searched, and the names of those passed over."""
-    files, skipped = [], []
+    files = []
+    skipped = []
     for path in paths:
         if not path.is_dir():
             files.append(path)
             continue
-        found = []
-        for folder, below, names in os.walk(path, onerror=_unreadable):
-            below[:] = sorted(name for name in below if not name.startswith("."))
-            found += [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
-        kinds = (
-            [f for f in found if re.fullmatch(k, f.name, re.I) and _is_data(f)] for k in _KINDS
-        )
-        if not (own := next((kind for kind in kinds if kind), None)):
+        inside = _files_under(path)
+        results = _results_among(inside)
+        if not results:
             raise InputError(
                 f"{path} holds no logs or tables of results; name the files, and for "
                 "lm-evaluation-harness run it with --log_samples"
             )
-        files += own
-        skipped += [file.name for file in found if file not in own]
+        files += results
+        skipped += [file.name for file in inside if file not in results]
     return files, skipped
+
+
+def _files_under(top: Path) -> list[Path]:
+    """Return a folder's files at any depth, in order of name, without the hidden ones."""
+    files = []
+    for folder, below, names in os.walk(top, onerror=_unreadable):
+        below[:] = sorted(name for name in below if not name.startswith("."))
+        files += [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+    return files
+
+
+def _results_among(files: Sequence[Path]) -> list[Path]:
+    for kind in _KINDS:
+        of_kind = [file for file in files if re.fullmatch(kind, file.name, re.I) and _is_data(file)]
+        if of_kind:
+            return of_kind
+    return []
 
 
 def _unreadable(error: OSError) -> None:
@@ -64,5 +78,6 @@ def _is_data(path: Path) -> bool:
 
 
 def task_of(path: Path) -> str:
+    """Return the task that a file's name gives."""
     stem = Path(re.sub(rf"{_PACKED}$", "", path.name)).stem
     return re.sub(rf"^samples_(.+?)(_{_STAMP}.*)?$", r"\1", stem)

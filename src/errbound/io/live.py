@@ -25,7 +25,8 @@ def open_live(
     read_options.check()
     if column is None:
         read_options = replace(read_options, header=0, delimiter=read_options.delimiter or "none")
-    reading, start = Reading(path, read_options), b""
+    reading = Reading(path, read_options)
+    start = b""
     chunks = iter(lambda: stream.read1(2**16), b"")
     blocks = (
         block if block.endswith(b"\n") else block + b"\n"
@@ -53,4 +54,5 @@ def _shows_a_row(start: bytes, read_options: ReadOptions, column: str | None) ->
     alone = column is None or read_options.header == 0 or start.lstrip().startswith(b"{")
     filled = sum(bool(line.strip()) for line in start.split(b"\n"))
     skipped = max(read_options.header or 0, (read_options.first_row or 1) - 1)
-    return filled >= 2 - alone and start.count(b"\n") > skipped
+    needed = 1 if alone else 2  # a header comes before the first row
+    return filled >= needed and start.count(b"\n") > skipped

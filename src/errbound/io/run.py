@@ -20,13 +20,16 @@ from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.wording import counted, listed, quoted, suggestion
 
 # The columns that a run adds.
-TASK, ITEM, GROUP, EPOCH = "task", "task/item", "task/group", "epoch"
+TASK = "task"
+ITEM = "task/item"
+GROUP = "task/group"
+EPOCH = "epoch"
 OWN_METRIC = "each task's metric"
 
 
 @dataclass
 class Run(ResultsFile):
-    """`parts` has each task's results, in order of name. Items are named TASK/ITEM."""
+    """Several tasks' results as one table, in order of name. Items are named TASK/ITEM."""
 
     parts: dict[str, ResultsFile] = field(default_factory=dict)
     skipped: Sequence[str] = ()  # the names of a folder's other files
@@ -44,7 +47,8 @@ class Run(ResultsFile):
             tasks.setdefault(part.scope, []).append(task)
         if len(tasks) == 1:
             return next(iter(tasks))
-        return " ".join(f"(in {listed(own, 3)}, {scope})" for scope, own in tasks.items() if scope)
+        scopes = [f"(in {listed(names, 3)}, {scope})" for scope, names in tasks.items() if scope]
+        return " ".join(scopes)
 
     @property
     def notices(self) -> list[str]:
@@ -53,17 +57,21 @@ class Run(ResultsFile):
         for task, part in self.parts.items():
             for notice in part.notices:
                 tasks.setdefault(notice, []).append(task)
-        found = [n if len(t) == len(self.parts) else f"{listed(t)}: {n}" for n, t in tasks.items()]
+        notices = [
+            notice if len(names) == len(self.parts) else f"{listed(names)}: {notice}"
+            for notice, names in tasks.items()
+        ]
         if self.skipped:
-            found.append(f"Passed over, as no task's results: {listed(self.skipped)}.")
+            notices.append(f"Passed over, as no task's results: {listed(self.skipped)}.")
         if self.others:
-            found.append(f"Kept one task, and not {counted(self.others, 'other')}.")
-        return found
+            notices.append(f"Kept one task, and not {counted(self.others, 'other')}.")
+        return notices
 
     def require(self, name: str) -> str:
         if name in (TASK, GROUP, self.item, self.log.epoch):
             return name
-        return next(iter([part.require(name) for part in self.parts.values()]))
+        spellings = [part.require(name) for part in self.parts.values()]  # every task must have it
+        return spellings[0]
 
     def only_metric(self, option: str) -> str:
         names = {part.only_metric(option) for part in self.parts.values()}
@@ -74,13 +82,14 @@ class Run(ResultsFile):
     def choose(self, name: str, higher_is_better: bool, gaps_allowed: bool = False) -> None:
         for part in self.parts.values():
             part.asked = self.asked
-            part.choose(_own(part, name), higher_is_better, gaps_allowed)
+            part.choose(_column_in(part, name), higher_is_better, gaps_allowed)
         parts = self.parts.values()
         self.chosen = name if any(part.chosen for part in parts) else None
         reducers = sorted({part.metric.reducer for part in parts if part.metric.reducer})
         self.metric = self.metric._replace(reducer=" and ".join(reducers) or None)
         self.dataset = _joined(self.path, self.parts, self.task_groups)
-        self.names.extend({name} - {*self.names})
+        if name not in self.names:
+            self.names.append(name)
 
     def tie(self, task_groups: Mapping[str, str]) -> None:
         """Add the column GROUP, from some tasks' own columns. In the rest an item is a group."""
@@ -110,7 +119,9 @@ def _batches(
             constants[EPOCH] = "1"
         sources = {ITEM: part.item, GROUP: task_groups.get(task, part.item)}
         prefixed = {name: sources[name] for name in wanted if name in sources}
-        copied = {name: _own(part, name) for name in wanted if name not in (*constants, *prefixed)}
+        copied = {
+            name: _column_in(part, name) for name in wanted if name not in (*constants, *prefixed)
+        }
         names = [name for name in prefixed.values() if name]
         plain = {copied[name] for name in numbers if name in copied} - set(names)
         rows = 0
@@ -130,7 +141,7 @@ def _batches(
             raise part.no_rows()
 
 
-def _own(part: ResultsFile, name: str) -> str:
+def _column_in(part: ResultsFile, name: str) -> str:
     return part.log.metrics[0] if name == OWN_METRIC else part.require(name)
 
 
@@ -146,20 +157,27 @@ def open_run(
     `filter` is for the tasks that have several, and task=NAME in `where` keeps one task.
     """
     files, skipped = files_of(paths)
-    split = [[side.strip() for side in condition.partition("=")] for condition in where]
-    kept = [value for name, sign, value in split if name == TASK and sign]
-    rest = [c for c, (name, sign, _) in zip(where, split, strict=True) if name != TASK or not sign]
+    kept = []  # the tasks that `where` names
+    rest = []
+    for condition in where:
+        name, sign, value = (side.strip() for side in condition.partition("="))
+        if name == TASK and sign:
+            kept.append(value)
+        else:
+            rest.append(condition)
     columns = [name for name in expected if name != TASK]
     parts: dict[str, ResultsFile] = {}
     for path in files:
         part = open_results(path, rest, filter, read_options, columns, of_run=True)
-        if (task := part.log.task or task_of(part.path)) in parts:
+        task = part.log.task or task_of(part.path)
+        if task in parts:
             raise InputError(
                 f"{parts[task].path} and {part.path} both hold the task {quoted(task)}; give one "
                 "model's results, and each task once"
             )
         parts[task] = part
-    if len(models := {p.log.model: p.path for p in parts.values() if p.log.model}) > 1:
+    models = {part.log.model: part.path for part in parts.values() if part.log.model}
+    if len(models) > 1:
         each = " and ".join(f"{path} of {quoted(m)}" for m, path in list(models.items())[:2])
         raise InputError(f"these are logs of several models: {each}; give one model's logs")
     if filter is not None and not any("filter" in part.where for part in parts.values()):
@@ -183,21 +201,29 @@ def open_run(
 def _joined(path: Path, parts: dict[str, ResultsFile], task_groups: Mapping[str, str]) -> Dataset:
     """Describe the columns that all tasks have."""
     first, *others = parts.values()
-    logs, named = [p.log for p in parts.values()], all(p.item for p in parts.values())
+    logs = [part.log for part in parts.values()]
+    named = all(part.item for part in parts.values())
     epoch = EPOCH if any(log.epoch for log in logs) else None
     if epoch and not named:
         raise InputError("some tasks have epochs, and others name no items; add a column 'id'")
     shared = [name for name in first.names if all(name in part.names for part in others)]
     marks = [name for name in first.log.marks if all(name in log.marks for log in logs)]
+    if all(set(log.metrics) <= set(log.marks) for log in logs):
+        marks.append(OWN_METRIC)
     log = Log(
         item=ITEM if named and (epoch or all(log.item for log in logs)) else None,
         fingerprint=first.log.fingerprint if first.log.fingerprint in shared else None,
         metrics=tuple(name for name in first.log.metrics if name in shared),
         model=next((log.model for log in logs if log.model), None),
         epoch=epoch,
-        marks=(*marks, *[OWN_METRIC] * all({*log.metrics} <= {*log.marks} for log in logs)),
+        marks=tuple(marks),
     )
-    names = [*dict.fromkeys([TASK, *[ITEM] * named, *[EPOCH] * bool(epoch), *shared])]
+    added = [TASK]
+    if named:
+        added.append(ITEM)
+    if epoch:
+        added.append(EPOCH)
+    names = list(dict.fromkeys([*added, *shared]))
     reading = Reading(
         path, replace(first.dataset.reading.read_options, na=()), first.dataset.reading.noun
     )

@@ -19,7 +19,8 @@ from errbound.io.tables.objects import to_cells
 from errbound.io.text import read_lines
 from errbound.wording import counted, listed, quoted
 
-TOPIC, USUAL_METRIC = "topic", "ndcg@10"
+TOPIC = "topic"
+USUAL_METRIC = "ndcg@10"
 # Each name's spelling here, and in trec_eval without a cut-off and with one.
 _METRICS = {
     "ndcg": ("NDCG", "ndcg", "ndcg_cut"),
@@ -33,11 +34,12 @@ _METRICS = {
 }
 _SPELLINGS = {"ndcg_cut": "ndcg", "map_cut": "map", "ap": "map", "recip_rank": "mrr", "rr": "mrr"}
 _SPELLINGS |= {"precision": "p", "r": "recall", "r-precision": "rprec"}
-_RUN, _QRELS = "topic Q0 document rank score tag", "topic 0 document grade"
+_RUN = "topic Q0 document rank score tag"
+_QRELS = "topic 0 document grade"
 
 
 class Topics(NamedTuple):
-    """`scores` has each metric's value for each topic, from 0 to 1, under its usual name."""
+    """A run's `scores`: each metric's value for each topic, from 0 to 1, under its usual name."""
 
     names: list[str]
     scores: dict[str, list[float]]
@@ -46,7 +48,9 @@ class Topics(NamedTuple):
 
     def table(self) -> Dataset:
         """Return them as a log's table, which is read like any other."""
-        columns = {TOPIC: self.names} | {n: [*map(repr, own)] for n, own in self.scores.items()}
+        columns = {TOPIC: self.names}
+        for metric, values in self.scores.items():
+            columns[metric] = list(map(repr, values))
         records = [
             dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
         ]
@@ -69,7 +73,8 @@ def score_topics(
         import pytrec_eval
     except ImportError:
         raise InputError("TREC runs need pytrec_eval; install errbound[trec]") from None
-    ranked, judged = _read(run, _RUN, _score, encoding), _read(qrels, _QRELS, _grade, encoding)
+    ranked = _read(run, _RUN, _score, encoding)
+    judged = _read(qrels, _QRELS, _grade, encoding)
     if not ranked.keys() & judged.keys():
         raise InputError(
             f"{run} has none of the topics of {qrels}: it has {listed(ranked, 3)}, and they are "
@@ -77,12 +82,12 @@ def score_topics(
         )
     names = sorted(judged)
     scores = {}
-    relevant = {topic: own for topic, own in judged.items() if max(own.values()) > 0}
+    relevant = {topic: grades for topic, grades in judged.items() if max(grades.values()) > 0}
     for metric in asked:
-        found = {}
+        by_topic = {}
         if relevant:
-            found = pytrec_eval.RelevanceEvaluator(relevant, {metric.measure}).evaluate(ranked)
-        values = [found.get(topic, {}).get(metric.measure, 0.0) for topic in names]
+            by_topic = pytrec_eval.RelevanceEvaluator(relevant, {metric.measure}).evaluate(ranked)
+        values = [by_topic.get(topic, {}).get(metric.measure, 0.0) for topic in names]
         scores[metric.name] = [
             min(value, 1.0) if value >= metric.least else 0.0 for value in values
         ]
@@ -103,7 +108,8 @@ def _metric(text: str) -> _Metric:
     match = re.fullmatch(r"(.*?)(?:[@_.]([1-9]\d{0,5}))?", text.strip().lower(), re.DOTALL)
     assert match
     name, whole, cut = _METRICS.get(_SPELLINGS.get(match[1], match[1]), ("", None, None))
-    if not (measure := cut if match[2] else whole):
+    measure = cut if match[2] else whole
+    if not measure:
         raise InputError(
             f"there is no search metric {quoted(text)}; choose from ndcg, map and mrr, each with "
             "or without @K, and p@K, recall@K, success@K, rprec and bpref"
@@ -119,29 +125,33 @@ def _read(
     path: Path, shape: str, value_of: Callable[[list[str]], Any], encoding: str | None
 ) -> dict[str, dict[str, Any]]:
     """Return each topic's documents with their values. trec_eval would not say where a fault is."""
-    content, width = Content(path), len(shape.split())
-    found: dict[str, dict[str, Any]] = {}
+    content = Content(path)
+    width = len(shape.split())
+    topics: dict[str, dict[str, Any]] = {}
     for line, text in read_lines(content, [], encoding):
-        if not (fields := text.split()) or fields[0].startswith("#"):
+        fields = text.split()
+        if not fields or fields[0].startswith("#"):
             continue
         try:
             if len(fields) != width:
                 raise ValueError(f"it has {counted(len(fields), 'field')}; write {quoted(shape)}")
-            if fields[2] in (own := found.setdefault(fields[0], {})):
+            documents = topics.setdefault(fields[0], {})
+            if fields[2] in documents:
                 raise ValueError(
                     f"topic {quoted(fields[0])} lists {quoted(fields[2])} twice; remove the repeat"
                 )
-            own[fields[2]] = value_of(fields)
+            documents[fields[2]] = value_of(fields)
         except ValueError as error:
             raise InputError(f"{content.path}, line {line:,}: {error}") from None
-    if not found:
+    if not topics:
         raise InputError(f"{content.path} has no topics; each line should be {quoted(shape)}")
-    return found
+    return topics
 
 
 def _score(fields: list[str]) -> float:
     with suppress(ValueError):
-        if math.isfinite(score := float(fields[4])):
+        score = float(fields[4])
+        if math.isfinite(score):
             return score
     raise ValueError(f"the score {quoted(fields[4])} is not a finite number; correct it")
 

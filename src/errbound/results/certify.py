@@ -135,8 +135,8 @@ def certify_slices(
     Examples
     --------
     >>> from errbound import certify_slices
-    >>> found = certify_slices([True] * 4 + [False] * 196, by=["en", "fr"] * 100)
-    >>> round(found["fr"].upper, 3)
+    >>> certificates = certify_slices([True] * 4 + [False] * 196, by=["en", "fr"] * 100)
+    >>> round(certificates["fr"].upper, 3)
     0.07
     """
     if by is None:
@@ -606,8 +606,8 @@ def certify_judged(
     >>> import numpy as np
     >>> from errbound import certify_judged
     >>> judge = np.tile([0.0, 1.0], 1000)
-    >>> found = certify_judged(np.where(np.arange(2000) < 100, judge, np.nan), judge)
-    >>> found.n, found.estimates["judge's bias"], round(found.lower, 2)
+    >>> judged = certify_judged(np.where(np.arange(2000) < 100, judge, np.nan), judge)
+    >>> judged.n, judged.estimates["judge's bias"], round(judged.lower, 2)
     (100, 0.0, 0.44)
     """
     if judge is None:

@@ -16,6 +16,8 @@ from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.mean import Mean
 from errbound.results.certify import certify_predictions
 
+_NOT_BY_CLASS = ("costs", "two_sided", "unit")  # options of a request that a breakdown lacks
+
 
 def certify_result_classes(
     certificates: Sequence[Certificate],
@@ -30,11 +32,14 @@ def certify_result_classes(
     No bounds are added to figures that are by class already, since a reader would pick between
     the two. Nor are they added to slices, whose pooled rows may list an item twice.
     """
-    first, labels = certificates[0], read_labels(truth, prediction, classes)
-    named = [
-        vectors.optional_names(v, n, len(labels.truth)) for v, n in ((groups, "groups"), (by, "by"))
-    ]
-    if {c.data_digest for c in certificates} != {provenance.digest(*labels.columns, *named)}:
+    first = certificates[0]
+    labels = read_labels(truth, prediction, classes)
+    digest = provenance.digest(
+        *labels.columns,
+        vectors.optional_names(groups, "groups", len(labels.truth)),
+        vectors.optional_names(by, "by", len(labels.truth)),
+    )
+    if any(certificate.data_digest != digest for certificate in certificates):
         raise InputError(
             "these are not the labels that were certified; pass the truth, prediction, groups, "
             "by and classes that certify_predictions was given"
@@ -44,7 +49,7 @@ def certify_result_classes(
     if by is not None or any(_mean_of(certificate).subject for certificate in certificates):
         return count_classes(labels)
     evidence = _mean_of(first)
-    found = certify_predictions(
+    of_classes = certify_predictions(
         truth,
         prediction,
         first.delta,
@@ -54,20 +59,23 @@ def certify_result_classes(
         candidates=evidence.candidates,
         **evidence.tallies[0].options,
     )
-    vouched = tuple(dict.fromkeys((*first.assumptions, *found[0].assumptions)))
-    found = [replace(certificate, assumptions=vouched) for certificate in found]
-    found = [provenance.with_scope(certificate, evidence.scope) for certificate in found]
+    assumptions = tuple(dict.fromkeys((*first.assumptions, *of_classes[0].assumptions)))
     distinct = None if evidence.distinct is UNSET else evidence.distinct
-    found = [provenance.with_units(c, evidence.group_column or None, distinct) for c in found]
-    if source := evidence.source:
-        kept = {
-            key: value for key, value in source.items() if key not in ("costs", "two_sided", "unit")
-        }
-        found = [provenance.with_source(c, kept | {"metric": METRICS}) for c in found]
-    return count_classes(labels, found)
+
+    def of_the_same_rows(certificate: Certificate) -> Certificate:
+        certificate = replace(certificate, assumptions=assumptions)
+        certificate = provenance.with_scope(certificate, evidence.scope)
+        certificate = provenance.with_units(certificate, evidence.group_column or None, distinct)
+        if not evidence.source:
+            return certificate
+        source = {key: value for key, value in evidence.source.items() if key not in _NOT_BY_CLASS}
+        return provenance.with_source(certificate, source | {"metric": METRICS})
+
+    return count_classes(labels, [of_the_same_rows(certificate) for certificate in of_classes])
 
 
 def _mean_of(certificate: Certificate) -> Mean:
-    if not isinstance(evidence := evidence_of(certificate), Mean):
+    evidence = evidence_of(certificate)
+    if not isinstance(evidence, Mean):
         raise InputError("truth and prediction go with the certificates of certify_predictions")
     return evidence

@@ -114,7 +114,7 @@ def certify_estimator(
     loss
         A function `loss(y, predictions)` that gives each row's loss, or a regression metric's name.
     independent
-        Vouch that the rows are independent draws. Then no group is sought, and copies all count.
+        Declares that the rows are independent draws. Then no group is sought, and copies all count.
     categorical
         Columns of `X` that are plain categories, and so never the group.
     **options

@@ -28,9 +28,11 @@ _IF_INDEPENDENT = "If the rows are independent draws, pass independent=True"
 
 @dataclass(frozen=True)
 class HeldRows:
+    """The test rows of an estimator: their groups, and which are kept once copies are left out."""
+
     count: int
     tied: Ints | None  # each row's group, whether that was given or found
-    columns: dict[str, Column] = field(default_factory=dict)  # none if the user vouched
+    columns: dict[str, Column] = field(default_factory=dict)  # none if declared independent
     keys: Sequence[str] = ()
     group_column: str | None = None
     kept: Ints | None = None  # None is all

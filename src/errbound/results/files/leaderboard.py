@@ -410,7 +410,8 @@ class _Joiner:
 
         items = list(dict.fromkeys(item for entry in entries.values() for item in entry.items))
         place_of = {item: place for place, item in enumerate(items)}
-        values, ceilings = {}, {}
+        values = {}
+        ceilings = {}
         for name, entry in entries.items():
             if len(entry.items) < len(items) and self._request.missing is None:
                 raise self._lacks_items(name, entry, items)
