@@ -22,7 +22,6 @@ from errbound.guarantee.slices import straddles
 from errbound.metrics.evaluation import read_averaging
 from errbound.metrics.measures import with_range, with_unit
 from errbound.metrics.values import losses_or_scores
-from errbound.results.files.request import ComparisonRequest
 from errbound.results.ranking import (
     compare_matrix,
     numbers_sources,
@@ -150,6 +149,7 @@ def compare(
     results = _as_results(given)
     if results:
         from errbound.results.files.comparing import compare_results
+        from errbound.results.files.request import ComparisonRequest
 
         if tasks is not None:
             raise InputError("a run's tasks are its files; for a column, pass by= and weighting=")

@@ -1,7 +1,7 @@
 """`evaluate`: any metric on any columns, with groups, slices and an overall figure."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
@@ -20,7 +20,6 @@ from errbound.metrics.evaluation import (
     require_alike,
 )
 from errbound.metrics.measures import require_no_amount, with_range, with_unit
-from errbound.results.files.request import Request
 from errbound.results.reading import (
     Results,
     as_names,
@@ -29,6 +28,9 @@ from errbound.results.reading import (
     require_no_options,
 )
 from errbound.wording import counted, listed
+
+if TYPE_CHECKING:
+    from errbound.results.files.request import Request
 
 AnyMetric = str | Metric | Callable[..., Any]
 
@@ -122,6 +124,8 @@ def evaluate(
     if by is not None and tasks is not None:
         raise InputError("by and tasks both slice the rows; give one")
     if columns and isinstance(columns[0], Results):
+        from errbound.results.files.request import Request
+
         require_column_names(groups=groups, by=by, tasks=tasks, item=item)
         checked = BoundOptions.checked(delta, candidates, two_sided, bound, seed)
         request = Request(
@@ -178,7 +182,7 @@ def _evaluate_results(
     metric: AnyMetric | Sequence[AnyMetric],
     metric_options: dict[str, Any],
     columns: Sequence[Any],
-    request: Request,
+    request: "Request",
     delta: float,
     by_task: bool,
 ) -> Certificates:

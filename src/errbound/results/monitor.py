@@ -21,14 +21,13 @@ from errbound.guarantee.evidence.anytime import Anytime
 from errbound.guarantee.evidence.change import ASSUMPTIONS, Change, Gambler
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.graded import scaled
-from errbound.io.files import PathLike
 from errbound.metrics.measures import read_unit, with_range, with_unit
-from errbound.results.files.request import Request
 from errbound.results.reading import Results, require_column_names
 from errbound.results.running_interval import RecentRows, RunningInterval
 from errbound.wording import counted, one_line
 
 if TYPE_CHECKING:
+    from errbound.io.files import PathLike
     from errbound.results.change_detector import Onset
 
 
@@ -175,7 +174,7 @@ class Monitor:
         self,
         results: Results,
         *columns: str,
-        state: PathLike | None = None,
+        state: "PathLike | None" = None,
         append: bool = False,
         item: str | None = None,
         independent: bool = False,
@@ -207,6 +206,7 @@ class Monitor:
         Certificate
             The claim after the last row taken. If the rows are refused, the monitor is unchanged.
         """
+        from errbound.results.files.request import Request
         from errbound.results.files.watch import watch_file
 
         if self.n > (0 if state is None else self._saved_rows):

@@ -16,26 +16,25 @@ import msgspec
 
 from errbound.arrays import Array
 from errbound.errors import InputError
-from errbound.io.files import PathLike
-from errbound.io.tables.options import ReadOptions
-from errbound.results.files.request import ComparisonRequest
 from errbound.wording import counted, listed, quoted, suggestion
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from errbound.io.files import PathLike
     from errbound.io.results import ResultsFile
     from errbound.io.tables.cells import Cells
+    from errbound.io.tables.options import ReadOptions
 
 _MODEL = "model"  # the column that is added to the files of several models
 
 
 def read_results(
-    paths: PathLike | Sequence[PathLike],
+    paths: "PathLike | Sequence[PathLike]",
     *,
     where: Mapping[str, Any] | str | Sequence[str] | None = None,
     filter: str | None = None,
-    qrels: PathLike | None = None,
+    qrels: "PathLike | None" = None,
     **read_options: Any,
 ) -> "Results":
     """Open a table of results, an evaluation log, the folder of a run, or a TREC run.
@@ -84,14 +83,16 @@ def read_results(
         where = [f"{name}={value}" for name, value in where.items()]
     return Results(
         tuple(map(Path, given)),
-        as_names(where or ()),
+        as_names(where),
         filter,
         None if qrels is None else Path(qrels),
         _read_options(read_options),
     )
 
 
-def _read_options(given: dict[str, Any]) -> ReadOptions:
+def _read_options(given: dict[str, Any]) -> "ReadOptions":
+    from errbound.io.tables.options import ReadOptions
+
     known = [field.name for field in fields(ReadOptions)]
     for name in given:
         if name not in known:
@@ -145,7 +146,7 @@ class Results:
         where: tuple[str, ...],
         filter: str | None,
         qrels: Path | None,
-        read_options: ReadOptions,
+        read_options: "ReadOptions",
     ) -> None:
         self._paths = paths
         self._qrels = qrels
@@ -208,7 +209,9 @@ class Results:
     def metrics(self) -> list[str]:
         """The scores that a log holds. In a table, the columns of numbers that are not its ids."""
         from errbound.data.grouping import counts_repeats, names_identifier
+        from errbound.data.spelling import name_words
         from errbound.io.run import Run
+        from errbound.results.files.grouping import INDEX_NAMES
 
         first = self._sources[0]
         files = first.parts.values() if isinstance(first, Run) else [first]
@@ -216,11 +219,12 @@ class Results:
         if logged:
             return list(dict.fromkeys(logged))
         numeric = [name for name, dtype in self._table.schema.items() if dtype.is_numeric()]
-        return [
-            name
-            for name in numeric
-            if name != first.item and not names_identifier(name) and not counts_repeats(name)
-        ]
+
+        def names_rows(name: str) -> bool:
+            is_index = any(word in INDEX_NAMES for word in name_words(name)[-1:])
+            return is_index or name == first.item or names_identifier(name) or counts_repeats(name)
+
+        return [name for name in numeric if not names_rows(name)]
 
     def __len__(self) -> int:
         return self._table.height
@@ -296,6 +300,7 @@ class Results:
         """Open one model's file or run if that is what the paths are, and else each model's."""
         from errbound.io.run import open_run
         from errbound.results.files.layout import open_models
+        from errbound.results.files.request import ComparisonRequest
 
         paths = self.paths
         if self.qrels is not None and (self.where or self.filter):
@@ -367,8 +372,10 @@ def _are_whole(numbers: "pl.Series") -> bool:
     return not numbers.null_count() and bool(((numbers % 1 == 0) & (numbers.abs() < 2**53)).all())
 
 
-def as_names(names: str | Sequence[str]) -> tuple[str, ...]:
+def as_names(names: str | Sequence[str] | None) -> tuple[str, ...]:
     """Return one name, or several, as a tuple."""
+    if names is None:
+        return ()
     return (names,) if isinstance(names, str) else tuple(map(str, names))
 
 
