@@ -1,3 +1,4 @@
+import ast
 import re
 import subprocess
 import sys
@@ -30,3 +31,38 @@ def test_no_two_classes_share_a_name():
     names = Counter(re.findall(r"^class (\w+)", source, re.MULTILINE))
     names.subtract(errbound.metrics.__all__)  # these are used by their module: `metrics.Recall`
     assert [name for name, times in names.items() if times > 1] == []
+
+
+def reads_of_inputs_by_key(source):
+    """Yield the line of each `.inputs["key"]`, `.inputs.get(...)` and `"key" in ....inputs`."""
+
+    def is_inputs(node):
+        return isinstance(node, ast.Attribute) and node.attr == "inputs"
+
+    def is_text(node):
+        return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Subscript):
+            by_key = is_inputs(node.value) and is_text(node.slice)
+        elif isinstance(node, ast.Compare):
+            by_key = is_text(node.left) and is_inputs(node.comparators[0])
+        else:
+            by_key = (
+                isinstance(node, ast.Attribute) and node.attr == "get" and is_inputs(node.value)
+            )
+        if by_key:
+            yield node.lineno
+
+
+def test_only_the_certificate_reads_its_inputs_by_key():
+    """Other code reads the typed evidence, which `evidence_of` gives."""
+    example = 'c.inputs["a"]\nc.inputs.get(b)\n"c" in c.inputs\ntable.inputs[0]'
+    assert sorted(reads_of_inputs_by_key(example)) == [1, 2, 3]
+    root = Path(errbound.__file__).parent
+    readers = {
+        path.relative_to(root).as_posix()
+        for path in root.rglob("*.py")
+        if any(reads_of_inputs_by_key(path.read_text("utf-8")))
+    }
+    assert readers == {"guarantee/certificate.py"}

@@ -5,6 +5,7 @@ from scipy import optimize, stats
 
 import errbound
 from errbound import InputError, bounds
+from errbound.guarantee import comparison
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.report.text import as_text
 from errbound.results import pairs
@@ -66,7 +67,7 @@ def test_among_equals_a_given_model_is_dropped_within_delta(models, graded):
     terms, names, kept = BoundOptions(0.2, models), list("abcde"[:models]), []
     for draw in draws:
         units = UnitMatrix(names, draw if graded else draw < 0.4, (0, 1), False).ranked(terms)
-        places = pairs.places(pairs.pairwise_tests(units, terms), models, 1, False)
+        places = comparison.places(pairs.pairwise_tests(units, terms), models, 1, False)
         kept.append([places[units.names.index(name)].may_be_best for name in names])
     kept = np.array(kept)
     assert 0 < np.mean(~kept.all(axis=1) if models == 2 else ~kept[:, 0]) <= 0.2

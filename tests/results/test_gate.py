@@ -8,7 +8,6 @@ from scipy import stats
 import errbound
 from errbound import InputError
 from errbound.audit import audit_route
-from errbound.results import gate
 
 ROWS = np.arange(500)
 
@@ -117,7 +116,9 @@ def test_names_stay_text_in_markdown(name):
 
 @pytest.mark.parametrize("name", ["gate-pass", "gate-worse", "gate-slices-pass"])
 def test_the_audit_catches_a_gate_that_spends_too_much(monkeypatch, name):
-    monkeypatch.setattr(gate, "levels", lambda delta, count: [2.4 * delta] * 2)
+    monkeypatch.setattr(
+        "errbound.guarantee.comparison.levels", lambda delta, count: [2.4 * delta] * 2
+    )
     assert audit_route(name, 0.2, trials=80).caught
 
 

@@ -1,18 +1,7 @@
 """A classifier's metrics, from true and predicted labels.
 
-A metric is a value for each row and a mask of the rows that it is about. Given how many rows
-fall inside the mask, they are independent draws from that part of the population, so their mean
-is bounded like any other. Recall is about the rows of a class, precision those predicted as it,
-the false-positive rate those of other classes, and F1 those that are or are predicted as it.
-Balanced error averages the classes' miss rates, and macro-F1 their F1. Delta is shared equally
-over all figures. That needs the list of classes to be fixed: it is declared, or the user vouches
-that none is absent. A class that a slice lacks gets the worst bound there.
-
-With groups, a unit is a group that has a row inside the mask, and its value is the mean over
-those rows. Such groups are again independent draws. That bounds the average of the groups'
-own recalls, say, and not the recall of their pooled rows. An average of groups' overlaps would say
-nothing of any F1, so that is a ratio of two means instead: the F1 on a random row of a random
-group (see `guarantee.ratio`).
+Each is a value for each row, and a mask of the rows that it is about. `guarantee.evidence.mean`
+says why such a mean can be bounded, with and without groups.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,8 +1,6 @@
 """pass@k: the chance that at least one of k samples of an item is right.
 
-Of s >= k independent samples of an item, c are right. Then 1 - C(s - c, k) / C(s, k), the share
-of the sets of k that hold a right one, has that item's pass@k as its mean. So an item is one unit
-with a graded score. That needs s not to depend on how the samples turn out.
+An item is one unit, with a graded score. `guarantee.evidence.mean` says why its mean is pass@k.
 """
 
 from collections.abc import Iterator

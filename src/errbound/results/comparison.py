@@ -1,4 +1,4 @@
-"""`compare`: from mappings, frames, arrays or files to a comparison. `ranking` has the argument.
+"""`compare`: from mappings, frames, arrays or files to a comparison. `ranking` draws it.
 
 A frame's other columns and its index are put in a table of text, so that its independent units
 are found by the rule for a file of results.

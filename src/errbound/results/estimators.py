@@ -1,19 +1,6 @@
 """Certificates for fitted scikit-learn estimators, searches and refitted models.
 
-A search's M candidates are a list that was fixed before any row was seen. Fitted on the training
-part alone, they are M models that are independent of the validation part. Their bounds there at
-delta / M hold together, so the winner is covered however it was picked. The search's own
-`best_estimator_` was refitted on all rows and is not among them: the winner is fitted again on
-the training part, its errors are counted afresh, and that model is the one returned.
-
-Since the union covers any rule for picking, the split need not be the search's own. A shuffled
-split with a fixed seed takes fixed positions, which fails on sorted rows. So it gives only the
-sizes, and the rows are drawn by the keyed split. A split that the user lists is kept as it is.
-It is refused if it parts a group or copies: the validation units that it left whole would be those
-with few rows, which are no sample of all.
-
-An adaptive search proposes candidates after seeing scores, so its list is not fixed, and a
-halving search fits on subsamples that depend on them. Both are refused.
+`guarantee.holdout` says why a search's winner is covered, and which searches are refused.
 """
 
 import warnings

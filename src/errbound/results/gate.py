@@ -1,26 +1,6 @@
 """A release gate: is every challenger proven no more than a margin worse than the baseline?
 
-The gate has a check for each challenger in each slice, and passes only if all of them do. A false
-pass needs a truly bad check to pass, so each may be tested at the whole level of the pass (the
-intersection-union test). "Proven worse" can be said of any check, so its level is shared by all.
-
-A lone check is either truly within the margin or not. Only one of the two mistakes is then
-possible, and each gets all of delta. With several checks both are possible at once: the pass gets
-nine tenths of delta, and the findings of "worse" share the rest. Either way, the verdict is false
-with probability at most delta.
-
-A gate on an average over tasks also has a guard for each challenger in each task, and fails if
-one is proven more than the margin worse there. A guard is the difference that the slices' own
-claim bounds, so the gate never passes beside a table that proves a task worse. That claim pays for
-both sides of every pair, so its sides that can fail the gate err with probability at most delta / 2
-together, and the checks' findings of "worse" get half of their usual share. If some average is
-truly beyond the margin, so is one of its tasks: failing is right, and only the pass can be false.
-If none is, only a failure can be. Which task is named rests on the slices' claim.
-
-A check shows an interval made of its two one-sided bounds. Its bad end is never put inside the
-margin, so it can be false only if the model is truly beyond the margin. A lone check's good end is
-likewise never put beyond the margin. So its two ends are never both at risk, and the interval and
-the verdict hold together at delta. With several checks, the two levels add up to delta.
+`guarantee.comparison` says why its verdict and intervals hold.
 """
 
 import math
@@ -29,17 +9,17 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Literal
 
-from errbound.bounds import checks, split_delta, union_nats
+from errbound.bounds import checks, union_nats
 from errbound.data.vectors import Span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import IF_IN_RANGE, Certificate
+from errbound.guarantee.comparison import PairedDifferences, check_interval, check_levels
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.provenance import with_scope
 from errbound.guarantee.slices import slice_words
 from errbound.report.certificates import groups_are_items
 from errbound.report.text import chance
 from errbound.results.pairs import (
-    PairedDifferences,
     difference,
     mean_difference,
     mean_of,
@@ -124,9 +104,12 @@ class GateCheck:
         if self.outcome != "undecided":
             return None
         allowed = self.margin / (2 * self.certificate.range[1])
-        for found, limit in ((self.certificate, 0.5 + allowed), (self.reverse, 0.5 - allowed)):
-            gaps = PairedDifferences.of(evidence := mean_of(found), first=True)
-            if more := gaps.more_units(found.delta, union_nats(evidence.figures), limit):
+        sides = ((self.certificate, 0.5 + allowed), (self.reverse, 0.5 - allowed))
+        for certificate, limit in sides:
+            evidence = mean_of(certificate)
+            differences = PairedDifferences.of(evidence, first=True)
+            more = differences.more_units(certificate.delta, union_nats(evidence.figures), limit)
+            if more:
                 return more
         return None
 
@@ -329,13 +312,8 @@ class Gate:
 
     def interval(self, check: GateCheck) -> Span:
         """Return limits on a check's true difference, which hold whatever its outcome was."""
-        sign = -1 if check.certificate.higher_is_better else 1
-        most_shortfall = max(sign * check.certificate.worst, self.margin)
-        least_shortfall = -sign * check.reverse.worst
-        if len(self.checks) == 1:
-            least_shortfall = min(least_shortfall, self.margin)
-        lower, upper = sorted((sign * least_shortfall + 0.0, sign * most_shortfall + 0.0))
-        return lower, upper
+        alone = len(self.checks) == 1
+        return check_interval(check.certificate, check.reverse, self.margin, alone)
 
     def _truly(self, check: GateCheck) -> str:
         def written(end: float, direction: Direction) -> str:
@@ -416,17 +394,6 @@ def read_margin(margin: float, span: Span, has_baseline: bool) -> float:
             f"the margin must be below the range's width of {width:g}, not {margin:g}{hint}"
         )
     return margin
-
-
-def levels(delta: float, count: int) -> list[float]:
-    """Return the delta of each pass, and that of all the findings of "worse"."""
-    return [delta, delta] if count == 1 else split_delta(delta, [9, 1])
-
-
-def check_levels(delta: float, count: int, guarded: bool) -> tuple[float, float]:
-    """Return the `levels`, after leaving room for any guards."""
-    for_pass, for_worse = levels(delta, count)
-    return for_pass, for_worse / 2 if guarded else for_worse
 
 
 def gate_checks(

@@ -1,20 +1,6 @@
 """From several models' values on the same items to their comparison.
 
-There are three statements, and each is false with probability at most delta on its own:
-
-1. Every model's interval, at delta / M each. They hold together, so they cover the leader.
-2. Every model's difference from the leader, and every model's ranks. The leader is known only
-   afterwards, so all M (M - 1) / 2 pairs are paid for, and the intervals hold together.
-3. The set of models that may be the best. Its argument is in `pairs`.
-
-Slices have the same three, each with a delta of its own that all the slices share. A gate's
-verdict is one more, and its argument is in `gate`.
-
-The tasks of a run have fixed sizes and different means, so their items together are not draws from
-one distribution. Their overall figures are those of `evidence.overall`, as for one model.
-
-Gaps are filled against each claim, as in `evidence.gaps`: a model is proven better than another
-only if it is so with its own gaps at their worst and the other's at their best.
+`guarantee.comparison` says why its statements hold.
 """
 
 from collections import Counter
@@ -32,6 +18,7 @@ from errbound.errors import InputError
 from errbound.guarantee import provenance
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.comparison import Difference, PairedDifferences, places, set_nats
 from errbound.guarantee.evidence import mean
 from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions
@@ -48,7 +35,7 @@ from errbound.metrics.measures import (
 )
 from errbound.metrics.values import BINARY_HINT, looks_binary, quantity_of
 from errbound.results import gate, pairs
-from errbound.results.pairs import Difference, PairedDifferences, has_gaps, mean_of
+from errbound.results.pairs import has_gaps, mean_of
 from errbound.results.standings import Comparison, Standing
 from errbound.results.unit_matrix import UnitMatrix
 from errbound.wording import counted, listed, quoted
@@ -353,17 +340,19 @@ def rank_models(
         return np.array([leads[0].proves_better(options.delta, nats)])
 
     tests = beaten if units is None else pairs.pairwise_tests(units, options)
-    places = pairs.places(tests, models, slices, leads[0].method == "signs")
+    model_places = places(tests, models, slices, leads[0].method == "signs")
     standings = tuple(
         Standing(name, certificate, difference, place.may_be_best, place.ranks)
         for name, certificate, difference, place in zip(
-            names, certificates, [None, *differences], places, strict=True
+            names, certificates, [None, *differences], model_places, strict=True
         )
     )
-    undecided = [lead for lead, place in zip(leads, places[1:], strict=True) if place.may_be_best]
+    undecided = [
+        lead for lead, place in zip(leads, model_places[1:], strict=True) if place.may_be_best
+    ]
     more_items = None
     if undecided:
-        more_items = undecided[0].more_units(options.delta, pairs.set_nats(models, slices))
+        more_items = undecided[0].more_units(options.delta, set_nats(models, slices))
     p_value = None
     if models == 2 and all(map(_of_outcomes, certificates)):
         p_value = leads[0].sign_test()

@@ -125,8 +125,11 @@ def _sample_and_certify(
 
 def _require_a_mean(certificate: Certificate, loss: Loss | None) -> None:
     """Refuse to set a certificate beside the truth of some other quantity."""
+    from errbound.guarantee.claims import EVIDENCE, evidence_of
+
     what = f"{certificate.quantity} {certificate.subject}".strip()
-    if certificate.subject or certificate.quantity == "balanced error":
+    of_classes = certificate.route in EVIDENCE and evidence_of(certificate).averages_classes
+    if certificate.subject or of_classes:
         raise InputError(
             f"the certificate is on {what}, which is no mean over all rows; use audit_claims and "
             "supply its true value"

@@ -34,6 +34,11 @@ class Evidence(
         """How many figures were paid for, so that they hold together."""
         return int(getattr(self, "figures", 1))
 
+    @property
+    def averages_classes(self) -> bool:
+        """Whether the claim is for an average over classes, and not for a mean over rows."""
+        return False
+
     def claim(self, delta: float) -> Claim:
         """Return what follows, or raise ValueError. Issuing and verifying use nothing else."""
         raise NotImplementedError

@@ -30,6 +30,10 @@ class GoalFold(BestFold, frozen=True, kw_only=True, tag="goal on the best of fol
     kept: GoalEvidence
     pooled: float | UnsetType = UNSET  # a mean's figure over all the folds; no bound depends on it
 
+    @property
+    def averages_classes(self) -> bool:
+        return self.kept.averages_classes
+
     def winner(self, delta: float) -> int:
         return self.fold
 

@@ -5,6 +5,24 @@ every side claimed, every tally of the figure, every figure reported together an
 candidate that the model was picked from. By the union bound they all hold together, so the
 claim survives any rule for picking a candidate or a figure. A figure is the average of its
 tallies' means, or for F1 a rising function of one, so it inherits their bounds.
+
+**A classifier's metrics.** A metric is a value for each row and a mask of the rows that it is
+about. Given how many rows fall inside the mask, they are independent draws from that part of the
+population, so their mean is bounded like any other. Recall is about the rows of a class, precision
+those predicted as it, the false-positive rate those of other classes, and F1 those that are or are
+predicted as it. Balanced error averages the classes' miss rates, and macro-F1 their F1. Delta is
+shared equally over all figures. That needs the list of classes to be fixed: it is declared, or it
+is assumed that none is absent. A class that a slice lacks gets the worst bound there.
+
+With groups, a unit is a group that has a row inside the mask, and its value is the mean over those
+rows. Such groups are again independent draws. That bounds the average of the groups' own recalls,
+say, and not the recall of their pooled rows. An average of groups' overlaps would say nothing of
+any F1, so that is a ratio of two means instead: the F1 on a random row of a random group (see
+`guarantee.ratio`).
+
+**pass@k.** Of s >= k independent samples of an item, c are right. Then 1 - C(s - c, k) / C(s, k),
+the share of the sets of k that hold a right one, has that item's pass@k as its mean. So an item is
+one unit with a graded score. That needs s not to depend on how the samples turn out.
 """
 
 import math
@@ -74,6 +92,10 @@ class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
             theorem=self._theorem + union_words(**paid),
             delta_split=shares(delta, sides, self.candidates * self.figures),
         )
+
+    @property
+    def averages_classes(self) -> bool:
+        return len(self.tallies) > 1
 
     @property
     def _parts(self) -> int:

@@ -46,6 +46,10 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
     paired: bool = False  # the values are differences
 
     @property
+    def averages_classes(self) -> bool:
+        return False
+
+    @property
     def _parts(self) -> int:
         return 1 if self.independent else len(self.tallies)
 

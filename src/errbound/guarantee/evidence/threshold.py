@@ -11,6 +11,24 @@ among answered rows, can move either way. Their thresholds and the start come fr
 every test is recorded.
 
 What is proven is the target itself. The bound at the chosen count is not claimed.
+
+**Rounded scores.** If scores are rounded to the nearest multiple of h, then "rounded >= t" is
+"unrounded >= t - h/2", and "rounded > t" is "unrounded > t + h/2". No rounded score lies between t
+and that edge. So at the edge, one rule gives each row the same answer either way, and a claim
+counted on one kind of score holds on the other. Scores that are discrete by nature keep their
+answers too.
+
+The step is read from the scores, and that needs no delta:
+
+- Recall, false positives and coverage have mistakes that move one way. Their threshold is proven
+  where it was found, and then moves toward fewer mistakes, which keeps any target met. So it may
+  move by an amount that the same rows chose. A sample can lie on a coarser grid than the true one
+  but never on a finer, and the coarsest is taken. So the move reaches the true edge.
+- For the other goals a move can add mistakes. Their step is read from the pilot slice alone, and
+  the certifying rows are counted at the edge, which was thus fixed before they were seen.
+
+An unrounded score exactly on the edge counts as no mistake for the first kind of goal, however it
+was rounded. For the second it counts as rounded up.
 """
 
 import sys

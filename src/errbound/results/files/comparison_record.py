@@ -19,6 +19,7 @@ from errbound.certified import Check, DataFile
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.comparison import check_levels
 from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Averaging, Overall
@@ -202,7 +203,7 @@ def _gate(stated: StatedGate, whole: Comparison, scope: str) -> gate.Gate:
     if stated.baseline not in names or [(c.slice, c.model) for c in stated.checks] != wanted:
         raise FaultError("the gate does not have one check for each challenger in each slice")
     # A gate without guards spent all of delta on its checks, so guards cannot be dropped unseen.
-    for_pass, for_worse = gate.check_levels(main.delta, len(wanted), bool(stated.guards))
+    for_pass, for_worse = check_levels(main.delta, len(wanted), bool(stated.guards))
     checks = []
     for check in stated.checks:
         forward = Certificate.from_dict(check.certificate)

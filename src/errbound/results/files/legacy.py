@@ -15,12 +15,12 @@ import numpy as np
 from errbound.certified import Check
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.comparison import Difference, PairedDifferences, set_nats
 from errbound.guarantee.graded import scaled, scaling_error
 from errbound.guarantee.slices import slice_words
 from errbound.guarantee.tally import Values
 from errbound.report.legacy import table_rows
 from errbound.report.record import VisiblePage
-from errbound.results import pairs
 from errbound.results.files.stated_comparison import (
     FaultError,
     StatedComparison,
@@ -28,7 +28,7 @@ from errbound.results.files.stated_comparison import (
     stated_standings,
 )
 from errbound.results.gate import Gate
-from errbound.results.pairs import Difference, PairedDifferences, mean_of
+from errbound.results.pairs import mean_of
 from errbound.results.standings import Comparison, Standing
 from errbound.wording import confidence, in_unit, listed, printable, quoted
 
@@ -175,7 +175,7 @@ def _who_stays(
 ) -> list[bool | None]:
     """Test the pairs as such a record's were tested. None stands for a model left in doubt."""
     main = standings[0].certificate
-    nats = pairs.set_nats(len(standings), 1)
+    nats = set_nats(len(standings), 1)
     tallies = [mean_of(standing.certificate).tallies[0] for standing in standings]
     observed = [standing.certificate.observed for standing in standings]
     if leads[0].method == "signs":  # only the leader's counts against each model are known
