@@ -77,6 +77,7 @@ nav:
           - Large tables and clusters: reference/scaling.md
       - Any model's results:
           - evaluate and metrics: reference/evaluate.md
+          - Read results in Python: reference/read-results.md
           - Certify: reference/certify.md
           - Evaluation logs and whole runs: reference/runs.md
           - Judges: reference/judges.md
