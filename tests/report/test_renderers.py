@@ -1,6 +1,7 @@
 """What results say in the terminal, in Markdown and as a `repr`."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -99,3 +100,20 @@ def test_a_notice_is_told_once_in_each_command(command):
     for flags in ("", "", "--markdown"):
         ran = command(f"certify f --loss wrong --binary {flags}", f=table)
         assert (ran.out + ran.err).count("Grouped by") == 1
+
+
+def test_a_gate_on_runs_says_once_what_all_their_tasks_share(command):
+    for model, wrong in LOSSES.items():
+        Path(model).mkdir()
+        for task in ("arc", "gsm", "mmlu"):
+            table = pd.DataFrame({"id": ROWS, "note": "x", "wrong": wrong.astype(int)})
+            table.to_csv(f"{model}/{task}.csv", index=False)
+    line = "compare old new --losses --baseline old --margin 0.1"
+    assert command(line).err == "Notice: Set aside, as not models: 'note'.\n"
+    assert command(f"{line} --value wrong").err == ""
+
+
+def test_an_unmet_requirement_says_whether_more_rows_could_help(command):
+    line = "certify --errors 3 --rows 100 --require"
+    assert "more rows may prove it" in command(f"{line} 0.05").err
+    assert "more rows" not in command(f"{line} 0.02").err

@@ -65,11 +65,11 @@ def check_requirement(require: float | None, span: tuple[float, float] = (0, 1))
 
 def meets(certificate: Certificate, require: float | None) -> bool:
     """Tell whether the gate is passed, and say so if it is not. A score must be high enough."""
-    from errbound.report.certificates import is_within
+    from errbound.report.certificates import is_within, outlook
 
     if require is None or is_within(certificate, certificate.worst, require):
         return True
-    say(f"Not met: {beside_limit(certificate, require, met=False)}.")
+    say(f"Not met: {beside_limit(certificate, require, met=False)}.{outlook(certificate, require)}")
     return False
 
 

@@ -68,7 +68,9 @@ class ResultsFile:
                 choice += f" Passed over: {listed(rest, 20)}."
             if log.unusable:
                 choice += f" Passed over, as not one number an item: {listed(log.unusable, 20)}."
-            notices += [choice, *self.metric.notices]
+            if self.chosen not in self.asked or self.metric.about:  # or it tells the user nothing
+                notices.append(choice)
+            notices += self.metric.notices
         elif log.reducers and log.epoch:
             reducers = listed(log.reducers)
             notices.append(f"The epochs are read as they are, not reduced by {reducers}.")

@@ -52,15 +52,7 @@ class Run(ResultsFile):
 
     @property
     def notices(self) -> list[str]:
-        """What all tasks share is said once."""
-        tasks: dict[str, list[str]] = {}
-        for task, part in self.parts.items():
-            for notice in part.notices:
-                tasks.setdefault(notice, []).append(task)
-        notices = [
-            notice if len(names) == len(self.parts) else f"{listed(names)}: {notice}"
-            for notice, names in tasks.items()
-        ]
+        notices = merge_notices({task: part.notices for task, part in self.parts.items()})
         if self.skipped:
             notices.append(f"Passed over, as no task's results: {listed(self.skipped)}.")
         if self.others:
@@ -228,3 +220,15 @@ def _joined(path: Path, parts: dict[str, ResultsFile], task_groups: Mapping[str,
         path, replace(first.dataset.reading.read_options, na=()), first.dataset.reading.noun
     )
     return Dataset(reading, names, partial(_batches, parts, bool(epoch), task_groups), log)
+
+
+def merge_notices(by_source: Mapping[str, Sequence[str]]) -> list[str]:
+    """Say each notice once, after the names of its tasks or files unless all of them have it."""
+    sources: dict[str, list[str]] = {}
+    for source, notices in by_source.items():
+        for notice in dict.fromkeys(notices):
+            sources.setdefault(notice, []).append(source)
+    return [
+        notice if len(names) == len(by_source) else f"{listed(names)}: {notice}"
+        for notice, names in sources.items()
+    ]

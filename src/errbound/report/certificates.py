@@ -157,6 +157,15 @@ def is_within(certificate: Certificate, value: float, require: float) -> bool:
     return value >= require if certificate.higher_is_better else value <= require
 
 
+def outlook(certificate: Certificate, require: float) -> str:
+    """Return a sentence to follow a requirement that was not met, if more data might meet it."""
+    observed = certificate.observed
+    if not certificate.n or observed == require or not is_within(certificate, observed, require):
+        return ""
+    units = f"{unit_name(certificate)}s"
+    return f" The observed {observed_in(certificate)} meets it, so more {units} may prove it."
+
+
 def with_requirement(report: Report, require: float | None) -> Report:
     """Open a report with whether its bounds meet a requirement, if there is one."""
     if require is None:
@@ -168,7 +177,10 @@ def with_requirement(report: Report, require: float | None) -> Report:
     failed = [c for c in certificates if not is_within(c, c.worst, require)]
     outcome: Block
     if failed:
-        lines = [f"True {c.title} is only shown to be {c.bounds_in_words}." for c in failed]
+        lines = [
+            f"True {c.title} is only shown to be {c.bounds_in_words}.{outlook(c, require)}"
+            for c in failed
+        ]
         outcome = Bullets(lines, f"{asked} is not met:", warning=True)
     elif len(certificates) == 1 and first.subject:
         outcome = f"{asked} is met by the true {first.title}."

@@ -20,7 +20,7 @@ from errbound.data.table import Categories
 from errbound.errors import InputError
 from errbound.io.outcomes import NumberColumn, SeenItems, read_numbers, read_texts
 from errbound.io.results import ResultsFile
-from errbound.io.run import TASK, Run
+from errbound.io.run import TASK, Run, merge_notices
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.opening import is_unnamed
 from errbound.metrics.pass_at import pass_rates
@@ -277,6 +277,7 @@ class _Joiner:
         self._reducers: dict[str, dict[str, Path]] = {}  # by task, each with its first log
         self._has_epochs = False
         self._notices: list[str] = []
+        self._notices_by_source: dict[str, list[str]] = {}  # of each task, or else each file
         self._scopes: list[str] = []
 
     def open(self, source: ResultsFile) -> list[Sheet]:
@@ -302,25 +303,20 @@ class _Joiner:
         in_use = {n: c for n, c in cells.columns.items() if c.count() or not is_unnamed(n)}
         cells = replace(cells, columns=in_use)
         self._scopes.append(results.scope)
-        prefix = ""
-        if task:
-            prefix = f"{quoted(task)}: "
-        elif self._several and results.chosen:
-            prefix = f"{results.path}: "
-        notices = [prefix + notice for notice in results.notices]
+        notices = self._notices_by_source.setdefault(task or str(results.path), [])
+        notices += results.notices
 
         layout = find_layout(results, cells, request)
-        used = (*layout.values, layout.model, request.group, request.truth, request.by)
+        used = (*layout.values, layout.item, layout.model, request.group, request.truth, request.by)
         aside = [name for name in cells.columns if name not in used]
-        if aside and not results.log.item:
-            role = f" Items are named by {quoted(layout.item)}." if layout.item else ""
-            where = f"{listed(aside, 20)} in {results.path.name}"
-            self._notices.append(f"Set aside, as not models: {where}.{role}")
-        self._notices += notices
+        if aside and not results.log.item and request.value is None:
+            notices.append(f"Set aside, as not models: {listed(aside, 20)}.")
         return Sheet(results, request, cells, layout, task, owner)
 
     def _choose_metric(self, results: ResultsFile, request: ComparisonRequest, task: str) -> None:
         name = request.value or results.only_metric("--value")
+        if request.value:
+            results.asked = [*results.asked, request.value]
         if request.pass_at is not None:
             results.keep_epochs()
         results.choose(name, request.scores, gaps_allowed=request.missing is not None)
@@ -442,7 +438,7 @@ class _Joiner:
             tasks=tasks,
             shared=_overlap(items, ties, names_tie and not self._request.independent, is_run),
             scope=" and ".join(dict.fromkeys(filter(None, self._scopes))),
-            notices=list(dict.fromkeys(self._notices)),
+            notices=[*merge_notices(self._notices_by_source), *dict.fromkeys(self._notices)],
             units_found=units_found,
             units=() if set(units) == {TableUnits()} else units,
             named_by_path=any(name != entry.name for name, entry in entries.items()),
@@ -477,7 +473,9 @@ class _Joiner:
         column = " or ".join(dict.fromkeys(s.units.group for s in sheets if s.units.group))
         if column and groups is not None:
             fields["group_column"] = column
-            self._notices.append(grouping_notice(column, len(groups), len(set(groups))))
+            are_epochs = self._has_epochs and all(s.results.log.item == column for s in sheets)
+            if not are_epochs:  # which are never independent, so there is nothing to choose
+                self._notices.append(grouping_notice(column, len(groups), len(set(groups))))
         for sheet in sheets:
             if sheet.units.distinct is not None and sheet.results.kept is not None:
                 fields["distinct"] = sheet.units.distinct
