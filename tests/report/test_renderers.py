@@ -86,6 +86,8 @@ def test_certify_writes_markdown_in_which_names_stay_text(command):
     assert "html_block" not in {token.type for token in tokens}
     assert any(name in part.content for part in parts)
     assert (ran.status, "is not met" in ran.out) == (3, True)
+    certificates = errbound.evaluate("loss", table["wrong"] == 1, by=table["site"])
+    assert certificates.to_markdown().splitlines()[:6] == command(line).out.splitlines()[:6]
     assert "choose one" in command(f"{line} --json").err
 
 

@@ -16,7 +16,9 @@ from errbound.wording import printable
 if TYPE_CHECKING:
     from errbound.report.blocks import Report
 
-DONE, BAD_INPUT, NOT_MET = 0, 2, 3
+DONE = 0
+BAD_INPUT = 2
+NOT_MET = 3
 _notices_told: set[str] = set()
 
 
@@ -166,6 +168,10 @@ def tell_guesses(path: Path, guesses: Iterable[str]) -> None:
 
 def stored_or_not(out: Path | None, met: bool) -> int:
     """Say what became of a model, and return the exit status."""
-    hint = "; pass --out MODEL to keep the model." if out is None else "."
-    say(f"Stored the model in {named(out)}." if out and met else f"Nothing was stored{hint}")
+    if out is None:
+        say("Nothing was stored; pass --out MODEL to keep the model.")
+    elif met:
+        say(f"Stored the model in {named(out)}.")
+    else:
+        say("Nothing was stored.")
     return DONE if met else NOT_MET

@@ -148,6 +148,12 @@ class Certificates(Sequence[Certificate], Displayed):
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
+    def to_markdown(self) -> str:
+        """Return a summary for a pull request, as `errbound certify --markdown` prints it."""
+        from errbound.report.markdown import as_markdown
+
+        return as_markdown(self.describe())
+
     def describe(self) -> Report:
         return joint_report(self.certificates)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from errbound.guarantee.certificate import UNBOUNDED, Certificate
+from errbound.guarantee.evidence.mean import Mean
 from errbound.guarantee.evidence.overall import Overall
 from errbound.report.blocks import (
     Beside,
@@ -159,6 +160,10 @@ def is_within(certificate: Certificate, value: float, require: float) -> bool:
 
 def outlook(certificate: Certificate, require: float) -> str:
     """Return a sentence to follow a requirement that was not met, if more data might meet it."""
+    from errbound.guarantee.claims import evidence_of
+
+    if not isinstance(evidence_of(certificate), Mean):  # a target's bound stays where it was set
+        return ""
     observed = certificate.observed
     if not certificate.n or observed == require or not is_within(certificate, observed, require):
         return ""

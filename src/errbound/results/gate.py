@@ -379,13 +379,15 @@ class Gate:
 
 
 def read_baseline(baseline: object, names: Sequence[str]) -> str:
-    if (name := str(baseline)) not in names:
+    name = str(baseline)
+    if name not in names:
         raise InputError(f"the baseline {quoted(name)} is no model; {suggestion(name, names)}")
     return name
 
 
 def read_margin(margin: float, span: Span, has_baseline: bool) -> float:
-    margin, width = checks.real("the margin", margin, 0) + 0.0, span[1] - span[0]
+    margin = checks.real("the margin", margin, 0) + 0.0
+    width = span[1] - span[0]
     if margin and not has_baseline:
         raise InputError("a margin is measured from a baseline; name one with --baseline")
     if margin >= width:
@@ -400,41 +402,45 @@ def gate_checks(
     slices: Mapping[str | None, UnitMatrix],
     baseline: str,
     margin: float,
-    terms: BoundOptions,
+    options: BoundOptions,
     scope: str,
     guarded: bool,
     **context: Any,
 ) -> tuple[GateCheck, ...]:
-    """`context` gives the certificates' assumptions and digest."""
-    count, found = len(slices) * (terms.candidates - 1), []
-    for_pass, for_worse = check_levels(terms.delta, count, guarded)
-    terms = replace(terms, two_sided=False)
+    """Check each challenger in each slice. `context` gives the assumptions and digest."""
+    count = len(slices) * (options.candidates - 1)
+    for_pass, for_worse = check_levels(options.delta, count, guarded)
+    options = replace(options, two_sided=False)
+    results = []
     for part, units in slices.items():
-        base, where = units.names.index(baseline), f"{slice_words(part)} {scope}".strip()
+        base = units.names.index(baseline)
+        where = f"{slice_words(part)} {scope}".strip()
         for name in sorted(set(units.names) - {baseline}):
             model = units.names.index(name)
-            own = mean_difference(units, model, base, terms).issue(for_pass, **context)
-            reverse = mean_difference(units, base, model, terms, figures=count)
-            both = (own, reverse.issue(for_worse, **context))
-            found.append(GateCheck(name, part, margin, *(with_scope(c, where) for c in both)))
-    return tuple(found)
+            forward = mean_difference(units, model, base, options)
+            backward = mean_difference(units, base, model, options, figures=count)
+            certificate = with_scope(forward.issue(for_pass, **context), where)
+            reverse = with_scope(backward.issue(for_worse, **context), where)
+            results.append(GateCheck(name, part, margin, certificate, reverse))
+    return tuple(results)
 
 
 def gate_guards(
     tasks: Mapping[str | None, UnitMatrix],
     baseline: str,
     margin: float,
-    terms: BoundOptions,
+    options: BoundOptions,
     scope: str,
     **context: Any,
 ) -> tuple[Guard, ...]:
     """Bound each challenger's difference in each task, at the level of the slices' own claim."""
-    paid = math.comb(terms.candidates, 2) * len(tasks)
+    paid = math.comb(options.candidates, 2) * len(tasks)
     guards = []
     for task, units in tasks.items():
-        base, where = units.names.index(baseline), f"{slice_words(task)} {scope}".strip()
+        base = units.names.index(baseline)
+        where = f"{slice_words(task)} {scope}".strip()
         for name in sorted(set(units.names) - {baseline}):
-            evidence = difference(units, units.names.index(name), base, terms, paid)
-            interval = with_scope(evidence.issue(terms.delta, **context), where)
+            evidence = difference(units, units.names.index(name), base, options, paid)
+            interval = with_scope(evidence.issue(options.delta, **context), where)
             guards.append(Guard(name, str(task), margin, interval))
     return tuple(guards)

@@ -90,8 +90,8 @@ class Comparison(Displayed):
     Examples
     --------
     >>> from errbound import compare
-    >>> found = compare({"old": [True] * 20 + [False] * 80, "new": [False] * 100})
-    >>> [(standing.name, standing.may_be_best) for standing in found.standings]
+    >>> result = compare({"old": [True] * 20 + [False] * 80, "new": [False] * 100})
+    >>> [(standing.name, standing.may_be_best) for standing in result.standings]
     [('new', True), ('old', False)]
     """
 

@@ -5,12 +5,12 @@ from errbound.report.plots.classes import confusion, margins
 from errbound.report.plots.estimates import (
     calibration as calibration,
     importances as importances,
+    margin_loss,
     through_time as through_time,
     trade_off as trade_off,
 )
 from errbound.report.plots.geometry import boundary, growth
 from errbound.report.plots.ladders import bits, ladder
-from errbound.report.plots.lists import margin_loss
 
 __all__ = [
     "bits",

@@ -13,8 +13,16 @@ from rich.cells import cell_len
 from errbound.errors import InputError
 from errbound.guarantee.certificate import UNBOUNDED, Certificate
 from errbound.guarantee.claims import evidence_of
-from errbound.report.plots.canvas import BLUE, GREY, RED, as_shares, axes, legend
-from errbound.report.plots.lettering import literal, name_ticks
+from errbound.report.plots.canvas import (
+    BLUE,
+    GREY,
+    RED,
+    as_shares,
+    axes,
+    legend,
+    literal,
+    name_ticks,
+)
 from errbound.wording import confidence
 
 _BESIDE = 14  # characters of a name that fit beside its bar; a longer one goes above
@@ -51,15 +59,17 @@ def intervals(
     if isinstance(certificates, Certificate):
         certificates = [certificates]
     if isinstance(certificates, Mapping):
-        names, found = list(certificates), list(certificates.values())
+        names = list(certificates)
+        drawn = list(certificates.values())
     else:
-        names, found = [c.title for c in certificates], list(certificates)
-    if not found:
+        names = [c.title for c in certificates]
+        drawn = list(certificates)
+    if not drawn:
         raise InputError("there is no certificate to draw; give at least one")
-    ax = _bars(names, found, [BLUE] * len(found), ax)
+    ax = _bars(names, drawn, [BLUE] * len(drawn), ax)
     keys = [(_swatch(BLUE), "certified range"), _dot()]
-    if len(found) == 1 and found[0].guessing is not None:
-        keys.append((ax.axvline(found[0].guessing, color=RED, linestyle=":"), "guessing"))
+    if len(drawn) == 1 and drawn[0].guessing is not None:
+        keys.append((ax.axvline(drawn[0].guessing, color=RED, linestyle=":"), "guessing"))
     legend(ax, keys)
     return ax
 
@@ -85,8 +95,8 @@ def leaderboard(comparison: Any, most: int = 20, *, ax: Axes | None = None) -> A
     --------
     >>> from errbound import compare
     >>> from errbound.report import plots
-    >>> found = compare({"old": [True] * 20 + [False] * 80, "new": [False] * 100})
-    >>> [label.get_text() for label in plots.leaderboard(found).get_yticklabels()]
+    >>> result = compare({"old": [True] * 20 + [False] * 80, "new": [False] * 100})
+    >>> [label.get_text() for label in plots.leaderboard(result).get_yticklabels()]
     ['new', 'old']
     """
     shown = comparison.standings[: max(most, 1)]
@@ -99,42 +109,45 @@ def leaderboard(comparison: Any, most: int = 20, *, ax: Axes | None = None) -> A
 
 
 def _bars(
-    names: Sequence[str], found: Sequence[Certificate], colours: Sequence[str], ax: Axes | None
+    names: Sequence[str], drawn: Sequence[Certificate], colours: Sequence[str], ax: Axes | None
 ) -> Axes:
-    ax, places = axes(ax, 1.3 + 0.32 * len(found)), range(len(found))
-    lowers, uppers = np.array([[c.lower, c.upper] for c in found]).T
-    if any(c.range == UNBOUNDED for c in found):  # a side with no end runs off the picture
-        shown = np.array([*lowers, *uppers, *(c.observed for c in found)])
+    ax = axes(ax, 1.3 + 0.32 * len(drawn))
+    places = range(len(drawn))
+    lowers, uppers = np.array([[c.lower, c.upper] for c in drawn]).T
+    if any(c.range == UNBOUNDED for c in drawn):  # a side with no end runs off the picture
+        shown = np.array([*lowers, *uppers, *(c.observed for c in drawn)])
         shown = shown[np.abs(shown) < UNBOUNDED[1]]
         room = np.ptp(shown) / 2 or np.abs(shown).max() / 10 or 1
         window = shown.min() - room, shown.max() + room
         lowers, uppers = np.clip([lowers, uppers], *window)
         ax.set_xlim(*window)
     ax.hlines(places, lowers, uppers, colors=colours, linewidth=6, capstyle="butt")
-    seen = [place for place in places if found[place].n]
-    ax.plot([found[place].observed for place in seen], seen, **_DOT)
+    seen = [place for place in places if drawn[place].n]
+    ax.plot([drawn[place].observed for place in seen], seen, **_DOT)
     if len(names) == 1:
         ax.set(yticks=[], ylim=(1, -1))
     elif all(cell_len(str(name)) <= _BESIDE for name in names):
         name_ticks(ax.yaxis, places, names)
-        ax.set_ylim(len(found) - 0.4, -0.6)
+        ax.set_ylim(len(drawn) - 0.4, -0.6)
     else:
         where = ax.get_yaxis_transform()
         for place, name in enumerate(names):
             label = ax.annotate("", (0, place), (0, 5), where, "offset points", size="small")
             literal(label, name, 52).set_in_layout(False)
-        ax.set(yticks=[], ylim=(len(found) - 0.6, -0.8))
+        ax.set(yticks=[], ylim=(len(drawn) - 0.6, -0.8))
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="x", alpha=0.25)
     ax.set_axisbelow(True)
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    if all(c.is_share for c in found):
+    if all(c.is_share for c in drawn):
         as_shares(ax.xaxis)
-    quantities, levels = {c.quantity for c in found}, {c.delta for c in found}
+    quantities = {c.quantity for c in drawn}
+    levels = {c.delta for c in drawn}
+    units = {c.measure for c in drawn}
     what = quantities.pop() if len(quantities) == 1 else "value"
-    if len(units := {c.measure for c in found}) == 1 and (unit := units.pop()) not in ("", "%"):
-        what += f" in {unit}"
+    if len(units) == 1 and units.isdisjoint(("", "%")):
+        what += f" in {units.pop()}"
     sure = f", with {confidence(levels.pop())} confidence" if len(levels) == 1 else ""
     literal(ax.xaxis.label, f"true {what}{sure}")
     return ax
@@ -173,9 +186,11 @@ def projection(certificate: Certificate, *, ax: Axes | None = None) -> Axes:
     >>> plots.projection(certify_counts(errors=3, rows=100)).get_xlabel()
     'labelled rows'
     """
-    if (forecast := evidence_of(certificate).project(certificate.delta)) is None:
+    forecast = evidence_of(certificate).project(certificate.delta)
+    if forecast is None:
         raise InputError("this certificate's bound has no projection; see `errbound plan`")
-    ax, units = axes(ax), forecast.units
+    ax = axes(ax)
+    units = forecast.units
     (curve,) = ax.plot(units, forecast.bounds, "o--", color=RED, mfc="white")
     (today,) = ax.plot(units[0], certificate.worst, "s", color=BLUE)
     rate = ax.axhline(forecast.rate, color=GREY, linestyle=":")
@@ -224,10 +239,11 @@ def delta(
     >>> plots.delta(certify_counts(errors=3, rows=100)).get_xlabel()
     'chance of a false claim'
     """
-    own = [(share.purpose, share.delta) for share in certificate.delta_split]
-    shares = [*own, *(further or {}).items()]
-    ax, places = axes(ax, 1 + 0.45 * len(shares)), range(len(shares))
-    colours = [BLUE if place < len(own) else RED for place in places]
+    main_shares = [(share.purpose, share.delta) for share in certificate.delta_split]
+    shares = [*main_shares, *(further or {}).items()]
+    ax = axes(ax, 1 + 0.45 * len(shares))
+    places = range(len(shares))
+    colours = [BLUE if place < len(main_shares) else RED for place in places]
     ax.barh(places, [amount for _, amount in shares], 0.3, color=colours)
     for place, (purpose, amount) in enumerate(shares):
         label = ax.annotate("", (0, place - 0.15), (3, 3), textcoords="offset points")

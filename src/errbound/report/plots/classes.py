@@ -10,11 +10,11 @@ from rich.cells import cell_len
 
 from errbound.errors import InputError
 from errbound.guarantee.breakdown import Breakdown
-from errbound.report.plots.canvas import BLUE, RED, as_shares, axes, legend
-from errbound.report.plots.lettering import name_ticks
+from errbound.report.plots.canvas import BLUE, RED, as_shares, axes, legend, name_ticks
 from errbound.report.views import Margins
 
-_MOST_WRITTEN, _MOST_NAMED = 10, 26
+_MOST_WRITTEN = 10
+_MOST_NAMED = 26
 
 
 def confusion(breakdown: Breakdown, *, ax: Axes | None = None) -> Axes:
@@ -42,14 +42,16 @@ def confusion(breakdown: Breakdown, *, ax: Axes | None = None) -> Axes:
     >>> plots.confusion(certify_classes(model, X, y)).get_ylabel()
     'true class'
     """
-    ax, counts, size = axes(ax, 5.5), breakdown.counts, len(breakdown.classes)
+    ax = axes(ax, 5.5)
+    counts = breakdown.counts
+    size = len(breakdown.classes)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     image = ax.imshow(shares, cmap="Blues", norm=PowerNorm(0.5, 0, 1), interpolation="none")
     if size <= _MOST_WRITTEN:
-        for (true, said), count in np.ndenumerate(counts):
-            colour = "white" if shares[true, said] > 0.4 else "black"
+        for (true, predicted), count in np.ndenumerate(counts):
+            colour = "white" if shares[true, predicted] > 0.4 else "black"
             style: dict[str, Any] = {"color": colour, "size": "medium" if size < 6 else "x-small"}
-            ax.text(said, true, _brief(int(count), size), ha="center", va="center", **style)
+            ax.text(predicted, true, _brief(int(count), size), ha="center", va="center", **style)
     else:
         bar = ax.figure.colorbar(image, ax=ax, shrink=0.7, ticks=[0, 0.05, 0.25, 0.5, 1])
         as_shares(bar.ax.yaxis)
@@ -57,7 +59,7 @@ def confusion(breakdown: Breakdown, *, ax: Axes | None = None) -> Axes:
     names = [breakdown.classes[place] for place in named]
     widest = max(map(cell_len, names))
     upright = widest > 1 and widest * len(names) > 28
-    name_ticks(ax.xaxis, named, names, 20, rotation=90 * upright, size="small")
+    name_ticks(ax.xaxis, named, names, 20, rotation=90 if upright else 0, size="small")
     name_ticks(ax.yaxis, named, names, 20, size="small")
     ax.spines[:].set_visible(True)
     ax.set(xlabel="predicted class", ylabel="true class")
@@ -103,15 +105,18 @@ def margins(model: Any, X: Any, y: Any, groups: Any = None, *, ax: Axes | None =
     return histogram(model.margins(X, y, groups), ax=ax)
 
 
-def histogram(found: Margins, *, ax: Axes | None = None) -> Axes:
-    ax, reach = axes(ax), float(np.abs(found.values).max()) or 1.0
-    edges = np.linspace(-reach, reach, 31)
-    right, wrong = (np.histogram(found.values[r], edges)[0] for r in (~found.wrong, found.wrong))
+def histogram(rows: Margins, *, ax: Axes | None = None) -> Axes:
+    """Draw the margins, with the rows that were wrong in another colour."""
+    ax = axes(ax)
+    widest = float(np.abs(rows.values).max()) or 1.0
+    edges = np.linspace(-widest, widest, 31)
+    right = np.histogram(rows.values[~rows.wrong], edges)[0]
+    wrong = np.histogram(rows.values[rows.wrong], edges)[0]
     errors = ax.stairs(wrong, edges, fill=True, color=RED)
     rest = ax.stairs(wrong + right, edges, baseline=wrong, fill=True, color=BLUE)
     ax.axvline(0, color="black", linewidth=0.8)
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    ax.set(xlabel=f"margin ({found.measure})", ylabel="rows")
+    ax.set(xlabel=f"margin ({rows.measure})", ylabel="rows")
     legend(ax, [(errors, f"wrong ({wrong.sum():,})"), (rest, f"right ({right.sum():,})")])
     return ax

@@ -1,15 +1,34 @@
-"""Plots of estimates on held-out rows. None of them shows a bound."""
+"""Plots of estimates on the certifying rows, for classifiers, regressors and rerankers."""
 
+from typing import Any
+
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from errbound.report.plots.canvas import BLUE, GREY, STAR, as_shares, axes, legend
-from errbound.report.plots.lettering import literal, name_ticks
-from errbound.report.views import Curve, Series
+from errbound.arrays import Floats, Ints
+from errbound.errors import InputError
+from errbound.report.plots.canvas import (
+    BLUE,
+    GREY,
+    RED,
+    STAR,
+    as_shares,
+    axes,
+    legend,
+    literal,
+    name_ticks,
+)
+from errbound.report.views import Curve, IntervalView, Series
+
+MOST_POINTS = 1500
+_MOST_BANDS = 10
+_ROWS_IN_A_BAND = 25
 
 
 def importances(series: Series, *, ax: Axes | None = None) -> Axes:
-    ax, places = axes(ax), range(len(series.values))
+    ax = axes(ax)
+    places = range(len(series.values))
     ax.barh(places, list(series.values.values()), 0.6, color=BLUE)
     name_ticks(ax.yaxis, places, list(series.values), 24)
     ax.set(ylim=(len(places) - 0.4, -0.6), xlabel=f"estimated {series.name}")
@@ -19,7 +38,8 @@ def importances(series: Series, *, ax: Axes | None = None) -> Axes:
 
 
 def through_time(series: Series, *, ax: Axes | None = None) -> Axes:
-    ax, places = axes(ax), range(len(series.values))
+    ax = axes(ax)
+    places = range(len(series.values))
     ax.plot(places, list(series.values.values()), "o-", color=BLUE, ms=4, clip_on=False)
     slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor", "size": "small"}
     name_ticks(ax.xaxis, places, list(series.values), 20, **slant)
@@ -43,8 +63,9 @@ def trade_off(curve: Curve, *, ax: Axes | None = None) -> Axes:
 
 
 def calibration(curve: Curve, *, ax: Axes | None = None) -> Axes:
-    ax, both = _framed(curve, ax), [*curve.x, *curve.y]
-    (ideal,) = ax.plot(*[[min(both), max(both)]] * 2, ":", color=GREY)
+    ax = _framed(curve, ax)
+    ends = [min(*curve.x, *curve.y), max(*curve.x, *curve.y)]
+    (ideal,) = ax.plot(ends, ends, ":", color=GREY)
     (seen,) = ax.plot(curve.x, curve.y, "o-", color=BLUE, ms=4)
     legend(ax, [(seen, "estimated"), (ideal, "calibrated")])
     return ax
@@ -58,4 +79,94 @@ def _framed(curve: Curve, ax: Axes | None) -> Axes:
     as_shares(ax.xaxis)
     if curve.shares:
         as_shares(ax.yaxis)
+    return ax
+
+
+def predicted_against_true(view: IntervalView, *, ax: Axes | None = None) -> Axes:
+    """Draw the first rows, which are in random order, and mark those outside their intervals."""
+    ax = axes(ax)
+    some = IntervalView(*(column[:MOST_POINTS] for column in view))
+    keys = [
+        (ax.plot(some.prediction[rows], some.truth[rows], style, color=colour, ms=size)[0], name)
+        for name, rows, style, colour, size in (
+            ("in its interval", some.covered, ".", BLUE, 3),
+            ("outside", ~some.covered, "x", RED, 4),
+        )
+    ]
+    ends = [some.prediction.min(), some.prediction.max()]
+    ax.plot(ends, ends, color=GREY, linewidth=0.8)
+    ax.set(xlabel="predicted", ylabel="true")
+    ax.locator_params(nbins=5)
+    legend(ax, keys)
+    return ax
+
+
+def widths(view: IntervalView, *, ax: Axes | None = None) -> Axes:
+    """Draw the intervals' mean width along the predictions."""
+    ax = axes(ax)
+    width = view.upper - view.lower
+    line = ax.plot(*_along(view, width), "o-", color=BLUE, ms=4)[0]
+    mean = ax.axhline(float(width.mean()), color=GREY, linestyle=":")
+    ax.set(xlabel="predicted", ylabel="mean width", ylim=(0, None))
+    ax.locator_params(nbins=5)
+    legend(ax, [(line, "in each band"), (mean, "over all rows")])
+    return ax
+
+
+def coverages(view: IntervalView, share: float | None, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of rows covered along the predictions, beside a certified `share`."""
+    ax = axes(ax)
+    middles, shares = _along(view, view.covered * 1.0)
+    line = ax.plot(middles, shares, "o-", color=BLUE, ms=4, clip_on=False)[0]
+    level = float(view.covered.mean()) if share is None else share
+    rule = ax.axhline(level, color=RED, linestyle=":")
+    ax.set(xlabel="predicted", ylabel="covered", ylim=(max(min(*shares, level) - 0.1, 0), 1))
+    ax.locator_params(nbins=5)
+    as_shares(ax.yaxis)
+    legend(
+        ax,
+        [(line, "in each band"), (rule, "over all rows" if share is None else "certified overall")],
+    )
+    return ax
+
+
+def _along(view: IntervalView, values: Floats) -> tuple[list[float], list[float]]:
+    """Return the mean prediction and the mean of `values`, in bands of equally many rows."""
+    count = min(max(len(values) // _ROWS_IN_A_BAND, 1), _MOST_BANDS)
+    bands: list[Ints] = np.array_split(np.argsort(view.prediction, kind="stable"), count)
+    return [view.prediction[b].mean() for b in bands], [values[b].mean() for b in bands]
+
+
+def margin_loss(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of the certifying lists whose margin is below gamma. It is no bound.
+
+    Parameters
+    ----------
+    model
+        A fitted `CertifiedReranker`.
+    ax
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> from errbound import CertifiedReranker
+    >>> from errbound.report import plots
+    >>> from errbound.simulate import PlantedLists
+    >>> source = PlantedLists([2, -1])
+    >>> model = CertifiedReranker().fit(source.as_lists(*source.sample(300)))
+    >>> plots.margin_loss(model).get_ylabel()
+    'margin loss'
+    """
+    curve = getattr(model, "margins_", model)
+    if not hasattr(curve, "gammas"):
+        raise InputError(f"this {type(model).__name__} has no lists; pass a fitted reranker")
+    ax = axes(ax)
+    ax.plot(curve.gammas, curve.losses, color=BLUE)
+    ax.set(xlabel="gamma", ylabel="margin loss", xlim=0, ylim=0)
+    as_shares(ax.yaxis)
     return ax

@@ -20,11 +20,12 @@ from errbound.data.table import Categories, Table
 from errbound.data.vectors import as_vector
 from errbound.errors import InputError
 from errbound.report.plots import canvas
-from errbound.report.plots.canvas import BLUE, GREY, RED, axes, legend
-from errbound.report.plots.lettering import literal
+from errbound.report.plots.canvas import BLUE, GREY, RED, axes, legend, literal
 from errbound.wording import counted
 
-_GRID, _MOST_POINTS, _MOST_KEYS = 160, 500, 12
+_GRID = 160
+_MOST_POINTS = 500
+_MOST_KEYS = 12
 
 
 def growth(
@@ -56,16 +57,19 @@ def growth(
     sizes = range(1, checks.count("points", points, low=2, high=10_000) + 1)
     name = "growth function" if callable(function) else "Sauer's bound"
     count = function if callable(function) else partial(sauer, dimension=function)
-    counts, ax = [count(n) for n in sizes], axes(ax)
-    if faulty := [n for n, found in zip(sizes, counts, strict=True) if not 1 <= found <= 2**n]:
+    counts = [count(n) for n in sizes]
+    faulty = [n for n, labellings in zip(sizes, counts, strict=True) if not 1 <= labellings <= 2**n]
+    if faulty:
         raise InputError(f"a growth function lies from 1 to 2^n; check its value at {faulty[0]}")
+    ax = axes(ax)
     (every,) = ax.plot(sizes, sizes, "--", color=GREY)
-    (own,) = ax.plot(sizes, [math.log2(c) for c in counts], "o-", color=BLUE, ms=3 * (points <= 50))
+    marker_size = 3 if points <= 50 else 0
+    (curve,) = ax.plot(sizes, [math.log2(c) for c in counts], "o-", color=BLUE, ms=marker_size)
     keys: list[tuple[Artist, str]] = [
         (every, "all 2\N{SUPERSCRIPT LATIN SMALL LETTER N}"),
-        (own, name),
+        (curve, name),
     ]
-    shattered = sum(found == 2**n for n, found in zip(sizes, counts, strict=True))
+    shattered = sum(labellings == 2**n for n, labellings in zip(sizes, counts, strict=True))
     if 0 < shattered < points:
         keys.append((ax.axvline(shattered, color=RED, ls=":"), f"VC dimension {shattered}"))
     for axis in (ax.xaxis, ax.yaxis):
@@ -105,20 +109,24 @@ def boundary(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Ax
     table = frames.require_finite(frames.to_table(X))
     columns = [c for c in table.columns.values() if not isinstance(c, Categories)]
     if len(table.columns) != 2 or len(columns) != 2 or any(np.isnan(c).all() for c in columns):
-        found = f"{counted(len(table.columns), 'column')}, {len(columns)} of them numeric"
-        raise InputError(f"a boundary is drawn over two columns of numbers, and X has {found}")
+        shape = f"{counted(len(table.columns), 'column')}, {len(columns)} of them numeric"
+        raise InputError(f"a boundary is drawn over two columns of numbers, and X has {shape}")
     across, up = np.meshgrid(*map(_span, columns))
-    said = _labels(_predict(model, X, table, across.ravel(), up.ravel()), across.size, "predict")
+    answers = _predict(model, X, table, across.ravel(), up.ravel())
+    predicted = _labels(answers, across.size, "predict")
     true = Categories.of([]) if y is None else _labels(y, len(table), "y")
-    names = sorted(
-        {*said.levels, *true.levels}, key=lambda name: (name.isdigit() * len(name), name)
-    )
+    names = sorted({*predicted.levels, *true.levels}, key=_natural_order)
     colours = list(islice(cycle(canvas.COLOURS), len(names)))
-    ax, keys = axes(ax, 5), list[tuple[Artist, str]]()
+    ax = axes(ax, 5)
+    keys: list[tuple[Artist, str]] = []
     shown = np.arange(0, len(true), -(-len(table) // _MOST_POINTS))
     for name, colour, marker in zip(names, colours, cycle(canvas.MARKERS)):
-        if name in said.levels:
-            inside = (said.codes == said.levels.index(name)).reshape(across.shape).astype(float)
+        if name in predicted.levels:
+            inside = (
+                (predicted.codes == predicted.levels.index(name))
+                .reshape(across.shape)
+                .astype(float)
+            )
             ax.contourf(across, up, inside, [0.5, 1.5], colors=[colour], alpha=0.16)
             if not inside.all():
                 ax.contour(across, up, inside, [0.5], colors="#333333", linewidths=0.8)
@@ -130,6 +138,11 @@ def boundary(model: Any, X: Any, y: Any = None, *, ax: Axes | None = None) -> Ax
     if len(keys) <= _MOST_KEYS:
         legend(ax, keys, max(1, 40 // (max(map(len, names)) + 6)))
     return ax
+
+
+def _natural_order(name: str) -> tuple[int, str]:
+    """Sort words first, and then whole numbers by their size."""
+    return len(name) if name.isdigit() else 0, name
 
 
 def _span(column: Floats) -> Floats:

@@ -12,8 +12,17 @@ from matplotlib.lines import Line2D
 from errbound.data.rungs import Rung, comparable
 from errbound.errors import InputError
 from errbound.report.plots import canvas
-from errbound.report.plots.canvas import BLUE, GREY, RED, STAR, as_shares, axes, legend
-from errbound.report.plots.lettering import literal, name_ticks
+from errbound.report.plots.canvas import (
+    BLUE,
+    GREY,
+    RED,
+    STAR,
+    as_shares,
+    axes,
+    legend,
+    literal,
+    name_ticks,
+)
 from errbound.report.views import LadderView
 from errbound.wording import quoted, suggestion
 
@@ -68,7 +77,7 @@ def ladder(model: Any, family: str | None = None, *, ax: Axes | None = None) -> 
     if criterion == "auto":
         return _mixture([rung for rung in rungs if family in (None, rung.family)], titles, axes(ax))
     family = family or max(rungs, key=lambda rung: rung.weight).family
-    ax = terms([rung for rung in rungs if rung.family == family], axes(ax))
+    ax = _fit_and_penalty([rung for rung in rungs if rung.family == family], axes(ax))
     if family in titles:
         literal(ax.xaxis.label, titles[family])
     ax.set_ylabel(unit)
@@ -77,9 +86,10 @@ def ladder(model: Any, family: str | None = None, *, ax: Axes | None = None) -> 
     return ax
 
 
-def terms(rungs: Sequence[Rung], ax: Axes) -> Axes:
+def _fit_and_penalty(rungs: Sequence[Rung], ax: Axes) -> Axes:
     """Draw one ladder, and name a few of its rungs: always the best."""
-    size, scores = 4 if len(rungs) < 16 else 2, _column(rungs, "score")
+    size = 4 if len(rungs) < 16 else 2
+    scores = _column(rungs, "score")
     keys: list[tuple[Artist, str]] = []
     parts = (("fit", "o--", BLUE), ("penalty", "^:", RED)) if rungs[0].fit is not None else ()
     for name, style, colour in parts:
@@ -106,10 +116,14 @@ def _mixture(rungs: Sequence[Rung], titles: Mapping[str, str], ax: Axes) -> Axes
         "in the model": STAR | {"ms": 12},
     }
     keys: list[tuple[Artist, str]] = []
-    for kind, (name, style) in enumerate(styles.items()):
-        if own := [r for r in rungs if bool(r.weight) == kind]:
-            places = [families.index(rung.family) for rung in own]
-            keys.insert(0, (ax.plot(_column(own, "score"), places, **style)[0], name))
+    kinds = {
+        "candidate": [rung for rung in rungs if not rung.weight],
+        "in the model": [rung for rung in rungs if rung.weight],
+    }
+    for name, drawn in kinds.items():
+        if drawn:
+            places = [families.index(rung.family) for rung in drawn]
+            keys.insert(0, (ax.plot(_column(drawn, "score"), places, **styles[name])[0], name))
     name_ticks(ax.yaxis, range(len(families)), [titles.get(f, f) for f in families], size="small")
     ax.set(ylim=(len(families) - 0.5, -0.5), xlabel="out-of-sample bits a label")
     ax.grid(axis="x", alpha=0.25)
@@ -146,15 +160,18 @@ def bits(model: Any, *, ax: Axes | None = None) -> Axes:
     rungs, criterion, *_ = _view(model)
     if criterion != "mdl" or not rungs:
         raise InputError("only two-part codes have model and data bits; fit with criterion='mdl'")
-    ax, keys = axes(ax), list[tuple[Artist, str]]()
+    ax = axes(ax)
+    keys: list[tuple[Artist, str]] = []
     families = dict.fromkeys(rung.family for rung in rungs)
     for family, colour, marker in zip(families, cycle(canvas.COLOURS), cycle(canvas.MARKERS)):
-        own = [rung for rung in rungs if rung.family == family]
+        drawn = [rung for rung in rungs if rung.family == family]
         style: dict[str, Any] = {"ls": "", "marker": marker, "ms": 4, "mfc": "none", "mec": colour}
-        keys.append((ax.plot(_column(own, "penalty"), _column(own, "fit"), **style)[0], family))
+        (points,) = ax.plot(_column(drawn, "penalty"), _column(drawn, "fit"), **style)
+        keys.append((points, family))
     best = max(rungs, key=lambda rung: rung.weight)
     total = float(best.score or 0)
-    ax.add_line(level := Line2D([0, total], [total, 0], color=GREY, linestyle=":"))
+    level = Line2D([0, total], [total, 0], color=GREY, linestyle=":")
+    ax.add_line(level)
     (star,) = ax.plot(_column([best], "penalty"), _column([best], "fit"), **STAR)
     ax.set(xlabel="model bits a label", ylabel="data bits a label", xlim=0, ylim=0)
     legend(ax, [*keys, (star, "chosen"), (level, "same total")], 3)

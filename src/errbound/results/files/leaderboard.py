@@ -307,10 +307,13 @@ class _Joiner:
         notices += results.notices
 
         layout = find_layout(results, cells, request)
-        used = (*layout.values, layout.item, layout.model, request.group, request.truth, request.by)
+        used = [*layout.values, layout.model, request.group, request.truth, request.by]
+        if layout.item in (request.item, results.item):  # otherwise it was guessed from its cells
+            used.append(layout.item)
         aside = [name for name in cells.columns if name not in used]
         if aside and not results.log.item and request.value is None:
-            notices.append(f"Set aside, as not models: {listed(aside, 20)}.")
+            role = f" Items are named by {quoted(layout.item)}." if layout.item in aside else ""
+            notices.append(f"Set aside, as not models: {listed(aside, 20)}.{role}")
         return Sheet(results, request, cells, layout, task, owner)
 
     def _choose_metric(self, results: ResultsFile, request: ComparisonRequest, task: str) -> None:

@@ -87,13 +87,15 @@ def _explanations(model: FittedRegressor) -> list[str]:
 
 def _interval_sections(model: FittedRegressor, view: IntervalView) -> list[Section]:
     """Draw predicted against true, and the intervals along the predictions."""
-    from errbound.report.plots import numbers
+    from errbound.report.plots import estimates
 
     rows = f"the {len(view.truth):,} held-out rows"
-    some = rows if len(view.truth) <= numbers.MOST_POINTS else f"{numbers.MOST_POINTS:,} of {rows}"
+    some = (
+        rows if len(view.truth) <= estimates.MOST_POINTS else f"{estimates.MOST_POINTS:,} of {rows}"
+    )
     share = model.certificate.lower if model.cap is None else None
     points = Picture(
-        partial(numbers.predicted_against_true, view), f"Predicted against true, on {some}."
+        partial(estimates.predicted_against_true, view), f"Predicted against true, on {some}."
     )
     words = (
         "On the line a prediction is exact. The intervals are narrow where the model expects to be "
@@ -104,8 +106,8 @@ def _interval_sections(model: FittedRegressor, view: IntervalView) -> list[Secti
         "band has a certificate of its own."
     )
     along = [
-        Picture(partial(numbers.widths, view), "Mean width along the predictions."),
-        Picture(partial(numbers.coverages, view, share), "Coverage along them."),
+        Picture(partial(estimates.widths, view), "Mean width along the predictions."),
+        Picture(partial(estimates.coverages, view, share), "Coverage along them."),
     ]
     return [
         Section("Predicted against true", [Beside([points, words])]),
