@@ -72,6 +72,21 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def shortened(text: str, most: int) -> str:
+    """Fit printable text into `most` cells. Names often differ at the end, so the middle goes."""
+    from rich.cells import cell_len
+
+    whole = printable(text)
+    text = whole
+    kept = min(len(text), most)
+    while cell_len(text) > most:
+        kept -= 1
+        head = whole[: kept - kept // 2]
+        tail = whole[len(whole) - kept // 2 :]
+        text = f"{head}\N{HORIZONTAL ELLIPSIS}{tail}"
+    return text
+
+
 def one_line(result: object, text: str) -> str:
     """Return a result's `repr`, which is its type and what it says."""
     return f"<{type(result).__name__}: {printable(text).removesuffix('.')}>"

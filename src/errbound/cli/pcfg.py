@@ -357,6 +357,6 @@ def _conclude(
     columns = assessment.columns
     output.notify(assessment.notices)
     scores = reporting.scores_record(columns, assessment.claims, assessment.by_sentence)
-    report = reporting.scores_report(columns, assessment.claims, assessment.by_sentence, facts)
+    report = reporting.scores_report(columns, assessment.claims, facts)
     output.deliver({**scores, "loss": assessment.loss, **record}, as_text(report), as_json, out)
     return output.gate([assessment.certificate], require)

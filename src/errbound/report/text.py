@@ -51,21 +51,6 @@ def _wrapped(text: str, first_indent: str, indent: str) -> str:
     return wrapper.fill(printable(text))
 
 
-def shortened(text: str, most: int) -> str:
-    """Fit printable text into `most` cells. Names often differ at the end, so the middle goes."""
-    from rich.cells import cell_len
-
-    whole = printable(text)
-    text = whole
-    kept = min(len(text), most)
-    while cell_len(text) > most:
-        kept -= 1
-        head = whole[: kept - kept // 2]
-        tail = whole[len(whole) - kept // 2 :]
-        text = f"{head}\N{HORIZONTAL ELLIPSIS}{tail}"
-    return text
-
-
 def chance(*deltas: float) -> str:
     """Write the sum of some deltas as a percentage, to four digits and never below it."""
     digits = Context(4, ROUND_CEILING)

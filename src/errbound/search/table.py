@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from errbound.report.blocks import Report, TableBlock
-from errbound.report.text import shortened
 from errbound.search.criteria import CandidateResult
-from errbound.wording import counted
+from errbound.wording import counted, shortened
 
 _MOST_SHOWN = 10
 _MOST_LISTED = 200

@@ -76,7 +76,6 @@ def scores_record(
 def scores_report(
     columns: dict[str, ParseScores],
     claims: Claims | None,
-    by_sentence: Claims | None,
     more: Sequence[tuple[str, str]] = (),
 ) -> Report:
     main_scores = next(iter(columns.values()))
@@ -99,10 +98,6 @@ def scores_report(
         title = f"Against the grammar alone, each with {confidence(loss.delta)} confidence"
         gains = Bullets([_claim(claims.gain), _claim(claims.helps)])
         sections.append(Section(title, [gains], "summary"))
-    if by_sentence is not None:
-        title = "Only if the sentences were independent, which those of a document are not"
-        bounds = Bullets([_claim(claim) for _, claim in _named(by_sentence)])
-        sections.append(Section(title, [bounds], "summary"))
     return Report("Parser", str(loss), [loss], loss.notices, [Facts(figures)], sections)
 
 

@@ -15,8 +15,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 from matplotlib.ticker import PercentFormatter
 
-from errbound.report.text import shortened
-from errbound.wording import printable
+from errbound.wording import printable, shortened
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes differ too, for print.
 BLUE = "#0072b2"
