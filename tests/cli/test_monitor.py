@@ -52,7 +52,7 @@ def test_a_late_change_gets_a_notice_or_with_the_flag_an_alarm(command):
 def test_a_live_run_tells_of_drift_once(command):
     ran = command("monitor --binary --every 500", stdin=log(WRONG)[2:])
     lines = ran.err.splitlines()
-    assert [n for n, line in enumerate(lines) if "Notice" in line] == [41, len(lines) - 1]
+    assert [n for n, line in enumerate(lines) if "Notice" in line] == [41]
 
 
 @pytest.mark.parametrize("line", [PLAIN, DRIFT])

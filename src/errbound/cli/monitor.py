@@ -110,17 +110,16 @@ def monitor(
         detect_change=detect_change,
         unit=unit,
     )
-    look = _looker(detect_change)
+    drift_told: list[str] = []
+    look = _looker(detect_change, drift_told)
     watch = watch_file(watched, path, request, state, append=append, every=every, look=look)
-    return _conclude(watch, watched, state, json)
+    return _conclude(watch, watched, state, json, bool(drift_told))
 
 
-def _looker(detect_change: bool) -> Callable[[Certificate], None]:
-    """Return what --every does. It tells of drift once, as soon as it sees it."""
+def _looker(detect_change: bool, told: list[str]) -> Callable[[Certificate], None]:
+    """Return what --every does. It tells of drift as soon as it sees it, and notes it in `told`."""
     from errbound.metrics.values import BINARY_HINT
     from errbound.results.monitor_report import describe_look
-
-    told: list[str] = []
 
     def look(certificate: Certificate) -> None:
         output.say(describe_look(certificate, detect_change))
@@ -131,11 +130,16 @@ def _looker(detect_change: bool) -> Callable[[Certificate], None]:
     return look
 
 
-def _conclude(watch: "Watch", watched: "Monitor", state: Path | None, json: bool) -> int:
+def _conclude(
+    watch: "Watch", watched: "Monitor", state: Path | None, json: bool, drift_told: bool
+) -> int:
+    from errbound.metrics.values import BINARY_HINT
+    from errbound.report.text import as_text
     from errbound.results.monitor_report import beyond_limit, monitor_report
 
     certificate = watch.certificate
-    output.notify([*watch.notices, *certificate.notices])
+    output.notify(watch.notices)
+    output.notify(n for n in certificate.notices if n == BINARY_HINT or not drift_told)
     new = certificate.n - watch.resumed
     more = [("New rows", f"{new:,}, after {watch.resumed:,} in {state}")] if watch.resumed else []
     record: dict[str, object] = {
@@ -147,7 +151,7 @@ def _conclude(watch: "Watch", watched: "Monitor", state: Path | None, json: bool
     if watched.detect_change:
         onset = watched.estimated_change
         record["estimated_change"] = None if onset is None else onset._asdict()
-    output.deliver(record, output.text_of(monitor_report(watched, certificate, more)), json, None)
+    output.deliver(record, as_text(monitor_report(watched, certificate, more)), json, None)
     if not watched.alarm or watched.require is None:
         return output.DONE
     what = certificate.quantity

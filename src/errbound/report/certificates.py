@@ -6,7 +6,6 @@ from typing import Any
 
 from errbound.guarantee.certificate import UNBOUNDED, Certificate
 from errbound.guarantee.evidence.mean import Mean
-from errbound.guarantee.evidence.overall import Overall
 from errbound.report.blocks import (
     Beside,
     Block,
@@ -37,11 +36,15 @@ def weakest(certificates: Sequence[Certificate]) -> Certificate:
 
 
 def _is_overall(certificate: Certificate) -> bool:
+    from errbound.guarantee.evidence.overall import Overall
+
     return certificate.route == Overall.__struct_config__.tag
 
 
 def main_of(certificates: Sequence[Certificate]) -> Certificate:
     """Return the overall figure if there is one, and otherwise the weakest."""
+    if len(certificates) == 1:
+        return certificates[0]
     return weakest([c for c in certificates if _is_overall(c)] or certificates)
 
 
