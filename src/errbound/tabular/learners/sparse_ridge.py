@@ -11,6 +11,7 @@ from errbound.tabular.learners.ladder import Candidate, Ladder
 from errbound.tabular.learners.training_set import TrainingSet
 
 _PENALTIES = (3.0, 1.0, 0.3, 0.1)  # rows have length 1
+_DENSE_SHARE = 0.05  # of the rows, past which a column is quicker to multiply with its zeros
 _MOST_STEPS, _TOLERANCE = 40, 0.01  # of conjugate gradients, as a share of the first gradient
 
 
@@ -44,12 +45,19 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
 
 def _exactly(x: Sparse, targets: Floats, training_set: TrainingSet, ladder: Ladder) -> Candidate:
     """Solve in the rows' inner products, which leaves each unit out in closed form."""
-    gram, tried = (x @ x.T).toarray(), []
+    gram, tried = _gram(x), []
     for penalty in ladder.in_time(_PENALTIES):
         coefficients, fitted = ridge.at_penalty(gram.copy(), targets, training_set.starts, penalty)
         tried.append((ladder.score(_name(penalty), fitted), coefficients))
     trial, coefficients = min(tried, key=lambda pair: pair[0].bits)
     return Candidate(SparseRidge(x.T @ coefficients), trial)
+
+
+def _gram(x: Sparse) -> Floats:
+    """Most of the products are in a few common columns, which are multiplied as a dense block."""
+    common = np.bincount(x.indices, minlength=x.shape[1]) > _DENSE_SHARE * x.shape[0]
+    dense, rest = x[:, common].toarray(), x[:, ~common]
+    return np.asarray(dense @ dense.T + (rest @ rest.T).toarray())
 
 
 def _by_gradients(
