@@ -18,7 +18,6 @@ from errbound.tabular.learners.rarity import (
     count_units,
     is_shared,
     secret_seed,
-    shared_cells,
 )
 
 _NEIGHBOURS = 8  # among which a centre's units are drawn
@@ -45,13 +44,7 @@ class Mixer:
         self._classes = np.zeros(len(x), np.int64) if classes is None else classes
         self._rng = np.random.default_rng(secret_seed(0, x))
         self._pool = _mixable_rows(x, units)
-        self._donors = x[self._pool]
-        self._shared = shared_cells(self._donors, units[self._pool])
-        # The code for all rare levels may itself be rare. The commonest then stands in for it.
-        for place in numeric + np.flatnonzero(~self._shared[:, numeric:].all(axis=0)):
-            commonest = count_units(x[:, place].astype(np.int64), units).argmax()
-            self._donors[~self._shared[:, place], place] = commonest
-        self._shared[:, numeric:] = True
+        self._donors = _without_rare_codes(x, numeric, units)[self._pool]
         self._rows = np.unique(_as_records(self.points))
 
     def around(self, rows: Ints) -> Floats:
@@ -61,7 +54,7 @@ class Mixer:
         draws = np.where(near < 0, 2, self._rng.random(near.shape))
         draws[:, 0] = -1
         parents = np.take_along_axis(near, np.argsort(draws, axis=1)[:, :SHARED_BY], axis=1)
-        centres = self._mix(parents, self._shared[parents].all(axis=1))
+        centres = self._mix(parents)
         unsafe = np.flatnonzero(self._are_rows(centres))
         for _ in range(_REDRAWS):
             if not len(unsafe):
@@ -84,23 +77,20 @@ class Mixer:
         )
         return near
 
-    def _mix(self, parents: Ints, discrete: Bools) -> Floats:
-        """A `discrete` cell has the value of one parent, and another a weighted mean of all.
-
-        A Laplace kernel has a kink at its centre, which belongs on the grid of a column like hours.
-        """
-        values = self._donors[parents]
-        weights = _PARTS[:, None] * self._rng.uniform(0.3, 1, values.shape)
-        means = (weights * values).sum(axis=1) / weights.sum(axis=1)
-        chosen = self._rng.choice(SHARED_BY, values[:, :1].shape, p=_PARTS / _PARTS.sum())
-        taken = np.take_along_axis(values, chosen, axis=1)[:, 0]
-        return np.where(discrete, taken, means).astype(np.float32)
+    def _mix(self, parents: Ints) -> Floats:
+        """A number is a weighted mean of the parents', and a category is that of one of them."""
+        numbers, codes = np.split(self._donors[parents], [self._numeric], axis=2)
+        weights = _PARTS[:, None] * self._rng.uniform(0.3, 1, numbers.shape)
+        means = (weights * numbers).sum(axis=1) / weights.sum(axis=1)
+        chosen = self._rng.choice(SHARED_BY, codes[:, :1].shape, p=_PARTS / _PARTS.sum())
+        taken = np.take_along_axis(codes, chosen, axis=1)[:, 0]
+        return np.hstack([means, taken], dtype=np.float32)
 
     def _strayed(self, centres: Floats) -> Floats:
         """Take one column of each centre from units that need not be near."""
         count, width = centres.shape
         parents = self._rng.integers(len(self._pool), size=(count, SHARED_BY))
-        far = self._mix(parents, np.arange(width) >= self._numeric)
+        far = self._mix(parents)
         changed = self._rng.integers(width, size=(count, 1)) == np.arange(width)
         return np.where(changed, far, centres)
 
@@ -130,6 +120,16 @@ def _as_records(x: Floats) -> Array:
     """Return each row as one item, so that rows can be sorted and compared."""
     rows = np.ascontiguousarray(x + 0.0)  # which makes -0 into 0
     return rows.view(f"V{rows.itemsize * rows.shape[1]}")[:, 0]
+
+
+def _without_rare_codes(x: Floats, numeric: int, units: Ints) -> Floats:
+    """The code for all rare levels may itself be rare. The commonest then stands in for it."""
+    x = x.copy()
+    for column in x[:, numeric:].T:
+        codes = column.astype(np.int64)
+        sharing = count_units(codes, units)
+        column[sharing[codes] < SHARED_BY] = sharing.argmax()
+    return x
 
 
 @in_place

@@ -10,7 +10,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from errbound.arrays import Bools, Floats, Ints
+from errbound.arrays import Floats, Ints
 from errbound.compiled import in_place, inner, plain
 from errbound.data.sparse_rows import Sparse
 
@@ -33,17 +33,6 @@ def count_units_by_column(X: Sparse, units: Ints) -> Ints:
         return np.bincount(X.indices[present], minlength=X.shape[1])
     owners = np.repeat(units, np.diff(X.indptr))
     return count_units(X.indices[present], owners[present], X.shape[1])
-
-
-def shared_cells(x: Floats, units: Ints) -> Bools:
-    """Mark the cells whose value enough units have in that column."""
-    order = np.argsort(x.T, axis=1)
-    ordered = np.take_along_axis(x.T, order, axis=1)
-    codes = np.cumsum(np.diff(ordered, prepend=np.nan) != 0)
-    sharing = np.bincount(codes) if _all_differ(units) else count_units(codes, units[order].ravel())
-    shared = np.empty(order.shape, bool)
-    np.put_along_axis(shared, order, (sharing >= SHARED_BY)[codes].reshape(order.shape), axis=1)
-    return shared.T
 
 
 def is_shared(rows: Ints, units: Ints) -> bool:
