@@ -177,3 +177,13 @@ def test_a_function_named_as_a_score_is_bounded_from_below():
 def test_a_function_that_looks_at_other_rows_is_refused():
     with pytest.raises(InputError, match="depends on other rows"):
         evaluate(lambda y_true, y_pred: y_pred > np.quantile(y_pred, 0.9), NUMBERS, NUMBERS)
+
+
+def test_an_index_that_names_a_source_is_the_group():
+    wrong = pd.Series(TRUTH != PREDICTION, index=pd.Index(BLOCKS, name="user_id"))
+    certificate = errbound.certify(wrong)
+    assert certificate.upper == errbound.certify(wrong.to_numpy(), groups=BLOCKS).upper
+    assert "groups of 'user_id'" in str(certificate)
+    assert errbound.verify(certificate)
+    assert evaluate("loss", wrong, independent=True).main.n == 400
+    assert errbound.certify(wrong.rename_axis("week")).n == 400

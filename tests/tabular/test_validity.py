@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from errbound import CertifiedClassifier, bounds
+from errbound import CertifiedClassifier, Notice, bounds
 from errbound.data import state
 from errbound.data.sample import read_sample
 from errbound.guarantee.keys import shuffle_rows
@@ -164,3 +164,11 @@ def test_feature_selection_is_safe_inside_and_void_upstream():
         upstream += pipeline[-1].certificate_.upper < 0.5
     assert within_delta(inside, trials, 0.05)
     assert upstream > trials / 2
+
+
+def test_a_row_number_does_not_stand_in_for_a_random_seed():
+    X = pd.DataFrame({"id": np.arange(195), "x": 1.0})
+    y = np.repeat([0, 1], [156, 39])
+    with pytest.warns(Notice) as notices:
+        CertifiedClassifier(family="bayes").fit(X, y)
+    assert any("drawn at random" in str(notice.message) for notice in notices)

@@ -1,6 +1,6 @@
 """The rows of a fit or a recount, read once: X, the target, and the independent units."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -10,6 +10,7 @@ import numpy as np
 from errbound.alignment import require_aligned
 from errbound.arrays import Array, Floats, Ints
 from errbound.data import frames, row_hashes
+from errbound.data.grouping import names_identifier
 from errbound.data.schema import ColumnSchema
 from errbound.data.sparse_rows import Sparse, stays_sparse, to_sparse
 from errbound.data.spelling import canonical
@@ -133,6 +134,18 @@ class Sample:
     @cached_property
     def row_hashes(self) -> Array:
         return row_hashes.hash_rows(self.table or self.X.for_model, self.target)
+
+    def hashes_without_identifiers(self, ignored: Collection[str]) -> Array:
+        """Hash what may differ between samples. Row numbers tell rows apart, but never samples."""
+        columns = self.table.columns if self.table else {}
+        kept = {
+            name: column
+            for name, column in columns.items()
+            if name not in ignored and not names_identifier(name)
+        }
+        if not kept or len(kept) == len(columns):
+            return self.row_hashes
+        return row_hashes.hash_rows(Table(kept), self.target)
 
     def grouped(self, groups: Categories) -> Self:
         """Make the groups the units. There is one name for each of the rows."""

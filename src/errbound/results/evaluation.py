@@ -1,5 +1,6 @@
 """`evaluate`: any metric on any columns, with groups, slices and an overall figure."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from errbound.data import vectors
 from errbound.data.table import Categories
 from errbound.errors import InputError
 from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.guarantee.provenance import with_units
 from errbound.guarantee.slices import straddles
 from errbound.metrics import METRICS, Data, Metric, get_metric, make_metric, require_kind
 from errbound.metrics.evaluation import (
@@ -27,11 +29,14 @@ from errbound.results.reading import (
     require_column_names,
     require_no_options,
 )
-from errbound.wording import counted, listed
+from errbound.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from errbound.results.files.request import Request
 
+_BY_INDEX = (
+    "Grouped by the index {}, which repeats. If the rows are independent draws, pass .to_numpy()."
+)
 AnyMetric = str | Metric | Callable[..., Any]
 
 
@@ -146,7 +151,7 @@ def evaluate(
         )
         return _evaluate_results(metric, metric_options, columns, request, delta, tasks is not None)
 
-    require_no_options(independent=independent or None, categorical=categorical or None)
+    require_no_options(categorical=categorical or None)
     require_no_options(item=item, missing=missing)
     metrics = read_metrics(metric, metric_options)
     wants_overall = overall is not None or overall_only or tasks is not None
@@ -165,6 +170,9 @@ def evaluate(
     options = with_unit(BoundOptions.checked(delta, candidates, two_sided, bound, seed), unit)
     slices = {"by": by} if tasks is None else {"tasks": tasks}
     data = _read_data(metrics[0], columns, groups, slices, classes)
+    group_column = None
+    if groups is None and not independent:
+        data, group_column = _grouped_by_index(metrics[0], data, columns[0])
     if any(each.assumes_range for each in metrics):
         options, _ = with_range(options, None, binary=False)
         if metrics[0].columns[0].flag in ("loss", "score"):
@@ -175,7 +183,22 @@ def evaluate(
         shared = _share_units(metrics[0], data)
         averaging = read_averaging("equal" if overall is None else overall, shared, noun)
         average = OverallRequest(averaging, overall_only, optional="overall" not in asked)
-    return certify_data(metrics, data, options, overall=average)
+    notices = [] if group_column is None else [_BY_INDEX.format(quoted(group_column))]
+    certificates = certify_data(metrics, data, options, overall=average, notices=notices)
+    return certificates.map(lambda certificate: with_units(certificate, group_column))
+
+
+def _grouped_by_index(metric: Metric, data: Data, column: Any) -> tuple[Data, str | None]:
+    """Group by the index of a pandas column, if it names a source of rows and repeats."""
+    name = getattr(getattr(column, "index", None), "name", None)
+    if not isinstance(name, str) or any(each.flag == "item" for each in metric.columns):
+        return data, None
+    from errbound.data import frames, grouping
+
+    index = frames.to_categories(column.index.to_numpy()).renumbered()
+    if grouping.find_group({name: index}) is None:
+        return data, None
+    return dataclasses.replace(data, groups=index), name
 
 
 def _evaluate_results(

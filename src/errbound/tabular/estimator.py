@@ -154,7 +154,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         method = self._with_columns(method, units, declared)
         notices = list(rare_segment_notices(sample, declared.by))
         if method.period is None:  # or else the times say which rows certify
-            drawn, seed = shuffle_seed(sample.unit_of_row, sample.row_hashes, seed)
+            hashes = sample.hashes_without_identifiers(method.ignored)
+            drawn, seed = shuffle_seed(sample.unit_of_row, hashes, seed)
             method = method._replace(shuffle_seed=drawn)
             if drawn != seed:
                 notices.append(drawn_seed_notice(drawn))

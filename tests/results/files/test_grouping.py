@@ -193,3 +193,16 @@ def test_a_frequent_row_keeps_its_share_when_copies_count_once(command, copied):
     ran = command("certify f --loss wrong --json", f=table.to_csv(index=False))
     assert "distinct" in ran.json["certificate"]["inputs"]
     assert ran.json["certificate"]["observed"] == pytest.approx(0.4, abs=0.01)
+
+
+def test_compared_runs_share_their_questions(command):
+    for model, shift in (("old", 0), ("new", 1)):
+        Path(model).mkdir()
+        for language in "abcde":
+            table = pd.DataFrame({"question_id": range(40), "ok": np.roll(OK[::5], shift)})
+            table.to_csv(f"{model}/{language}.csv", index=False)
+    found = command("compare old new --scores --json --out c").json["certificate"]
+    named = command("compare old new --scores --json --group question_id").json["certificate"]
+    assert (found["lower"], found["upper"]) == (named["lower"], named["upper"])
+    assert found["inputs"]["group_column"] == "question_id"
+    assert command("verify c old new --json").json["verified"]

@@ -146,4 +146,6 @@ class RerankingParser(Parser):
 
 
 def _losses_in(evidence: ParseMean) -> object:
-    return evidence.quantity, evidence.subject, evidence.higher_is_better, evidence.tallies
+    """A stored subject opens with the loss's name in brackets. The rest varies by release."""
+    loss_name = evidence.subject.partition(")")[0]
+    return evidence.quantity, loss_name, evidence.higher_is_better, evidence.tallies

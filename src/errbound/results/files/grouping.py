@@ -242,7 +242,9 @@ def _units_of_run(run: Run, roles: KnownColumns) -> Units:
     within = replace(roles, by=None) if roles.by == TASK else roles
     if not any(part.log.item for part in run.parts.values()):
         others = [name for name in run.names if name not in sources]
-        units = _group_of(run, within, skipped=others)
+        # An item such as "question_id" is a source that the tasks may share.
+        across = replace(within, item=None) if within.item in sources else within
+        units = _group_of(run, across, skipped=others)
         if units.group is not None:
             return units
     task_groups = {}
