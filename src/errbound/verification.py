@@ -32,6 +32,7 @@ from errbound.results.files.comparison_record import (
 )
 from errbound.results.files.legacy import leaderboard_on
 from errbound.results.files.record_summary import summary_faults
+from errbound.results.reading import Results
 from errbound.results.standings import Comparison
 from errbound.wording import quoted, suggestion
 
@@ -200,6 +201,8 @@ def verify(
         name = str(subject)
         subject, page = _read(Path(subject), trusted)
     options = _checked_options(read_options)
+    if isinstance(X, Results):
+        X, qrels = X.paths, qrels or X.qrels
     paths = _paths_in(X, strings_are_rows=isinstance(subject, Certified))
     data = None
     if paths:

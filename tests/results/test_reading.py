@@ -118,7 +118,7 @@ def test_a_users_own_metric_gets_the_units_that_are_found(command):
 
 
 COMPARISONS = {
-    "graded.csv --losses": lambda: compare(read_results("graded.csv")),
+    "graded.csv --losses": lambda: compare(losses=read_results("graded.csv")),
     "graded.csv --scores --baseline old --margin 0.1 --range 0 1": lambda: compare(
         scores=read_results("graded.csv"), baseline="old", margin=0.1, range=(0, 1)
     ),
@@ -288,3 +288,12 @@ def test_a_monitor_counts_no_row_twice_and_loses_none(command):
 def test_a_monitor_gives_the_commands_notices(command):
     with pytest.warns(Notice, match="Kept the rows"):
         Monitor().watch(results(where={"region": "north"}), "wrong")
+
+
+def test_a_table_must_say_which_way_is_better_and_verify_takes_results(tmp_path):
+    path = tmp_path / "wide.csv"
+    path.write_text("old,new\n" + "0,1\n1,1\n0,0\n" * 20)
+    with pytest.raises(InputError, match="scores="):
+        compare(read_results(path), baseline="old")
+    results = read_results(path)
+    assert verify(compare(scores=results), results).recounted

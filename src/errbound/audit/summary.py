@@ -73,6 +73,7 @@ def as_text(findings: Findings, delta: float) -> str:
     lines = [verdict(findings, delta), "", head, re.sub(r"(?<!\|)[^|](?!\|)", "-", head), *body]
     lines += [
         "",
+        "Caught means false more often than delta allows, beyond what chance explains.",
         "Detects is the least failure rate that so many trials would catch nine times in ten.",
         "Slack is the mean distance from the truth to the bound, on the safe side.",
     ]

@@ -5,6 +5,8 @@
 
 from typing import Any
 
+import msgspec
+
 from errbound.errors import InputError
 from errbound.metrics.auc import AUC as AUC
 from errbound.metrics.base import (
@@ -113,8 +115,12 @@ def get_metric(name: str, **options: Any) -> Metric:
         if option not in fields:
             raise InputError(f"the metric {quoted(name)} takes no {option}=; drop it")
     _, sign, number = name.partition("@")
-    if not sign:
-        return kind(**options)
-    if not fields or fields[0] in options or not number.replace(".", "", 1).isdecimal():
-        raise InputError(f"the metric {quoted(name)} cannot take what follows its @; drop that")
-    return kind(**options, **{fields[0]: int(number) if number.isdecimal() else float(number)})
+    if sign:
+        if not fields or fields[0] in options or not number.replace(".", "", 1).isdecimal():
+            raise InputError(f"the metric {quoted(name)} cannot take what follows its @; drop that")
+        options[fields[0]] = int(number) if number.isdecimal() else float(number)
+    for field in msgspec.structs.fields(kind):
+        if field.required and field.name not in options:
+            flag = kind.flags.get(field.name, field.name).replace("_", "-")
+            raise InputError(f"the metric {quoted(name)} needs {field.name}= (--{flag}); give it")
+    return kind(**options)

@@ -73,8 +73,8 @@ def compare(
         One of them. A mapping from names to vectors, a data frame with a column for each model, or
         an array of shape (items, models). A frame's columns of words or identifiers are set aside.
         Or what `read_results` returns, or a list with that for each model: `groups` and `by` then
-        name columns. Values that come first are losses, unless they are known to be scores, as a
-        log's accuracy is.
+        name columns. Values that come first are losses. Results may come first only if their
+        direction is known, as that of a log's accuracy is.
     delta
         The chance of a false verdict.
     groups

@@ -100,8 +100,9 @@ def evaluate(
     classes
         Every class there is, if some may be absent from these rows.
     independent
-        With `read_results`, declares that the rows are independent draws. Otherwise a column that
-        names a source of rows and repeats is the group, and copied rows count once.
+        Declares that the rows are independent draws. Otherwise a pandas index, or a column of
+        `read_results`, that names a source of rows and repeats is the group, and copied rows of a
+        file count once.
     categorical
         With `read_results`, columns that are plain categories, and never the group.
     item

@@ -111,22 +111,19 @@ def compare_results(results: Sequence[Results], request: ComparisonRequest) -> F
 def _with_direction(
     paths: Sequence[Path], request: ComparisonRequest, read_options: ReadOptions
 ) -> ComparisonRequest:
-    """Take a table's values as losses. A log's are most often scores, so they must be known."""
+    """Find the direction of results that came without one. A wrong guess would turn the verdict."""
     if request.truth is not None or request.pass_at is not None or request.qrels:
         return request
     files: list[ResultsFile] = []
     for source in open_models(paths, request, read_options):
         files += source.parts.values() if isinstance(source, Run) else [source]
-    logs = [file for file in files if file.log.item]
-    if not logs:
-        return msgspec.structs.replace(request, losses=True)
-    for file in logs:
+    cure = "pass the results as scores= if higher is, or as losses= if lower is"
+    for file in files:
+        if not file.log.item:
+            raise InputError(f"{file.path} does not say which way is better; {cure}")
         name = file.require(request.value) if request.value else file.only_metric("value=")
         if name not in file.log.marks:
-            raise InputError(
-                f"{file.path} does not say which way {quoted(name)} is better; pass the results "
-                "as scores= if higher is, or as losses= if lower is"
-            )
+            raise InputError(f"{file.path} does not say which way {quoted(name)} is better; {cure}")
     return msgspec.structs.replace(request, scores=True)
 
 
