@@ -28,7 +28,7 @@ from errbound.metrics.base import Data, Figure, Metric, Slice
 from errbound.metrics.evaluation import certify_data
 from errbound.tabular.answers import MOST_THRESHOLDS, answers_of
 from errbound.tabular.fitted import FittedTable, Segments
-from errbound.tabular.fitting.notices import LEAST_NAMED, units_with
+from errbound.tabular.learners.rarity import SHARED_BY, count_units
 from errbound.tabular.verifying.certifying_rows import (
     basis_of,
     certifying_part,
@@ -62,7 +62,7 @@ def rare_segment_notices(sample: Sample, columns: Sequence[str]) -> Iterator[str
         if rare:
             yield (
                 f"No bound is given for {counted(len(rare), 'segment')} of {quoted(name)} that "
-                f"fewer than {LEAST_NAMED} {sample.unit}s share, since a name could give them away."
+                f"fewer than {SHARED_BY} {sample.unit}s share, since a name could give them away."
             )
 
 
@@ -124,7 +124,8 @@ def _n_claims(sizes: Mapping[str, int], by_column: bool) -> dict[str, int]:
 
 def _rare(sample: Sample, name: str) -> set[str]:
     column = _segments(sample, name).renumbered()
-    rare = np.flatnonzero(units_with(column, sample) < LEAST_NAMED)
+    sharing = count_units(column.codes, sample.unit_of_row, len(column.levels))
+    rare = np.flatnonzero(sharing < SHARED_BY)
     return {column.levels[code] for code in rare}
 
 

@@ -16,7 +16,6 @@ from errbound.data.table import Categories, Column, Table
 from errbound.tabular.learners.rarity import SHARED_BY, count_units
 from errbound.wording import counted, listed, quoted
 
-LEAST_NAMED = SHARED_BY  # the units that must share a value for a notice or a segment to name it
 _EXAMINED = 20_000  # rows, evenly spaced, for the tests on single columns
 _LEAST_ROWS = 30
 _RARE_ROWS = 10
@@ -78,19 +77,16 @@ def _unlabelled(sample: Sample) -> Iterator[str]:
         )
 
 
-def units_with(column: Categories, sample: Sample) -> Ints:
-    """Count the units that have each level. No value may be missing."""
-    return count_units(column.codes, sample.unit_of_row, len(column.levels))
-
-
 def class_names(sample: Sample, classes: Sequence[str]) -> str:
     """List some classes, but only count those that too few units share."""
-    units = dict(zip(sample.labels.levels, units_with(sample.labels, sample), strict=True))
-    named = [name for name in classes if units[name] >= LEAST_NAMED]
+    labels = sample.labels
+    sharing = count_units(labels.codes, sample.unit_of_row, len(labels.levels))
+    units = dict(zip(labels.levels, sharing, strict=True))
+    named = [name for name in classes if units[name] >= SHARED_BY]
     words = [listed(named)] if named else []
     if len(named) < len(classes):
         others = counted(len(classes) - len(named), "label")
-        words.append(f"{others} that fewer than {LEAST_NAMED} {sample.unit}s have")
+        words.append(f"{others} that fewer than {SHARED_BY} {sample.unit}s have")
     return " and ".join(words)
 
 

@@ -33,7 +33,7 @@ from errbound.report.views import Series
 from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.families import TITLES
 from errbound.tabular.fitted import FittedTable
-from errbound.tabular.fitting.notices import LEAST_NAMED
+from errbound.tabular.learners.rarity import SHARED_BY
 from errbound.tabular.segments import listed_bounds
 from errbound.wording import confidence, counted, listed, printable
 
@@ -221,7 +221,7 @@ def _by_segment(model: FittedTable) -> list[Section]:
         words += f" They pay for {' and for '.join(paid_for)}."
     words += " Nothing is claimed for a segment that the certifying rows lack."
     if any(model.state.unnamed_segments.values()):
-        words += f" One that fewer than {LEAST_NAMED} {first.unit}s share is not shown."
+        words += f" One that fewer than {SHARED_BY} {first.unit}s share is not shown."
     blocks: list[Block] = [words]
     for column, segments in model.segments.items():
         if segments:
