@@ -2,6 +2,7 @@
 
 SciPy's Python wrappers of these LAPACK routines hold the interpreter's lock, and NumPy's has no
 single precision. So they are called through SciPy's Cython interface, for which ctypes lets go.
+benchmarks/low_level.py times them beside SciPy's wrappers, on one thread and on two.
 """
 
 import ctypes

@@ -1,7 +1,7 @@
 """Small operations that the compiler can turn into vector instructions, and a hint to the cache.
 
 They use only IEEE additions and multiplications in a fixed order, so unlike a library's `exp`
-they give the same bits on every machine.
+they give the same bits on every machine. benchmarks/low_level.py times each beside a plain loop.
 """
 
 from typing import Any
