@@ -56,7 +56,8 @@ def with_text(table: Table, names: Collection[str]) -> Table:
 def _column(table: Table, key: str | int) -> str:
     names = list(table.columns)
     by_place = isinstance(key, int) and str(key) not in names and -len(names) <= key < len(names)
-    if (name := names[int(key)] if by_place else str(key)) not in names:
+    name = names[int(key)] if by_place else str(key)
+    if name not in names:
         raise InputError(f"X has no column {quoted(name)} for text=; {suggestion(name, names)}")
     column = table.columns[name]
     if not isinstance(column, Categories) and not np.isnan(column).all():

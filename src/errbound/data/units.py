@@ -18,7 +18,8 @@ def unit_doubt(column: ColumnSchema, values: Floats, unit: str, typed: bool) -> 
         return None
     if unit == column.unit and column.decimal != ",":
         return None
-    if not len(values := values[np.isfinite(values) & (values != 0)]):
+    values = values[np.isfinite(values) & (values != 0)]
+    if not len(values):
         return None
     top, usual = max(map(abs, column.span)), float(np.median(np.abs(values)))
     if column.unit == "%" and not unit:
@@ -49,7 +50,8 @@ def thousandths(column: ColumnSchema, values: Floats) -> int | None:
     """Find a number like 6.870 among values that are far too small, unless they are thousands."""
     if column.span is None or column.span[0] < 100 or column.type != "numeric":
         return None
-    if not len(places := np.flatnonzero(np.floor(values) < values)):
+    places = np.flatnonzero(np.floor(values) < values)
+    if not len(places):
         return None
     meant = 1000 * values[places]
     small = meant.min() >= 1000 and values[places].max() < min(1000, column.span[0] / 30)

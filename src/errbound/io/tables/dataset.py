@@ -77,19 +77,23 @@ class Dataset:
         """Look up a column by its name, in any letter case, or if it has none, by its number."""
         if name in self._known:
             return name
-        if self.sparse and (place := self.sparse.place(name)) is not None:
-            return name if place >= self.sparse.first else None
+        if self.sparse:
+            place = self.sparse.place(name)
+            if place is not None:
+                return name if place >= self.sparse.first else None
         alike = self._alike.get(folded(name), [])
         if tidy_name(name) in alike:
             return tidy_name(name)
         if len(alike) == 1:
             self.reading.guess("matched {} in another letter case", name)
             return alike[0]
-        return unnamed if (unnamed := f"column {name}") in self._known else None
+        unnamed = f"column {name}"
+        return unnamed if unnamed in self._known else None
 
     def require(self, name: str, purpose: str = "") -> str:
-        if (found := self.find(name)) is not None:
-            return found
+        column = self.find(name)
+        if column is not None:
+            return column
         hint = suggestion(name, self.names[:2000])
         if name in self.log.unusable:
             scores = [*self.log.metrics, *self.log.others]
@@ -102,16 +106,16 @@ class Dataset:
                 f"column {quoted(name)} of {self.path} holds {self.unusable[name]}, which cannot "
                 "be used; save it as plain numbers or text"
             )
+        guesses = [guess for guess in self.reading.guesses if "--" in guess]
         if self.headless:
             hint = (
                 f"it seems to have no header, so give a number from 1 to {len(self.names):,}, or "
                 "name the header's line with --header"
             )
-        elif how := [guess for guess in self.reading.guesses if "--" in guess]:
-            hint += f" [{'; '.join(how)}]"
-        raise InputError(
-            f"{self.path} has no column {quoted(name)}{purpose and ' '}{purpose}; {hint}"
-        )
+        elif guesses:
+            hint += f" [{'; '.join(guesses)}]"
+        wanted = f"{quoted(name)} {purpose}" if purpose else quoted(name)
+        raise InputError(f"{self.path} has no column {wanted}; {hint}")
 
     @cached_property
     def _known(self) -> set[str]:

@@ -72,7 +72,7 @@ def descend(pilot_model: Hyperplanes, rows: EncodedRows, nats: float) -> Hyperpl
     )
     # A long prior is the better start, and a short one leaves the weights room to move.
     shorter = [start for start in starts if start[1] <= 64][:1]
-    found = []
+    candidates = []
     for _, length, theta in {starts[0], *shorter, (1.0, 0.0, 0.0)}:
         centre = length * direction
         objective = _objective(features, lengths, y, centre, theta, nats, rows.units)
@@ -81,8 +81,8 @@ def descend(pilot_model: Hyperplanes, rows: EncodedRows, nats: float) -> Hyperpl
             objective, start, jac=True, method="L-BFGS-B", options={"maxfun": 25}
         )
         model = from_real(pilot_model.basis, best.x.reshape(centre.shape))
-        found.append(((best.fun, length), replace(model, centre=centre, theta=theta)))
-    return min(found, key=lambda pair: pair[0])[1]
+        candidates.append(((best.fun, length), replace(model, centre=centre, theta=theta)))
+    return min(candidates, key=lambda pair: pair[0])[1]
 
 
 def _objective(

@@ -54,7 +54,8 @@ def score_family(
         task = LadderTask(plan, rows, method.delta, method.grouped, len(method.families), pilot)
         for verdict in CRITERIA[method.criterion].score(task):
             name, fit, penalty = verdict.name, float(verdict.fit), float(verdict.penalty)
-            if not np.isfinite(total := fit + penalty):
+            total = fit + penalty
+            if not np.isfinite(total):
                 raise FloatingPointError(f"{name} has no finite score")
             rung = Rung(
                 fold, family, name, total, len(rows.y), watch.lap(), fit=fit, penalty=penalty

@@ -17,7 +17,8 @@ def widened(table: Table, dates: Sequence[Calendar], texts: Sequence[Expanded]) 
 
 def joined(texts: Sequence[Expanded]) -> Sparse | None:
     """Put the blocks side by side, in rows of length at most 1."""
-    if not (blocks := [block for _, some in texts for block in some]):
+    blocks = [block for _, some in texts for block in some]
+    if not blocks:
         return None
     from scipy.sparse import hstack
 

@@ -147,7 +147,8 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
         training_set.first_scored,
     )
     sizes = sizes if numeric + sum(sizes) <= _MOST_INPUTS else ()
-    if not (width := numeric + sum(sizes)):
+    width = numeric + sum(sizes)
+    if not width:
         return []
     # The first rows are fitted, as many as are cheap, and the scored rows are always read.
     fitted = min(first, _MOST_ROWS, _MOST_CELLS // width + 1)

@@ -125,7 +125,10 @@ class Encoder(State, frozen=True):
         """Spell categories as the levels are. If those are exact, only undo a file's trimming."""
         columns = dict(table.columns)
         for part in self.categories:
-            if isinstance(part, Category) and isinstance(old := columns[part.column], Categories):
+            if not isinstance(part, Category):
+                continue
+            old = columns[part.column]
+            if isinstance(old, Categories):
                 texts = (*old.levels, None)
                 new = respellings(texts, part.levels, loosely if part.loose else trimmed)
                 columns[part.column] = Categories.of(new.get(t, t) for t in texts)[old.codes]
@@ -187,7 +190,8 @@ def fit_forms(
     dated = [name for name, known in table.read_as.items() if known.type == "date"]
     dates = tuple(Calendar(name) for name in table.columns if name in dated)
     fitted = [fit_text(name, table.columns[name], units, sparse) for name in text]
-    wider = widened(table, dates, texts := [expanded for _, expanded in fitted])
+    texts = [expanded for _, expanded in fitted]
+    wider = widened(table, dates, texts)
     wider = without_outliers(wider, units)
     plain = fit_encoder(Table({n: c for n, c in wider.columns.items() if n not in text}), units)
     encoder = replace(

@@ -149,7 +149,8 @@ def fit_low_rank(setting: KernelSetting, training_set: TrainingSet, ladder: Ladd
     """Cost is the square of the centres, so classes get them as far as more are seen to help."""
     fitted = min(training_set.first_scored, _MOST_ROWS)
     size = min(fitted, _CENTRES + _CENTRES_PER_CLASS * training_set.outputs, _MOST_CENTRES)
-    if size > (affordable := max(_LEAST_CENTRES, _CENTRES_IN_A_SECOND * ladder.seconds**0.5)):
+    affordable = max(_LEAST_CENTRES, _CENTRES_IN_A_SECOND * ladder.seconds**0.5)
+    if size > affordable:
         size, ladder.trimmed = int(affordable), True
     mixer = _mixer(setting.metric, training_set, fitted)
     scored = setting.metric.embed(training_set.x[training_set.first_scored :])

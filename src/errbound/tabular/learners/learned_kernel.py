@@ -38,7 +38,8 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
     if not 1 < numeric + sum(sizes) <= _MOST_INPUTS or not can_mix(training_set):
         return []
     most = min(training_set.first_scored, _MOST_ROWS)
-    if most > (affordable := max(_LEAST_ROWS, _ROWS_IN_A_SECOND * ladder.seconds**0.5)):
+    affordable = max(_LEAST_ROWS, _ROWS_IN_A_SECOND * ladder.seconds**0.5)
+    if most > affordable:
         most, ladder.trimmed = int(affordable), True
     rows = slice(most or None)
     knots = standard_knots(training_set.x, numeric)

@@ -115,15 +115,15 @@ def _weights(opinions: Floats, y: Ints, start: Floats) -> Floats:
     """Minimise the labels' code length under `opinions`, of shape (members, rows, classes)."""
     from scipy import optimize
 
-    own = opinions[:, np.arange(len(y)), y].sum(axis=1)
+    of_labels = opinions[:, np.arange(len(y)), y].sum(axis=1)
     flat = opinions.reshape(len(opinions), -1)
 
     def length(weights: Floats) -> tuple[float, Floats]:
         odds = np.exp(weights @ flat).reshape(len(y), -1)
         totals, gap = odds.sum(axis=1), weights - start
-        nats = np.log(totals).sum() - weights @ own + _PULL * (gap @ gap) / 2
-        return float(nats), flat @ (odds / totals[:, None]).ravel() - own + _PULL * gap
+        nats = np.log(totals).sum() - weights @ of_labels + _PULL * (gap @ gap) / 2
+        return float(nats), flat @ (odds / totals[:, None]).ravel() - of_labels + _PULL * gap
 
     bounds = [(0, 4)] * len(start)
-    found = optimize.minimize(length, start, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-6)
-    return np.array(found.x)
+    optimum = optimize.minimize(length, start, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-6)
+    return np.array(optimum.x)

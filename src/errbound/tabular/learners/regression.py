@@ -64,7 +64,8 @@ def fit_regression(
         bits = np.array([candidate.trial.bits for candidate in candidates])
         alone = np.exp2(_FAVOUR * (bits.min() - bits))
         weights, bias = _weights(scores, y, alone / alone.sum())
-        if (kept := weights >= LEAST_WEIGHT).any() and not kept.all():
+        kept = weights >= LEAST_WEIGHT
+        if kept.any() and not kept.all():
             weights[kept], bias = _weights(scores[kept], y, alone[kept] / alone[kept].sum())
         weights[~kept] = 0
         fitted = weights @ scores
@@ -97,7 +98,7 @@ def _weights(scores: Floats, y: Floats, start: Floats) -> tuple[Floats, float]:
         return float(nats), np.append(_PULL * gap - scores @ pulls, -pulls.sum())
 
     bounds = [*[(0, 4)] * len(start), (None, None)]
-    found = optimize.minimize(
+    optimum = optimize.minimize(
         length, np.append(start, 0), jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-6
     )
-    return np.array(found.x[:-1]), float(found.x[-1])
+    return np.array(optimum.x[:-1]), float(optimum.x[-1])

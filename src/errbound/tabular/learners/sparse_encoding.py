@@ -31,8 +31,9 @@ class Forms:
         return len(self.dense)
 
     def __getitem__(self, rows: slice | Ints) -> "Forms":
-        others = (None if form is None else form[rows] for form in (self.sparse, self.supplied))
-        return Forms(self.dense[rows], *others)
+        sparse = None if self.sparse is None else self.sparse[rows]
+        supplied = None if self.supplied is None else self.supplied[rows]
+        return Forms(self.dense[rows], sparse, supplied)
 
 
 Encoded: TypeAlias = Floats | Forms

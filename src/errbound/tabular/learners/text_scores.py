@@ -22,8 +22,8 @@ def add_text_scores(encoder: Encoder, rows: TrainingSet) -> tuple[Encoder, Train
     parts = min(_PARTS, rows.units)
     if not encoder.texts or rows.sparse is None or not rows.varies or parts < 2:
         return encoder, rows
-    own = {name for text in encoder.texts for name in text.names}
-    if all(part.column in own for part in encoder.numbers + encoder.categories):
+    from_texts = {name for text in encoder.texts for name in text.names}
+    if all(part.column in from_texts for part in encoder.numbers + encoder.categories):
         return encoder, rows
     x, targets = with_intercept(rows.sparse), rows.targets(dtype=np.float32)
     if not rows.regression:  # the last class follows from the others

@@ -64,7 +64,8 @@ class _Fit:
     def grow_to(self, terms: int) -> None:
         while len(self.chosen) < terms:
             room = min(terms - len(self.chosen), max(1, len(self.chosen) // 6))
-            if not (new := self._best_terms(room)):
+            new = self._best_terms(room)
+            if not new:
                 return
             self.chosen += new
             columns = [
@@ -127,11 +128,12 @@ class _Fit:
         gradient, weighted = pulls + ridge * self.weights, self.design * shares[:, self.output]
         hessian = np.diag(ridge) - weighted.T @ weighted
         for output in range(self.classes):
-            own = np.flatnonzero(self.output == output)
-            hessian[np.ix_(own, own)] += weighted[:, own].T @ self.design[:, own]
+            places = np.flatnonzero(self.output == output)
+            hessian[np.ix_(places, places)] += weighted[:, places].T @ self.design[:, places]
         step = np.linalg.solve(hessian, gradient)
         for length in 0.5 ** np.arange(12):
-            if (gain := loss - evaluate(self.weights - length * step)[0]) > 0:
+            gain = loss - evaluate(self.weights - length * step)[0]
+            if gain > 0:
                 self.weights = self.weights - length * step
                 return float(gain)
         return 0.0

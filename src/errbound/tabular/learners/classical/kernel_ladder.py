@@ -70,7 +70,8 @@ def polynomial_plan(prior: EncodedRows, units: int) -> KernelPlan:
     centres = cache(partial(_centres, inputs, prior))
     bases: dict[str, Landmarks | Monomials] = {}
     for degree in _DEGREES:
-        if (full := Monomials(inputs, degree)).size <= MOST_FEATURES:
+        full = Monomials(inputs, degree)
+        if full.size <= MOST_FEATURES:
             bases[f"degree {degree}"] = full
         else:
             bases[f"degree {degree}, low rank"] = make_landmarks(inputs, centres(), degree=degree)

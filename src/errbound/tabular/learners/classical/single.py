@@ -43,8 +43,8 @@ def best_sharpness(scores: Floats, y: Ints) -> tuple[float, float]:
         return 1.0, 0.0
     scores = scores - scores.mean(axis=1, keepdims=True)
     spread = float(scores.std()) or 1.0
-    found = calibrate(scores / spread, y, np.zeros(scores.shape[1]))
-    return max(found.sharpness, 1e-3) / spread, found.bits
+    calibration = calibrate(scores / spread, y, np.zeros(scores.shape[1]))
+    return max(calibration.sharpness, 1e-3) / spread, calibration.bits
 
 
 def alone(predictor: Classical, rows: EncodedRows) -> Single:

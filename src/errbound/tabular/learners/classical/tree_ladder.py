@@ -134,8 +134,8 @@ def _pruning_path(nodes: list[_Node], grid: Grid) -> list[tuple[int, set[int]]]:
             parent[children] = number
             right = sum(nodes[child].counts.max() for child in children) - node.counts.max()
             saved[number] = right + saved[children].sum()
-            own = 2 + math.log2(len(node.counts)) + node.split.bits(grid)
-            bits[number] = own + bits[children].sum()
+            split_bits = 2 + math.log2(len(node.counts)) + node.split.bits(grid)
+            bits[number] = split_bits + bits[children].sum()
     kept = {number for number, node in enumerate(nodes) if node.split}
     path = [(len(kept) + 1, set(kept))]
     while kept:
@@ -146,7 +146,8 @@ def _pruning_path(nodes: list[_Node], grid: Grid) -> list[tuple[int, set[int]]]:
             bits[above] -= bits[weakest]
         below = [weakest]
         while below:
-            if (number := below.pop()) in kept:
+            number = below.pop()
+            if number in kept:
                 kept.remove(number)
                 below += [nodes[number].yes, nodes[number].yes + 1]
         path.append((len(kept) + 1, set(kept)))
@@ -157,7 +158,8 @@ def _subtree(nodes: list[_Node], kept: set[int], grid: Grid) -> DecisionTree:
     preorder: list[Leaf | Branch] = []
     waiting = [0]
     while waiting:
-        node = nodes[number := waiting.pop()]
+        number = waiting.pop()
+        node = nodes[number]
         if number in kept and node.split:
             preorder.append(node.split)
             waiting += [node.yes + 1, node.yes]
