@@ -41,7 +41,9 @@ def test_the_search_metrics_are_trec_evals(command):
 
 
 def test_queries_with_nothing_relevant_are_stated_beside_the_headline(command):
-    said = " ".join(command("rerank train a --report r", a=letor()).out.split("\n\n")[0].split())
+    said = " ".join(
+        command("rerank train a --report r", a=letor()).out.split("Base loss")[0].split()
+    )
     assert "For 20 of 60 queries no document is relevant. The loss counts them as successes" in said
     assert "For 20 of 60 queries" in Path("r").read_text("utf-8")
     graded = command("rerank train a --range 0 2").out

@@ -262,7 +262,7 @@ def _assemble(
         pilot = _pilot_scores(rule, prepared.labels, paths, rows, method.grouped)
     if not isinstance(rule, Single):
         with one_thread():
-            rule = _refit_kernels(rule, rows)
+            rule = refit_kernels(rule, rows)
     core = Core(tuple(prepared.kinds.items()), prepared.labels, prepared.encoder, rule)
     estimators = tuple(
         paths[place].estimator if place in core.supplied else None for place in range(n_estimators)
@@ -294,7 +294,7 @@ def _fit_family(
     return FittedPath(ladder.rungs, candidates, ladder.trimmed)
 
 
-def _refit_kernels(rule: Mixture | Regression, training_set: TrainingSet) -> Mixture | Regression:
+def refit_kernels(rule: Mixture | Regression, training_set: TrainingSet) -> Mixture | Regression:
     """Give the kernels that were kept their centres."""
     members: list[Any] = list(rule.members)
     total = sum(member.weight for member in members)
