@@ -15,7 +15,7 @@ from errbound.data.schema import ColumnSchema
 from errbound.data.sparse_rows import Sparse, stays_sparse, to_sparse
 from errbound.data.spelling import canonical
 from errbound.data.table import Categories, Column, Table, digest, empty_column, find_columns
-from errbound.data.target import read_numbers, read_target, read_vector
+from errbound.data.target import read_numbers, read_target, read_vector, read_weights
 from errbound.errors import InputError
 from errbound.wording import counted
 
@@ -102,6 +102,7 @@ class Sample:
     numbers: Floats | None = None  # a numeric target, which has no labels or classes
     declared: bool = False  # the target came as categories, so it is classes whatever they spell
     labelled: Ints | None = None  # the places of the labelled rows among those that were given
+    weights: Floats | None = None  # the user's, for each row: finite, at least 0, on any scale
 
     @property
     def table(self) -> Table | None:
@@ -180,9 +181,11 @@ class Sample:
         return self._with_rows(self.X.take(rows), rows, units)
 
     def _with_rows(self, X: InputRows, rows: Ints, units: Ints) -> Self:
+        weights = None if self.weights is None else self.weights[rows]
+        chosen = replace(self, X=X, unit_of_row=units, weights=weights)
         if self.numbers is not None:
-            return replace(self, X=X, numbers=self.numbers[rows], unit_of_row=units)
-        return replace(self, X=X, labels=self.labels[rows], unit_of_row=units)
+            return replace(chosen, numbers=self.numbers[rows])
+        return replace(chosen, labels=self.labels[rows])
 
     def guessing(self) -> float:
         """Return the error of always guessing the commonest class, each unit counting once."""
@@ -210,9 +213,10 @@ def read_sample(
     categorical: Sequence[str] = (),
     dense: bool = False,
     verbatim: bool = False,
+    sample_weight: Any = None,
 ) -> Sample:
     """Read X by `read_input`, leave out the rows that have no label, and number the units."""
-    require_aligned(X=X, y=y, groups=groups)
+    require_aligned(X=X, y=y, groups=groups, sample_weight=sample_weight)
     inputs = read_input(X, keep_raw, na, categorical=categorical, dense=dense, verbatim=verbatim)
     rows = len(inputs)
     numbers = None
@@ -236,6 +240,7 @@ def read_sample(
         numbers=numbers,
         declared=isinstance(y, Categories),
         labelled=labelled,
+        weights=None if sample_weight is None else read_weights(sample_weight, rows, labelled),
     )
     if groups is None:
         return sample

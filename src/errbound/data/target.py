@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from errbound.arrays import Array, Bools, Floats
+from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.data import frames
 from errbound.data.spelling import canonical, loosely, respellings, trimmed
 from errbound.data.table import Categories
+from errbound.data.vectors import as_numbers
 from errbound.errors import InputError, Notice
 from errbound.wording import counted, quoted
 
@@ -76,6 +77,22 @@ def read_numbers(y: Any, rows: int) -> Floats:
             f"the target has {what} at position {place}; correct it, or make it missing"
         )
     return numbers
+
+
+def read_weights(sample_weight: Any, rows: int, labelled: Ints) -> Floats:
+    """Return the weights of the labelled rows."""
+    given = _one_each(sample_weight, "sample_weight", rows)
+    weights = as_numbers(given, "sample_weight").astype(np.float64)[labelled]
+    faulty = ~((weights >= 0) & (weights <= _LARGEST))
+    if faulty.any():
+        place = int(faulty.argmax())
+        raise InputError(
+            f"the weight at position {labelled[place]} is {weights[place]:g}; give each labelled "
+            "row a finite weight of 0 or more"
+        )
+    if len(weights) and not weights.any():
+        raise InputError("every weight is zero, so there is nothing to learn from; correct them")
+    return weights
 
 
 def read_target(y: Any, rows: int) -> ClassColumn:
