@@ -30,6 +30,11 @@ class TrainingSet:
     seed: int
     sparse: Sparse | None = None  # of wide sparse input, all the columns, of which x has a few
     transform: TargetTransform | None = None  # of a numeric target; None for classes
+    # (rows,): positive, with mean 1. None if all are equal.
+    weights: Floats | None = None
+    # (layout.width,): 1 or -1 where the number, or the last class's probability, may only rise or
+    # only fall with the column, and 0 where it is free. None if all are free.
+    directions: Ints | None = None
 
     @property
     def regression(self) -> bool:
@@ -77,8 +82,16 @@ class TrainingSet:
         return self.starts[self.starts >= self.first_scored] - self.first_scored
 
     @property
+    def scored_weights(self) -> Floats | None:
+        """`weights` of the scored rows alone, with mean 1 among them."""
+        if self.weights is None:
+            return None
+        weights = self.weights[self.first_scored :]
+        return np.asarray(weights / weights.mean())
+
+    @property
     def log_prior(self) -> Floats:
-        return np.log(np.bincount(self.y) / len(self.y))
+        return np.log(np.bincount(self.y, self.weights) / len(self.y))
 
     def held_out(self, parts: int) -> list[Bools]:
         """Return masks of whole units that together cover the scored rows once."""
