@@ -65,7 +65,12 @@ from errbound.tabular.segments import (
     segments_from_dict,
     segments_to_dict,
 )
-from errbound.tabular.user_steps import ESTIMATORS_ASSUMPTION, read_estimators, require_refittable
+from errbound.tabular.user_steps import (
+    ESTIMATORS_ASSUMPTION,
+    read_estimators,
+    require_refittable,
+    with_class_weights,
+)
 from errbound.tabular.verifying.recount import read_certified
 from errbound.wording import counted
 from errbound.workers import Progress, require_jobs
@@ -152,6 +157,9 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         _require_enough(sample)
 
         method = self._with_columns(method, units, declared)
+        if method.estimators and not self._numeric:
+            estimators = with_class_weights(method.estimators, sample.classes)
+            method = method._replace(estimators=estimators)
         notices = list(rare_segment_notices(sample, declared.by))
         if method.period is None:  # or else the times say which rows certify
             hashes = sample.hashes_without_identifiers(method.ignored)

@@ -49,27 +49,27 @@ def require_refittable(preprocessor: Any) -> None:
 
 def _require_unfitted(value: Any, name: str) -> None:
     """Refuse a part that cloning does not make fresh, even among a search's candidates."""
-    from sklearn.base import clone
     from sklearn.frozen import FrozenEstimator
 
-    parts: Iterable[Any] = ()
-    if isinstance(value, dict):
-        parts = value.values()
-    elif isinstance(value, list | tuple):
-        parts = value
-    elif hasattr(value, "get_params") and not isinstance(value, type):
-        settings = value.get_params(deep=False)
+    from errbound.tabular.adapting import fresh_copy, parts_of
+
+    for part in parts_of(value):
+        settings = part.get_params(deep=False)
         prefit = settings.get("prefit") is True or str(settings.get("cv")) == "prefit"
-        frozen = isinstance(value, FrozenEstimator)
-        if frozen or prefit or clone(value) is value:
+        frozen = isinstance(part, FrozenEstimator)
+        try:
+            stays = frozen or prefit or fresh_copy(part) is part
+        except RuntimeError as error:
+            raise InputError(
+                f"{name} cannot be cloned for each fold ({error}); its constructor must keep "
+                "every setting just as it was given"
+            ) from error
+        if stays:
             raise InputError(
                 f"{name} holds {'a FrozenEstimator' if frozen else 'a prefit step'}, which cannot "
                 "be fitted inside each fold; pass it unfitted or, if it was fitted to other rows, "
                 "put its output in X"
             )
-        parts = settings.values()
-    for part in parts:
-        _require_unfitted(part, name)
 
 
 def fit_preprocessor(
@@ -79,9 +79,9 @@ def fit_preprocessor(
 
     The output is a table, unless it is wide and `sparse` lets it stay sparse.
     """
-    from sklearn.base import clone
+    from errbound.tabular.adapting import fresh_copy
 
-    fitted = clone(preprocessor)
+    fitted = fresh_copy(preprocessor)
     probe = frames.take_rows(X, np.arange(min(len(y), _PROBED)))
     if hasattr(fitted, "fit_transform"):  # which a target encoder cross-fits
         output = fitted.fit_transform(X, y)
@@ -181,6 +181,16 @@ def read_estimators(estimators: Any, numeric: bool) -> tuple[Any, ...]:
     return tuple(estimators)
 
 
+def with_class_weights(estimators: Sequence[Any], classes: Array) -> tuple[Any, ...]:
+    """Check the classifiers' class weights against the labels, and key them by those."""
+    from errbound.tabular.adapting import with_keyed_weights
+
+    return tuple(
+        with_keyed_weights(estimator, _name_of(estimator, place), classes)
+        for place, estimator in enumerate(estimators)
+    )
+
+
 def _name_of(estimator: Any, place: int) -> str:
     """Name an estimator without its settings, which may be long or hold a function's address."""
     inner = estimator.steps[-1][1] if hasattr(estimator, "steps") else None
@@ -201,7 +211,10 @@ def fit_estimator(
     try:
         with one_thread():
             for unseen in rows.held_out(_PARTS):
-                model = _fit(estimator, raw, np.flatnonzero(~unseen), rows.seed)
+                seen = np.flatnonzero(~unseen)
+                if not rows.regression and np.ptp(rows.y[seen]) == 0:
+                    continue  # few can be fitted to one class, so these scores stay level
+                model = _fit(estimator, raw, seen, rows.seed)
                 X = frames.take_rows(raw.X, np.flatnonzero(unseen))
                 scores[unseen] = _scores(model, X, raw.target)
                 _probe(model, X, raw.target, name)
@@ -234,14 +247,17 @@ def supplied_scores(estimators: Sequence[Any], X: Any, target: Target) -> Floats
 
 def _fit(estimator: Any, raw: RawRows, rows: Ints, seed: int) -> Any:
     """Fit a clone to some rows. What the user left unseeded is seeded, so that a fit repeats."""
-    from sklearn.base import clone
+    from errbound.tabular.adapting import for_classes, fresh_copy
 
-    model = clone(estimator)
+    model = fresh_copy(estimator)
     settings = estimator.get_params()
     seeds = [k for k, v in settings.items() if k.split("__")[-1] == "random_state" and v is None]
     model.set_params(**dict.fromkeys(seeds, seed % 2**31))
     more = {"groups": raw.groups[rows]} if raw.groups is not None and _takes_groups(model) else {}
-    model.fit(frames.take_rows(raw.X, rows), raw.y[rows], **more)
+    y = raw.y[rows]
+    if not isinstance(raw.target, TargetTransform):
+        model = for_classes(model, np.unique(y))
+    model.fit(frames.take_rows(raw.X, rows), y, **more)
     return model
 
 

@@ -46,6 +46,7 @@ _HARMLESS = (
     "sklearn.utils._metadata_requests.MetadataRequest",
     "sklearn.utils._metadata_requests.MethodMetadataRequest",
     "errbound.search.estimator.ComplexitySearch",
+    "errbound.tabular.adapting.CodedLabels",
 )
 S = TypeVar("S", bound=TableState)
 _CURE = "If they are private, fit the model again."
