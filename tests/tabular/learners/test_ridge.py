@@ -33,6 +33,6 @@ def test_one_penalty_for_all_rows_or_the_last():
 
 def test_low_rank_with_every_row_as_a_centre_is_exact():
     solver = ridge.LowRank(GRAM, 2)
-    solver.add([(GRAM[:5], TARGETS[:5]), (GRAM[5:], TARGETS[5:])])
+    solver.add([ridge.Block(GRAM[:5], TARGETS[:5], None), ridge.Block(GRAM[5:], TARGETS[5:], None)])
     exact = np.linalg.solve(GRAM + 0.5 * np.eye(12), TARGETS)
     assert_allclose(GRAM @ solver.solve(0.5), GRAM @ exact, atol=1e-2)

@@ -18,6 +18,7 @@ from errbound.data.rungs import Rung
 from errbound.data.sample import Sample
 from errbound.data.sparse_rows import stays_sparse, to_sparse
 from errbound.data.table import Categories, Kinds, Table
+from errbound.errors import InputError
 from errbound.goals.goal import Scored
 from errbound.guarantee.evidence.all_rows import AllRows
 from errbound.guarantee.evidence.best_fold import BestFold
@@ -39,6 +40,7 @@ from errbound.tabular.learners.regression import Regression, fit_regression
 from errbound.tabular.learners.sparse_encoding import Forms, fit_sparse_encoder
 from errbound.tabular.learners.text_scores import add_text_scores
 from errbound.tabular.learners.training_set import TrainingSet, units_of
+from errbound.tabular.learners.weighting import split_weights
 from errbound.tabular.user_steps import (
     ESTIMATOR_COST,
     RawRows,
@@ -99,7 +101,7 @@ def learn(
     training: Subset[Sample], fold: int, seed: int, method: Method, folds: int
 ) -> Work[FoldResult]:
     """Return a task for each ladder. The time limit is shared with the other `folds`."""
-    training = without_rare_classes(training, method)
+    training = rows_to_learn(training, method)
     prepared = prepare(training, method, seed, fold)
     rows = prepared.training_set
 
@@ -120,12 +122,18 @@ def learn(
     return Work(tasks, partial(_assemble, prepared, method, n_estimators, trimmed))
 
 
-def without_rare_classes(training: Subset[Sample], method: Method) -> Subset[Sample]:
-    """Leave out the classes that few units have, since a model of one would describe them.
+def rows_to_learn(training: Subset[Sample], method: Method) -> Subset[Sample]:
+    """Leave out the rows of weight zero, and the classes that few units have.
 
-    Where many rows are in small classes, or a goal may be about one, only the smallest go.
+    A model of such a class would describe its units. Where many rows are in small classes, or a
+    goal may be about one, only the smallest go.
     """
     sample = training.rows()
+    if sample.weights is not None and not sample.weights.all():
+        if not sample.weights.any():
+            raise InputError("a fold's training rows all have weight zero; give more rows a weight")
+        training = training.only(sample.weights > 0)
+        sample = training.rows()
     if sample.numbers is not None:
         return training
     codes = sample.labels.codes
@@ -176,7 +184,17 @@ def prepare(training: Subset[Sample], method: Method, seed: int, fold: int = 0) 
         encoder = fit_encoder(table, units, sample.na, wide)
         x = Forms(encoder(table), matrix)
 
-    training_set = TrainingSet(x.dense, y, training.starts, encoder.layout, seed, x.sparse)
+    weighting = split_weights(sample.weights, y if labels else None, units)
+    training_set = TrainingSet(
+        x.dense,
+        y,
+        training.starts,
+        encoder.layout,
+        seed,
+        x.sparse,
+        weights=weighting.rows,
+        class_shift=weighting.classes,
+    )
     rungs: tuple[Rung, ...] = ()
     if sample.numbers is not None:
         training_set, rungs = choose_transform(training_set, fold)
@@ -341,5 +359,8 @@ def _pilot_scores(
         scores = rule.probabilities(rows.x[first:])
     units = rows.unit_of_row
     shares = np.bincount(rows.y, 1 / np.diff(rows.starts)[units]) / rows.units
+    if rows.class_shift is not None:  # a rule divides the probabilities by the shares behind them
+        shares = shares * np.exp(rows.class_shift)
+        shares /= shares.sum()
     groups = units[first:] - units[first] if grouped else None
     return Scored(scores, labels, Categories(rows.y[first:], labels), groups, shares)

@@ -9,7 +9,7 @@ from errbound.guarantee.evidence.all_rows import AllRows
 from errbound.guarantee.holdout import Subset
 from errbound.guarantee.keys import shuffle_rows
 from errbound.tabular.criteria import picking
-from errbound.tabular.fitting.learner import Choice, prepare, share_time, without_rare_classes
+from errbound.tabular.fitting.learner import Choice, prepare, rows_to_learn, share_time
 from errbound.tabular.fitting.method import Method
 from errbound.tabular.fold_model import Core, FoldModel, codes_in, features_of
 from errbound.tabular.learners.classical.rows import EncodedRows
@@ -24,7 +24,7 @@ def certify_on_all_rows(
     centred = method.criterion == "margin" and method.families != ["stumps"]
     shuffle = shuffle_rows(sample, method.seed_to_shuffle(seed))
     split = shuffle.pilot(centred)
-    pilot_rows = without_rare_classes(Subset(sample, split.training), method)
+    pilot_rows = rows_to_learn(Subset(sample, split.training), method)
     counted = Subset(sample, split.certifying)
     with one_thread():
         pilot = prepare(pilot_rows, method, seed)

@@ -37,7 +37,10 @@ class Bayes(State, frozen=True, tag="Bayes"):
 
 def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
     y, classes, first = training_set.y, training_set.classes, training_set.first_scored
-    totals, starts = np.bincount(y), training_set.starts[training_set.starts >= first]
+    weights = training_set.effective_weights()
+    if weights is None:
+        weights = np.ones(len(y))
+    totals, starts = np.bincount(y, weights), training_set.starts[training_set.starts >= first]
     units, candidates = training_set.unit_of_row, []
     for most in ladder.in_time(_BINS if training_set.layout.numeric else _BINS[:1], share=0.5):
         edges = find_edges(training_set.x, training_set.layout.numeric, units, most, _EDGE_ROWS)
@@ -47,14 +50,17 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
         )
         counts = np.concatenate(
             [
-                np.bincount(column.astype(np.int64) * classes + y, minlength=size * classes)
+                np.bincount(
+                    column.astype(np.int64) * classes + y, weights, minlength=size * classes
+                )
                 for column, size in zip(bins.T, np.diff(offsets), strict=True)
             ]
         ).reshape(-1, classes)
-        shares = (counts.sum(axis=1) + 0.5) / len(y)
+        shares = (counts.sum(axis=1) + 0.5) / totals.sum()
         for pseudo in _PSEUDO_ROWS:
             scores = np.zeros((starts[-1] - starts[0], len(totals)))
-            _left_out(bins, y, starts, offsets, counts, totals, pseudo * shares, pseudo, scores)
+            added = pseudo * shares
+            _left_out(bins, y, weights, starts, offsets, counts, totals, added, pseudo, scores)
             binning = f"{most} bins, " if training_set.layout.numeric else ""
             trial = ladder.score(f"{binning}smoothing {pseudo:g}", scores)
             table = np.log((counts + pseudo * shares[:, None]) / (totals + pseudo))
@@ -66,10 +72,11 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
 def _left_out(
     bins: Ints,
     y: Ints,
+    weights: Floats,
     starts: Ints,
     offsets: Ints,
-    counts: Ints,
-    totals: Ints,
+    counts: Floats,
+    totals: Floats,
     added: Floats,
     pseudo: float,
     scores: Floats,
@@ -78,9 +85,9 @@ def _left_out(
     for unit in range(len(starts) - 1):
         for change in (-1, 1):
             for i in range(starts[unit], starts[unit + 1]):
-                totals[y[i]] += change
+                totals[y[i]] += change * weights[i]
                 for f in range(bins.shape[1]):
-                    counts[offsets[f] + bins[i, f], y[i]] += change
+                    counts[offsets[f] + bins[i, f], y[i]] += change * weights[i]
             if change == 1:
                 break
             for i in range(starts[unit], starts[unit + 1]):

@@ -1,6 +1,10 @@
 """One round of gradient boosting, compiled: a tree on binned columns, and the update.
 
 One tree serves all classes, with a vector in each leaf. `gradients` lays out `slopes`.
+
+With one output, a column may have a direction. At each split on it, all the leaves on one side are
+then kept at or below a value, and all on the other at or above it. Two rows that differ in that
+column alone part at such a split or not at all, so the tree is monotone in it.
 """
 
 import numpy as np
@@ -24,8 +28,16 @@ class Grower:
     """Grows trees on `bins`, each on `tried` of its columns, and keeps the arrays to work in."""
 
     def __init__(
-        self, bins: Ints, offsets: Ints, numeric: int, outputs: int, depth: int, tried: int
+        self,
+        bins: Ints,
+        offsets: Ints,
+        numeric: int,
+        outputs: int,
+        depth: int,
+        tried: int,
+        directions: Ints | None = None,
     ) -> None:
+        self._directions = None if directions is None else directions.astype(np.float32)
         self._bins, self._numeric, self._depth = bins, numeric, depth
         self._sizes, self._tried = np.diff(offsets), tried
         self._columns = np.arange(bins.shape[1], dtype=np.int32)
@@ -35,6 +47,7 @@ class Grower:
             np.empty((depth + 2, 4), np.int32),
             np.empty(len(bins), np.int32),
             np.empty((2, outputs + 2), np.float32) if outputs > 1 else None,
+            self._directions,
         )
         self._steps = np.empty((2 ** (depth + 1), 4), np.uint32)
         self._leaf_of = np.empty(len(bins), np.uint32)
@@ -60,7 +73,13 @@ class Grower:
         nodes = _grow(bins, numeric, self._sizes, columns, shaping, slopes, tree, sums, *self._work)
         _find_leaves(bins, numeric, tree, nodes, depth, self._steps, leaf_of)
         values = np.zeros(((nodes + 1) // 2, margins.shape[1]), np.float32)
-        _step(leaf_of, filling, weights, slopes, curves, values, values.copy(), margins)
+        curvature = values.copy()
+        _sum_leaves(leaf_of, filling, weights, slopes, curves, values, curvature)
+        if self._directions is None:
+            _free_steps(values, curvature)
+        else:
+            _ordered_steps(tree, self._directions, values, curvature, np.empty((nodes, 4)))
+        _add_steps(leaf_of, values, margins)
         return TreeArrays(tree[0, :nodes], tree[1, :nodes], tree[2, :nodes], values)
 
 
@@ -78,6 +97,7 @@ def _grow(
     stack: Ints,
     spare: Ints,
     work: Floats | None,
+    directions: Floats | None,
 ) -> int:
     """Write each node's feature, cut and link down a column of `tree`. Return the nodes' number.
 
@@ -95,7 +115,7 @@ def _grow(
             _histogram(bins, rows[first : first + n], columns, cells, slopes, sums, top)
         if may_split & (n >= 2 * _LEAST_ROWS):
             if work is None:  # settled before compiling, so a table waits for one search alone
-                f, at = _split_for_one(sums[top], columns, cells, numeric)
+                f, at = _split_for_one(sums[top], columns, cells, numeric, directions)
             else:
                 f, at = _split_for_many(sums[top], columns, cells, numeric, work)
         tree[0, node], tree[1, node], is_new = f, at, f != LEAF
@@ -186,8 +206,13 @@ def _split_for_many(
 
 
 @inner
-def _split_for_one(sums: Floats, columns: Ints, cells: Ints, numeric: int) -> tuple[int, int]:
-    """Make the same search for one output, with its sums in registers."""
+def _split_for_one(
+    sums: Floats, columns: Ints, cells: Ints, numeric: int, directions: Floats | None
+) -> tuple[int, int]:
+    """Make the same search for one output, with its sums in registers.
+
+    A split that goes against its column's direction is passed over.
+    """
     zero, ridge, least = np.float32(0), np.float32(_RIDGE), np.float32(_LEAST_ROWS)
     all_slope = all_curve = all_n = zero
     for cell in range(cells[1]):
@@ -205,6 +230,10 @@ def _split_for_one(sums: Floats, columns: Ints, cells: Ints, numeric: int) -> tu
             rest = all_slope - slope
             gain = slope * slope / (curve + ridge) + rest * rest / (all_curve - curve + ridge)
             if gain > best and (column[cell, 2] != 0) & (n >= least) & (n <= all_n - least):
+                if directions is not None:
+                    rise = rest / (all_curve - curve + ridge) - slope / (curve + ridge)
+                    if rise * directions[columns[j]] < 0:
+                        continue
                 best, best_feature, best_bin = gain, columns[j], cell
     return best_feature, best_bin
 
@@ -237,7 +266,7 @@ def _find_leaves(
 
 
 @in_place
-def _step(
+def _sum_leaves(
     leaf_of: Ints,
     rows: Ints,
     weights: Floats,
@@ -245,19 +274,58 @@ def _step(
     curves: Floats,
     values: Floats,
     curvature: Floats,
-    margins: Floats,
 ) -> None:
-    """Give each leaf a damped Newton step on `rows`, and add it to the margins."""
-    outputs = margins.shape[1]
+    """Add the slopes of `rows` to their leaves' `values`, and their curves to `curvature`."""
+    outputs = values.shape[1]
     for place in range(len(rows)):
         one = np.uint32(rows[place])
         for k in range(outputs):
             values[leaf_of[one], k] += slopes[one, k] / weights[one]
             curvature[leaf_of[one], k] += curves[one, k]
+
+
+@in_place
+def _ordered_steps(
+    tree: Ints, directions: Floats, values: Floats, curvature: Floats, work: Floats
+) -> None:
+    """Turn each leaf's sums into a damped Newton step, within what the directions allow.
+
+    `work` has a row for each node: its slope, its curvature, and its least and greatest step.
+    """
+    for node in range(len(work) - 1, -1, -1):
+        link = tree[2, node]
+        if tree[0, node] == LEAF:
+            work[node, 0], work[node, 1] = values[link, 0], curvature[link, 0]
+        else:
+            work[node, 0] = work[link, 0] + work[link + 1, 0]
+            work[node, 1] = work[link, 1] + work[link + 1, 1]
+    work[0, 2], work[0, 3] = -_LARGEST_STEP, _LARGEST_STEP
+    for node in range(len(work)):
+        f, link = tree[0, node], tree[2, node]
+        low, high = work[node, 2], work[node, 3]
+        step = min(max(work[node, 0] / (work[node, 1] + _RIDGE), low), high)
+        if f == LEAF:
+            values[link, 0] = _RATE * step
+            continue
+        work[link, 2] = work[link + 1, 2] = low
+        work[link, 3] = work[link + 1, 3] = high
+        if directions[f] != 0:
+            lower, upper = (link, link + 1) if directions[f] > 0 else (link + 1, link)
+            work[lower, 3] = work[upper, 2] = step
+
+
+@in_place
+def _free_steps(values: Floats, curvature: Floats) -> None:
+    """Turn each leaf's sums into a damped Newton step."""
+    outputs = values.shape[1]
     for leaf in range(len(values)):
         for k in range(outputs):
             step = values[leaf, k] / (curvature[leaf, k] + _RIDGE)
             values[leaf, k] = _RATE * max(-_LARGEST_STEP, min(_LARGEST_STEP, step))
+
+
+@in_place
+def _add_steps(leaf_of: Ints, values: Floats, margins: Floats) -> None:
     for i in range(len(margins)):
-        for k in range(outputs):
+        for k in range(margins.shape[1]):
             margins[i, k] += values[leaf_of[i], k]

@@ -59,11 +59,11 @@ class _Machine:
         rows = np.concatenate([trained, held])
         self.held, self.trees = held, list[TreeArrays]()
         self._y, self._outputs = training_set.y[trained], training_set.outputs
-        self._state = stream(seed)
+        self._state, self._weights = stream(seed), training_set.effective_weights(trained)
         if training_set.regression:  # whose mean is 0
             start, self._set_gradients = np.zeros(1), gradients.of_numbers
         else:
-            prior = np.log(np.bincount(self._y, minlength=self._outputs) + 0.5)
+            prior = np.log(np.bincount(self._y, self._weights, minlength=self._outputs) + 0.5)
             start, self._set_gradients = prior, gradients.of_classes
             if self._outputs == 2:
                 start, self._set_gradients = prior[1:] - prior[0], gradients.of_two_classes
@@ -74,7 +74,8 @@ class _Machine:
         width, numeric = bins.shape[1], training_set.layout.numeric
         tried = min(width, max(4, min(round(width * _COLUMN_SHARE), _MOST_COLUMNS)))
         depth = 6 if training_set.first_scored else 3
-        self._grower = Grower(bins[rows], offsets, numeric, len(start), depth, tried)
+        directions = training_set.directions
+        self._grower = Grower(bins[rows], offsets, numeric, len(start), depth, tried, directions)
         self._start = start.astype(np.float32)
         self._margins = np.tile(self._start, (len(rows), 1))
         self._slopes = np.zeros((len(rows), (len(start) + 5) // 4 * 4), dtype=np.float32)
@@ -86,6 +87,8 @@ class _Machine:
         rows, derivatives = every.copy(), (margins.ravel(), self._y, slopes, curves.ravel())
         while len(self.trees) < rounds:
             self._set_gradients(*derivatives)
+            if self._weights is not None:
+                gradients.weigh(self._weights, slopes, curves)
             if self._focused:  # its sample only shapes the tree, and all rows fill the leaves
                 n = gradients.draw_focused(rows, weights, slopes, len(self._start), share, state)
                 sample = rows[:n], every

@@ -18,7 +18,9 @@ class Calibration(NamedTuple):
     bits: float  # per row
 
 
-def calibrate(scores: Floats, y: Ints, log_prior: Floats) -> Calibration:
+def calibrate(
+    scores: Floats, y: Ints, log_prior: Floats, weights: Floats | None = None
+) -> Calibration:
     """Find the calibration of out-of-sample `scores` (rows, classes) with the shortest code.
 
     Sharpness may not be negative. Leaving a row out always lowers its own class's share, so
@@ -26,11 +28,14 @@ def calibrate(scores: Floats, y: Ints, log_prior: Floats) -> Calibration:
     """
     _require_finite(scores)
     scores = np.ascontiguousarray(scores, dtype=np.float64)
-    sharpness, prior, nats = _newton(scores, y, log_prior)
+    weights = np.ones(len(y)) if weights is None else weights / weights.mean()
+    sharpness, prior, nats = _newton(scores, y, log_prior, weights)
     return Calibration(sharpness, prior, nats / math.log(2))
 
 
-def calibrate_numbers(scores: Floats, y: Floats, stretch: float) -> Calibration:
+def calibrate_numbers(
+    scores: Floats, y: Floats, stretch: float, weights: Floats | None = None
+) -> Calibration:
     """Code the residuals of `scores` (rows, 1) by the normal law that gives the shortest code.
 
     A number is sent to within `PRECISION` of the target's spread. `stretch` is the bits that the
@@ -38,6 +43,8 @@ def calibrate_numbers(scores: Floats, y: Floats, stretch: float) -> Calibration:
     """
     _require_finite(scores)
     residuals = y - scores[:, 0]
+    if weights is not None:
+        residuals = residuals * np.sqrt(weights / weights.mean())
     variance = float(residuals @ residuals) / len(y) + PRECISION**2
     bits = math.log2(math.tau * math.e * variance / PRECISION**2) / 2
     return Calibration(1.0, 0.0, bits + stretch)
@@ -56,7 +63,9 @@ def probabilities(scores: Floats, sharpness: float, prior: float, log_prior: Flo
 
 
 @in_place
-def _newton(scores: Floats, y: Ints, log_prior: Floats) -> tuple[float, float, float]:
+def _newton(
+    scores: Floats, y: Ints, log_prior: Floats, weights: Floats
+) -> tuple[float, float, float]:
     """Minimise the mean log loss over (a, b) = (sharpness, prior), halving steps that fail.
 
     One row's worth of each label is spread over all classes, so that scores which separate
@@ -67,7 +76,7 @@ def _newton(scores: Floats, y: Ints, log_prior: Floats) -> tuple[float, float, f
     target_s = target_p = 0.0
     for i in range(n):
         for k in range(classes):
-            target = (smoothing / classes + (1 - smoothing) * (k == y[i])) / n
+            target = (smoothing / classes + (1 - smoothing) * (k == y[i])) * weights[i] / n
             target_s += target * scores[i, k]
             target_p += target * log_prior[k]
     best_a, best_b, best = 0.0, 1.0, np.inf
@@ -86,11 +95,12 @@ def _newton(scores: Floats, y: Ints, log_prior: Floats) -> tuple[float, float, f
                 z, s, p = z + w, s + w * score, p + w * prior
                 ss, sp, pp = ss + w * score * score, sp + w * score * prior, pp + w * prior * prior
             s, p = s / z, p / z
-            loss += (top + math.log(z)) / n
-            g_a, g_b = g_a + s / n, g_b + p / n
-            h_aa += (ss / z - s * s) / n
-            h_ab += (sp / z - s * p) / n
-            h_bb += (pp / z - p * p) / n
+            rows = n / weights[i]
+            loss += (top + math.log(z)) / rows
+            g_a, g_b = g_a + s / rows, g_b + p / rows
+            h_aa += (ss / z - s * s) / rows
+            h_ab += (sp / z - s * p) / rows
+            h_bb += (pp / z - p * p) / rows
         # A weak pull on b, which is all but undetermined when the classes are balanced.
         pull = 0.25 / n
         loss, g_b, h_bb = loss + pull * (b - 1) ** 2 / 2, g_b + pull * (b - 1), h_bb + pull

@@ -81,15 +81,21 @@ def _inputs(x: Floats, knots: Knots, sizes: tuple[int, ...]) -> Floats:
 
 
 class _Moments:
-    """The class means of some rows, and what is left of each row."""
+    """The class means of some rows, and what is left of each row, times the root of its weight."""
 
-    def __init__(self, inputs: Floats, y: Ints, classes: int) -> None:
-        self.y, self.counts = y, np.maximum(np.bincount(y, minlength=classes), 1)
-        self.means = np.eye(classes)[y].T @ inputs / self.counts[:, None]
-        self.centre, self.rest = inputs.mean(axis=0), inputs - self.means[y]
+    def __init__(self, inputs: Floats, y: Ints, classes: int, weights: Floats | None) -> None:
+        self.y, self.sizes = y, np.bincount(y, weights, minlength=classes)
+        self.counts, self.total = np.where(self.sizes, self.sizes, 1), self.sizes.sum()
+        indicators = np.eye(classes)[y]
+        if weights is not None:
+            indicators *= weights[:, None]
+        self.means = indicators.T @ inputs / self.counts[:, None]
+        self.centre, self.rest = np.average(inputs, axis=0, weights=weights), inputs - self.means[y]
+        if weights is not None:
+            self.rest *= np.sqrt(weights)[:, None]
 
     def shared(self, ridge: float) -> Floats:
-        covariance: Floats = self.rest.T @ self.rest / len(self.y)
+        covariance: Floats = self.rest.T @ self.rest / self.total
         floor = ridge * max(float(covariance.diagonal().mean()), 1e-4)
         return covariance + floor * np.eye(len(covariance))
 
@@ -106,9 +112,9 @@ def _quadratic(ridge: float, pseudo: float, moments: _Moments) -> Clouds:
     from scipy import linalg
 
     shared, whiteners = moments.shared(ridge), []
-    for label in range(len(moments.means)):
+    for label, size in enumerate(moments.sizes):
         rest = moments.rest[moments.y == label]
-        lower = np.linalg.cholesky((rest.T @ rest + pseudo * shared) / (len(rest) + pseudo))
+        lower = np.linalg.cholesky((rest.T @ rest + pseudo * shared) / (size + pseudo))
         whiteners.append(linalg.lapack.dtrtri(lower, lower=True)[0].T)
     stacked = np.array(whiteners)
     return Clouds(moments.means, stacked, np.log(stacked.diagonal(0, 1, 2)).sum(axis=1))
@@ -116,9 +122,9 @@ def _quadratic(ridge: float, pseudo: float, moments: _Moments) -> Clouds:
 
 def _shrunken(threshold: float, moments: _Moments) -> Flat:
     """Tibshirani's nearest shrunken centroids."""
-    variances = np.einsum("ij,ij->j", moments.rest, moments.rest) / len(moments.y)
+    variances = np.einsum("ij,ij->j", moments.rest, moments.rest) / moments.total
     variances += max(float(np.median(variances)), 1e-4) / 10
-    shares = np.maximum(1 / moments.counts - 1 / len(moments.y), 0)
+    shares = np.maximum(1 / moments.counts - 1 / moments.total, 0)
     gaps, errors = moments.means - moments.centre, np.sqrt(np.outer(shares, variances))
     gaps = np.sign(gaps) * np.maximum(np.abs(gaps) - threshold * errors, 0)
     weights = gaps / variances
@@ -159,10 +165,12 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
     scores = {name: np.empty((len(y), classes)) for group in groups for name in group}
     for mask in training_set.held_out(_PARTS):
         held = mask[rows]
-        moments = _Moments(inputs[~held], y[~held], classes)
+        moments = _Moments(
+            inputs[~held], y[~held], classes, training_set.effective_weights(rows[~held])
+        )
         for name, fit in (rung for group in groups for rung in group.items()):
             scores[name][held] = fit(moments).scores(inputs[held])
-    moments, candidates = _Moments(inputs, y, classes), []
+    moments, candidates = _Moments(inputs, y, classes, training_set.effective_weights(rows)), []
     for group in groups:
         trials = {name: ladder.score(name, scores[name][fitted:]) for name in group}
         best = min(trials, key=lambda name: trials[name].bits)

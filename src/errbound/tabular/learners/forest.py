@@ -14,6 +14,7 @@ from errbound.tabular.learners.random_tree import cut_short, grow, vote
 from errbound.tabular.learners.rarity import secret_seed
 from errbound.tabular.learners.training_set import ALL_SCORED, TrainingSet
 from errbound.tabular.learners.trees import Trees, join
+from errbound.tabular.learners.weighting import draw_by_weight
 
 _TREES, _LEAST_TREES, _ROWS_IN_ALL = 100, 30, 1_000_000  # rows, summed over the trees
 _MEAN_TREES = 50  # for a number, whose trees are deeper and agree sooner
@@ -77,7 +78,8 @@ def fit_path(
     size, best = min(zip(leaf_sizes, trials, strict=True), key=lambda pair: pair[1].bits)
     (y, step), numeric = _labels(training_set), training_set.layout.numeric
     rows = training_set.x[:_MOST_ROWS], y[:_MOST_ROWS], numeric, training_set.outputs
-    trees = join([cut_short(*tree, size, *rows) for tree in grown], numeric)
+    weights = training_set.effective_weights(slice(_MOST_ROWS))
+    trees = join([cut_short(*tree, size, *rows, weights) for tree in grown], numeric)
     if not training_set.regression:
         return [Candidate(Forest(trees), best)]
     trees.values[:] = np.round(trees.values * step / _GRAIN) * (_GRAIN / len(grown))
@@ -125,6 +127,8 @@ def _grow_forest(
             part = rng.permutation(training_set.units)[unit_of_row] % parts
         left_out = part == number % parts
         bag = np.flatnonzero(~left_out)
+        if training_set.weights is not None:
+            bag = draw_by_weight(bag, training_set.weights, min(len(bag), most), rng)
         sample = columns, y, bag
         if len(bag) > most:  # a copy of these rows fits the cache better than the table
             bag = np.sort(rng.choice(bag, most, replace=False))

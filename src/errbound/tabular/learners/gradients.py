@@ -67,6 +67,17 @@ def of_numbers(margins: Floats, y: Floats, slopes: Floats, curves: Floats) -> No
 
 
 @in_place
+def weigh(weights: Floats, slopes: Floats, curves: Floats) -> None:
+    """Multiply each row's derivatives by its weight. It still counts as one row."""
+    outputs = curves.shape[1]
+    for i in range(len(weights)):
+        for k in range(outputs):
+            slopes[i, k] *= weights[i]
+            curves[i, k] *= weights[i]
+        slopes[i, outputs] *= weights[i]
+
+
+@in_place
 def draw_evenly(rows: Ints, share: float, state: Array) -> int:
     """Put a sample at the front of `rows`, and return its size."""
     n = 0

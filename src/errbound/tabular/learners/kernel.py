@@ -67,7 +67,9 @@ def probe(training_sets: Sequence[TrainingSet]) -> list[Floats]:
     gram = similarity(distances, _PROBE_GAMMA / (float(distances.mean()) or 1))
     targets = np.hstack([one.targets(rows) for one in training_sets])
     starts = ridge.unit_starts(units)
-    return list((targets - ridge.at_penalty(gram, targets, starts, _PROBE_PENALTY)[1]).T)
+    weights = first.effective_weights(rows)
+    _, fitted = ridge.at_penalty(gram, targets, starts, _PROBE_PENALTY, weights=weights)
+    return list((targets - fitted).T)
 
 
 def _screening_rows(training_set: TrainingSet) -> Ints:
@@ -108,17 +110,19 @@ def _screen(
     name: str, metric: Weighted, training_set: TrainingSet, rows: Ints, ladder: Ladder
 ) -> tuple[KernelSetting, Candidate]:
     """Return the best width and penalty for one metric, by leaving each unit out."""
-    points, y = metric.embed(training_set.x[rows]), training_set.y[rows]
+    points, weights = metric.embed(training_set.x[rows]), training_set.effective_weights(rows)
     distances, targets = metric.distances(points, points), training_set.targets(rows)
     starts, tried = ridge.unit_starts(training_set.unit_of_row[rows]), []
     grid = _FOR_NUMBERS if training_set.regression else _FOR_CLASSES
     for gamma in grid.rbf_gammas if metric.squared else grid.laplace_gammas:
         gram = similarity(distances, gamma)
         for penalty in grid.penalties:
-            coefficients, fitted = ridge.at_penalty(gram.copy(), targets, starts, penalty)
+            coefficients, fitted = ridge.at_penalty(
+                gram.copy(), targets, starts, penalty, weights=weights
+            )
             setting = KernelSetting(name, metric, gamma, penalty)
             kernel = PlannedKernel(setting, coefficients)
-            tried.append((setting, Candidate(kernel, ladder.score(str(setting), fitted, y))))
+            tried.append((setting, Candidate(kernel, ladder.score(str(setting), fitted, rows))))
     return min(tried, key=lambda pair: pair[1].trial.bits)
 
 
@@ -129,10 +133,12 @@ def _fit_exact(
     metric, targets = setting.metric, training_set.targets()
     points = metric.embed(training_set.x)
     distances, tried = metric.distances(points, points), []
-    gram = np.empty_like(distances)
+    gram, weights = np.empty_like(distances), training_set.effective_weights()
     for gamma in ladder.in_time(factor * setting.gamma for factor in factors):
         similarity(distances, gamma, out=gram)
-        coefficients, fitted = ridge.at_penalty(gram, targets, training_set.starts, setting.penalty)
+        coefficients, fitted = ridge.at_penalty(
+            gram, targets, training_set.starts, setting.penalty, weights=weights
+        )
         kernel = PlannedKernel(setting._replace(gamma=gamma), coefficients)
         tried.append(Candidate(kernel, ladder.score(str(kernel.setting), fitted)))
     return min(tried, key=lambda candidate: candidate.trial.bits)

@@ -14,7 +14,7 @@ from errbound.tabular.learners.centres import Mixer, has_room
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate, Ladder, ScoredRung
 from errbound.tabular.learners.metric import Metric, Weighted
-from errbound.tabular.learners.ridge import LowRank
+from errbound.tabular.learners.ridge import Block, LowRank
 from errbound.tabular.learners.training_set import TrainingSet
 from errbound.tabular.learners.vectorised import decay
 
@@ -111,9 +111,11 @@ class PlannedKernel(NamedTuple):
         lighter = _LIGHTER * penalty
         if training_set.regression and not (isinstance(metric, Weighted) and metric.squared):
             lighter = max(lighter, _KINKED_PENALTY)
-        targets = training_set.targets() - (penalty - lighter) * self.coefficients
+        weights = training_set.effective_weights()
+        pulls = self.coefficients if weights is None else self.coefficients / weights[:, None]
+        targets = training_set.targets() - (penalty - lighter) * pulls
         solver = _solver(self.setting, centres, training_set.outputs)
-        solver.add(_blocks(self.setting, centres, mixer.points, targets))
+        solver.add(_blocks(self.setting, centres, mixer.points, targets, weights))
         return Kernel(metric, gamma, centres, solver.solve(lighter))
 
 
@@ -136,13 +138,19 @@ def _solver(setting: KernelSetting, centres: Floats, outputs: int) -> LowRank:
 
 
 def _blocks(
-    setting: KernelSetting, centres: Floats, points: Floats, targets: Floats
-) -> Iterator[tuple[Floats, Floats]]:
-    """Yield the kernel between a few points and the centres, with those points' targets."""
+    setting: KernelSetting,
+    centres: Floats,
+    points: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    first: int = 0,
+) -> Iterator[Block]:
+    """Yield a few points at a time. Their targets and weights are those from `first` on."""
     for start in range(0, len(points), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        distances = setting.metric.distances(points[rows], centres)
-        yield similarity(distances, setting.gamma, out=distances).astype(np.float64), targets[rows]
+        distances = setting.metric.distances(points[start : start + _BLOCK], centres)
+        kernel = similarity(distances, setting.gamma, out=distances).astype(np.float64)
+        rows = slice(first + start, first + start + len(kernel))
+        yield Block(kernel, targets[rows], None if weights is None else weights[rows])
 
 
 def fit_low_rank(setting: KernelSetting, training_set: TrainingSet, ladder: Ladder) -> Candidate:
@@ -154,8 +162,9 @@ def fit_low_rank(setting: KernelSetting, training_set: TrainingSet, ladder: Ladd
         size, ladder.trimmed = int(affordable), True
     mixer = _mixer(setting.metric, training_set, fitted)
     scored = setting.metric.embed(training_set.x[training_set.first_scored :])
-    targets = training_set.targets(np.r_[:fitted, training_set.first_scored : len(training_set.y)])
-    fit = partial(_fit_centres, setting, mixer, scored, targets, ladder)
+    rows = np.r_[:fitted, training_set.first_scored : len(training_set.y)]
+    targets, weights = training_set.targets(rows), training_set.effective_weights(rows)
+    fit = partial(_fit_centres, setting, mixer, scored, targets, weights, ladder)
     if not training_set.regression and size >= 8 * _LEAST_CENTRES:
         few, more = fit(size // 8), fit(size // 4)
         worth = (1 - more.trial.bits / few.trial.bits) / _FULL_GAIN
@@ -166,19 +175,25 @@ def fit_low_rank(setting: KernelSetting, training_set: TrainingSet, ladder: Ladd
 
 
 def _fit_centres(
-    setting: KernelSetting, mixer: Mixer, scored: Floats, targets: Floats, ladder: Ladder, size: int
+    setting: KernelSetting,
+    mixer: Mixer,
+    scored: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    ladder: Ladder,
+    size: int,
 ) -> Candidate:
     """Fit the mixer's points, choose the penalty on the `scored` ones, then take those in too."""
     metric, gamma, first = setting.metric, setting.gamma, len(mixer.points)
     centres = metric.embed(mixer.around(np.linspace(0, first - 1, size).astype(int)))
     solver = _solver(setting, centres, targets.shape[1])
-    solver.add(ladder.in_time(_blocks(setting, centres, mixer.points, targets[:first]), share=0.6))
+    solver.add(ladder.in_time(_blocks(setting, centres, mixer.points, targets, weights), share=0.6))
     solutions = {setting.penalty * f: solver.solve(setting.penalty * f) for f in (10, 1, 0.1)}
     fitted: dict[float, list[Floats]] = {penalty: [] for penalty in solutions}
-    for kernel, block_targets in _blocks(setting, centres, scored, targets[first:]):
-        solver.add([(kernel, block_targets)])
+    for block in _blocks(setting, centres, scored, targets, weights, first):
+        solver.add([block])
         for penalty, coefficients in solutions.items():
-            fitted[penalty].append(kernel @ coefficients)
+            fitted[penalty].append(block.kernel @ coefficients)
     trials: dict[float, ScoredRung] = {
         penalty: ladder.score(f"{setting._replace(penalty=penalty)}, rank {size}", np.vstack(parts))
         for penalty, parts in fitted.items()

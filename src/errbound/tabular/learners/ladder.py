@@ -1,11 +1,11 @@
 """The record of the rungs that a family tries, and the members that it puts forward."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
-from errbound.arrays import Array, Floats
+import numpy as np
+
+from errbound.arrays import Floats, Ints
 from errbound.data.rungs import Rung, Stopwatch
 from errbound.tabular.learners.budget import Budget
 from errbound.tabular.learners.calibration import Calibration, calibrate, calibrate_numbers
@@ -44,21 +44,23 @@ class Ladder(Budget):
         super().__init__(seconds)
         self.rungs: list[Rung] = []
         self._fold, self._family = fold, family
-        self._scored = training_set.y[training_set.first_scored :]
+        self._training_set = training_set
         self._outputs = training_set.outputs
-        self._calibrate: Callable[[Floats, Array], Calibration] = (
-            partial(calibrate_numbers, stretch=training_set.transform.stretch)
-            if training_set.transform
-            else partial(calibrate, log_prior=training_set.log_prior)
-        )
+        self._log_prior = np.zeros(0) if training_set.regression else training_set.log_prior
         self._watch = Stopwatch()
 
-    def score(self, name: str, scores: Floats, y: Array | None = None) -> ScoredRung:
-        """Record a rung by its out-of-sample scores for `y`, by default the scored rows."""
-        y = self._scored if y is None else y
+    def score(self, name: str, scores: Floats, rows: Ints | None = None) -> ScoredRung:
+        """Record a rung by its out-of-sample scores for `rows`, by default the scored ones."""
+        training_set = self._training_set
+        scored = slice(training_set.first_scored, None) if rows is None else rows
+        y = training_set.y[scored]
         if scores.shape != (len(y), self._outputs):
             raise ValueError(f"it gave scores of shape {scores.shape} for {len(y)} rows")
-        calibration = self._calibrate(scores, y)
+        weights = training_set.effective_weights(scored)
+        if training_set.transform:
+            calibration = calibrate_numbers(scores, y, training_set.transform.stretch, weights)
+        else:
+            calibration = calibrate(scores, y, self._log_prior, weights)
         self._record(name, calibration.bits, len(y), None)
         return ScoredRung(len(self.rungs) - 1, scores, calibration)
 

@@ -46,43 +46,47 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
     inputs = one_hot(training_set.x[rows], knots, sizes)
     inputs -= inputs.mean(axis=0)
     targets = training_set.targets(rows, np.float32)
+    weights = training_set.effective_weights(rows)
     if training_set.first_scored:
-        metric = Projected(knots, sizes, _learn(inputs, targets).astype(np.float64))
+        metric = Projected(knots, sizes, _learn(inputs, targets, weights).astype(np.float64))
         return [fit_low_rank(KernelSetting(_NAME, metric, _GAMMA, _PENALTY), training_set, ladder)]
 
     fitted, outer = np.empty(targets.shape), np.zeros((inputs.shape[1],) * 2, np.float32)
     for held in training_set.held_out(_PARTS):
         if outer.any() and ladder.is_spent(0.7):
             return []
-        order, matrix = np.argsort(held, kind="stable"), _learn(inputs[~held], targets[~held])
+        order = np.argsort(held, kind="stable")
+        matrix = _learn(inputs[~held], targets[~held], training_set.effective_weights(~held))
         gram, starts = (
             _gram(inputs[order] @ matrix),
             ridge.unit_starts(training_set.unit_of_row[held]),
         )
+        first, ordered_weights = int(np.sum(~held)), training_set.effective_weights(order)
         _, fitted[held] = ridge.at_penalty(
-            gram, targets[order], starts, _PENALTY, first=int(np.sum(~held))
+            gram, targets[order], starts, _PENALTY, first, ordered_weights
         )
         outer += matrix @ matrix.T
     matrix = _unit_scale(_root(outer, 0.0), inputs)
     metric = Projected(knots, sizes, matrix.astype(np.float64))
     setting = KernelSetting(_NAME, metric, _GAMMA, _PENALTY)
-    kernel = PlannedKernel(setting, _solve(_gram(inputs @ matrix), targets))
+    kernel = PlannedKernel(setting, _solve(_gram(inputs @ matrix), targets, weights))
     return [Candidate(kernel, ladder.score(str(setting), fitted))]
 
 
-def _learn(inputs: Floats, targets: Floats) -> Floats:
+def _learn(inputs: Floats, targets: Floats, weights: Floats | None) -> Floats:
     """Return the linear map, of shape (inputs, inputs), to a mean squared distance of 1."""
     inputs, targets = inputs[:_MOST_ROWS], targets[:_MOST_ROWS]
+    weights = None if weights is None else weights[:_MOST_ROWS]
     matrix = _unit_scale(np.eye(inputs.shape[1], dtype=np.float32), inputs)
     for _ in range(_STEPS):
-        outer = matrix @ _gradient_products(inputs @ matrix, targets) @ matrix.T
+        outer = matrix @ _gradient_products(inputs @ matrix, targets, weights) @ matrix.T
         if not np.trace(outer) > 0:
             break
         matrix = _unit_scale(_root(outer, _FLOOR), inputs)
     return matrix
 
 
-def _gradient_products(points: Floats, targets: Floats) -> Floats:
+def _gradient_products(points: Floats, targets: Floats, weights: Floats | None) -> Floats:
     """Fit the points, and sum the outer products of the fit's gradients at some of them."""
     rows, width = points.shape
     columns = slice(int(targets.shape[1] == 2), None)  # two classes mirror
@@ -93,7 +97,7 @@ def _gradient_products(points: Floats, targets: Floats) -> Floats:
     # The kernel has a kink at 0, so a point and its repeats add nothing to its gradient.
     slopes = (gram[:some] - 1) * (near > _REPEAT)
     slopes /= near
-    coefficients = _solve(gram, targets[:, columns])
+    coefficients = _solve(gram, targets[:, columns], weights)
     pulls = slopes @ (coefficients[:, :, None] * points[:, None]).reshape(rows, -1)
     pulls -= ((slopes @ coefficients)[:, :, None] * points[:some, None]).reshape(pulls.shape)
     pulls = pulls.reshape(-1, width)
@@ -110,8 +114,8 @@ def _unit_scale(matrix: Floats, inputs: Floats) -> Floats:
     return matrix / max(float(2 * (inputs @ matrix).var(axis=0).sum()) ** 0.5, 1e-6)
 
 
-def _solve(gram: Floats, targets: Floats) -> Floats:
-    return ridge.at_penalty(gram, targets, np.zeros(1, int), _PENALTY, first=len(gram))[0]
+def _solve(gram: Floats, targets: Floats, weights: Floats | None) -> Floats:
+    return ridge.at_penalty(gram, targets, np.zeros(1, int), _PENALTY, len(gram), weights)[0]
 
 
 def _gram(points: Floats) -> Floats:

@@ -34,11 +34,14 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
         return []
     x, y = training_set.x[rows, : numeric + len(sizes)], training_set.targets(rows)
     knots, starts = standard_knots(x, numeric), training_set.scored_starts
-    inputs = one_hot(x, knots, sizes)
+    inputs, row_weights = one_hot(x, knots, sizes), training_set.effective_weights(rows)
 
     def fit(name: str, design: Floats) -> _Ridge:
-        means = design.mean(axis=0, dtype=np.float64)
-        spectrum = Spectrum(design - means, y)
+        if row_weights is None:
+            means = design.mean(axis=0, dtype=np.float64)
+        else:
+            means = np.average(design, axis=0, weights=row_weights)
+        spectrum = Spectrum(design - means, y, row_weights)
         trials = {
             penalty: ladder.score(
                 f"{name}, penalty {penalty:g}", spectrum.left_out(penalty, starts)
@@ -47,7 +50,8 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
         }
         penalty = min(trials, key=lambda penalty: trials[penalty].bits)
         weights = spectrum.weights(penalty)
-        return _Ridge(trials[penalty], weights, y.mean(axis=0) - means @ weights)
+        bias = np.average(y, axis=0, weights=row_weights) - means @ weights
+        return _Ridge(trials[penalty], weights, bias)
 
     best = fit("straight lines", inputs)
     pieces = min(_MOST_PIECES, (_MOST_INPUTS - inputs.shape[1]) // numeric) if numeric else 0

@@ -53,9 +53,12 @@ class Mixture(State, frozen=True, tag="Mixture"):
 
     log_prior: Floats  # (classes,)
     members: tuple[Member, ...]
+    shift: Floats | None = None  # (classes,): added to the logits, if the classes were weighted
 
     def check(self, layout: Layout, classes: int) -> None:
         require_array(self.log_prior, np.float64, [classes], "class shares")
+        if self.shift is not None:
+            require_array(self.shift, np.float64, [classes], "class weights")
         for member in self.members:
             require(math.isfinite(member.sharpness + member.prior + member.weight), "member")
             member.predictor.check(layout, classes)
@@ -73,6 +76,8 @@ class Mixture(State, frozen=True, tag="Mixture"):
             pooled += member.weight * _opinion(
                 scores, member.sharpness, member.prior, self.log_prior
             )
+        if self.shift is not None:
+            pooled += self.shift
         shares = probabilities(pooled, 1, not self.members, self.log_prior)
         # A tie must not be settled by the last bit of a logarithm, which varies by machine.
         shares = np.round(shares * 2.0**32)
@@ -99,30 +104,34 @@ def mix(candidates: Sequence[Candidate], training_set: TrainingSet) -> tuple[Mix
         trials = [candidate.trial for candidate in candidates]
         opinions = np.array([_opinion(t.scores, *t.calibration[:2], log_prior) for t in trials])
         alone = np.array([trial.bits for trial in trials]) ** -4
-        weights = _weights(
-            opinions, training_set.y[training_set.first_scored :], alone / alone.sum()
-        )
+        scored = slice(training_set.first_scored, None)
+        row_weights = training_set.effective_weights(scored)
+        weights = _weights(opinions, training_set.y[scored], alone / alone.sum(), row_weights)
         weights[weights < LEAST_WEIGHT] = 0
     members = tuple(
         Member(predictor, trial.calibration.sharpness, trial.calibration.prior, float(weight))
         for (predictor, trial), weight in zip(candidates, weights, strict=True)
         if weight
     )
-    return Mixture(log_prior, members), weights
+    return Mixture(log_prior, members, training_set.class_shift), weights
 
 
-def _weights(opinions: Floats, y: Ints, start: Floats) -> Floats:
+def _weights(opinions: Floats, y: Ints, start: Floats, row_weights: Floats | None) -> Floats:
     """Minimise the labels' code length under `opinions`, of shape (members, rows, classes)."""
     from scipy import optimize
 
-    of_labels = opinions[:, np.arange(len(y)), y].sum(axis=1)
+    counts = np.ones(len(y)) if row_weights is None else row_weights
+    of_labels = opinions[:, np.arange(len(y)), y]
+    of_labels *= counts
+    of_labels = of_labels.sum(axis=1)
     flat = opinions.reshape(len(opinions), -1)
 
     def length(weights: Floats) -> tuple[float, Floats]:
         odds = np.exp(weights @ flat).reshape(len(y), -1)
         totals, gap = odds.sum(axis=1), weights - start
-        nats = np.log(totals).sum() - weights @ of_labels + _PULL * (gap @ gap) / 2
-        return float(nats), flat @ (odds / totals[:, None]).ravel() - of_labels + _PULL * gap
+        nats = (counts * np.log(totals)).sum() - weights @ of_labels + _PULL * (gap @ gap) / 2
+        expected = odds / (totals / counts)[:, None]
+        return float(nats), flat @ expected.ravel() - of_labels + _PULL * gap
 
     bounds = [(0, 4)] * len(start)
     optimum = optimize.minimize(length, start, jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-6)

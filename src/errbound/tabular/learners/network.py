@@ -10,13 +10,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from errbound.arrays import Bools, Floats
+from errbound.arrays import Bools, Floats, Ints
 from errbound.compiled import product
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate, Ladder
 from errbound.tabular.learners.metric import Knots, check_knots, one_hot, standard_knots
 from errbound.tabular.learners.training_set import TrainingSet
+from errbound.tabular.learners.weighting import draw_by_weight
 
 _PARTS, _HIDDEN = 8, 32
 _STEPS = (12, 30, 75, 190, 450)
@@ -65,7 +66,7 @@ class _Machines:
     """
 
     def __init__(self, inputs: Floats, training_set: TrainingSet, trained: Sequence[Bools]) -> None:
-        self._inputs, self._y = inputs, training_set.y
+        self._inputs, self._y, self._weights = inputs, training_set.y, training_set.weights
         self._rows, self._rng = (
             [np.flatnonzero(mask) for mask in trained],
             np.random.default_rng(training_set.seed),
@@ -94,8 +95,7 @@ class _Machines:
     def advance(self, steps: int) -> None:
         count, shape = len(self._rows), (steps - self._steps, _BATCH // len(self._rows))
         drawn = math.prod(shape)
-        epochs = (np.tile(rows, (drawn // len(rows) + 1, 1)) for rows in self._rows)
-        orders = [self._rng.permuted(some, axis=1).ravel()[:drawn] for some in epochs]
+        orders = [self._order(rows, drawn) for rows in self._rows]
         (first, second, bias), slopes = self._layers(self._now), self._layers(self._slope)
         classes = np.arange(len(self._log_prior))[:, None]
         for batch in np.reshape(orders, (count, *shape)).swapaxes(0, 1):
@@ -112,6 +112,13 @@ class _Machines:
             np.matmul(errors, hidden.swapaxes(1, 2), out=slopes[1])
             errors.sum(axis=2, keepdims=True, out=slopes[2])
             self._descend()
+
+    def _order(self, rows: Ints, size: int) -> Ints:
+        """Return so many of the rows in random order, each as often as its weight asks."""
+        if self._weights is not None:
+            return self._rng.permutation(draw_by_weight(rows, self._weights, size, self._rng))
+        epochs = np.tile(rows, (size // len(rows) + 1, 1))
+        return self._rng.permuted(epochs, axis=1).ravel()[:size]
 
     def _descend(self) -> None:
         self._steps += 1

@@ -161,6 +161,7 @@ def cut_short(
     y: Ints,
     numeric: int,
     classes: int,
+    weights: Floats | None = None,
 ) -> TreeArrays:
     """Cut a tree short at `leaf_size` and fill its leaves from all rows, in bag or not."""
     # Nodes are in breadth-first order, and a child is smaller than its parent. So the children
@@ -171,8 +172,8 @@ def cut_short(
     is_split = (feature[kept] != LEAF) & (size[kept] > leaf_size)
     feature, threshold = np.where(is_split, feature[kept], LEAF), threshold[kept] * is_split
     link = 2 * np.cumsum(is_split, dtype=np.int32) - 1
-    counts = np.zeros((len(kept), classes + 1), np.int32)
-    _count_leaves(feature, threshold, link, x, y, numeric, counts)
+    counts = np.zeros((len(kept), classes + 1), np.int32 if weights is None else np.float64)
+    _count_leaves(feature, threshold, link, x, y, numeric, weights, counts)
     values = np.empty((len(splits) + 1, classes), np.float32)
     used = _fill_leaves(feature, link, counts, np.zeros(classes, np.int32), values)
     return TreeArrays(feature, threshold, link, values[:used].copy())
@@ -180,7 +181,14 @@ def cut_short(
 
 @in_place
 def _count_leaves(
-    feature: Ints, threshold: Floats, link: Ints, x: Floats, y: Ints, numeric: int, counts: Ints
+    feature: Ints,
+    threshold: Floats,
+    link: Ints,
+    x: Floats,
+    y: Ints,
+    numeric: int,
+    weights: Floats | None,
+    counts: Array,
 ) -> None:
     """Count the classes at each leaf, and in a last column its rows."""
     classes = counts.shape[1] - 1
@@ -189,12 +197,13 @@ def _count_leaves(
         while feature[node] != LEAF:
             f = feature[node]
             node = link[node] + goes_right(x[i, f], threshold[node], f < numeric)
-        counts[node, y[i] if classes > 1 else 0] += 1 if classes > 1 else y[i]
-        counts[node, classes] += 1
+        weight = 1 if weights is None else weights[i]
+        counts[node, y[i] if classes > 1 else 0] += weight if classes > 1 else weight * y[i]
+        counts[node, classes] += weight
 
 
 @in_place
-def _fill_leaves(feature: Ints, link: Ints, counts: Ints, pure: Ints, values: Floats) -> int:
+def _fill_leaves(feature: Ints, link: Ints, counts: Array, pure: Ints, values: Floats) -> int:
     """Link each leaf to a row of `values`, and return the number of rows used.
 
     Most leaves are pure, and those of one class share a row, which `pure` holds plus 1.

@@ -5,6 +5,7 @@ unit that was left out are its coefficients times the inverse of its own block o
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,16 +17,21 @@ Solution = tuple[Floats, Floats]  # coefficients, and out-of-sample fitted value
 
 
 def at_penalty(
-    gram: Floats, targets: Floats, starts: Ints, penalty: float, first: int = 0
+    gram: Floats,
+    targets: Floats,
+    starts: Ints,
+    penalty: float,
+    first: int = 0,
+    weights: Floats | None = None,
 ) -> Solution:
     """Solve by Cholesky's method, in the precision of `gram`, which is overwritten.
 
     Only the rows from `first` on get fitted values, and `starts` counts from there. Their
-    block of G needs just the last block of the factor.
+    block of G needs just the last block of the factor. A row's weight divides its penalty.
     """
     from scipy import linalg
 
-    gram.flat[:: len(gram) + 1] += penalty
+    gram.flat[:: len(gram) + 1] += penalty if weights is None else penalty / weights
     lower = triangular.factor(gram.T)
     solve = linalg.get_lapack_funcs(
         "potrs", [lower]
@@ -58,6 +64,14 @@ def unit_starts(unit_of_row: Ints) -> Ints:
     return np.append(np.flatnonzero(np.diff(unit_of_row, prepend=-1)), len(unit_of_row))
 
 
+class Block(NamedTuple):
+    """A few rows, as `LowRank` takes them."""
+
+    kernel: Floats  # (rows, centres)
+    targets: Floats
+    weights: Floats | None
+
+
 class LowRank:
     """Ridge over all rows in the span of a few centres (Nystrom's method), linear in the rows."""
 
@@ -66,9 +80,12 @@ class LowRank:
         self._norm = centre_gram + 1e-4 * np.eye(size)  # centres may repeat
         self._products, self._moments = np.zeros((size, size)), np.zeros((size, outputs))
 
-    def add(self, blocks: Iterable[tuple[Floats, Floats]]) -> None:
-        """Take in pairs of a (rows, centres) kernel and its targets."""
-        for kernel, targets in blocks:
+    def add(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            kernel, targets = block.kernel, block.targets
+            if block.weights is not None:
+                roots = np.sqrt(block.weights)[:, None]
+                kernel, targets = roots * kernel, roots * targets
             self._products += kernel.T @ kernel
             self._moments += kernel.T @ targets
 
@@ -81,9 +98,17 @@ class LowRank:
 
 
 class Spectrum:
-    """Ridge with an intercept on centred inputs, at any penalty, from one decomposition."""
+    """Ridge with an intercept on centred inputs, at any penalty, from one decomposition.
 
-    def __init__(self, inputs: Floats, targets: Floats) -> None:
+    With `weights` for the rows, the inputs must be centred on their weighted means.
+    """
+
+    def __init__(self, inputs: Floats, targets: Floats, weights: Floats | None = None) -> None:
+        self._mean = np.average(targets, axis=0, weights=weights)
+        self._roots, self._total = np.ones((len(targets), 1)), float(len(targets))
+        if weights is not None:
+            self._roots, self._total = np.sqrt(weights)[:, None], float(weights.sum())
+            inputs, targets = self._roots * inputs, self._roots * targets
         if inputs.shape[1] <= len(inputs):
             squares, self._basis = np.linalg.eigh(inputs.T @ inputs)
         else:
@@ -99,15 +124,15 @@ class Spectrum:
     def left_out(self, penalty: float, starts: Ints) -> Floats:
         """Return the last `starts[-1]` rows' fitted values, each by the fit without its unit."""
         last, shrink = slice(-starts[-1], None), (self._squares + penalty) ** -0.5
-        intercept = np.full((starts[-1], 1), len(self._targets) ** -0.5)
+        intercept = self._roots[last] * self._total**-0.5
         root = np.hstack([self._rotated[last] * shrink, intercept])  # of the hat matrix
-        fitted = root[:, :-1] @ (self._moments * shrink[:, None]) + self._targets.mean(axis=0)
+        fitted = root[:, :-1] @ (self._moments * shrink[:, None]) + self._roots[last] * self._mean
         inside = self._targets[last] - fitted
         residuals = inside / (1 - np.einsum("ij,ij->i", root, root))[:, None]
         for unit in np.flatnonzero(np.diff(starts) > 1):
             rows = slice(starts[unit], starts[unit + 1])
             residuals[rows] = _without(root[rows], inside[rows])
-        return np.asarray(self._targets[last] - residuals)
+        return np.asarray((self._targets[last] - residuals) / self._roots[last])
 
 
 def _without(root: Floats, residuals: Floats) -> Floats:

@@ -45,9 +45,11 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
 
 def _exactly(x: Sparse, targets: Floats, training_set: TrainingSet, ladder: Ladder) -> Candidate:
     """Solve in the rows' inner products, which leaves each unit out in closed form."""
-    gram, tried = _gram(x), []
+    gram, weights, tried = _gram(x), training_set.effective_weights(), []
     for penalty in ladder.in_time(_PENALTIES):
-        coefficients, fitted = ridge.at_penalty(gram.copy(), targets, training_set.starts, penalty)
+        coefficients, fitted = ridge.at_penalty(
+            gram.copy(), targets, training_set.starts, penalty, weights=weights
+        )
         tried.append((ladder.score(_name(penalty), fitted), coefficients))
     trial, coefficients = min(tried, key=lambda pair: pair[0].bits)
     return Candidate(SparseRidge(x.T @ coefficients), trial)
@@ -69,29 +71,37 @@ def _by_gradients(
         np.zeros((x.shape[1], training_set.outputs), np.float32),
     )
     earlier, scored, best = x[:first], x[first:], None
+    earlier_weights = training_set.effective_weights(slice(first))
     for penalty in ladder.in_time(_PENALTIES, share=0.6):
-        weights = conjugate_gradients(earlier, targets[:first], penalty, weights)
+        weights = conjugate_gradients(earlier, targets[:first], penalty, weights, earlier_weights)
         trial = ladder.score(_name(penalty), scored @ weights)
         if best and trial.bits >= best[0].bits:
             break
         best = trial, penalty, weights
     assert best is not None
     trial, penalty, weights = best
-    return Candidate(SparseRidge(conjugate_gradients(x, targets, penalty, weights)), trial)
+    weights = conjugate_gradients(x, targets, penalty, weights, training_set.effective_weights())
+    return Candidate(SparseRidge(weights), trial)
 
 
 def _name(penalty: float) -> str:
     return f"linear in all columns, penalty {penalty:g}"
 
 
-def conjugate_gradients(x: Sparse, targets: Floats, penalty: float, start: Floats) -> Floats:
+def conjugate_gradients(
+    x: Sparse, targets: Floats, penalty: float, start: Floats, row_weights: Floats | None = None
+) -> Floats:
     """Solve for all outputs at once, from `start`. SciPy's solver takes one at a time."""
 
     def dot(left: Floats, right: Floats) -> Floats:
         return np.asarray(np.einsum("ij,ij->j", left, right) + np.float32(1e-30))
 
+    centred = targets - np.average(targets, axis=0, weights=row_weights).astype(targets.dtype)
+    if row_weights is not None:
+        roots = np.sqrt(row_weights).astype(x.dtype)[:, None]
+        x, targets, centred = x.multiply(roots).tocsr(), roots * targets, roots * centred
     scale = (1 / (np.bincount(x.indices, x.data**2, x.shape[1]) + penalty)).astype(x.dtype)[:, None]
-    weights, centred = start.copy(), x.T @ (targets - targets.mean(axis=0))
+    weights, centred = start.copy(), x.T @ centred
     residual = x.T @ (targets - x @ weights) - penalty * weights
     direction = scale * residual
     size, enough = dot(residual, direction), _TOLERANCE**2 * dot(centred, scale * centred)

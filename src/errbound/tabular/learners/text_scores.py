@@ -33,7 +33,8 @@ def add_text_scores(encoder: Encoder, rows: TrainingSet) -> tuple[Encoder, Train
 
     def fit(some: Floats) -> Floats:
         start = np.zeros((x.shape[1], targets.shape[1]), np.float32)
-        return conjugate_gradients(x[some], targets[some], _PENALTY, start)
+        row_weights = rows.effective_weights(some)
+        return conjugate_gradients(x[some], targets[some], _PENALTY, start, row_weights)
 
     scores, weights = np.zeros_like(targets), []
     for part in range(parts):

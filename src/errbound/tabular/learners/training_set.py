@@ -30,11 +30,13 @@ class TrainingSet:
     seed: int
     sparse: Sparse | None = None  # of wide sparse input, all the columns, of which x has a few
     transform: TargetTransform | None = None  # of a numeric target; None for classes
-    # (rows,): positive, with mean 1. None if all are equal.
+    # (rows,): positive, with mean 1, and so in each class. None if all are equal.
     weights: Floats | None = None
     # (layout.width,): 1 or -1 where the number, or the last class's probability, may only rise or
     # only fall with the column, and 0 where it is free. None if all are free.
     directions: Ints | None = None
+    # (classes,): the logarithm of each class's weight, which only the finished mixture takes in.
+    class_shift: Floats | None = None
 
     @property
     def regression(self) -> bool:
@@ -88,6 +90,16 @@ class TrainingSet:
             return None
         weights = self.weights[self.first_scored :]
         return np.asarray(weights / weights.mean())
+
+    def effective_weights(self, rows: Ints | Bools | slice = slice(None)) -> Floats | None:
+        """Return some rows' weights, scaled to sum to Kish's effective number of rows.
+
+        A penalty then means what it does without weights, and light rows act as absent ones.
+        """
+        if self.weights is None:
+            return None
+        weights = self.weights[rows]
+        return np.asarray(weights * (weights.sum() / (weights @ weights)))
 
     @property
     def log_prior(self) -> Floats:
