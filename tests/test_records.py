@@ -8,7 +8,7 @@ import pytest
 
 import errbound
 from errbound.cli.certify import certify
-from errbound.report.record import split_page, with_record, with_verdict_digest
+from errbound.report.record import split_page, with_record
 from errbound.results.standings import Comparison
 from errbound.wording import percent
 
@@ -217,16 +217,52 @@ def test_files_verify_after_their_messages_are_reworded(command, monkeypatch):
         assert command(f"verify {path} --json").json["faults"] == []
 
 
-def test_a_verdict_is_held_to_its_digest_and_its_numbers_to_the_evidence(command):
-    comparison = errbound.compare(CLOSE, baseline="c", margin=0.25)
-    record = comparison.to_dict()
-    reworded = record | {"verdict": "Within 25 points of 'c', at 95%."}
-    assert "has verdict" in faults(reworded)
-    assert "has verdict" in faults({k: v for k, v in reworded.items() if k != "verdict_digest"})
-    assert "has verdict" in faults(with_verdict_digest(record | {"verdict": "Sure at 99.9%."}))
-    result = command("verify r --json", r=json.dumps(with_verdict_digest(reworded))).json
-    assert (result["verified"], result["verdict"]) == (True, str(comparison))
-    assert any("Within 25 points" in line for line in result["not_checked"])
+@pytest.mark.parametrize("wording", [{}, {"wording": 1}, {"wording": 3}])
+def test_a_verdict_whose_words_alone_were_edited_fails(wording):
+    record = json.loads(errbound.compare(CLOSE, baseline="c", margin=0.25).to_json())
+    assert not faults(record)
+    for verdict in (
+        "Within 25 points of 'c', at 95%.",
+        record["verdict"].replace("worse", "better"),
+    ):
+        assert faults(record | wording | {"verdict": verdict})
+
+
+def test_a_comparisons_page_must_show_its_whole_verdict(command):
+    errbound.write_report(errbound.compare(CLOSE, baseline="c", margin=0.25), "r")
+    record, around = split_page(Path("r").read_bytes())
+    forged = re.sub(r"(<h1[^>]*>.{6}).*?</h1>", r"\1</h1>", around.decode())
+    assert "headline is" in command("verify p", p=with_record(forged, json.loads(record))).out
+
+
+def test_the_json_of_certificates_from_python_is_checked_as_a_set(command):
+    results = errbound.evaluate("loss", [n % 7 == 0 for n in ROWS], by=[n % 3 for n in ROWS])
+    record = results.to_dict()
+    assert "all 3 certificates" in command("verify r", r=results.to_json()).out
+    best = min(results, key=lambda certificate: certificate.upper).to_dict()
+    assert "not the weakest" in faults(record | {"certificate": best})
+    assert "damaged" in faults(record | {"certificates": [*record["certificates"], None]})
+    assert any(
+        "1 further bound" in line for line in errbound.verify(results[:2].to_dict()).unchecked
+    )
+
+
+def test_slices_with_long_names_are_told_apart(command):
+    rows = "".join(f"{n % 9 == 0:d},{'x' * 70}{n % 2}\n" for n in range(180))
+    record = command("certify f --loss a --binary --by g --json", f="a,g\n" + rows).json
+    assert errbound.verify(record, "f").recounted
+    assert "repeats" in faults(record | {"certificates": [record["certificate"]] * 2})
+    for certificate in (record["certificate"], *record["certificates"]):
+        del certificate["inputs"]["full_names"]  # as a release stored it
+    assert errbound.verify(record, "f").recounted
+
+
+def test_a_recount_checks_the_figure_for_guessing(certified, tmp_path):
+    record = certified(prediction="said")
+    assert errbound.verify(record, tmp_path / "in.csv")
+    record["certificate"]["guessing"] = 0.9
+    assert "the figure for always guessing" in errbound.verify(record).not_checked
+    assert "guessing = 0.9" in errbound.verify(record, tmp_path / "in.csv").faults[0]
 
 
 @pytest.mark.parametrize("name", ["compare-gate", "compare-gate-slices", "compare-graded-gate"])

@@ -118,7 +118,9 @@ def test_a_recount_finds_names_that_were_exchanged(command):
 
 
 def released(name):
-    return json.loads(gzip.decompress((RELEASE / "records" / f"{name}.json.gz").read_bytes()))
+    (path,) = (RELEASE / "records").glob(f"{name}.json*")
+    content = path.read_bytes()
+    return json.loads(gzip.decompress(content) if path.suffix == ".gz" else content)
 
 
 @pytest.mark.parametrize(
@@ -127,14 +129,21 @@ def released(name):
         ("compare-graded-gate", ["graded.csv"]),
         ("compare-graded-betting", ["graded.csv"]),
         ("compare-tasks-collapsed", ["old", "new"]),
+        ("compare-gate-passed", ["models.csv"]),
+        ("compare-gate-slices", ["models.csv"]),
+        ("compare-gaps-worst-gate", ["gaps.csv"]),
+        ("compare-gaps-common", ["gaps.csv"]),
+        ("compare-item-across-slices", ["languages.csv"]),
+        ("compare-pass-at", ["samples.csv"]),
     ],
 )
-def test_a_released_comparison_is_recounted_if_it_needs_no_option(name, files):
+def test_a_released_comparison_is_recounted_without_its_options(name, files):
     assert verify(released(name), [RELEASE / "data" / file for file in files]).recounted
 
 
 @pytest.mark.parametrize(
-    ("name", "file"), [("compare-gate-slices", "models.csv"), ("compare-graded-gate", "gaps.csv")]
+    ("name", "file"),
+    [("compare-gate-slices", "languages.csv"), ("compare-graded-gate", "gaps.csv")],
 )
 def test_a_released_comparison_says_when_it_cannot_be_recounted(name, file):
     with pytest.raises(InputError, match="cannot be recounted"):

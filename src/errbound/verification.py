@@ -34,7 +34,7 @@ from errbound.results.files.legacy import leaderboard_on
 from errbound.results.files.record_summary import summary_faults
 from errbound.results.reading import Results
 from errbound.results.standings import Comparison
-from errbound.wording import quoted, suggestion
+from errbound.wording import counted, quoted, suggestion
 
 if TYPE_CHECKING:
     from errbound.goals.from_scores import CertifiedRule
@@ -105,6 +105,8 @@ class Verification:
     def not_checked(self) -> tuple[str, ...]:
         """All that the claim takes on trust, even if it verifies."""
         lines = [] if self.recounted else ["that the counts are true"]
+        if not self.recounted and self.certificate.guessing is not None:
+            lines.append("the figure for always guessing")
         lines += self.unchecked
         lines += _NOT_CHECKED_OF_ALARM if kind_of(self.certificate) is Change else NOT_CHECKED
         return tuple(lines)
@@ -123,6 +125,7 @@ class Verification:
         record = {
             "verified": bool(self),
             "scope": self.scope,
+            "n_certificates": 1 + len(self.others),
             "checked": list(self.checked),
             "faults": list(self.faults),
             "not_checked": list(self.not_checked),
@@ -353,6 +356,10 @@ def _verify_record(text: bytes, page: bytes | None, data: DataFile | None) -> Ve
     if page is None:
         faults = [Check(False, fault) for fault in summary_faults(text, main)]
         unchecked = ["any figure in the file that is not a certificate"] if result.others else []
+        left_out = evidence_of(main).together - len(certificates)
+        if "certificates" in record and not faults and left_out > 0:
+            bounds = counted(left_out, "further bound")
+            unchecked.append(f"{bounds} certified with these, which the record leaves out")
         result = result.with_checks(faults, unchecked)
     return _recounted(result, data)
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 Direction = Literal["up", "down", "nearest"]
 ROUNDING = {"up": ROUND_CEILING, "down": ROUND_FLOOR, "nearest": ROUND_HALF_EVEN}
+LONGEST_QUOTED = 60  # characters
 _EXACT = Context(prec=2000)  # more digits than any double has
 
 
@@ -45,7 +46,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 def quoted(text: object) -> str:
     """Quote a name or value on one line, with control characters made visible."""
     text = str(text)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(text if len(text) <= LONGEST_QUOTED else text[: LONGEST_QUOTED - 3] + "...")
 
 
 def listed(texts: Iterable[object], most: int = 6) -> str:

@@ -89,7 +89,7 @@ def test_a_segment_that_pays_too_little_fails_without_the_data(patients, goal, c
     old = model.segments_["ward"]["east"]
     cheaper = replace(evidence_of(old), candidates=candidates)
     model.segments_["ward"]["east"] = cheaper.issue(old.delta, model_digest=old.model_digest)
-    assert "do not pay" in errbound.verify(model).faults[0]
+    assert "not corrected" in errbound.verify(model).faults[0]
 
 
 COSTS = {"sick": {"sick": 0, "well": 5}, "well": {"sick": 1, "well": 0}}
@@ -154,3 +154,15 @@ def test_refusals(patients):
         CertifiedClassifier(by="dose").fit(*patients(300))
     with pytest.raises(InputError, match="need held-out rows"):
         CertifiedClassifier(by="ward", all_rows=True).fit(*patients(300))
+
+
+def test_a_segment_is_named_by_its_evidence_and_cannot_be_dropped(patients):
+    model = CertifiedClassifier(family="bayes", by="ward").fit(*patients(600))
+    east = model.segments_["ward"]["east"]
+    assert evidence_of(east).segment == ("ward", "east")
+    assert east.subject == "where 'ward' is 'east'"
+    renamed = replace(evidence_of(east), segment=("ward", "roof"))
+    model.segments_["ward"]["east"] = renamed.issue(east.delta, model_digest=east.model_digest)
+    assert "issued together" in errbound.verify(model).faults[0]
+    model.segments_.clear()
+    assert "taken out" in errbound.verify(model).faults[0]

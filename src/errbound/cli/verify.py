@@ -100,4 +100,6 @@ def _claim(result: "Verification") -> str:
         from errbound.results.monitor_report import change_headline
 
         return change_headline(result.certificate)
-    return result.verdict or str(result.certificate)
+    if result.verdict or not result.others:
+        return result.verdict or str(result.certificate)
+    return f"all {1 + len(result.others):,} certificates. The main one: {result.certificate}"

@@ -9,6 +9,7 @@ from typing import Any
 from errbound.arrays import Array
 from errbound.data.table import Categories
 from errbound.guarantee.certificate import Certificate
+from errbound.wording import LONGEST_QUOTED
 
 _BLOCK = 2**20
 
@@ -52,6 +53,14 @@ def with_units(
     if distinct is not None:
         inputs["distinct"] = tuple(distinct)
     return replace(certificate, inputs=inputs)
+
+
+def with_full_names(certificate: Certificate, *names: str | None) -> Certificate:
+    """Record the names of a claim's class and slice, if its subject cuts one of them short."""
+    given = tuple(name for name in names if name is not None)
+    if all(len(name) <= LONGEST_QUOTED for name in given):
+        return certificate
+    return replace(certificate, inputs={**certificate.inputs, "full_names": given})
 
 
 def with_scope(certificate: Certificate, scope: object) -> Certificate:

@@ -41,5 +41,9 @@ def slice_words(name: str | None) -> str:
     return "" if name is None else f"in slice {quoted(name)}"
 
 
+def segment_words(column: str, value: str) -> str:
+    return f"where {quoted(column)} is {quoted(value)}"
+
+
 def slice_assumptions(by: Categories | None, groups: Categories | None) -> list[str]:
     return [] if by is None or groups is None else ["The slices that occur are all there are."]

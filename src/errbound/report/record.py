@@ -1,20 +1,18 @@
 """The record that a report carries, so that `errbound verify` can read the page itself.
 
-It holds the certificates, and a digest of the rest of the page. A comparison's record also holds
-a digest of its verdict. They show text that was edited after it was written, whatever its wording.
-They are no signatures: whoever edits the text can renew its digest. So a headline's
-numbers are also held to the record:
+It holds the certificates, and a digest of the rest of the page. That shows text that was edited
+after it was written, whatever its wording. It is no signature: whoever edits the text can renew
+the digest. So the headline is also held to the record:
 
-- each number in a headline or verdict is a figure of the record, rounded, or one of its counts;
-- a comparison's headline is its verdict, or the start of it;
-- any other headline shows the bounds of its main certificate, rounded outward.
+- a comparison's headline is its verdict;
+- any other shows the bounds of its main certificate, rounded outward, and each of its numbers is a
+  figure of the record, rounded, or one of its counts.
 """
 
 import hashlib
 import html
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -30,7 +28,6 @@ _CLOSE = "</script>"
 _END = "</main>\n"
 _MOST_BYTES = 8 * 2**20  # a certificate by one of the older bounds holds every value
 DIGEST = "page_digest"
-VERDICT_DIGEST = "verdict_digest"
 # It stands outside the record, so that a page still fails if the digest is taken out of that.
 DIGEST_MARK = "<!-- The record holds a digest of this page. -->\n"
 NO_SIGNATURE = "who wrote the page: its digest is no signature, and a forger could renew it"
@@ -61,25 +58,6 @@ def with_record(page: str, record: Mapping[str, Any]) -> str:
     digest = page_digest((before + after).encode())
     text = msgspec.json.encode({**record, DIGEST: digest}).decode()
     return before + _OPEN + text.replace("<", r"\u003c") + _CLOSE + after
-
-
-def with_verdict_digest(record: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a comparison's record with the digest that `verify` holds its verdict to."""
-    return {**record, VERDICT_DIGEST: verdict_digest(record)}
-
-
-def verdict_digest(record: Mapping[str, Any]) -> str:
-    """Hash a comparison's verdict together with the findings that it puts into words."""
-    gate = record.get("gate")
-    findings = [
-        record["verdict"],
-        record["may_be_best"],
-        record.get("more_items"),
-        record["certificate"].get("data_digest"),
-    ]
-    if gate is not None:
-        findings += [gate.get("outcome"), gate["baseline"], float(gate["margin"]).hex()]
-    return f"sha256:{hashlib.sha256(json.dumps(findings).encode()).hexdigest()}"
 
 
 def page_digest(page: bytes) -> str:
@@ -148,23 +126,19 @@ def numbers_in(text: str) -> list[ShownNumber]:
     return numbers
 
 
-def unfounded_numbers(
-    text: str, certificates: Sequence[Certificate], other_figures: Iterable[float] = ()
-) -> list[str]:
-    """Return the numbers in a sentence that its certificates and `other_figures` do not give."""
+def unfounded_numbers(text: str, certificates: Sequence[Certificate]) -> list[str]:
+    """Return the numbers in a sentence that its certificates do not give."""
     most_count = max(len(certificates), evidence_of(certificates[0]).together)
     numbers = [
         number
         for number in numbers_in(text)
         if number.value > most_count or number.value != number.value.to_integral_value()
     ]
-    figures = [Decimal(figure) for figure in other_figures]
     for certificate in certificates:
         if not numbers:
             break
-        figures += _figures_of(certificate)
+        figures = _figures_of(certificate)
         numbers = [number for number in numbers if not any(map(number.rounds, figures))]
-        figures = []
     return [number.text for number in numbers]
 
 
@@ -199,7 +173,7 @@ def page_faults(
     headline = page.headline
     if "verdict" in record and "models" in record:
         verdict = printable(str(record["verdict"]))
-        if not headline or not verdict.startswith(headline):
+        if headline != verdict:
             yield f"the page's headline is {headline!r}, but its record gives {verdict!r}"
     elif not _states_claim(headline, certificates):
         yield f"the page's headline is {headline!r}, but its record gives {str(certificates[0])!r}"

@@ -1,8 +1,11 @@
 """The result of a comparison, and its report."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+import msgspec
 
 from errbound.guarantee.certificate import Certificate
 from errbound.report.blocks import (
@@ -17,15 +20,24 @@ from errbound.report.blocks import (
 from errbound.report.certificates import MOST_DRAWN, groups_are_items
 from errbound.report.markdown import as_markdown
 from errbound.report.notebook import Displayed
-from errbound.report.record import with_verdict_digest
 from errbound.report.text import chance, interval_of
 from errbound.results.gate import Gate, compared_unit, narrowing, range_caveat, sureness
 from errbound.results.pairs import has_gaps, observed_range
 from errbound.results.unit_matrix import StoredUnits, UnitMatrix
 from errbound.wording import confidence, counted, listed, one_line, quoted
 
+# A record stores this beside its verdict, which `verify` writes again from the evidence. To reword
+# a verdict after a release, raise it, and keep the released words in `results/files/legacy.py`.
+WORDING = 2
 _MOST_ROWS = 20
 _MOST_IN_A_SENTENCE = 4  # models
+
+
+class Pooling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What the scope of a comparison's overall figures is written from, besides their evidence."""
+
+    noun: Literal["task", "slice"] = "slice"
+    kept: str = ""  # words that say which items were kept, if not all
 
 
 @dataclass(frozen=True)
@@ -86,6 +98,8 @@ class Comparison(Displayed):
         The comparison within each slice, if there are slices.
     units
         The values by row or group, from which the comparison was made.
+    pooling
+        What its slices are called, and which items were kept.
 
     Examples
     --------
@@ -102,6 +116,7 @@ class Comparison(Displayed):
     gate: Gate | None = None
     slices: Mapping[str, "Comparison"] = field(default_factory=dict, hash=False)
     units: UnitMatrix | None = field(default=None, repr=False, compare=False)
+    pooling: Pooling | None = field(default=None, repr=False, compare=False)
 
     def __bool__(self) -> bool:
         return self.gate is None or self.gate.passed
@@ -122,7 +137,7 @@ class Comparison(Displayed):
 
     @property
     def certificate(self) -> Certificate:
-        """The leader's, which pays for its having been picked."""
+        """The leader's, which is corrected for its having been picked."""
         return self.standings[0].certificate
 
     @property
@@ -176,8 +191,10 @@ class Comparison(Displayed):
         return "The top two are level, so more items may never decide."
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the JSON form, as `errbound compare --json` prints it."""
         record = {
             "verdict": str(self),
+            "wording": WORDING,
             "best": self.best,
             "may_be_best": self.may_be_best,
             "more_items": self.more_items,
@@ -202,7 +219,13 @@ class Comparison(Displayed):
             record["gate"] = self.gate.to_dict()
         if self.slices:
             record["slices"] = {name: part.to_dict() for name, part in self.slices.items()}
-        return with_verdict_digest(record)
+        if self.pooling is not None:
+            record["pooling"] = msgspec.to_builtins(self.pooling)
+        return record
+
+    def to_json(self) -> str:
+        """Return the JSON text, which `verify` checks."""
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def to_markdown(self, every: bool = False) -> str:
         """Return a summary for a pull request. `every` lists more than twenty rows of a table."""
@@ -388,8 +411,8 @@ def _puzzles(comparison: Comparison, shown: int) -> list[str]:
         puzzle = f"{listed(names, 3)} are ruled out although their differences cover zero."
     models = len(comparison.standings)
     return [
-        f"{puzzle} To be ruled out, a model need only lose to one rival, in a test that pays for "
-        f"{max(models - 1, 2):,} comparisons. The differences and ranks pay for "
+        f"{puzzle} To be ruled out, a model need only lose to one rival, in a test corrected "
+        f"for {max(models - 1, 2):,} comparisons. The differences and ranks are corrected for "
         f"{models * (models - 1):,}, and so need more evidence."
     ]
 

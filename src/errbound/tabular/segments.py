@@ -6,7 +6,6 @@ then left out, since its name could give them away.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,7 @@ from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.metrics.base import Data, Figure, Metric, Slice
 from errbound.metrics.evaluation import certify_data
 from errbound.tabular.answers import MOST_THRESHOLDS, answers_of
+from errbound.tabular.files.legacy import with_segment
 from errbound.tabular.fitted import FittedTable, Segments
 from errbound.tabular.learners.rarity import SHARED_BY, count_units
 from errbound.tabular.verifying.certifying_rows import (
@@ -69,11 +69,15 @@ def rare_segment_notices(sample: Sample, columns: Sequence[str]) -> Iterator[str
 class _CertifiedQuantity(Metric, frozen=True):
     """What a model's own certificate is about, from its answers and the rows that may count."""
 
+    column: str  # of the segments
+
     def figures(self, data: Data, part: Slice) -> Iterator[Figure]:
         answers, countable = data.columns
         rows = np.arange(len(countable))[part.rows]
+        assert data.by is not None
+        value = data.by.levels[data.by.codes[rows[0]]]
         evidence = answers.take(rows[countable[rows]]).evidence(part.options)
-        yield Figure(replace(evidence, figures=part.n_claims))
+        yield Figure(replace(evidence, figures=part.n_claims, segment=(self.column, value)))
 
 
 def certify_segments(
@@ -101,11 +105,11 @@ def certify_segments(
     unnamed = {}
     for name, by in slices.items():
         certificates = certify_data(
-            [_CertifiedQuantity()],
+            [_CertifiedQuantity(name)],
             Data((answers, countable), by=by),
             options,
             basis=basis_of(model, assumptions),
-            name_slice=partial(_where, name),
+            name_slice=lambda _: "",  # the evidence names its segment
             n_claims=n_claims[name],
         )
         rare = _rare(sample, name) if by_column else set()
@@ -135,6 +139,9 @@ def listed_bounds(segments: Segments) -> list[Certificate]:
 
 def check_segments(model: FittedTable) -> Iterator[Check]:
     """Check the stored bounds without data: their arithmetic, and that none was taken out."""
+    if set(model.state.unnamed_segments) - set(model.segments):
+        yield Check(False, "the bounds by segment were taken out of the model's file")
+        return
     bounds = listed_bounds(model.segments)
     if not bounds:
         return
@@ -145,17 +152,14 @@ def check_segments(model: FittedTable) -> Iterator[Check]:
         words = "the bounds by segment are not those that were issued together for the model"
         yield Check(False, words)
     elif not all(_is_paid_for(bound, model) for bound in bounds):
-        words = "the bounds by segment do not pay for the choice of a fold or a threshold"
+        words = "the bounds by segment are not corrected for the choice of a fold or a threshold"
         yield Check(False, words)
     else:
         yield Check(True, f"the {len(bounds):,} bounds by segment follow from their counts")
 
 
 def _were_issued_together(model: FittedTable) -> bool:
-    """Tell whether each bound is for this model and its own segment, and pays for all the others.
-
-    The stored subject of its evidence is the only field that names a bound's segment.
-    """
+    """Tell whether each bound is for this model and its own segment, with its share of delta."""
     unnamed = model.state.unnamed_segments
     sizes = {
         name: len(by_value) + max(unnamed.get(name, 0), 0)
@@ -164,10 +168,10 @@ def _were_issued_together(model: FittedTable) -> bool:
     n_claims = _n_claims(sizes, by_column=bool(unnamed))
     for name, by_value in model.segments.items():
         for value, bound in by_value.items():
-            evidence = evidence_of(bound)
+            evidence = with_segment(evidence_of(bound), name, value)
             if not (
                 isinstance(evidence, Mean)
-                and evidence.subject.endswith(_where(name, value))
+                and evidence.segment == (name, value)
                 and evidence.together == n_claims[name]
                 and bound.model_digest == model.certificate.model_digest
             ):
@@ -205,7 +209,8 @@ def recount_segments(model: FittedTable, X: Any, y: Any, groups: Any) -> Iterato
 def _agree(fresh: Certificate, stated: Certificate) -> bool:
     """Compare all of the evidence, but the tallies by their bound: a last bit varies by machine."""
     counted_again = evidence_of(fresh)
-    recorded = evidence_of(stated)
+    assert counted_again.segment
+    recorded = with_segment(evidence_of(stated), *counted_again.segment)
     return (
         isinstance(counted_again, Mean)
         and isinstance(recorded, Mean)
@@ -238,10 +243,6 @@ def _segments(sample: Sample, name: str) -> Categories:
     if not isinstance(column, Categories):
         column = frames.to_categories(column)
     return Categories.of([*column.levels, unused_name(_GAP, column.levels)])[column.codes]
-
-
-def _where(name: str, value: str | None) -> str:
-    return f"where {quoted(name)} is {quoted(value)}"
 
 
 def _in_order(value: str) -> tuple[float, str]:

@@ -10,6 +10,7 @@ from msgspec import UNSET, UnsetType
 from errbound.bounds import checks
 from errbound.guarantee.certificate import ASSUMED_RANGE, Certificate, Claim
 from errbound.guarantee.projection import Projection
+from errbound.guarantee.slices import segment_words
 
 
 class Evidence(
@@ -28,6 +29,8 @@ class Evidence(
     # Set if copies of a row counted once. It names the identifiers in which copies may differ.
     distinct: tuple[str, ...] | UnsetType = UNSET
     assumed_range: bool | UnsetType = UNSET  # the values were taken to lie in 0 to 1, unasked
+    segment: tuple[str, str] | UnsetType = UNSET  # the column and the value that the rows have
+    full_names: tuple[str, ...] | UnsetType = UNSET  # its class and slice, if one is shown cut
 
     @property
     def together(self) -> int:
@@ -54,6 +57,10 @@ class Evidence(
     def issue(self, delta: float, assumptions: Sequence[str] = (), **context: Any) -> Certificate:
         """Return the certificate. `context` gives its notices, digests and guessing error."""
         claim = self.claim(checks.delta(delta))
+        if self.segment:
+            claim = replace(
+                claim, subject=f"{claim.subject} {segment_words(*self.segment)}".strip()
+            )
         if self.scope:
             claim = replace(claim, subject=f"{claim.subject} {self.scope}".strip())
         if self.assumed_range and ASSUMED_RANGE not in assumptions:

@@ -20,6 +20,7 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from msgspec import UNSET, UnsetType
 from msgspec.structs import asdict
 
 from errbound.arrays import Bools, Floats, Ints
@@ -53,10 +54,16 @@ def certify_tokens(
 
 
 class ParseMean(Mean, frozen=True, kw_only=True, tag="parses"):
+    loss: str | UnsetType = UNSET  # the name of the loss that is averaged, which ends the subject
+
     def claim(self, delta: float) -> Claim:
-        return replace(
-            super().claim(delta), unit="document" if self.unit == "group" else "sentence"
-        )
+        grouped = self.unit == "group"
+        unit = "document" if grouped else "sentence"
+        subject = self.subject
+        if self.loss:
+            measured = f"{self.loss}, per sentence" if grouped else self.loss
+            subject = f"{subject} ({measured}) averaged over {unit}s".strip()
+        return replace(super().claim(delta), unit=unit, subject=subject)
 
 
 class Claims(NamedTuple):
@@ -82,13 +89,14 @@ def certify_parses(
 
     grouped = documents is not None
 
-    def claim(quantity: str, subject: str, counts: tally.Tally, higher: bool) -> Certificate:
+    def claim(
+        quantity: str, subject: str, counts: tally.Tally, loss: str | UnsetType
+    ) -> Certificate:
+        higher = quantity != "loss"
         mean = options.mean(quantity, [counts], grouped, higher_is_better=higher, subject=subject)
-        return ParseMean(**asdict(mean)).issue(options.delta, assumptions, **context)
+        return ParseMean(**asdict(mean), loss=loss).issue(options.delta, assumptions, **context)
 
-    measured = f"{loss_name}, per sentence" if grouped else loss_name
-    averaged = f"({measured}) averaged over {unit}s"
-    loss = claim("loss", averaged, options.tally(losses, documents), higher=False)
+    loss = claim("loss", "", options.tally(losses, documents), loss_name)
     if base_losses is None:
         return Claims(loss, None, None)
     gains = base_losses - losses
@@ -97,6 +105,6 @@ def certify_parses(
     wins = tally.Ones(int(np.count_nonzero(by_unit > _ROUNDING)), len(by_unit))
     return Claims(
         loss,
-        claim("gain", f"from reranking {averaged}", graded, higher=True),
-        claim("chance", f"that reranking lowers the loss on a new {unit}", wins, higher=True),
+        claim("gain", "from reranking", graded, loss_name),
+        claim("chance", f"that reranking lowers the loss on a new {unit}", wins, UNSET),
     )

@@ -22,6 +22,7 @@ from errbound.language.grammar.model import ARRAYS, Grammar
 from errbound.language.grammar.parser import Parser, Parses, Words
 from errbound.language.grammar.treebank import read_treebank
 from errbound.language.parsing.assessment import data_digest, number_documents, score_parser
+from errbound.language.parsing.legacy import loss_in_subject
 from errbound.report.blocks import Report
 from errbound.report.certificates import certificate_report
 from errbound.wording import counted
@@ -146,6 +147,6 @@ class RerankingParser(Parser):
 
 
 def _losses_in(evidence: ParseMean) -> object:
-    """A stored subject opens with the loss's name in brackets. The rest varies by release."""
-    loss_name = evidence.subject.partition(")")[0]
-    return evidence.quantity, loss_name, evidence.higher_is_better, evidence.tallies
+    """Return what a recount must give again."""
+    loss = evidence.loss or loss_in_subject(evidence)
+    return evidence.quantity, loss, evidence.higher_is_better, evidence.tallies

@@ -1,5 +1,6 @@
 """From a file of results to certificates, and back again to recount them."""
 
+import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,7 +16,7 @@ from errbound.guarantee.certificate import UNBOUNDED, Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.guarantee.provenance import with_scope, with_source, with_units
+from errbound.guarantee.provenance import with_full_names, with_scope, with_source, with_units
 from errbound.io.folders import is_run
 from errbound.io.outcomes import NumberColumn
 from errbound.io.results import ResultsFile, open_results
@@ -178,7 +179,12 @@ def certify_results(
         return certificate if metrics else with_source(certificate, source)
 
     assert isinstance(findings.certificates, Certificates)
-    certificates = findings.certificates.map(of_this_file)
+    keys = findings.certificates.keys
+    named = [
+        with_full_names(certificate, key.label, key.slice)
+        for certificate, key in zip(findings.certificates, keys, strict=True)
+    ]
+    certificates = Certificates(tuple(map(of_this_file, named)), keys)
     decision = findings.decision and findings.decision._replace(certificate=certificates[0])
     return findings._replace(certificates=certificates, decision=decision)
 
@@ -315,6 +321,11 @@ def recount(certificates: Sequence[Certificate], data: DataFile) -> list[str]:
             others += [msgspec.structs.replace(other, scope=msgspec.UNSET) for other in others]
         if evidence.measure is msgspec.UNSET:  # or from before units were
             others += [msgspec.structs.replace(other, measure=msgspec.UNSET) for other in others]
+        if evidence.full_names is msgspec.UNSET:  # or long names
+            others += [msgspec.structs.replace(other, full_names=msgspec.UNSET) for other in others]
         if evidence not in others:
             return [f"the data does not give the counts in the record for: {stated}"]
+        guessing = fresh[key][others.index(evidence) % len(fresh[key])].guessing
+        if stated.guessing is not None and not math.isclose(stated.guessing, guessing or 0):
+            return [f"the record has guessing = {stated.guessing}, but the data gives {guessing}"]
     return []

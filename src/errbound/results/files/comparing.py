@@ -24,7 +24,7 @@ from errbound.results.files.of_metrics import UNJUDGED
 from errbound.results.files.request import ComparisonRequest, as_stored
 from errbound.results.ranking import ScoreMatrix, compare_matrix, read_score_matrix, require_range
 from errbound.results.reading import Results
-from errbound.results.standings import Comparison
+from errbound.results.standings import Comparison, Pooling
 from errbound.wording import quoted
 
 
@@ -45,12 +45,14 @@ def compare_files(
     *,
     read_options: ReadOptions = AS_FOUND,
     qrels: Path | None = None,
+    gaps_at_worst: bool = False,
 ) -> FileComparison:
     """Compare the models in some files, logs or folders.
 
     To recount a record, give its `source` as the request, and the leader's evidence as `recorded`.
     The units are then those that the request names, and none is looked for. `read_options` take
-    the place of those in the request, for files that were saved again.
+    the place of those in the request, for files that were saved again. `gaps_at_worst` is only for
+    recounting a record whose gaps got the worst value in every claim.
     """
     if not paths:
         raise InputError("there is nothing to compare; give one or more files of results")
@@ -66,6 +68,8 @@ def compare_files(
     baseline = leaderboard.model_named(request.baseline)
     try:
         matrix = _matrix_of(leaderboard, checked, options, sources[0])
+        if gaps_at_worst:
+            matrix = matrix._replace(at_best=None)
         each = request.by is not None
         result = compare_matrix(matrix, options, baseline, request.margin, leaderboard.scope, each)
     except InputError:
@@ -78,7 +82,9 @@ def compare_files(
         units=leaderboard.units,
         names=tuple(leaderboard.values) if leaderboard.named_by_path else (),
     )
-    result = replace(result, notices=(*leaderboard.notices, *result.notices))
+    kept = f"{leaderboard.scope} {matrix.scope}".strip()
+    pooling = Pooling("task" if leaderboard.tasks else "slice", kept)
+    result = replace(result, notices=(*leaderboard.notices, *result.notices), pooling=pooling)
     return FileComparison(**vars(result), source=as_stored(stored))
 
 

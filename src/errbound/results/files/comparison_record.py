@@ -3,6 +3,7 @@
 A record of three or more models stores their values on every unit, from which each certificate's
 evidence and each test follows. Two models need only their difference, and a gate its own bounds.
 A record that states no ranks has no such values, and is checked as far as its certificates go.
+The stored sentence of a verdict decides nothing: it must be what the conclusions are worded as.
 """
 
 import math
@@ -27,9 +28,15 @@ from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.slices import slice_words
 from errbound.guarantee.tally import Ones
 from errbound.io.tables.options import ReadOptions
-from errbound.report.record import VERDICT_DIGEST, unfounded_numbers, verdict_digest
 from errbound.results import gate
-from errbound.results.files.legacy import checks_without_units, released_verdict
+from errbound.results.files.legacy import (
+    checks_without_units,
+    filled_at_worst,
+    pooling_in_scope,
+    possible_requests,
+    released_subjects,
+    released_verdict,
+)
 from errbound.results.files.request import ComparisonRequest
 from errbound.results.files.stated_comparison import (
     FaultError,
@@ -40,18 +47,23 @@ from errbound.results.files.stated_comparison import (
     same,
     stated_standings,
 )
-from errbound.results.pairs import has_gaps, mean_of, observed_at_best
+from errbound.results.pairs import mean_of
 from errbound.results.ranking import evidence_on, pooled_words, rank_models
-from errbound.results.standings import Comparison
+from errbound.results.standings import WORDING, Comparison
 from errbound.results.unit_matrix import StoredUnits, UnitMatrix
-from errbound.wording import printable, quoted
+from errbound.wording import counted, quoted
 
 _OTHER_VALUES = "the values in the record are not those of its certificates"
 _NO_SOURCE = (
     "this comparison cannot be recounted: its record does not say how its files were read, and "
-    "read plainly they give {}; leave out the data, or run `errbound compare --out` again for a "
-    "record that does"
+    "they give {}; check the files and any --group, --target or --qrels, or run `errbound compare "
+    "--out` again for a record that does"
 )
+# What writes the verdict of a record, by the number of its wording.
+VERDICT_WRITERS: dict[int, Callable[[Comparison], str | None]] = {
+    1: released_verdict,
+    WORDING: Comparison.__str__,
+}
 
 
 def is_comparison(record: Record, main: Certificate) -> bool:
@@ -84,13 +96,9 @@ def comparison_checks(record: Record) -> ComparisonFindings:
     if faults:
         return ComparisonFindings([Check(False, fault) for fault in faults], [], verdict)
     done = "the verdict, the ranks and who may be best follow from the values in the record"
-    unchecked = []
-    if stated.verdict != verdict and VERDICT_DIGEST in record:
-        unchecked.append(
-            f"the record's own words for that verdict, {stated.verdict!r}: they match their "
-            "digest, which is no signature"
-        )
-    return ComparisonFindings([Check(True, done)], unchecked, verdict)
+    if stated.slices:
+        done += f", overall and in {counted(len(stated.slices), 'slice')}"
+    return ComparisonFindings([Check(True, done)], [], verdict)
 
 
 def _redrawn(stated: StatedComparison, n_slices: int = 1) -> Comparison:
@@ -105,7 +113,7 @@ def _redrawn(stated: StatedComparison, n_slices: int = 1) -> Comparison:
         raise FaultError(f"{paid:,} slices were compared, but the record holds {n_slices:,}")
     options = _options_of(leader, differences[0], len(names))
     slices = {name: _redrawn(part, len(stated.slices)) for name, part in stated.slices.items()}
-    averaging, scope = _pooling(leader, len(stated.slices))
+    averaging, scope = _pooling(leader, stated)
     units = None
     if len(names) > 2:
         units = _stored_units(stated, names, leader, averaging)
@@ -142,25 +150,20 @@ def _options_of(leader: Certificate, difference: Certificate, n_models: int) -> 
     )
 
 
-def _pooling(leader: Certificate, n_slices: int) -> tuple[Averaging | None, str]:
-    """Return how the overall figures average any slices, and the rest of their scope.
-
-    The number of slices is stored only as the start of the scope, whose spelling is part of the
-    format. So that start is written again for `n_slices`, and must be the same.
-    """
+def _pooling(leader: Certificate, stated: StatedComparison) -> tuple[Averaging | None, str]:
+    """Return how the overall figures average any slices, and the rest of their scope."""
     mean = mean_of(leader)
-    starts: dict[str, Averaging | None] = {}
-    if isinstance(mean, Overall):
-        if n_slices:
-            for noun in ("task", "slice"):
-                averaging = Averaging(mean.weighting, mean.independent, noun)
-                starts[averaging.words(len(mean.tallies))] = averaging
-    elif n_slices or not leader.scope.startswith("over "):
-        starts[pooled_words(n_slices, leader.unit == "group")] = None
-    for start, how in starts.items():
-        if leader.scope.startswith(start):
-            return how, leader.scope.removeprefix(start).strip()
-    raise FaultError("the record does not hold the slices that were compared")
+    n_slices = len(stated.slices)
+    pooling = stated.pooling or pooling_in_scope(leader, n_slices)
+    averaging = None
+    start = pooled_words(n_slices, leader.unit == "group")
+    if isinstance(mean, Overall) and n_slices:
+        averaging = Averaging(mean.weighting, mean.independent, pooling.noun)
+        start = averaging.words(len(mean.tallies))
+    lacks_slices = isinstance(mean, Overall) and not n_slices
+    if lacks_slices or leader.scope != f"{start} {pooling.kept}".strip():
+        raise FaultError("the record does not hold the slices that were compared")
+    return averaging, pooling.kept
 
 
 def _stored_units(
@@ -272,29 +275,13 @@ def _field_faults(
 
 
 def _verdict_faults(record: Record, redrawn: Comparison, owner: str) -> Iterator[str]:
-    """Hold the verdict to its digest and its numbers to the evidence, whatever its wording."""
+    """Write the verdict from the evidence, in the wording that the record names, and compare."""
     verdict = record["verdict"]
-    if VERDICT_DIGEST not in record:
-        sound = verdict == released_verdict(redrawn)
-    elif record[VERDICT_DIGEST] != verdict_digest(record):
-        sound = False
-    else:
-        figures = _verdict_figures(redrawn)
-        sound = not unfounded_numbers(printable(verdict), redrawn.certificates, figures)
-    if not sound:
+    wording = record.get("wording", 1)
+    if wording not in VERDICT_WRITERS:
+        yield f"{owner} has wording = {wording}, which this errbound does not know; upgrade it"
+    elif verdict != VERDICT_WRITERS[wording](redrawn):
         yield f"{owner} has verdict = {verdict!r}, but the evidence gives {str(redrawn)!r}"
-
-
-def _verdict_figures(comparison: Comparison) -> Iterator[float]:
-    """Yield the numbers that a verdict may show, besides those of its certificates."""
-    yield comparison.more_items or 0
-    yield comparison.p_value or 0
-    if comparison.has_gaps:
-        yield from map(observed_at_best, comparison.certificates)
-    if comparison.gate is not None:
-        yield comparison.gate.margin
-        for check in comparison.gate.checks:
-            yield check.more_items or 0
 
 
 def recount_comparison(
@@ -322,28 +309,39 @@ def recount_comparison(
     return []
 
 
-def _compare_again(request: ComparisonRequest, leader: Certificate, data: DataFile) -> Comparison:
+def _compare_again(
+    request: ComparisonRequest, leader: Certificate, data: DataFile, gaps_at_worst: bool = False
+) -> Comparison:
     from errbound.results.files.comparing import compare_files
 
-    paths = [data.path, *data.more]
-    recorded = evidence_of(leader)
-    return compare_files(paths, request, recorded, read_options=data.options, qrels=data.qrels)
+    return compare_files(
+        [data.path, *data.more],
+        request,
+        evidence_of(leader),
+        read_options=data.options,
+        qrels=data.qrels,
+        gaps_at_worst=gaps_at_worst,
+    )
 
 
 def _first_not_in(
-    fresh: Comparison, certificates: Sequence[Certificate], key: Callable[[Certificate], object]
+    fresh: Comparison,
+    certificates: Sequence[Certificate],
+    key: Callable[[Certificate], object],
+    subjects: Callable[[Certificate], set[str]] = lambda certificate: {certificate.subject},
 ) -> Certificate | None:
-    """Return a certificate whose `key` is that of no fresh one on the same subject, if any."""
+    """Return a certificate whose `key` is that of no fresh one with its subject, if any."""
     by_subject = defaultdict(list)
     for certificate in fresh.certificates:
-        by_subject[certificate.subject].append(key(certificate))
+        for subject in subjects(certificate):
+            by_subject[subject].append(key(certificate))
     return next((c for c in certificates if key(c) not in by_subject[c.subject]), None)
 
 
 def _recount_without_source(
     record: Record, certificates: Sequence[Certificate], data: DataFile
 ) -> None:
-    """Read the files with the options that the evidence shows, and refuse unless they agree.
+    """Read the files in each way that the record allows, and refuse unless one gives its counts.
 
     Other counts prove no fault, since an option that left no trace may explain them.
     """
@@ -351,30 +349,19 @@ def _recount_without_source(
     leader = certificates[0]
     difference = Certificate.from_dict(stated.models[1].difference)
     options = _options_of(leader, difference, len(stated.models))
-    binary = isinstance(mean_of(leader).tallies[0], Ones)
-    request = ComparisonRequest(
-        losses=not leader.higher_is_better,
-        scores=leader.higher_is_better,
-        baseline=stated.gate.baseline if stated.gate else None,
-        margin=stated.gate.margin if stated.gate else 0.0,
-        overall=getattr(mean_of(leader), "weighting", None),
-        binary=binary,
-        range=None if binary else leader.range,
-        missing="worst" if any(map(has_gaps, certificates)) else None,
-        truth=data.target,
-        group=data.group,
-        qrels=data.qrels is not None,
-        bound=options.bound,
-        seed=options.seed,
-        delta=leader.delta,
-    )
-    try:
-        fresh = _compare_again(request, leader, data)
-    except InputError as error:
-        raise InputError(_NO_SOURCE.format(f"an error ({error})")) from None
-    same_digest = fresh.certificate.data_digest == leader.data_digest
-    if not same_digest or _first_not_in(fresh, certificates, _counts) is not None:
-        raise InputError(_NO_SOURCE.format("other counts"))
+    first_error = None
+    outcome = None
+    for request in possible_requests(stated, certificates, options, data):
+        try:
+            fresh = _compare_again(request, leader, data, filled_at_worst(request, certificates))
+        except InputError as error:
+            first_error = first_error or error
+            continue
+        same_digest = fresh.certificate.data_digest == leader.data_digest
+        if same_digest and _first_not_in(fresh, certificates, _counts, released_subjects) is None:
+            return
+        outcome = "other counts"
+    raise InputError(_NO_SOURCE.format(outcome or f"an error ({first_error})"))
 
 
 def _counts(certificate: Certificate) -> object:

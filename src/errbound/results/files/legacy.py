@@ -1,26 +1,32 @@
-"""Checking the comparisons that earlier releases stored.
+"""Checking the comparisons and sets of certificates that earlier releases stored.
 
-Their verdicts have no digest, but their wording is fixed, so it is written out here. The earliest
-also state no ranks, and their reports list only certificates.
+Their verdicts have the first wording, which is written out here, and they do not say how their
+files were read. The earliest also state no ranks, and their reports list only certificates.
 """
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import islice, permutations
 from typing import Any, cast
 
+import msgspec
 import numpy as np
 
-from errbound.certified import Check
+from errbound.certified import Check, DataFile
+from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.comparison import Difference, PairedDifferences, set_nats
+from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.guarantee.evidence.overall import Averaging, Overall
 from errbound.guarantee.graded import scaled, scaling_error
 from errbound.guarantee.slices import slice_words
-from errbound.guarantee.tally import Values
+from errbound.guarantee.tally import Ones, Values
 from errbound.report.legacy import table_rows
 from errbound.report.record import VisiblePage
+from errbound.results.files.request import ComparisonRequest
 from errbound.results.files.stated_comparison import (
     FaultError,
     StatedComparison,
@@ -28,13 +34,16 @@ from errbound.results.files.stated_comparison import (
     stated_standings,
 )
 from errbound.results.gate import Gate
-from errbound.results.pairs import mean_of
-from errbound.results.standings import Comparison, Standing
+from errbound.results.pairs import has_gaps, mean_of
+from errbound.results.ranking import pooled_words
+from errbound.results.standings import Comparison, Pooling, Standing
 from errbound.wording import confidence, in_unit, listed, printable, quoted
+
+_MOST_LAYOUTS = 30  # that a recount tries
 
 
 def released_verdict(comparison: Comparison) -> str | None:
-    """Return the verdict that a record without a digest must have, or None if it needs a digest."""
+    """Return the verdict that a record must have in the first wording, or None if that has none."""
     leader = comparison.certificate
     if leader.assumed_range or leader.on_distinct_rows or leader.group_column is not None:
         return None
@@ -262,3 +271,94 @@ def _name_in(subject: str) -> str:
 def _interval(certificate: Certificate) -> str:
     lower = certificate.figure(certificate.lower, "down")
     return f"{lower} to {certificate.figure(certificate.upper, 'up')}"
+
+
+def has_shortened_name(certificate: Certificate) -> bool:
+    """Tell whether a name was cut short in a certificate that does not store it whole."""
+    if evidence_of(certificate).full_names:
+        return False
+    return "..." in certificate.subject.removesuffix(certificate.scope)
+
+
+def pooling_in_scope(leader: Certificate, n_slices: int) -> Pooling:
+    """Return what a record without a `pooling` holds of it in the words of its scope."""
+    mean = mean_of(leader)
+    if isinstance(mean, Overall):
+        for noun in ("task", "slice"):
+            start = Averaging(mean.weighting, mean.independent, noun).words(len(mean.tallies))
+            if leader.scope.startswith(start):
+                return Pooling(noun, leader.scope.removeprefix(start).strip())
+    if not n_slices and leader.scope.startswith("over "):  # its slices were taken out
+        return Pooling()
+    start = pooled_words(n_slices, leader.unit == "group")
+    return Pooling(kept=leader.scope.removeprefix(start).strip())
+
+
+def possible_requests(
+    stated: StatedComparison,
+    certificates: Sequence[Certificate],
+    options: BoundOptions,
+    data: DataFile,
+) -> Iterator[ComparisonRequest]:
+    """Yield the options that a record without a `source` may have been made with.
+
+    A wrong guess does no harm, since the digest and the counts must then be the record's.
+    """
+    leader = certificates[0]
+    binary = isinstance(mean_of(leader).tallies[0], Ones)
+    pass_at = re.fullmatch(r"pass@(\d+)", leader.quantity)
+    plain = ComparisonRequest(
+        losses=not leader.higher_is_better,
+        scores=leader.higher_is_better,
+        baseline=stated.gate.baseline if stated.gate else None,
+        margin=stated.gate.margin if stated.gate else 0.0,
+        overall=getattr(mean_of(leader), "weighting", None),
+        binary=binary,
+        range=None if binary else leader.range,
+        missing="worst",
+        truth=data.target,
+        group=data.group,
+        pass_at=int(pass_at[1]) if pass_at else None,
+        qrels=data.qrels is not None,
+        bound=options.bound,
+        seed=options.seed,
+        delta=leader.delta,
+    )
+    if plain.qrels:
+        yield msgspec.structs.replace(plain, missing=None)
+        return
+    for layout in islice(_possible_layouts(stated, data), _MOST_LAYOUTS):
+        for missing in ("worst", "common"):
+            yield msgspec.structs.replace(plain, missing=missing, **layout)
+
+
+def _possible_layouts(stated: StatedComparison, data: DataFile) -> Iterator[dict[str, Any]]:
+    """Yield roles for a table's columns, beginning with none declared."""
+    from errbound.io.results import open_results
+
+    yield {}
+    try:
+        columns = open_results(data.path, (), None, data.options, ()).names
+    except InputError:  # such as a run's folder
+        return
+    models = {model.name for model in stated.models}
+    spare = [name for name in columns if name not in (*models, data.target, data.group)]
+    roles = ["by"] if stated.slices else []
+    if not models <= set(columns):  # one column has all the results
+        roles += ["value", "item"]
+    for names in permutations(spare, len(roles)):
+        layout: dict[str, Any] = dict(zip(roles, names, strict=True))
+        if "value" not in layout:
+            layout["ignore"] = tuple(name for name in spare if name not in names)
+        yield layout
+
+
+def filled_at_worst(request: ComparisonRequest, certificates: Sequence[Certificate]) -> bool:
+    """Tell whether any gaps got the worst value in every claim, which leaves no trace of them."""
+    return request.missing == "worst" and not any(map(has_gaps, certificates))
+
+
+def released_subjects(fresh: Certificate) -> set[str]:
+    """Return the subjects that a record without a `source` may have for a recounted claim."""
+    unsaid = " on items that every model has a result for"  # it says so among its assumptions
+    return {fresh.subject, fresh.subject.removesuffix(unsaid)}

@@ -17,6 +17,9 @@ from errbound.guarantee.evidence.mean import Mean
 from errbound.guarantee.evidence.quantile import Band, Quantile
 from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.report.certificates import main_of
+from errbound.results.files.legacy import has_shortened_name
+
+_NOT_MAIN = "the record's main certificate is not the weakest of those it lists, or the overall"
 
 
 class _Listing(msgspec.Struct):
@@ -43,6 +46,8 @@ def summary_faults(text: str | bytes, main: Certificate) -> list[str]:
             and evidence.source is not msgspec.UNSET
         ):
             return list(_listing_faults(msgspec.convert(record, _Listing), main))
+        if record.keys() == {"certificate", "certificates"}:
+            return list(_subset_faults(msgspec.convert(record, _Listing), main))
     except msgspec.ValidationError as error:
         return [f"the record around the certificate is damaged ({error})"]
     return []
@@ -74,7 +79,16 @@ def _listing_faults(stated: _Listing, main: Certificate) -> Iterator[str]:
     elif not _of_one_run(listed, main):
         yield "the record repeats a certificate, or holds one from another run"
     elif main != main_of(listed):
-        yield "the record's main certificate is not the weakest of those it lists, or the overall"
+        yield _NOT_MAIN
+
+
+def _subset_faults(stated: _Listing, main: Certificate) -> Iterator[str]:
+    """Check the JSON of `Certificates`, which may be a selection of those issued together."""
+    listed = list(map(Certificate.from_dict, stated.certificates)) or [main]
+    if any((c.delta, c.data_digest) != (main.delta, main.data_digest) for c in listed):
+        yield "the record holds a certificate from another run"
+    elif main != main_of(listed):
+        yield _NOT_MAIN
 
 
 def _of_one_run(certificates: Sequence[Certificate], main: Certificate) -> bool:
@@ -83,10 +97,9 @@ def _of_one_run(certificates: Sequence[Certificate], main: Certificate) -> bool:
         paid = evidence.together, getattr(evidence, "candidates", None)
         return certificate.delta, certificate.data_digest, evidence.source, evidence.scope, paid
 
-    # Long names are cut short in a subject, so two such certificates can be equal.
     names = [
-        (c.quantity, c.subject)
+        (c.quantity, c.subject, evidence_of(c).full_names)
         for c in certificates
-        if "..." not in c.subject.removesuffix(c.scope)
+        if not has_shortened_name(c)
     ]
     return len(set(names)) == len(names) and all(run(c) == run(main) for c in certificates)

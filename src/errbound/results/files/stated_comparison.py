@@ -13,7 +13,7 @@ from errbound.guarantee.evidence.mean import Mean
 from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.results.pairs import mean_of, observed_at_best, subject_of
-from errbound.results.standings import Standing
+from errbound.results.standings import Pooling, Standing
 from errbound.results.unit_matrix import StoredUnits
 from errbound.wording import quoted
 
@@ -54,6 +54,8 @@ class StatedComparison(msgspec.Struct):
     may_be_best: list[str]
     certificate: Record
     models: list[_Model]
+    wording: int = 1  # of the verdict
+    pooling: Pooling | None = None
     more_items: int | None = None
     p_value: float | None = None
     units: StoredUnits | None = None

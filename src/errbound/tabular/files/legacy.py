@@ -1,4 +1,6 @@
-"""Reading models whose files hold a `source` and a note, in place of a schema."""
+"""Reading models whose files hold a `source` and a note, in place of a schema, or that name a
+segment only in words.
+"""
 
 import datetime
 from typing import Any
@@ -8,6 +10,9 @@ import msgspec
 from errbound.data import frames
 from errbound.data.schema import Kind, Schema
 from errbound.data.table import Kinds, Table
+from errbound.guarantee.evidence import Evidence
+from errbound.guarantee.evidence.mean import Mean
+from errbound.guarantee.slices import segment_words
 from errbound.io.tables.options import ReadOptions
 
 
@@ -83,3 +88,12 @@ def with_times_as_text(raw: Any, kinds: Kinds) -> Table:
         if isinstance(first, datetime.time | datetime.timedelta) or hasattr(first, "start_time"):
             kinds[name] = "categorical"
     return frames.to_table(raw, kinds)
+
+
+def with_segment(evidence: Evidence, column: str, value: str) -> Evidence:
+    """Move a segment from the end of a stored subject to its own field, if it is there."""
+    words = segment_words(column, value)
+    if evidence.segment or not isinstance(evidence, Mean) or not evidence.subject.endswith(words):
+        return evidence
+    subject = evidence.subject.removesuffix(words).strip()
+    return msgspec.structs.replace(evidence, subject=subject, segment=(column, value))
