@@ -6,17 +6,14 @@ FOLDER holds train.ptb.gz, test.ptb.gz and documents.csv.
 import argparse
 import math
 import time
-import types
 import warnings
 from pathlib import Path
 
-import numba
 import numpy as np
 
 from errbound import CertifiedReranker, choose_grammar, read_treebank
 from errbound.guarantee.evidence.language import certify_parses
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.language.grammar import chart
 from errbound.language.grammar.scoring import ParseScores
 from errbound.language.parsing.assessment import number_documents
 from errbound.language.parsing.training import as_lists, jackknife, propose, vocabulary
@@ -63,54 +60,6 @@ def show_speed(grammar, trees):
         print(
             f"| {length} | {slow:.1f} s | {1000 * quick:.1f} ms | {slow / quick:,.0f} "
             f"| {abs(score - math.log(peer.prob())):.0e} |",
-            flush=True,
-        )
-
-
-def plain_push(values, column, k, wide, cell, plan):
-    """`chart._push`, with a plain loop in place of the vector step."""
-    steps, gains, runs, last = plan.steps[k], plan.gains[k], plan.runs[k], plan.sizes[k, 1]
-    here, stride = np.uint64(column + k), np.uint64(wide)
-    for step in range(np.uint64(runs[last - 1, 0]), np.uint64(runs[last, 0])):
-        place = here + steps[step, 0] * stride
-        values[place] = max(values[place], cell[steps[step, 1]] + gains[step])
-    for step in range(np.uint64(runs[0, 0])):
-        place = here + steps[step, 0] * stride - np.uint64(1)
-        values[place] = max(values[place], values[here + steps[step, 1] * stride] + gains[step])
-    for run in range(1, last):
-        source = np.uint64(runs[run, 1])
-        for step in range(np.uint64(runs[run - 1, 0]), np.uint64(runs[run, 0])):
-            gain = values[here + steps[step, 1] * stride] + gains[step]
-            if gain > chart.NEVER:
-                target = np.uint64(column + steps[step, 0] * wide)
-                for i in range(np.uint64(runs[run, 2]), np.uint64(runs[run, 3] + 1)):
-                    values[target + i] = max(values[target + i], values[source + i] + gain)
-
-
-def show_lanes(grammar, trees):
-    """Time the filling of charts with the LLVM step `chart.raise_to`, and without it."""
-    jit = numba.njit(nogil=True, error_model="numpy")
-    names = vars(chart) | {"_push": jit(plain_push)}
-    fills = jit(types.FunctionType(chart.fill.py_func.__code__, names)), chart.fill
-    room = chart.workspace(grammar.tables, 100)
-    print("\n| words | sentences | plain loop | LLVM step | ratio |\n|---|---|---|---|---|")
-    for low, high, size in ((11, 20, 100), (21, 40, 60), (41, 100, 20)):
-        sentences = [tree.words for tree in trees if low <= len(tree.words) <= high][:size]
-        seconds = np.full((2, len(sentences)), np.inf)
-        for place, words in enumerate(sentences):
-            chances = grammar.lexicon.probabilities(grammar.lexicon.terminals_of(words))
-            tags = np.ascontiguousarray(chart.log_scores(chances))
-            best_scores = set()
-            for side in (0, 1) * 3:  # the least of three runs, which leaves out compiling
-                start = time.process_time()
-                filled = fills[side](grammar.tables, tags, room)
-                seconds[side, place] = min(seconds[side, place], time.process_time() - start)
-                best_scores.add(filled.values[filled.offset[len(words)]])
-            assert len(best_scores) == 1
-        plain, vector = 1000 * seconds.mean(axis=1)
-        print(
-            f"| {low} to {high} | {len(sentences)} | {plain:.1f} ms | {vector:.1f} ms "
-            f"| {plain / vector:.2f} |",
             flush=True,
         )
 
@@ -169,7 +118,7 @@ def show_all_rows(lists, fresh):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", choices=["speed", "lanes", "reranking"])
+    parser.add_argument("--only", choices=["speed", "reranking"])
     parser.add_argument("--methods", nargs="+", default=sorted(TRAINERS, key="loglinear".__ne__))
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
@@ -181,8 +130,6 @@ def main():
     print(grammar := choose_grammar(training.trees, max_words=WORDS).grammar, end="\n\n")
     if args.only in (None, "speed"):
         show_speed(grammar, test.trees)
-    if args.only in (None, "lanes"):
-        show_lanes(grammar, test.trees)
     if args.only in (None, "reranking"):
         show_all_rows(*show_reranking(grammar, training, test, args.jobs, args.methods))
 

@@ -1,15 +1,21 @@
-"""How hot loops are compiled, and the few that several families share."""
+"""How hot loops are compiled and kept on disk, and the few that several families share."""
 
+import hashlib
 import logging
+import pickle
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
-from numba.extending import register_jitable
+from numba.core import caching, event, serialize
+from numba.extending import is_jitted, register_jitable
 
 from errbound.arrays import Array, Floats
 
@@ -17,39 +23,52 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _IN_PLACE = _OPTIONS | {"_nrt": False}
+_LIBRARIES = {"llvmlite", "numba", "numpy", *sys.stdlib_module_names}  # known by their versions
 
 
-class _ThreadTime(threading.local):
+class _CompilingTime(threading.local, event.Listener):  # type: ignore[misc]
+    """The CPU time that each thread has spent on compiling."""
+
+    seconds = 0.0
     depth = 0  # compiling one loop compiles those that it calls
-    compiling = 0.0
-
-
-class _Watcher(event.Listener):  # type: ignore[misc]
-    """Says once that the loops are being compiled, and keeps the time that it takes."""
-
-    said = False
-    thread = _ThreadTime()
+    started = 0.0
 
     def on_start(self, happening: Any) -> None:
-        if not self.said and happening.data["dispatcher"].__module__.startswith("errbound."):
+        if self.depth == 0:
+            self.started = time.thread_time()
+        self.depth += 1
+
+    def on_end(self, happening: Any) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self.seconds += time.thread_time() - self.started
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says once that the loops are being compiled."""
+
+    said = False
+
+    def on_start(self, happening: Any) -> None:
+        is_ours = happening.data["dispatcher"].__module__.startswith("errbound.")
+        if is_ours and not self.said:
             self.said = True
             logging.getLogger("errbound").warning(
                 "Compiling for this machine. It takes up to a minute, and is kept for later runs."
             )
-        self.thread.compiling -= 0 if self.thread.depth else time.thread_time()
-        self.thread.depth += 1
 
     def on_end(self, happening: Any) -> None:
-        self.thread.depth -= 1
-        self.thread.compiling += 0 if self.thread.depth else time.thread_time()
+        pass
 
 
-event.register("numba:compile", _Watcher())
+_compiling = _CompilingTime()
+event.register("numba:compile", _compiling)
+event.register("numba:compile", _Announcer())
 
 
 def working_seconds() -> float:
     """Return the CPU time that this thread has used, apart from compiling."""
-    return time.thread_time() - _Watcher.thread.compiling
+    return time.thread_time() - _compiling.seconds
 
 
 def compiled(function: F) -> F:
@@ -77,11 +96,108 @@ def inner(function: F) -> F:
 
 
 def _kept(function: F, options: dict[str, Any]) -> F:
-    try:
-        loop = numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # nowhere to keep the cache, as in a read-only container
-        loop = numba.njit(**options)(function)
+    loop = numba.njit(**options)(function)
+    if is_jitted(loop):  # which NUMBA_DISABLE_JIT prevents
+        with suppress(RuntimeError):  # nowhere to keep it, as in a read-only container
+            loop._cache = _Cache(loop)
     return cast(F, loop)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's cache of a loop, whose entries count only if they are whole and up to date.
+
+    Numba checks the loop's own file alone, though the machine code holds the helpers that it calls
+    and the constants that it reads. So each entry is sealed with a digest of all these, and of its
+    own bytes. One whose seal fails is compiled anew, and replaced.
+    """
+
+    def __init__(self, loop: Any) -> None:
+        super().__init__(loop.py_func)
+        self._loop = loop
+
+    @cached_property
+    def _source(self) -> str:
+        """Describe the code as it was imported, for its files may have changed since."""
+        settings = repr((numba.__version__, np.__version__, _OPTIONS, _IN_PLACE))
+        return "\n".join([settings, *_described(self._loop, set())])
+
+    def _seal(self, signature: Any, codegen: Any, entry: bytes) -> bytes:
+        made_for = repr((signature, _field_names(signature), codegen.magic_tuple(), self._source))
+        return hashlib.sha256(made_for.encode() + entry).digest()
+
+    def _load_overload(self, signature: Any, context: Any) -> Any:
+        codegen = context.codegen()
+        with suppress(Exception):  # there is none, or it is damaged, which can raise anything
+            seal, entry = self._cache_file.load(self._index_key(signature, codegen))
+            if seal == self._seal(signature, codegen, entry):
+                return self._impl.rebuild(context, pickle.loads(entry))
+        return None
+
+    def _save_overload(self, signature: Any, result: Any) -> None:
+        if not self._impl.check_cachable(result):
+            return
+        key = self._index_key(signature, result.codegen)
+        entry = serialize.dumps(self._impl.reduce(result))
+        sealed = self._seal(signature, result.codegen, entry), entry
+        with suppress(OSError):  # a full disk costs only the next run's time
+            self._impl.locator.ensure_cache_path()
+            try:
+                self._cache_file.save(key, sealed)
+            except Exception:  # the index is damaged
+                self._cache_file.flush()
+                self._cache_file.save(key, sealed)
+
+
+def _field_names(kinds: Any) -> list[Any]:
+    """Return the fields of the named tuples among some types, which Numba does not compare."""
+    tuples = [kind for kind in kinds if isinstance(kind, numba.types.BaseTuple)]
+    return [(getattr(kind, "fields", None), _field_names(kind)) for kind in tuples]
+
+
+def _described(value: Any, seen: set[Any], names: tuple[str, ...] = ()) -> Iterator[str]:
+    """Describe a value and all that it leads to. `names` are the attributes that may be read."""
+    if is_jitted(value):
+        yield repr(sorted(value.targetoptions.items()))
+        value = value.py_func
+    value = getattr(value, "_defn", value)  # of an intrinsic
+    home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    parts: list[Any] = []
+    if str(home).partition(".")[0] in _LIBRARIES and hasattr(value, "__name__"):
+        yield f"{home} {value.__name__}"
+    elif isinstance(value, FunctionType | ModuleType) and (value, names) in seen:
+        yield value.__name__
+    elif isinstance(value, ModuleType):
+        seen.add((value, names))
+        parts = [vars(value)[name] for name in names if name in vars(value)]
+    elif isinstance(value, FunctionType):
+        seen.add((value, names))
+        names = tuple(_names_in(value.__code__))
+        parts = [value.__code__, value.__defaults__]
+        parts += [cell.cell_contents for cell in value.__closure__ or ()]
+        parts += [value.__globals__[name] for name in names if name in value.__globals__]
+    elif isinstance(value, CodeType):
+        yield repr((value.co_code, value.co_names, value.co_varnames, value.co_argcount))
+        parts = list(value.co_consts)
+    elif isinstance(value, tuple):
+        yield repr((len(value), getattr(value, "_fields", None)))
+        parts = list(value)
+    elif isinstance(value, np.ndarray):
+        yield repr((value.dtype, value.shape, value.tobytes()))
+    elif isinstance(value, type):  # a named tuple
+        yield repr(
+            (value, getattr(value, "_fields", None), getattr(value, "_field_defaults", None))
+        )
+    else:
+        yield repr(value)
+    for part in parts:
+        yield from _described(part, seen, names)
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
 
 
 def is_kept() -> bool:

@@ -11,12 +11,9 @@ To avoid branches, lists are written at their end and grow only if the entry is 
 Unsigned indices spare the test for a negative one.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.compiled import compiled
@@ -24,8 +21,6 @@ from errbound.language.grammar.counts import RuleCounts
 
 GRAIN = 2.0**-32
 NEVER = -np.inf
-
-LANES = 4
 
 
 class RuleTables(NamedTuple):
@@ -108,39 +103,8 @@ def tables_of(counts: RuleCounts) -> RuleTables:
     )
 
 
-def _raise_to(_: Any, values: Any, target: Any, source: Any, gain: Any) -> Any:
-    """For i below LANES: values[target + i] = max(itself, values[source + i] + gain).
-
-    The compiler vectorises only loops much longer than a sentence, so this one is written in LLVM.
-    `benchmarks/parsing.py --only lanes` measures its gain over a plain loop.
-
-    Nothing checks the indices. It can be called only from compiled code.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        vector = ir.VectorType(ir.DoubleType(), LANES)
-        target, source = (
-            builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
-            for index in arguments[1:3]
-        )
-        gains = ir.Constant(vector, ir.Undefined)
-        for lane in range(LANES):
-            gains = builder.insert_element(gains, arguments[3], ir.IntType(32)(lane))
-        old = builder.load(target, align=8)
-        new = builder.fadd(builder.load(source, align=8), gains)
-        higher = builder.select(builder.fcmp_ordered(">", new, old), new, old)
-        builder.store(higher, target, align=8)
-        return context.get_dummy_value()
-
-    return types.void(types.float64[::1], types.int64, types.int64, types.float64), generate
-
-
-raise_to: Any = intrinsic(_raise_to)
-
-
 class Chart(NamedTuple):
-    """Symbol s over i:j is at `offset[j] + row[s] * width(j) + i`, if 0 <= row[s] < rows[j]."""
+    """Symbol s over i:j is at `offset[j] + row[s] * j + i`, if 0 <= row[s] < rows[j]."""
 
     values: Floats
     offset: Ints
@@ -167,16 +131,9 @@ class _Plan(NamedTuple):
     sizes: Ints  # how many phrases are wanted, and the number of the last run
 
 
-@compiled
-def width(end: int) -> int:
-    """Return the length of a row in the column `end`: a whole number of vectors."""
-    return (end + LANES - 1) // LANES * LANES
-
-
 def workspace(tables: RuleTables, words: int) -> Floats:
     """Return room for the chart of any sentence up to this length. Most is never touched."""
-    room = np.empty(tables.first_tag * words * (words + 2 * LANES) // 2 + LANES)
-    return room[-room.ctypes.data // 8 % LANES :]  # aligned, so that no load straddles cache lines
+    return np.empty(tables.first_tag * words * (words + 1) // 2)
 
 
 @compiled
@@ -204,13 +161,13 @@ def fill(tables: RuleTables, tags: Floats, values: Floats) -> Chart:
     stacked = np.zeros(phrases, np.bool_)
     for end in range(1, words + 1):
         _prepare(tables, chart, plan, end - 1, stack)
-        offset[end + 1] = offset[end] + rows[end] * width(end)
+        offset[end + 1] = offset[end] + rows[end] * end
         values[offset[end] : offset[end + 1]] = NEVER
         _tag_unaries(tables, chart, end, plan.wanted[end - 1])
         for k in range(end - 1, -1, -1):
             wanted_phrases = plan.phrases[k, : plan.sizes[k, 0]]
             _close(tables, chart, k, end, wanted_phrases, plan.wanted[k], cell, stack, stacked)
-            _push(values, offset[end], k, width(end), cell, plan)
+            _push(values, offset[end], k, end, cell, plan)
     return chart
 
 
@@ -231,7 +188,6 @@ def _continue(tables: RuleTables, chart: Chart, plan: _Plan, k: int, word: int) 
     size = np.uint64(0)
     run = 1
     column = chart.offset[k]
-    wide = width(k)
     for turn in range(tags.shape[1] + tables.phrases):
         gain = 0.0
         place = 0
@@ -244,7 +200,7 @@ def _continue(tables: RuleTables, chart: Chart, plan: _Plan, k: int, word: int) 
                 starts = 1 << (k - 1) % 64
         else:
             child = turn - tags.shape[1]
-            place = column + row[child] * wide
+            place = column + row[child] * k
             if row[child] >= 0:
                 for start in range(k):
                     if wanted[start, child] & (values[place + start] > NEVER):
@@ -262,7 +218,7 @@ def _continue(tables: RuleTables, chart: Chart, plan: _Plan, k: int, word: int) 
         elif np.int64(size) > runs[run - 1, 0]:
             runs[run, 0] = size
             runs[run, 1] = place
-            runs[run, 2] = low // LANES * LANES
+            runs[run, 2] = low
             runs[run, 3] = high
             run += 1
     for step in range(size):
@@ -341,12 +297,11 @@ def _tag_unaries(tables: RuleTables, chart: Chart, end: int, wanted: Array) -> N
     scores = tables.unary_score
     starts = tables.unary_starts[tables.first_tag :]
     here = chart.offset[end] + end - 1
-    wide = width(end)
     for tag in range(len(tags)):
         if tags[tag] > NEVER:
             for at in range(starts[tag], starts[tag + 1]):
                 if wanted[rules[at]]:
-                    place = here + row[rules[at]] * wide
+                    place = here + row[rules[at]] * end
                     values[place] = max(values[place], tags[tag] + scores[at])
 
 
@@ -366,13 +321,12 @@ def _close(
     values = chart.values
     row = chart.row
     here = chart.offset[end] + k
-    wide = width(end)
     size = 0
     parents = tables.unary
     scores = tables.unary_score
     starts = tables.unary_starts
     for phrase in phrases:
-        cell[phrase] = values[np.uint64(here + row[phrase] * wide)]
+        cell[phrase] = values[np.uint64(here + row[phrase] * end)]
         stack[size] = phrase
         stacked[phrase] = (cell[phrase] > NEVER) & (starts[phrase] < starts[phrase + 1])
         size += stacked[phrase]
@@ -385,7 +339,7 @@ def _close(
             value = cell[child] + scores[at]
             if wanted[parent] & (value > cell[parent]):
                 cell[parent] = value
-                values[here + row[parent] * wide] = value
+                values[here + row[parent] * end] = value
                 if not stacked[parent]:
                     stack[size] = parent
                     stacked[parent] = True
@@ -393,14 +347,14 @@ def _close(
 
 
 @compiled
-def _push(values: Floats, column: int, k: int, wide: int, cell: Floats, plan: _Plan) -> None:
+def _push(values: Floats, column: int, k: int, end: int, cell: Floats, plan: _Plan) -> None:
     """Finish the states that start at k, and extend each by every child that ends there."""
     steps = plan.steps[k]
     gains = plan.gains[k]
     runs = plan.runs[k]
     last = plan.sizes[k, 1]
     here = np.uint64(column + k)
-    stride = np.uint64(wide)
+    stride = np.uint64(end)
     for step in range(np.uint64(runs[last - 1, 0]), np.uint64(runs[last, 0])):
         place = here + steps[step, 0] * stride
         values[place] = max(values[place], cell[steps[step, 1]] + gains[step])
@@ -408,13 +362,11 @@ def _push(values: Floats, column: int, k: int, wide: int, cell: Floats, plan: _P
         place = here + steps[step, 0] * stride - np.uint64(1)
         values[place] = max(values[place], values[here + steps[step, 1] * stride] + gains[step])
     for run in range(1, last):
-        source = runs[run, 1]
-        low, high = runs[run, 2], runs[run, 3]
+        source = np.uint64(runs[run, 1])
+        low, stop = np.uint64(runs[run, 2]), np.uint64(runs[run, 3] + 1)
         for step in range(np.uint64(runs[run - 1, 0]), np.uint64(runs[run, 0])):
             gain = values[here + steps[step, 1] * stride] + gains[step]
             if gain > NEVER:
-                target = column + steps[step, 0] * wide
-                start = low
-                while start <= high:
-                    raise_to(values, target + start, source + start, gain)
-                    start += LANES
+                target = np.uint64(column) + steps[step, 0] * stride
+                for i in range(low, stop):
+                    values[target + i] = max(values[target + i], values[source + i] + gain)

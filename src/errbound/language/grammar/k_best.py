@@ -13,7 +13,7 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import compiled
-from errbound.language.grammar.chart import NEVER, Chart, RuleTables, width
+from errbound.language.grammar.chart import NEVER, Chart, RuleTables
 
 _int64: Any = np.int64  # a compiled list holds one type, and `int` keeps 32 bits as they are
 _LONG = 1 << 15  # more than the words of any sentence
@@ -125,9 +125,8 @@ def _rank(
     offset = chart.offset
     row = chart.row
     column = offset[end]
-    wide = width(end)
     size = 0
-    top = values[column + row[symbol] * wide + start]
+    top = values[column + row[symbol] * end + start]
     for rule in range(tables.parent_starts[symbol], tables.parent_starts[symbol + 1]):
         child = tables.child[rule]
         state = tables.state[rule]
@@ -139,11 +138,11 @@ def _rank(
         elif not 0 <= row[child] < chart.rows[start + 1]:
             continue
         for split in range(low, high + 1):
-            value = 0.0 if state < 0 else values[column + row[state] * wide + split]
+            value = 0.0 if state < 0 else values[column + row[state] * end + split]
             if child >= tables.first_tag:
                 value += chart.tags[start, child - tables.first_tag]
             else:
-                value += values[offset[split] + row[child] * width(split) + start]
+                value += values[offset[split] + row[child] * split + start]
             regret = top - value - tables.score[rule]
             if value > NEVER and regret <= slack:
                 size = _insert(regrets, options, size, regret, rule, split)
