@@ -74,6 +74,7 @@ from .tabular.classifier import (
     CertifiedClassifier as CertifiedClassifier,
     certify_classes as certify_classes,
 )
+from .tabular.reasons.explanation import Explanation as Explanation
 from .tabular.regressor import CertifiedRegressor as CertifiedRegressor
 from .verification import Verification as Verification, verify as verify
 

@@ -63,6 +63,8 @@ RENAMED = {
         "DATA": "CertifiedClassifier.predict(X)",
         "--out": "CertifiedClassifier.predict",
         "--probabilities": "CertifiedClassifier.predict_proba",
+        "--reasons": "Explanation.leading(count)",
+        "--label": "CertifiedClassifier.explain(label)",
     },
     "verify": {"FILE": "verify(subject)", "DATA": "verify(X)", "MORE": "verify(X)"},
     "certify": {

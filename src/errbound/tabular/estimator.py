@@ -57,6 +57,8 @@ from errbound.tabular.fitting.method import (
 from errbound.tabular.fitting.notices import find_notices
 from errbound.tabular.fold_model import Core
 from errbound.tabular.learners.sparse_encoding import Encoded
+from errbound.tabular.reasons.background import summarise
+from errbound.tabular.reasons.explanation import Explainer, Explanation
 from errbound.tabular.segments import (
     certify_segments,
     check_segments,
@@ -71,6 +73,7 @@ from errbound.tabular.user_steps import (
     require_refittable,
     with_class_weights,
 )
+from errbound.tabular.verifying.certifying_rows import kept_fold
 from errbound.tabular.verifying.recount import read_certified
 from errbound.wording import counted
 from errbound.workers import Progress, require_jobs
@@ -204,7 +207,9 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         self._adopt(without_rare_names(fitted, sample), certificate, model.preprocessor)
         self.estimators_ = list(model.estimators)
         self.segments_, unnamed = certify_segments(self.fitted_, sample, declared.by)
-        self.state_ = structs.replace(self.state_, unnamed_segments=unnamed)
+        training = kept_fold(self.fitted_, units.sample).training
+        background = summarise(model, units.sample, training)
+        self.state_ = structs.replace(self.state_, unnamed_segments=unnamed, background=background)
         _announce(f"{line} {causes[line]}" if line in causes else line for line in notices)
         return self
 
@@ -367,6 +372,27 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         x = fitted.encode(X, new_rows)
         new_rows.announce(stacklevel=3)
         return x
+
+    def explain(self, X: Any, *, label: Any = None, background: Any = None) -> Explanation:
+        """Return what each column adds to each row's output, as Shapley values.
+
+        The output is a class's probability, or a regressor's prediction. A row's values are the
+        same in any batch. They describe the model, and are no certificate.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_rows, n_columns)
+            Rows as `predict` takes them.
+        label : one of `classes_`, optional
+            The class whose probability is explained. By default it is the goal's positive class,
+            or else the second of two classes, or else each row's predicted class.
+        background : array or data frame, optional
+            The rows to compare with, of which up to 1,000 are used. By default it is the model's
+            own summary of its training rows.
+        """
+        explainer = Explainer(self.fitted_, label, background)
+        self._encode(X)  # for the notices on unusual rows
+        return explainer.explain(X)
 
     def ladder_view(self) -> LadderView:
         return self.fitted_.ladder_view()

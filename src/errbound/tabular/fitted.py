@@ -34,6 +34,7 @@ from errbound.tabular.fold_model import Core, FoldModel, codes_in
 from errbound.tabular.learners import logarithm
 from errbound.tabular.learners.regression import Regression
 from errbound.tabular.learners.sparse_encoding import Encoded
+from errbound.tabular.reasons.background import Background
 
 Segments = dict[str, dict[str, Certificate]]  # by column, and then by its value
 
@@ -72,9 +73,12 @@ class TableState(State, frozen=True, kw_only=True):
     # For each column of segments, how many in the kept fold were paid for but are too rare to name.
     # It is empty where delta was shared equally among the segments of all columns.
     unnamed_segments: dict[str, int] = {}  # noqa: RUF012
+    background: Background | None = None  # for reasons
 
     def __post_init__(self) -> None:
         require(self.schema.na == self.core.encoder.na, "spellings of a missing value")
+        if self.background is not None:
+            self.background.check(self.schema)
 
 
 class ClassifierState(TableState, frozen=True, kw_only=True):
@@ -137,12 +141,13 @@ class FittedTable:
 
     def encode(self, X: Any, new_rows: NewRows) -> Encoded:
         """Read and encode new rows, from any source, and count what is unusual in them."""
-        rows = self._read(X)
+        rows = self.read(X)
         x = self.model.encode(rows)
         new_rows.add(rows, x)
         return x
 
-    def _read(self, X: Any) -> InputRows:
+    def read(self, X: Any) -> InputRows:
+        """Return new rows, from any source, in the form that the model takes."""
         rows = read_by_schema(self.schema, X, self.model.takes_raw)
         encoder = self.state.core.encoder
         if self.preprocessor is not None and isinstance(rows, list | tuple):

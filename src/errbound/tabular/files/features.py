@@ -31,6 +31,7 @@ from errbound.tabular.files.training import FileSource, Labelled
 from errbound.tabular.fitted import FittedClassifier, FittedTable
 from errbound.tabular.fold_model import FoldModel
 from errbound.tabular.learners.sparse_encoding import Encoded
+from errbound.tabular.reasons.explanation import Explainer, Explanation
 from errbound.wording import counted, listed, quoted
 
 
@@ -245,10 +246,18 @@ def write_predictions(
     keep: Sequence[str],
     probabilities: bool,
     raw: bool,
+    explainer: Explainer | None = None,
+    reasons: int = 0,
 ) -> int:
-    """Write CSV, and return the number of rows. A fault in the first batch writes nothing."""
+    """Write CSV, and return the number of rows. A fault in the first batch writes nothing.
+
+    With an `explainer`, each row also gets so many `reasons`.
+    """
     kept = list(dict.fromkeys(features.find(name, "for --keep") for name in keep))
     names = _column_names(model, probabilities)
+    if explainer:
+        for rank in range(1, min(reasons, len(explainer.names)) + 1):
+            names += [f"reason_{rank}", f"effect_{rank}"]
     taken = [name for name in kept if name in names]
     if taken:
         raise InputError(f"--keep {quoted(taken[0])} would give two columns that name; rename it")
@@ -262,6 +271,8 @@ def write_predictions(
         if not len(x):
             continue
         columns = [*map(cells.text, kept), *_answers(model, x, probabilities)]
+        if explainer:
+            columns += _reasons(explainer.explain(batch), reasons)
         for place, column in enumerate(columns):
             if column.dtype == pl.String:
                 columns[place] = as_cells(column, raw, terminal)
@@ -308,6 +319,16 @@ def _answers(model: FittedTable, x: Encoded, probabilities: bool) -> list[pl.Ser
     if probabilities:
         shares = dict(zip(model.state.core.labels, model.model.probabilities(x).T, strict=True))
         columns += [pl.Series(shares.get(label, np.zeros(len(x)))) for label in model.state.texts]
+    return columns
+
+
+def _reasons(explanation: Explanation, count: int) -> list[pl.Series]:
+    """Return a column of names and one of effects, for each of the leading reasons."""
+    names, effects = explanation.leading(count)
+    columns = []
+    for rank in range(names.shape[1]):
+        columns.append(pl.Series(names[:, rank].tolist(), dtype=pl.String))
+        columns.append(pl.Series(effects[:, rank], nan_to_null=True))
     return columns
 
 

@@ -26,7 +26,7 @@ from errbound.guarantee.breakdown import (
 from errbound.guarantee.evidence.best_fold import BestFold, total_loss
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.keys import shuffle_rows
-from errbound.guarantee.split import Part
+from errbound.guarantee.split import Fold, Part
 from errbound.metrics.base import Data
 from errbound.metrics.classification import Precision, Recall
 from errbound.metrics.evaluation import Basis, certify_data
@@ -215,13 +215,19 @@ def sample_of(model: FittedTable, X: Any, y: Any, groups: Any) -> Sample:
 
 def certifying_part(model: FittedTable, sample: Sample) -> Part:
     """Return the places of the certifying rows in the sample that the model was fitted to."""
+    return kept_fold(model, sample).certifying
+
+
+def kept_fold(model: FittedTable, sample: Sample) -> Fold:
+    """Return the rows that trained the model and those that certified it, which may be the same."""
     evidence = model.evidence
     if isinstance(evidence, BestFold) and evidence.period:
-        return period_fold(sample, evidence.period, evidence.seed).certifying
+        return period_fold(sample, evidence.period, evidence.seed)
     shuffle = shuffle_rows(sample, evidence.seed, evidence.plan)
     if isinstance(evidence, BestFold):
-        return shuffle.split(evidence.sizes)[model.fold].certifying
-    return shuffle.pilot(evidence.centred).certifying
+        return shuffle.split(evidence.sizes)[model.fold]
+    counted = shuffle.pilot(evidence.centred).certifying
+    return Fold(counted, counted)
 
 
 def stated_loss(model: FittedTable) -> float:
