@@ -179,9 +179,9 @@ def test_a_capped_claim_cannot_be_reworded(edit):
 def test_tied_rows_stay_covered_if_the_last_digit_of_the_prediction_changes(value):
     same, y = np.ones((300, 1)), np.where(np.arange(300) < 295, value, 3 * value)
     fitted = ridge().fit(same, y).fitted_
-    estimates = fitted.model.estimates(fitted.encode(same, fitted.new_rows()))
+    columns = fitted.rule.predict(fitted.encode(same, fitted.new_rows()))
     for way in (-np.inf, np.inf):
-        moved = estimates._replace(prediction=np.nextafter(estimates.prediction, way))
+        moved = fitted.rule.estimates(np.nextafter(columns, way))
         assert moved.covers(y, fitted.rule.radius).sum() == 295
 
 

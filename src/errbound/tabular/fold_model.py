@@ -126,8 +126,7 @@ class FoldModel:
         """Return a numeric target's predictions and scales, for encoded rows."""
         rule = self.core.rule
         assert isinstance(rule, Regression)
-        prediction, below, above = _in_blocks(rule.predict, x, threads).T
-        return Estimates(prediction, below, above, rule.transform.limits)
+        return rule.estimates(_in_blocks(rule.predict, x, threads))
 
     def intervals(self, x: Encoded) -> tuple[Floats, Floats, Floats]:
         """Return the predictions, and their intervals' lower and upper ends."""

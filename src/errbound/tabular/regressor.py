@@ -27,6 +27,7 @@ from errbound.tabular.fitting.intervals import (
 from errbound.tabular.fitting.learner import Choice
 from errbound.tabular.fitting.method import Method, Names, regression_method
 from errbound.tabular.fold_model import Core
+from errbound.tabular.learners.regression import Prediction
 from errbound.tabular.reporting.regressor import regressor_report
 from errbound.tabular.segments import recount_segments
 from errbound.tabular.verifying.recount import check_radius, recount_regressor
@@ -57,6 +58,9 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
     coverage : float, default=0.9
         The share of new rows whose interval is to hold the true value. With too few rows for
         it (117, by default), the certificate is for a lower share, and a `Notice` says so.
+    prediction : {"mean", "median"} or None, default=None
+        What `predict` gives for a row. Means have the least squared error, and add up to the
+        total. Medians have the least absolute error. None is the mean, or with a `cap` the median.
     cap : float or None, default=None
         Certify instead the mean absolute error, with each row's counted as at most this. It
         must be chosen beforehand. The intervals are then no part of the certificate.
@@ -101,7 +105,8 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         With `time`, estimates for each part of the last period.
     estimates_ : dict
         "mae", "rmse" and "r2", pooled over the folds, and the kept fold's mean "width" and
-        "coverage". With a cap, also "capped_mae". They are no bounds.
+        "coverage". "total_ratio" is the held-out rows' predicted total over their true one. With a
+        cap, there is also "capped_mae". They are no bounds.
     ladder_ : list of Rung
         Every rung tried in every fold, with its score and time.
     fold_ : int
@@ -138,6 +143,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         n_jobs: int | None = None,
         *,
         coverage: float = 0.9,
+        prediction: Prediction | None = None,
         cap: float | None = None,
         preprocessor: Any = None,
         family: Names = None,
@@ -157,6 +163,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.coverage = coverage
+        self.prediction = prediction
         self.cap = cap
         self.preprocessor = preprocessor
         self.family = family
@@ -173,7 +180,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         self.independent = independent
 
     def predict(self, X: Any) -> Floats:
-        """Return a number for each row. Columns are matched by name where both have names."""
+        """Return each row's mean, or its median. Columns are matched by name if both have names."""
         return self.fitted_.model.intervals(self._encode(X))[0]
 
     def predict_interval(self, X: Any) -> Floats:
@@ -219,8 +226,16 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         return IntervalTarget(coverage, cap)
 
     def _method(self, optional: bool) -> Method:
-        self._interval_target()
-        return regression_method(self.family, self.exclude, optional)
+        coverage = self._interval_target().coverage
+        method = regression_method(self.family, self.exclude, optional)
+        return method._replace(prediction=self._prediction(), coverage=coverage)
+
+    def _prediction(self) -> Prediction:
+        if self.prediction is None:
+            return "mean" if self.cap is None else "median"
+        if not isinstance(self.prediction, str) or self.prediction not in ("mean", "median"):
+            raise InputError(f"prediction must be 'mean' or 'median', not {self.prediction!r}")
+        return self.prediction
 
     def _search(
         self, sample: Sample, method: Method, seed: int, progress: Progress | None
@@ -243,4 +258,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         return () if self.cap is None else ("The cap was set before these rows were seen.",)
 
     def _own_parameters(self) -> dict[str, Any]:
-        return self._interval_target()._asdict()
+        parameters = self._interval_target()._asdict()
+        if self.prediction is not None:
+            parameters["prediction"] = str(self.prediction)
+        return parameters

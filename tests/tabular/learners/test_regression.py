@@ -10,7 +10,7 @@ from errbound.tabular.learners.ladder import Ladder
 from errbound.tabular.learners.logarithm import choose_transform
 from errbound.tabular.learners.regression import fit_regression
 from errbound.tabular.learners.ridge import Spectrum
-from errbound.tabular.learners.scale import Estimates
+from errbound.tabular.learners.scale import Estimates, Side
 from errbound.tabular.learners.training_set import ALL_SCORED, TrainingSet
 
 LAYOUT = Layout(2, (3,))
@@ -81,7 +81,7 @@ def test_the_choice_of_the_logarithm_ignores_the_unit_of_measure():
 def test_the_scale_follows_the_noise_and_its_skew():
     x, truth, noise = draw(1500, 0)
     rows = training_set(x, truth + (np.exp(noise) - 1) * np.where(x[:, 1] > 0, 1, 0.1))
-    _, below, above = fit_regression(fit("boosting", rows)[1], rows)[0].predict(x).T
+    _, below, above, _ = fit_regression(fit("boosting", rows)[1], rows)[0].predict(x).T
     assert above[x[:, 1] > 0].mean() > 2 * above[x[:, 1] < 0].mean()
     assert np.all(above > 1.3 * below)
 
@@ -107,10 +107,13 @@ def test_leaving_a_unit_out_of_ridge_equals_refitting_without_it(shape):
 
 
 @pytest.mark.parametrize("centre", [0, 1e12])
-def test_a_rows_radius_is_the_least_that_covers_it_even_past_the_limits(centre):
+@pytest.mark.parametrize("stretched", [False, True])
+def test_a_rows_radius_is_the_least_that_covers_it_even_past_the_limits(centre, stretched):
     rng = np.random.default_rng(0)
     predictions, y = centre + rng.uniform(-1, 1, 500), centre + rng.normal(size=500)
-    estimates = Estimates(predictions, *rng.uniform(0.1, 1, (2, 500)), (centre - 1, centre + 1))
+    centres = centre + rng.uniform(-1, 1, 500)
+    sides = [Side(centres, scale, stretched) for scale in rng.uniform(0.1, 1, (2, 500))]
+    estimates = Estimates(predictions, *sides, (centre - 1, centre + 1))
     radii = estimates.radii(y)
     smaller = np.nextafter(radii.astype("f4"), np.float32(0)).astype(float)
     assert np.isfinite(radii).all()

@@ -137,7 +137,12 @@ def measure(
         "width": float(weights @ (view.upper - view.lower)),
         "mae": float(weights @ errors),
         "rmse": _root_mean_square(errors, weights),
+        "predicted_mean": _mean_of_rows(view.prediction, rows),
+        "true_mean": _mean_of_rows(view.truth, rows),
     }
+    outside = (view.prediction < view.lower) | (view.prediction > view.upper)
+    if outside.any():
+        figures["outside"] = float(weights @ outside)
     evidence: Mean | FixedSequence
     if target.cap is None:
         step = Step(radius, rate_of(missed, np.ones(len(missed), bool), groups))
@@ -209,6 +214,13 @@ def _weights(rows: Sample) -> Floats:
     """Return weights of sum 1 under which the units count equally."""
     weights = 1 / np.bincount(rows.unit_of_row)[rows.unit_of_row]
     return np.asarray(weights / weights.sum())
+
+
+def _mean_of_rows(values: Floats, rows: Sample) -> float:
+    """Return the total over the number of rows. A row counts by its weight, whatever its group."""
+    if rows.weights is None or not rows.weights.any():
+        return float(values.mean())
+    return float(np.average(values, weights=rows.weights / rows.weights.max()))
 
 
 def _root_mean_square(values: Floats, weights: Floats) -> float:

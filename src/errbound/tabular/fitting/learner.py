@@ -33,10 +33,12 @@ from errbound.tabular.learners.classical.single import Single
 from errbound.tabular.learners.encoding import Encoder, fit_encoder, fit_forms, without_outliers
 from errbound.tabular.learners.kernel_machine import PlannedKernel
 from errbound.tabular.learners.ladder import Ladder
-from errbound.tabular.learners.logarithm import choose_transform
+from errbound.tabular.learners.logarithm import choose_transform, transformed
 from errbound.tabular.learners.mixture import Mixture, mix
+from errbound.tabular.learners.point import fit_rule
 from errbound.tabular.learners.rarity import SHARED_BY, count_units
-from errbound.tabular.learners.regression import Regression, fit_regression
+from errbound.tabular.learners.regression import Regression
+from errbound.tabular.learners.skewed import further_ladders
 from errbound.tabular.learners.sparse_encoding import Forms, fit_sparse_encoder
 from errbound.tabular.learners.text_scores import add_text_scores
 from errbound.tabular.learners.training_set import TrainingSet, units_of
@@ -80,6 +82,7 @@ class Prepared(NamedTuple):
     encoder: Encoder
     training_set: TrainingSet
     rungs: tuple[Rung, ...] = ()  # that chose a numeric target's transform
+    whole: TrainingSet | None = None  # the same rows, with the tails of a numeric target
 
 
 class FoldResult(NamedTuple):
@@ -95,6 +98,7 @@ class _LadderToFit(NamedTuple):
     family: str
     fit_path: PathFitter | None = None  # None for a classical family
     cost: int = 1
+    rows: TrainingSet | None = None  # if its target is not the training set's
 
 
 def learn(
@@ -105,7 +109,7 @@ def learn(
     prepared = prepare(training, method, seed, fold)
     rows = prepared.training_set
 
-    wanted = _ladders_for(method, rows)
+    wanted = _ladders_for(method, prepared)
     ladders = wanted
     seconds_left = max(method.seconds - _ENCODING * rows.x.size * folds, 0)
     if method.criterion == "auto":
@@ -117,7 +121,8 @@ def learn(
     n_estimators = len(tasks)
     method = method._replace(preprocessor=None, estimators=())  # which the families do not need
     for ladder, limit in zip(ladders, limits, strict=True):
-        tasks.append(Task(_fit_ladder, (fold, ladder, rows, method, limit), ladder.cost))
+        arguments = (fold, ladder, ladder.rows or rows, method, limit)
+        tasks.append(Task(_fit_ladder, arguments, ladder.cost))
     trimmed = len(ladders) < len(wanted)
     return Work(tasks, partial(_assemble, prepared, method, n_estimators, trimmed))
 
@@ -199,18 +204,26 @@ def prepare(training: Subset[Sample], method: Method, seed: int, fold: int = 0) 
     if sample.numbers is not None:
         training_set, rungs = choose_transform(training_set, fold)
     encoder, training_set = add_text_scores(encoder, training_set)
-    return Prepared(preprocessor, table.kinds, labels, encoder, training_set, rungs)
+    whole = None
+    if sample.numbers is not None:
+        whole = transformed(replace(training_set, y=y), tails=True)
+    return Prepared(preprocessor, table.kinds, labels, encoder, training_set, rungs, whole)
 
 
-def _ladders_for(method: Method, rows: TrainingSet) -> list[_LadderToFit]:
+def _ladders_for(method: Method, prepared: Prepared) -> list[_LadderToFit]:
     if method.criterion != "auto":
         return [_LadderToFit(family) for family in method.families]
-    return [
+    rows = prepared.training_set
+    ladders = [
         _LadderToFit(family, fit_path, cost)
         for family in method.families
         for fit_path, cost in FAMILIES[family].paths.items()
         if fit_path is not sparse_ridge.fit_path or rows.sparse is not None
     ]
+    if prepared.whole is not None:
+        further = further_ladders(rows, prepared.whole, method.prediction)
+        ladders += [_LadderToFit(*one) for one in further if one.family in method.families]
+    return ladders
 
 
 def _affordable(
@@ -271,7 +284,7 @@ def _assemble(
     rows = prepared.training_set
     rule: Mixture | Regression | Single | None
     if method.criterion == "auto":
-        rule, rungs = _combine(paths, rows)
+        rule, rungs = _combine(paths, prepared, method)
     else:
         _, rule, rungs = picking.pick(paths, picking.rows_of(rows))
     rule = rule or Mixture(rows.log_prior, ())
@@ -318,19 +331,24 @@ def refit_kernels(rule: Mixture | Regression, training_set: TrainingSet) -> Mixt
     total = sum(member.weight for member in members)
     for place, member in enumerate(members):
         if isinstance(member.predictor, PlannedKernel):
-            members[place] = structs.replace(
-                member, predictor=member.predictor.refit(training_set, member.weight / total)
-            )
+            share = member.weight / total if total else 1 / len(members)
+            kernel = member.predictor.refit(training_set, share)
+            members[place] = structs.replace(member, predictor=kernel)
     return structs.replace(rule, members=tuple(members))
 
 
 def _combine(
-    paths: Sequence[FittedPath], training_set: TrainingSet
+    paths: Sequence[FittedPath], prepared: Prepared, method: Method
 ) -> tuple[Mixture | Regression, list[Rung]]:
     """Return the mixture, and all the rungs with their shares in it."""
     offered = [(path.rungs, candidate) for path in paths for candidate in path.candidates]
-    pool = fit_regression if training_set.regression else mix
-    mixture, weights = pool([candidate for _, candidate in offered], training_set)
+    candidates = [candidate for _, candidate in offered]
+    rows, whole = prepared.training_set, prepared.whole
+    mixture: Mixture | Regression
+    if whole is None:
+        mixture, weights = mix(candidates, rows)
+    else:
+        mixture, weights = fit_rule(candidates, rows, whole, method.prediction, method.coverage)
     for (rungs, candidate), weight in zip(offered, weights, strict=True):
         if weight:
             place = candidate.trial.place

@@ -12,6 +12,7 @@ from errbound.guarantee.period import Period
 from errbound.guarantee.split import MOST_FOLDS, fold_sizes
 from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.families import CLASSICAL, FAMILIES, families_for
+from errbound.tabular.learners.regression import Prediction
 from errbound.wording import listed, quoted, suggestion
 
 Names = str | Iterable[str] | None
@@ -34,6 +35,8 @@ class Method(NamedTuple):
     period: Period | None = None  # which is then the one fold
     ignored: tuple[str, ...] = ()  # columns that the learner is not given
     shuffle_seed: int | None = None  # if it is not the learners' seed
+    prediction: Prediction = "mean"  # of a numeric target
+    coverage: float = 0.9  # of its intervals
 
     @property
     def takes_raw(self) -> bool:

@@ -6,7 +6,8 @@ scored, so several machines advance in step, each blind to one part of the units
 member is their mean.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,16 @@ class Boosting(State, frozen=True, tag="Boosting"):
         return self.trees.total(x)
 
 
+class Loss(NamedTuple):
+    """What boosting minimises for a numeric target."""
+
+    set_gradients: Callable[[Floats, Floats, Floats, Floats], None]  # as in `gradients`
+    to_scores: Callable[[Floats], Floats] = np.asarray  # from margins to standard scores
+
+
+_HUBER = Loss(gradients.of_numbers)
+
+
 class _Machine:
     """Boosts on the `trained` rows and keeps the margins of the `held` rows up to date."""
 
@@ -55,13 +66,14 @@ class _Machine:
         trained: Ints,
         held: Ints,
         seed: int,
+        loss: Loss,
     ) -> None:
         rows = np.concatenate([trained, held])
         self.held, self.trees = held, list[TreeArrays]()
         self._y, self._outputs = training_set.y[trained], training_set.outputs
         self._state, self._weights = stream(seed), training_set.effective_weights(trained)
         if training_set.regression:  # whose mean is 0
-            start, self._set_gradients = np.zeros(1), gradients.of_numbers
+            start, self._set_gradients = np.zeros(1), loss.set_gradients
         else:
             prior = np.log(np.bincount(self._y, self._weights, minlength=self._outputs) + 0.5)
             start, self._set_gradients = prior, gradients.of_classes
@@ -107,13 +119,14 @@ def _per_output(margins: Floats, outputs: int) -> Floats:
     return np.hstack([-margins / 2, margins / 2]) if outputs == 2 else margins
 
 
-def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
+def fit_path(training_set: TrainingSet, ladder: Ladder, loss: Loss = _HUBER) -> list[Candidate]:
     rows, first = np.arange(len(training_set.y)), training_set.first_scored
     numeric, units = training_set.layout.numeric, training_set.unit_of_row
     edges = find_edges(training_set.x, numeric, units, 255 if first else 48)
     bins, offsets = to_bins(training_set.x, edges), bin_offsets(edges, training_set.layout.sizes)
+    seed = training_set.seed
     machines = [
-        _Machine(training_set, bins, offsets, rows[~mask], rows[mask], training_set.seed + number)
+        _Machine(training_set, bins, offsets, rows[~mask], rows[mask], seed + number, loss)
         for number, mask in enumerate(training_set.held_out(_PARTS))
     ]
     refitted = first > 0 and len(rows) <= _MOST_REFITTED
@@ -125,16 +138,14 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
         for machine in machines:
             machine.advance(rounds)
             scores[machine.held - first] = machine.held_scores()
-        trials[rounds] = trial = ladder.score(f"{rounds} rounds", scores)
+        trials[rounds] = trial = ladder.score(f"{rounds} rounds", loss.to_scores(scores))
         enough = shortest - _LEAST_BITS if training_set.regression else shortest * (1 - least_gain)
         if rounds >= _LEAST_ROUNDS and trial.bits > enough - 1e-4:
             break
         shortest = min(shortest, trial.bits)
     rounds = min(trials, key=lambda rounds: trials[rounds].bits)
     if refitted:
-        machines = [
-            _Machine(training_set, bins, offsets, rows, rows[:0], training_set.seed + _PARTS)
-        ]
+        machines = [_Machine(training_set, bins, offsets, rows, rows[:0], seed + _PARTS, loss)]
         machines[0].advance(rounds)
     trees = [tree for machine in machines for tree in machine.trees[:rounds]]
     mean = _mean(trees, len(machines), edges, offsets, training_set.outputs)

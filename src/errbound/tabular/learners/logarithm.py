@@ -17,10 +17,10 @@ FAMILY = "target"
 
 def choose_transform(raw: TrainingSet, fold: int) -> tuple[TrainingSet, tuple[Rung, ...]]:
     """Return the rows with their target transformed, and the rungs that decided how."""
-    watch, plain = Stopwatch(), _transformed(raw, False)
+    watch, plain = Stopwatch(), transformed(raw)
     if raw.y.min() <= 0 or not raw.layout.width or np.mean(plain.y**3) <= 0:
         return plain, ()
-    options = {"as it is": plain, "logarithm": _transformed(raw, True)}
+    options = {"as it is": plain, "logarithm": transformed(raw, logarithm=True)}
     residuals = kernel.probe(list(options.values()))
     rungs = [
         Rung(fold, FAMILY, name, _bits(rest, option), len(rest), watch.lap())
@@ -29,8 +29,9 @@ def choose_transform(raw: TrainingSet, fold: int) -> tuple[TrainingSet, tuple[Ru
     return options[min(rungs, key=lambda rung: rung.score or 0).name], tuple(rungs)
 
 
-def _transformed(raw: TrainingSet, logarithm: bool) -> TrainingSet:
-    transform = fit_transform(raw.y, raw.unit_of_row, logarithm)
+def transformed(raw: TrainingSet, logarithm: bool = False, tails: bool = False) -> TrainingSet:
+    """Return the rows with their target in standard scores."""
+    transform = fit_transform(raw.y, raw.unit_of_row, logarithm, raw.weights, tails)
     return replace(raw, y=transform(raw.y), transform=transform)
 
 

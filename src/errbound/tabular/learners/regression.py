@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate
 from errbound.tabular.learners.mixture import LEAST_WEIGHT, Predictor, scores_of
 from errbound.tabular.learners.rarity import pooled
-from errbound.tabular.learners.scale import ErrorScale, fit_scale
+from errbound.tabular.learners.scale import ErrorScale, Estimates, Side, fit_scale
 from errbound.tabular.learners.sparse_encoding import Encoded, dense_part
 from errbound.tabular.learners.target_transform import TargetTransform
 from errbound.tabular.learners.training_set import TrainingSet
@@ -21,35 +22,75 @@ _PULL = 40.0  # nats per squared unit of weight, toward the members that are bes
 _FAVOUR = 8.0  # halvings of a member's first weight, for each bit a row that it is behind
 _SHAPE = 1.4  # the loss grows as the residual to about this power
 
+Prediction = Literal["mean", "median"]
+
 
 class Summand(State, frozen=True):
     predictor: Predictor
-    weight: float
+    weight: float  # of its scores, in the intervals' centre
+    point_weight: float = 0.0  # of its prediction in the target's units, in the rule's `point`
+    transform: TargetTransform | None = None  # of its scores, if not the rule's
+
+
+class Point(State, frozen=True):
+    """The prediction, where it differs from the intervals' centre.
+
+    It is the bias, plus the centre and each member's own prediction times their weights. No weight
+    is negative, so it is monotone wherever the members are.
+    """
+
+    bias: float
+    weight: float  # of the centre
+    stretched: bool  # whether an interval reaches out to a prediction beyond it
 
 
 class Regression(State, frozen=True, tag="Regression"):
-    """A weighted sum of the members, in standard scores. With none it guesses one number."""
+    """A prediction and an interval for each row. With no members it guesses one number.
+
+    The interval's centre is a weighted sum of the members, in standard scores. It is also the
+    prediction, unless there is a `point`.
+    """
 
     transform: TargetTransform
     bias: float
     members: tuple[Summand, ...]
     scale: ErrorScale
     radius: float = 0.0  # of the intervals, in scales; set from the certifying rows
+    prediction: Prediction | None = None  # None if it aims at neither, and lies between them
+    point: Point | None = None
 
     def check(self, layout: Layout, outputs: int) -> None:
         require(math.isfinite(self.bias) and 0 <= self.radius < math.inf, "regression")
         self.scale.check(layout)
+        if self.point:
+            require(math.isfinite(self.point.bias + self.point.weight), "prediction")
         for member in self.members:
-            require(math.isfinite(member.weight), "member")
+            require(math.isfinite(member.weight + member.point_weight), "member")
             member.predictor.check(layout, outputs)
 
     def predict(self, x: Encoded) -> Floats:
-        """Return three columns: the prediction, and the scales below and above it."""
-        scores = np.full(len(x), self.bias)
+        """Return four columns: the prediction, the scales below and above, and the centre."""
+        scores, summed = np.full(len(x), self.bias), np.zeros(len(x))
         for member in self.members:
-            scores += member.weight * scores_of(member.predictor, x)[:, 0]
+            its_scores = scores_of(member.predictor, x)[:, 0]
+            scores += member.weight * its_scores
+            if member.point_weight:
+                transform = member.transform or self.transform
+                summed += member.point_weight * transform.inverse(its_scores)
         sides = self.scale(dense_part(x), scores, self.transform)
-        return np.column_stack([self.transform.inverse(scores), *sides])
+        centre = self.transform.inverse(scores)
+        prediction = centre
+        if self.point:
+            summed += self.point.weight * centre + self.point.bias
+            prediction = np.clip(summed, *self.transform.limits)
+        return np.column_stack([prediction, *sides, centre])
+
+    def estimates(self, columns: Floats) -> Estimates:
+        """Return the columns of `predict` by name."""
+        prediction, below, above, centre = columns.T
+        stretched = self.point is not None and self.point.stretched
+        lower, upper = Side(centre, below, stretched), Side(centre, above, stretched)
+        return Estimates(prediction, lower, upper, self.transform.limits)
 
 
 def fit_regression(
@@ -58,15 +99,16 @@ def fit_regression(
     """Return the rule and each candidate's weight in it, which is 0 for those left out."""
     assert training_set.transform
     y, weights = training_set.y[training_set.first_scored :], np.zeros(len(candidates))
+    row_weights = training_set.effective_weights(slice(training_set.first_scored, None))
     bias, fitted = 0.0, np.zeros(len(y))
     if candidates:
         scores = np.array([candidate.trial.scores[:, 0] for candidate in candidates], np.float64)
         bits = np.array([candidate.trial.bits for candidate in candidates])
         alone = np.exp2(_FAVOUR * (bits.min() - bits))
-        weights, bias = _weights(scores, y, alone / alone.sum())
+        weights, bias = _weights(scores, y, alone, row_weights)
         kept = weights >= LEAST_WEIGHT
         if kept.any() and not kept.all():
-            weights[kept], bias = _weights(scores[kept], y, alone[kept] / alone[kept].sum())
+            weights[kept], bias = _weights(scores[kept], y, alone[kept], row_weights)
         weights[~kept] = 0
         fitted = weights @ scores
     else:
@@ -80,20 +122,25 @@ def fit_regression(
     return Regression(training_set.transform, bias, members, scale), weights
 
 
-def _weights(scores: Floats, y: Floats, start: Floats) -> tuple[Floats, float]:
+def _weights(
+    scores: Floats, y: Floats, favoured: Floats, row_weights: Floats | None
+) -> tuple[Floats, float]:
     """Minimise the residuals' code length, under a law between the normal and Laplace's.
 
     `scores` has shape (members, rows). Return the weights and the bias.
     """
     from scipy import optimize
 
-    bend, rows = float(np.abs(y - start @ scores).mean()) + PRECISION, len(y) / _SHAPE
+    start = favoured / favoured.sum()
+    counts = np.ones(len(y)) if row_weights is None else row_weights
+    bend = float(np.average(np.abs(y - start @ scores), weights=row_weights)) + PRECISION
+    rows = counts.sum() / _SHAPE
 
     def length(point: Floats) -> tuple[float, Floats]:
         residuals, gap = y - point[:-1] @ scores - point[-1], point[:-1] - start
         losses = np.sqrt(residuals**2 + bend**2)
-        total = float((losses - bend).sum()) + PRECISION
-        pulls = residuals / losses * (rows / total)
+        total = float((counts * (losses - bend)).sum()) + PRECISION
+        pulls = counts * residuals / losses * (rows / total)
         nats = rows * math.log(total) + _PULL * (gap @ gap) / 2
         return float(nats), np.append(_PULL * gap - scores @ pulls, -pulls.sum())
 

@@ -5,12 +5,12 @@ Any positive scale gives valid intervals. A good one makes them narrow where the
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from errbound.arrays import Bools, Floats
+from errbound.arrays import Bools, Floats, Ints
 from errbound.codes.calibrated import PRECISION
 from errbound.data.state import State, require
 from errbound.tabular.learners import forest
@@ -62,7 +62,11 @@ class ErrorScale(State, frozen=True):
 
 
 def fit_scale(training_set: TrainingSet, fitted: Floats) -> ErrorScale:
-    """`fitted` holds the scored rows' out-of-sample predictions, in standard scores."""
+    """Fit it to `fitted`, the scored rows' out-of-sample predictions in standard scores.
+
+    Coverage counts every row alike, and a width may move either way with a column. So the rows'
+    weights and the columns' directions play no part.
+    """
     first, transform = training_set.first_scored, training_set.transform
     assert transform
     y = training_set.y[first:]
@@ -75,6 +79,8 @@ def fit_scale(training_set: TrainingSet, fitted: Floats) -> ErrorScale:
         starts=training_set.scored_starts,
         layout=_with_prediction(training_set.layout),
         sparse=None,
+        weights=None,
+        directions=None,
     )
     trees, guesses, skip = None, np.ones(len(y)), 0
     if rows.units > _LEAF_SIZE / 5:
@@ -118,12 +124,24 @@ def _with_prediction(layout: Layout) -> Layout:
     return layout._replace(numeric=layout.numeric + 1)
 
 
+@dataclass(frozen=True)
+class Side:
+    """One end of some rows' intervals, which lies a radius times the `scale` from the `centre`."""
+
+    centre: Floats
+    scale: Floats
+    stretched: bool = False  # whether it reaches out to a prediction that lies beyond it
+
+    def __getitem__(self, rows: Ints) -> "Side":
+        return Side(self.centre[rows], self.scale[rows], self.stretched)
+
+
 class Estimates(NamedTuple):
-    """Some rows' predictions, and the intervals about them at any radius."""
+    """Some rows' predictions, and their intervals at any radius."""
 
     prediction: Floats
-    below: Floats
-    above: Floats
+    below: Side
+    above: Side
     limits: tuple[float, float]  # of the target
 
     def interval(self, radius: Floats | float) -> tuple[Floats, Floats]:
@@ -132,9 +150,14 @@ class Estimates(NamedTuple):
         The limits were learnt and may be wrong. So they give way at last, and every row is
         covered at some radius.
         """
-        (floor, ceiling), past = self.limits, np.maximum(radius - _FIRM, 0)
-        lower = np.maximum(self.prediction - radius * self.below, floor - past * self.below)
-        upper = np.minimum(self.prediction + radius * self.above, ceiling + past * self.above)
+        prediction, below, above, (floor, ceiling) = self
+        past = np.maximum(radius - _FIRM, 0)
+        lower = np.maximum(below.centre - radius * below.scale, floor - past * below.scale)
+        upper = np.minimum(above.centre + radius * above.scale, ceiling + past * above.scale)
+        if below.stretched:
+            lower = np.minimum(lower, prediction)
+        if above.stretched:
+            upper = np.maximum(upper, prediction)
         return lower, upper
 
     def covers(self, y: Floats, radius: Floats | float) -> Bools:
@@ -161,7 +184,14 @@ class Estimates(NamedTuple):
         Many rows can share a value, and if it lay on an interval's end another machine could lose
         them all. Each is still a function of its own row alone, so it serves as a score.
         """
-        slack = _LAST_DIGITS * np.spacing(np.abs(self.prediction))
-        slack += _DRIFT * np.minimum(self.below, self.above)
-        moved = (self._replace(prediction=self.prediction + side * slack) for side in (-1, 1))
-        return np.asarray(np.maximum(*(one.radii(y) for one in moved)))
+        return np.asarray(np.maximum(self._moved(-1).radii(y), self._moved(1).radii(y)))
+
+    def _moved(self, way: int) -> "Estimates":
+        prediction, below, above, limits = self
+        drift = _DRIFT * np.minimum(below.scale, above.scale)
+
+        def moved(values: Floats) -> Floats:
+            return np.asarray(values + way * (_LAST_DIGITS * np.spacing(np.abs(values)) + drift))
+
+        below, above = (replace(side, centre=moved(side.centre)) for side in (below, above))
+        return Estimates(moved(prediction), below, above, limits)

@@ -61,17 +61,24 @@ class TargetTransform(State, frozen=True):
         return self.spread * (predictions if self.logarithm else np.ones(len(predictions)))
 
 
-def fit_transform(y: Floats, units: Ints, logarithm: bool) -> TargetTransform:
-    """The fences stand well outside the bulk, so that a few wild values cannot steer a fit."""
+def fit_transform(
+    y: Floats, units: Ints, logarithm: bool, weights: Floats | None = None, tails: bool = False
+) -> TargetTransform:
+    """Fit fences well outside the bulk, so that a few wild values cannot steer a fit.
+
+    With `tails`, they hold back only the outliers of fewer than five units.
+    """
     values = np.log(y) if logarithm else y
-    low, high = np.quantile(values, [_TAIL, 1 - _TAIL], method="nearest")
-    reach = 2 * (high - low) or np.inf
-    values = np.clip(values, low - reach, high + reach)
+    if not (tails and shared_range(values, units)):
+        low, high = np.quantile(values, [_TAIL, 1 - _TAIL], method="nearest")
+        reach = 2 * (high - low) or np.inf
+        values = np.clip(values, low - reach, high + reach)
     if shared_range(values, units):
         values = fenced(values, units)
-    centre, spread = float(values.mean()), _spread(values)
-    stretch = math.log2(spread) + centre / math.log(2) if logarithm else 0.0
-    if logarithm:
+    centre, spread = float(np.average(values, weights=weights)), _spread(values)
+    stretch = 0.0
+    if logarithm or tails:
+        stretch = math.log2(spread) + (centre / math.log(2) if logarithm else 0.0)
         stretch -= math.log2(fit_transform(y, units, False).spread)
 
     def outward(end: float) -> float:
