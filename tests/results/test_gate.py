@@ -185,3 +185,32 @@ def test_an_assumed_range_is_stated_once(new, options):
     assert "0 to 1" not in errbound.compare(losses, range=(0, 1), **options).to_markdown()
     outcomes = {"old": np.ones(100), "new": np.zeros(100)}
     assert "0 to 1" not in errbound.compare(outcomes, **options).to_markdown()
+
+
+def crowd(models):
+    """The first model errs least, and each of the others errs wherever the one before does."""
+    return {f"m{model}": 15 * model > ROWS for model in range(models)}
+
+
+def test_a_large_gate_tests_no_pair_of_challengers(monkeypatch):
+    losses = crowd(12)
+    ranked = errbound.compare(losses)
+    monkeypatch.delattr("errbound.results.pairs.pairwise_tests")
+    gated = errbound.compare(losses, baseline="m3", margin=0.05, by=ROWS % 2)
+    assert gated.gate.outcome == "worse"
+    assert gated.best == ranked.best == "m0"
+    assert [s.ranks for s in ranked.standings] == [(rank, rank) for rank in range(1, 13)]
+    assert [s.ranks for s in gated.standings] == [(1, 1)] + [(2, 12)] * 11
+    assert errbound.verify(gated.to_dict())
+
+
+def test_a_gates_record_says_which_pairs_were_tested(monkeypatch):
+    assert "all_pairs" not in errbound.compare(crowd(10), baseline="m3").to_dict()
+    record = errbound.compare(crowd(11), baseline="m3").to_dict()
+    assert record.pop("all_pairs") is False
+    assert not errbound.verify(record)
+    monkeypatch.setattr("errbound.results.ranking._MOST_IN_PAIRS", 11)
+    in_pairs = errbound.compare(crowd(11), baseline="m3").to_dict()
+    monkeypatch.undo()
+    assert errbound.verify(in_pairs)
+    assert in_pairs["gate"] == record["gate"]

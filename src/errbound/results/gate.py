@@ -221,17 +221,18 @@ class Gate:
             return self._failure_in_tasks()
         if self.passed:
             return self._pass()
-        deciding = [check for check in self.checks if check.outcome == self.outcome]
+        outcome = self.outcome
+        deciding = [check for check in self.checks if check.outcome == outcome]
         first = deciding[0]
-        if self.outcome == "undecided":  # the gate waits for its slowest check
+        if outcome == "undecided":  # the gate waits for its slowest check
             first = max(deciding, key=lambda check: check.more_items or math.inf)
         who = quoted(first.model)
         whom = self._baseline_in(slice_words(first.slice))
         others = ""
         if len(deciding) > 1:
-            state = "failed" if self.outcome == "worse" else "are undecided"
+            state = "failed" if outcome == "worse" else "are undecided"
             others = f" In all, {len(deciding):,} of {len(self.checks):,} checks {state}."
-        if self.outcome == "worse":
+        if outcome == "worse":
             sure = sureness(self.checks[0].certificate, self.delta)
             return f"Failed: {who} is proven {self._beyond()} than {whom}, {sure}.{others}"
         verdict = f"Not passed: cannot tell whether {who} is {self._within()} than {whom}."

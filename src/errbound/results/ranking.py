@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from errbound.arrays import Array, Floats, Ints
+from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.data import frames, grouping, vectors
 from errbound.data.table import Categories
 from errbound.data.vectors import Span
@@ -18,7 +18,7 @@ from errbound.errors import InputError
 from errbound.guarantee import provenance
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
-from errbound.guarantee.comparison import Difference, PairedDifferences, places, set_nats
+from errbound.guarantee.comparison import Beaten, Difference, PairedDifferences, places, set_nats
 from errbound.guarantee.evidence import mean
 from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.mean import BoundOptions
@@ -41,6 +41,7 @@ from errbound.results.unit_matrix import UnitMatrix
 from errbound.wording import counted, listed, quoted
 
 _RATINGS = 11  # as from 0 to 10, which a model called "prompt" may have been given
+_MOST_IN_PAIRS = 10  # models that a gate also ranks in pairs, which its verdict never needs
 
 
 class ScoreMatrix(NamedTuple):
@@ -227,11 +228,14 @@ def compare_matrix(
         notices = (*notices, *remarks)
         overall = f"{matrix.averaging.words(len(whole.sizes))} {scope}".strip()
     context = {"assumptions": assumptions, "data_digest": _digest(whole)}
-    result = _compare_units(whole, options, 1, overall, notices, **context)
+    all_pairs = baseline is None or len(matrix.names) <= _MOST_IN_PAIRS
+    result = _compare_units(whole, options, 1, overall, notices, all_pairs, **context)
     slices = {}
     for name, units in parts.items():
         in_slice = f"{slice_words(name)} {scope}".strip()
-        slices[str(name)] = _compare_units(units, options, len(parts), in_slice, (), **context)
+        slices[str(name)] = _compare_units(
+            units, options, len(parts), in_slice, (), all_pairs, **context
+        )
     if baseline is None:
         return replace(result, slices=slices)
 
@@ -288,6 +292,7 @@ def _compare_units(
     slices: int,
     scope: str,
     notices: tuple[str, ...],
+    all_pairs: bool,
     **context: Any,
 ) -> Comparison:
     of_models, of_differences = evidence_on(units, options, slices)
@@ -298,7 +303,7 @@ def _compare_units(
     differences = [
         with_scope(evidence.issue(options.delta, **context), scope) for evidence in of_differences
     ]
-    comparison = rank_models(units.names, certificates, differences, units, options)
+    comparison = rank_models(units.names, certificates, differences, units, options, all_pairs)
     return replace(comparison, notices=notices)
 
 
@@ -322,10 +327,13 @@ def rank_models(
     differences: Sequence[Certificate],
     units: UnitMatrix | None,
     options: BoundOptions,
+    all_pairs: bool = True,
 ) -> Comparison:
     """Find each model's ranks, and which may be the best. Issuing and verifying both call this.
 
-    Two models need no `units`, as their difference holds all that is tested.
+    Two models need no `units`, as their difference holds all that is tested. Without `all_pairs`,
+    each model is tested against the leader alone. Those are some of the same tests at the same
+    levels, so they can only prove less.
     """
     models = len(names)
     slices = mean_of(certificates[0]).figures
@@ -336,10 +344,14 @@ def rank_models(
     if models == 2:
         units = None
 
-    def beaten(_: int, nats: float) -> Any:
-        return np.array([leads[0].proves_better(options.delta, nats)])
+    def by_the_leader(model: int, nats: float) -> Bools:
+        proven = np.zeros(model, bool)
+        proven[0] = leads[model - 1].proves_better(options.delta, nats)
+        return proven
 
-    tests = beaten if units is None else pairs.pairwise_tests(units, options)
+    tests: Beaten = by_the_leader
+    if units is not None and all_pairs:
+        tests = pairs.pairwise_tests(units, options)
     model_places = places(tests, models, slices, leads[0].method == "signs")
     standings = tuple(
         Standing(name, certificate, difference, place.may_be_best, place.ranks)
@@ -356,7 +368,7 @@ def rank_models(
     p_value = None
     if models == 2 and all(map(_of_outcomes, certificates)):
         p_value = leads[0].sign_test()
-    return Comparison(standings, more_items, p_value, (), units=units)
+    return Comparison(standings, more_items, p_value, (), units=units, all_pairs=all_pairs)
 
 
 def _of_outcomes(certificate: Certificate) -> bool:

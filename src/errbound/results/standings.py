@@ -100,6 +100,9 @@ class Comparison(Displayed):
         The values by row or group, from which the comparison was made.
     pooling
         What its slices are called, and which items were kept.
+    all_pairs
+        False if the ranks, and who may be best, come from tests against the leader alone. That is
+        so in a gate of more than ten models.
 
     Examples
     --------
@@ -117,6 +120,7 @@ class Comparison(Displayed):
     slices: Mapping[str, "Comparison"] = field(default_factory=dict, hash=False)
     units: UnitMatrix | None = field(default=None, repr=False, compare=False)
     pooling: Pooling | None = field(default=None, repr=False, compare=False)
+    all_pairs: bool = True
 
     def __bool__(self) -> bool:
         return self.gate is None or self.gate.passed
@@ -215,6 +219,8 @@ class Comparison(Displayed):
         }
         if self.units is not None and self.units.at_best is not None:
             record["units_at_best"] = StoredUnits.of(self.units.at_best).to_dict()
+        if not self.all_pairs:
+            record["all_pairs"] = False
         if self.gate is not None:
             record["gate"] = self.gate.to_dict()
         if self.slices:

@@ -86,7 +86,7 @@ def comparison_checks(record: Record) -> ComparisonFindings:
         stated = msgspec.convert(record, StatedComparison)
         if not any(model.ranks for model in stated.models) and "units" not in record:
             return ComparisonFindings(*checks_without_units(stated), verdict)
-        redrawn = _redrawn(stated)
+        redrawn = _redrawn(stated, all_pairs=record.get("all_pairs") is not False)
         faults = list(_conclusion_faults(record, redrawn, "the record"))
         verdict = str(redrawn)
     except FaultError as fault:
@@ -101,7 +101,7 @@ def comparison_checks(record: Record) -> ComparisonFindings:
     return ComparisonFindings([Check(True, done)], [], verdict)
 
 
-def _redrawn(stated: StatedComparison, n_slices: int = 1) -> Comparison:
+def _redrawn(stated: StatedComparison, all_pairs: bool, n_slices: int = 1) -> Comparison:
     """Draw a comparison's conclusions from its stated evidence. It may be one of `n_slices`."""
     standings = stated_standings(stated)
     names = [standing.name for standing in standings]
@@ -112,7 +112,9 @@ def _redrawn(stated: StatedComparison, n_slices: int = 1) -> Comparison:
     if paid != n_slices:
         raise FaultError(f"{paid:,} slices were compared, but the record holds {n_slices:,}")
     options = _options_of(leader, differences[0], len(names))
-    slices = {name: _redrawn(part, len(stated.slices)) for name, part in stated.slices.items()}
+    slices = {
+        name: _redrawn(part, all_pairs, len(stated.slices)) for name, part in stated.slices.items()
+    }
     averaging, scope = _pooling(leader, stated)
     units = None
     if len(names) > 2:
@@ -127,7 +129,9 @@ def _redrawn(stated: StatedComparison, n_slices: int = 1) -> Comparison:
         expected = (f"{slice_words(name)} {scope}".strip(), leader.data_digest, leader.delta)
         if (certificate.scope, certificate.data_digest, certificate.delta) != expected:
             raise FaultError(f"the certificates listed for slice {quoted(name)} are another's")
-    whole = replace(rank_models(names, intervals, differences, units, options), slices=slices)
+    whole = replace(
+        rank_models(names, intervals, differences, units, options, all_pairs), slices=slices
+    )
     if stated.gate is None:
         return whole
     return replace(whole, gate=_gate(stated.gate, whole, scope))
