@@ -204,3 +204,38 @@ def test_tasks_that_ask_the_same_questions_are_not_independent(command):
             Path(path).write_text(Path(path).read_text().replace(f'"input": "{task}', '"input": "'))
     assert "not independent" in command("compare old new --scores").err
     assert "not independent" in command("certify old").err
+
+
+@pytest.mark.parametrize("column", ["id", "case", "theme"])
+def test_files_in_different_orders_are_matched_by_their_group(command, column):
+    rows = [f"q{i},{epoch},{int(i + epoch > 1)},t0\n" for i in range(3) for epoch in range(2)]
+    head = f"{column},epoch,correct,task\n"
+    files = {"old": head + "".join(rows), "new": head + "".join(rows[::-1])}
+    ran = command(f"compare old new --scores --value correct --group {column} --out o", **files)
+    assert ran.status == 0, ran.err
+    assert "position" not in ran.err
+    assert "0% (-70.8% to 70.8%)" in ran.out  # of three differences that are all 0
+    assert command("verify o old new").status == 0
+
+
+def test_differences_that_cancel_are_zero(command):
+    table = "id,old,new\n" + "".join(f"q{3 * i},0.3,0.4\nq{3 * i + 1},0.1,0\n" for i in range(20))
+    assert " 0% (" in command("compare t --scores --range 0 1 --unit %", t=table).out
+    assert "00000" not in command("compare t --scores --baseline old").out
+
+
+@pytest.mark.parametrize(
+    ("head", "verdict"),
+    [("question_id,model_a,model_b,winner", "tie"), ("id,left,right,leftWon", "1")],
+)
+@pytest.mark.parametrize("options", ["", "--scores"])
+def test_a_table_of_battles_is_refused(command, head, verdict, options):
+    rows = "".join(f"{i},{'ABC'[i % 3]},{'BCA'[i % 3]},{verdict}\n" for i in range(30))
+    ran = command(f"compare arena {options}", arena=f"{head}\n{rows}")
+    assert ran.status == 2
+    assert "is a table of battles" in ran.err
+
+
+def test_two_models_scores_beside_a_winner_are_no_battles(command):
+    rows = "".join(f"q{i},{i % 2},1,model_b\n" for i in range(30))
+    assert command("compare t --scores", t=f"id,model_a,model_b,winner\n{rows}").status == 0

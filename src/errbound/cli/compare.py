@@ -164,7 +164,7 @@ def compare(
         delta=delta,
         reading=read_options.declared() or None,
     )
-    if files:
+    if files and require is not None:
         output.check_requirement(require, range_of(request))
     inputs = [*files_of(files)[0], qrels]
     output.check_output(out, inputs)

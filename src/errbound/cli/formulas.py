@@ -163,7 +163,7 @@ def _take_flags(formula: Formula, words: Iterable[str]) -> tuple[dict[str, str],
         name = flag[2:].replace("-", "_")
         if name not in parameters:
             hint = suggestion(flag, [_flag(known) for known in parameters])
-            raise InputError(f"{formula.name} takes no {quoted(flag)}; {hint}")
+            raise InputError(f"unknown option: {formula.name} takes no {quoted(flag)}; {hint}")
         if name in texts:
             raise InputError(f"{flag} is given twice; keep one")
         if not equals:

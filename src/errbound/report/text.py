@@ -1,5 +1,6 @@
 """A report for the terminal. Nothing here is markup, so users' text stays text."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Context, Decimal
@@ -68,7 +69,14 @@ def significant(value: float) -> str:
 
 
 def observed_in(certificate: Certificate) -> str:
-    return certificate.figure(certificate.observed) if certificate.n else "none"
+    return as_observed(certificate, certificate.observed) if certificate.n else "none"
+
+
+def as_observed(certificate: Certificate, mean: float) -> str:
+    """Write a mean. Where values of both signs cancel, what their rounding leaves is 0."""
+    low, high = certificate.range
+    cancels = -math.inf < low < 0 < high < math.inf and abs(mean) < 1e-15 * (high - low)
+    return certificate.figure(0.0 if cancels else mean)
 
 
 def interval_of(certificate: Certificate) -> str:

@@ -20,7 +20,7 @@ from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.graded import scaled, scaling_error
-from errbound.report.text import observed_in
+from errbound.report.text import as_observed, observed_in
 from errbound.results.unit_matrix import UnitMatrix
 from errbound.wording import quoted
 
@@ -58,7 +58,7 @@ def observed_range(certificate: Certificate, at_best: float | None = None) -> st
     if math.isclose(at_best, certificate.observed, abs_tol=1e-12 * certificate.range[1]):
         return observed_in(certificate)
     least, most = sorted((certificate.observed, at_best))
-    return f"{certificate.figure(least)} to {certificate.figure(most)}"
+    return f"{as_observed(certificate, least)} to {as_observed(certificate, most)}"
 
 
 def subject_of(first: str, second: str) -> str:

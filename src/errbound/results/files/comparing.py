@@ -18,7 +18,7 @@ from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.metrics.evaluation import read_averaging
 from errbound.metrics.measures import with_range, with_unit
 from errbound.metrics.pass_at import FIXED_SAMPLES
-from errbound.results.files.layout import open_models
+from errbound.results.files.layout import open_models, require_no_battles
 from errbound.results.files.leaderboard import Leaderboard, read_leaderboard
 from errbound.results.files.of_metrics import UNJUDGED
 from errbound.results.files.request import ComparisonRequest, as_stored
@@ -62,6 +62,9 @@ def compare_files(
         raise InputError("this is not for TREC runs; drop --qrels")
     if read_options == AS_FOUND:
         read_options = msgspec.convert(request.reading or {}, ReadOptions)
+    if _lacks_direction(request) and len(paths) == 1 and paths[0].is_file():
+        # No direction would help a table of battles, so that is said first.
+        require_no_battles(open_models(paths, request, read_options)[0], request)
     checked, options = _check(request)
     sources = open_models(paths, checked, read_options, qrels)
     leaderboard = read_leaderboard(sources, checked, recorded=recorded is not None)
@@ -109,22 +112,26 @@ def compare_results(results: Sequence[Results], request: ComparisonRequest) -> F
         qrels=first.qrels is not None,
         reading=first.read_options.declared() or None,
     )
-    if not (request.losses or request.scores):
+    if _lacks_direction(request):
         request = _with_direction(paths, request, first.read_options)
     return compare_files(paths, request, qrels=first.qrels)
+
+
+def _lacks_direction(request: ComparisonRequest) -> bool:
+    is_implied = request.truth is not None or request.pass_at is not None or request.qrels
+    return not (request.losses or request.scores or is_implied)
 
 
 def _with_direction(
     paths: Sequence[Path], request: ComparisonRequest, read_options: ReadOptions
 ) -> ComparisonRequest:
     """Find the direction of results that came without one. A wrong guess would turn the verdict."""
-    if request.truth is not None or request.pass_at is not None or request.qrels:
-        return request
     files: list[ResultsFile] = []
     for source in open_models(paths, request, read_options):
         files += source.parts.values() if isinstance(source, Run) else [source]
     cure = "pass the results as scores= if higher is, or as losses= if lower is"
     for file in files:
+        require_no_battles(file, request)
         if not file.log.item:
             raise InputError(f"{file.path} does not say which way is better; {cure}")
         name = file.require(request.value) if request.value else file.only_metric("value=")

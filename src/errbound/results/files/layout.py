@@ -28,7 +28,11 @@ from errbound.results.files.grouping import (
 )
 from errbound.results.files.request import ComparisonRequest
 from errbound.results.ranking import numbers_sources
-from errbound.wording import listed
+from errbound.wording import listed, quoted
+
+_CONTESTANTS = {"model", "system", "agent", "player", "team"}
+_OTHER_SIDE = {"a": "b", "1": "2", "left": "right", "first": "second", "winner": "loser"}
+_VERDICT_WORDS = {"winner", "win", "won", "outcome", "preference", "preferred", "vote", "verdict"}
 
 
 def open_models(
@@ -139,6 +143,7 @@ def find_layout(results: ResultsFile, cells: Cells, request: ComparisonRequest) 
             request.item or results.log.item, request.model, [results.chosen], epochs
         )
 
+    require_no_battles(results, request)
     taken = (*request.named_columns, *request.ignore, *results.where)
     free = [name for name in cells.columns if name not in taken]
     usual = (name for name in free if name.casefold() in MODEL_NAMES and _is_text(cells, name))
@@ -176,6 +181,34 @@ def find_layout(results: ResultsFile, cells: Cells, request: ComparisonRequest) 
             f"{listed(values or results.names, 20)}"
         )
     return ModelColumns(item, model, values, counters)
+
+
+def require_no_battles(results: ResultsFile, request: ComparisonRequest) -> None:
+    """Refuse a table whose rows each name two models and say which won, as an arena's do."""
+    sides = _sides_among([name for name in results.names if name not in request.ignore])
+    if sides is None or request.truth or request.model:
+        return
+    cells = results.whole()
+    names_results = request.value in cells.columns and not _is_text(cells, str(request.value))
+    if all(_is_text(cells, name) for name in sides) and not names_results:
+        raise InputError(
+            f"{results.path} is a table of battles between {quoted(sides[0])} and "
+            f"{quoted(sides[1])}, and compare needs each model's result on the same items; for "
+            "one pair's win rate, write its wins as a column of 0 and 1, and certify that"
+        )
+
+
+def _sides_among(names: Sequence[str]) -> tuple[str, str] | None:
+    """Return two columns such as "model_a" and "model_b", if some column says which side won."""
+    by_words = {tuple(name_words(name)): name for name in names}
+    if not any(_VERDICT_WORDS.intersection(words) for words in by_words):
+        return None
+    for words, name in by_words.items():
+        other = tuple(_OTHER_SIDE.get(word, word) for word in words)
+        is_side = words in (("left",), ("winner",)) or _CONTESTANTS.intersection(words)
+        if is_side and other != words and other in by_words:
+            return name, by_words[other]
+    return None
 
 
 def _find_item(

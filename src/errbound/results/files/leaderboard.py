@@ -152,6 +152,7 @@ def read_leaderboard(
         _share_groups(sheets)
     for of_task in _by_task(sheets):
         _leave_out_copies(of_task)
+    _match_by_group(sheets)
 
     entries = []
     for source, of_source in zip(sources, by_source, strict=True):
@@ -254,6 +255,21 @@ def _leave_out_copies(sheets: Sequence[Sheet]) -> None:
             )
         sheet.cells = sheet.cells.take(np.flatnonzero(kept))
         sheet.units = msgspec.structs.replace(sheet.units, distinct=aside)
+
+
+def _match_by_group(sheets: Sequence[Sheet]) -> None:
+    """Take the groups for the items, if files that name no items list them in different orders."""
+    if any(sheet.layout.item or sheet.group is None for sheet in sheets):
+        return
+    reordered = False
+    for of_task in _by_task(sheets):
+        first, *others = (RowReader.names_in(s.cells, str(s.group)) for s in of_task)
+        if any(Counter(groups) != Counter(first) for groups in others):
+            return
+        reordered = reordered or any(groups != first for groups in others)
+    if reordered:
+        for sheet in sheets:
+            sheet.layout = sheet.layout._replace(item=sheet.group)
 
 
 def _by_task(sheets: Sequence[Sheet]) -> list[list[Sheet]]:
