@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from errbound.arrays import Bools, Floats
+from errbound.arrays import Array, Bools, Floats
 from errbound.data.rungs import Rung
 
 
@@ -46,6 +46,15 @@ class Curve(NamedTuple):
     up: str
     chosen: tuple[float, float] | None = None
     shares: bool = True  # whether y is
+
+
+class Dependence(NamedTuple):
+    """A model's mean output at some values of one column."""
+
+    column: str
+    values: Array  # rising numbers or dates; or categories as objects, with None for a gap
+    lines: Mapping[str, Floats]  # by the name of the one output, or of each class
+    shares: bool  # whether the outputs are probabilities
 
 
 class Margins(NamedTuple):

@@ -4,6 +4,7 @@ from errbound.report.plots.certificates import delta, intervals, leaderboard, pr
 from errbound.report.plots.classes import confusion, margins
 from errbound.report.plots.estimates import (
     calibration as calibration,
+    dependence as dependence,
     importances as importances,
     margin_loss,
     through_time as through_time,

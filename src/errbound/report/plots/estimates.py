@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from errbound.arrays import Floats, Ints
 from errbound.errors import InputError
 from errbound.report.plots.canvas import (
     BLUE,
+    COLOURS,
     GREY,
+    MARKERS,
     RED,
     STAR,
     as_shares,
@@ -19,7 +22,7 @@ from errbound.report.plots.canvas import (
     literal,
     name_ticks,
 )
-from errbound.report.views import Curve, IntervalView, Series
+from errbound.report.views import Curve, Dependence, IntervalView, Series
 
 MOST_POINTS = 1500
 _MOST_BANDS = 10
@@ -34,6 +37,38 @@ def importances(series: Series, *, ax: Axes | None = None) -> Axes:
     ax.set(ylim=(len(places) - 0.4, -0.6), xlabel=f"estimated {series.name}")
     ax.tick_params(axis="y", length=0)
     ax.locator_params(axis="x", nbins=5)
+    return ax
+
+
+def dependence(view: Dependence, span: tuple[float, float], *, ax: Axes | None = None) -> Axes:
+    """Draw a line along numbers or dates, and a point for each category. `span` is the y axis."""
+    ax = axes(ax)
+    categorical = view.values.dtype.kind == "O"
+    x = np.arange(len(view.values)) if categorical else view.values
+    keys: list[tuple[Artist, str]] = []
+    for (name, y), colour, marker in zip(view.lines.items(), COLOURS, MARKERS, strict=False):
+        style, size = ("", 6) if categorical else ("-", 3)
+        keys.append((ax.plot(x, y, ls=style, marker=marker, ms=size, color=colour)[0], name))
+    if categorical:
+        names = ["(missing)" if value is None else value for value in view.values]
+        slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor", "size": "small"}
+        name_ticks(ax.xaxis, x.tolist(), names, 14, **slant)
+        ax.set_xlim(-0.5, len(x) - 0.5)
+    elif view.values.dtype.kind == "M":
+        dates = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_locator(dates)
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(dates))  # type: ignore[no-untyped-call]
+    else:
+        ax.locator_params(axis="x", nbins=5)
+    literal(ax.xaxis.label, view.column, 44)
+    literal(ax.yaxis.label, keys[0][1] if len(keys) == 1 else "probability", 26)
+    ax.update_datalim([(0, end) for end in span], updatex=False)
+    ax.autoscale_view()
+    ax.locator_params(axis="y", nbins=4)
+    if view.shares:
+        as_shares(ax.yaxis)
+    if len(keys) > 1:
+        legend(ax, keys)
     return ax
 
 

@@ -4,6 +4,7 @@ All of it is estimated, after the model is fixed, so it costs no delta and certi
 """
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from errbound.report.views import Curve, Series
 from errbound.tabular.answers import Answers, ClassAnswers, NumberAnswers, answers_of
 from errbound.tabular.fitted import FittedTable
 from errbound.tabular.fold_model import FoldModel
+from errbound.tabular.reasons.dependence import AVERAGED, partial_dependence
 from errbound.tabular.verifying.certifying_rows import certified_sample, certifying_part
 from errbound.wording import quoted
 
@@ -28,6 +30,7 @@ _SHUFFLED_ROWS = 2000
 _SHUFFLED_CELLS = 100_000
 _MOST_COLUMNS = 500
 _MOST_DRAWN = 15  # columns
+_LEADING = 6  # columns that get a plot of their own
 _POINTS = 200  # on a curve
 _BANDS = 10
 _ROWS_IN_A_BAND = 25
@@ -80,7 +83,32 @@ def _columns(model: FittedTable, rows: Sample, source: str) -> list[Block]:
         "that say the same thing hide each other."
     )
     height = 0.9 + 0.26 * len(series.values)
-    return [Beside([Picture(plot("importances", series), caption, height), words])]
+    bars = Beside([Picture(plot("importances", series), caption, height), words])
+    return [bars, *_leading_columns(model, rows, order)]
+
+
+def _leading_columns(model: FittedTable, rows: Sample, names: list[str]) -> list[Block]:
+    """Draw how the first of these columns move the prediction, all on one scale."""
+    try:
+        views = list(islice(partial_dependence(model, rows, names), _LEADING))
+    except Exception:  # the user's own steps may refuse a made-up row in any way
+        if not model.model.takes_raw:
+            raise
+        return ["The columns' effects are not drawn, since your own steps refused made-up rows."]
+    if not views:
+        return []
+    outputs = np.concatenate([line for view in views for line in view.lines.values()])
+    span = (float(outputs.min()), float(outputs.max()))
+    words = (
+        "How the leading columns move the prediction: each plot sets one column to a value in "
+        f"{min(rows.rows, AVERAGED):,} of those rows, and shows the model's mean output. For one "
+        "row's own reasons, use predict --reasons."
+    )
+    pictures = [
+        Picture(plot("dependence", view, span), f"The effect of {quoted(view.column)}.", 2.2)
+        for view in views
+    ]
+    return [words, Beside(pictures)]
 
 
 def importances(model: FoldModel, rows: Sample) -> dict[str, float]:
