@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from errbound import Monitor, certify, certify_predictions
+from errbound import Monitor, certify, certify_predictions, evaluate
+from errbound.bounds import hoeffding_bentkus_upper
 from errbound.guarantee.evidence.all_lists import AllLists, ListMargin, Sampled, Winner
 from errbound.guarantee.evidence.all_rows import VC, AllRows, Margin, Vote
 
@@ -74,6 +75,28 @@ def macro_f1():
     return certify_predictions(truth, said, DELTA, metric="macro-f1", classes=[0, 1])[0]
 
 
+def gap_in_recall():
+    """One segment has 90 of 100 positive rows found, and the other 60 of 100."""
+    rows = np.arange(200)
+    found = rows % 100 < np.where(rows < 100, 90, 60)
+    results = evaluate("fairness", np.ones(200, int), found * 1, by=rows // 100, delta=DELTA)
+    return results["gap in recall"]
+
+
+def ranked_groups():
+    """Of 200 groups, half are positive and outscore the rest: too alike to trust the dealing."""
+    is_positive = np.arange(400) < 200
+    return evaluate("auc", is_positive, is_positive, groups=np.arange(400) // 2, delta=DELTA).main
+
+
+def ranked_groups_formula():
+    """Each of two means over 100 pairs of groups gets half of delta."""
+    mixed = 100 * 100 / math.comb(200, 2)
+    wrong = hoeffding_bentkus_upper(100 * 2**-24, 100, DELTA / 2)
+    right = 1 - hoeffding_bentkus_upper(100 * (1 - mixed + 2**-24), 100, DELTA / 2)
+    return wrong / (wrong + right)
+
+
 def shortfall(certificate):
     return 1 - certificate.lower if certificate.higher_is_better else certificate.upper
 
@@ -110,6 +133,8 @@ CASES = PAC_BAYES | {
     "betting": (lambda: certify(np.zeros(100), DELTA, bound="betting"), betting()),
     "mixture": (lambda: certify(LOSSES, DELTA, bound="mixture"), mixture(DELTA)),
     "anytime-graded": (watched, mixture(DELTA / 2)),
+    "gap": (gap_in_recall, stats.beta.isf(DELTA / 12, 91, 10) - stats.beta.ppf(DELTA / 12, 60, 41)),
+    "ranked-groups": (ranked_groups, ranked_groups_formula()),
     "macro-f1": (macro_f1, 1 - 2 / (1 + 1 / stats.beta.ppf(DELTA / 2, 45, 11))),
 }
 

@@ -80,6 +80,8 @@ RENAMED = {
         "--group": "evaluate(groups)",
         "--positive": "metrics.Recall(positive)",
         "--costs": "metrics.Cost(costs)",
+        "--weight": "evaluate(sample_weight)",
+        "--require-gap": "metrics.Fairness",
         "--pass-at": "metrics.PassAt(k)",
         "--quantile": "metrics.Quantile(q)",
         "--judge": "metrics.Judged",

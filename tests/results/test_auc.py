@@ -16,8 +16,9 @@ SCORES = (TRUTH + RNG.normal(size=400)).round(1)
 
 
 def test_ties_count_a_half_and_the_smaller_class_sets_the_size():
-    found, pairs = errbound.certify_auc(TRUTH, SCORES, positive=2), int(np.sum(TRUTH == 2))
-    area = metrics.roc_auc_score(TRUTH == 2, SCORES)
+    truth = TRUTH > 0  # so that neither class is rare
+    found, pairs = errbound.certify_auc(truth, SCORES), np.bincount(truth).min()
+    area = metrics.roc_auc_score(truth, SCORES)
     assert found.observed == pytest.approx(area)
     assert 1 - found.lower == pytest.approx(
         bounds.hoeffding_bentkus_upper((1 - area) * pairs, pairs, 0.05)

@@ -120,8 +120,11 @@ def test_a_column_that_names_a_source_becomes_the_group_unless_the_user_vouches(
         errbound.certify_estimator(FITTED, VISITS, COINS, categorical=["patient"])
     with pytest.raises(InputError, match="only 5 groups"):
         errbound.certify_estimator(FITTED, VISITS[:50], COINS[:50])
-    with pytest.warns(errbound.Notice), pytest.raises(InputError, match="one row of each group"):
-        errbound.certify_estimator(DummyClassifier().fit(X, COINS), VISITS, COINS, metric="auc")
+    with pytest.warns(errbound.Notice):
+        area = errbound.certify_estimator(
+            DummyClassifier().fit(X, COINS), VISITS, COINS, metric="auc"
+        )
+    assert area.unit == "group"
 
 
 @pytest.mark.parametrize(

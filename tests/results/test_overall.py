@@ -34,9 +34,8 @@ def test_no_pair_of_rates_fails_more_often_than_delta(weighting, delta):
 
 def test_graded_scores_weighted_by_size_get_hoeffding_bentkus_at_their_share():
     scores = np.linspace(2, 5, 160)
-    found = errbound.certify_run(
-        None, TASKS.repeat(10), scores=scores, weighting="size", range=(1, 5)
-    )
+    tasks = np.arange(160) >= 20  # one is too small for blocks
+    found = errbound.certify_run(None, tasks, scores=scores, weighting="size", range=(1, 5))
     short, level = np.mean((5 - scores) / 4), 0.05 / 3
     chernoff = optimize.brentq(
         lambda p: 160 * stats.entropy([short, 1 - short], [p, 1 - p]) + math.log(level), short, 0.99

@@ -18,6 +18,7 @@ from errbound.audit import (
     metrics,
     reranking,
     results,
+    review,
     runs,
     worst,
 )
@@ -36,6 +37,7 @@ ROUTES: dict[str, Route] = {
         results,
         metrics,
         runs,
+        review,
         defaults,
         amounts,
         goals,

@@ -78,6 +78,25 @@ def balanced_error_upper(
     return min(1.0, (rates + int((~seen).sum())) / len(units) * (1 + SLACK))
 
 
+def weighted_rates_upper(
+    totals: Floats, sizes: Floats, weights: Floats, delta: float, nats: float
+) -> float:
+    """Bound a weighted mean of the classes' rates. The sizes and the weights are above 0.
+
+    A class of n units with weight v enters the Chernoff bound as v classes of n / v units would.
+    Fewer units only raise it, so n / v is rounded down. A tiny weight's class counts as all wrong.
+    """
+    weights = weights / weights.max()
+    seen = weights > 1e-9
+    observed = math.fsum((weights * totals / sizes)[seen]) * (1 + SLACK)
+    scaled_sizes = sizes[seen] / weights[seen] * (1 - SLACK)
+    order = np.argsort(scaled_sizes)
+    needed = log_inverse_delta(delta, nats)
+    with np.errstate(under="ignore"):
+        rates = _sum_upper(observed, scaled_sizes[order], weights[seen][order], needed)
+    return min(1.0, (rates + math.fsum(weights[~seen])) / math.fsum(weights) * (1 + SLACK))
+
+
 def _sum_upper(observed: float, sizes: Floats, repeats: Floats, nats: float) -> float:
     """Bound the sum of the rates, where repeats[i] classes have sizes[i] units each."""
     classes = float(repeats.sum())

@@ -19,6 +19,7 @@ from errbound.cli.options import (
     Range,
     Reading,
     RecordOut,
+    RequireGap,
     Several,
     Unit,
     Where,
@@ -28,6 +29,7 @@ from errbound.errors import InputError
 
 _NOT_FOR_THE_FILE = {"file", "errors", "rows", "two_sided", "candidates", "bound", "seed", "delta"}
 _NOT_FOR_THE_FILE |= {"more", "require", "out", "report", "json", "markdown", "read_options"}
+_NOT_FOR_THE_FILE |= {"require_gap"}
 
 
 @in_panels(
@@ -36,12 +38,13 @@ _NOT_FOR_THE_FILE |= {"more", "require", "out", "report", "json", "markdown", "r
         "Labels": "positive classes costs",
         "Values": "binary range unit missing quantile cap",
         "Groups, slices and tasks": "group independent categorical item by overall overall_only",
+        "Weights": "weight max_weight",
         "Logs, judges and search runs": "where filter pass_at judge judge_range judge_weight qrels",
         "Finding a threshold or intervals": (
             "target_recall target_fpr target_precision target_error "
             "coverage confidence probabilities"
         ),
-        "The certificate": "delta require two_sided candidates bound seed",
+        "The certificate": "delta require require_gap two_sided candidates bound seed",
         "Output": "out report json markdown",
     }
 )
@@ -72,6 +75,8 @@ def certify(
     costs: Path | None = None,
     overall: str | None = None,
     overall_only: bool = False,
+    weight: str | None = None,
+    max_weight: float | None = None,
     pass_at: int | None = None,
     quantile: float | None = None,
     judge: str | None = None,
@@ -92,6 +97,7 @@ def certify(
     seed: BettingSeed = 0,
     delta: Delta = 0.05,
     require: float | None = None,
+    require_gap: RequireGap = None,
     out: RecordOut = None,
     report: reporting.Option = None,
     json: Json = False,
@@ -126,9 +132,10 @@ def certify(
     missing
         "worst" counts a missing loss or score as the worst value.
     metric
-        error, accuracy, recall, precision, f1, macro-f1, fpr, balanced-error or cost. May be
-        repeated. With --score: auc. With --cap: mae, mse, rmse or mape. With --qrels: ndcg@10,
-        map, mrr, p@5, recall@100 and the like.
+        error, accuracy, recall, precision, f1, macro-f1, fpr, balanced-error, cost, selection-rate
+        or fairness. May be repeated. With --score: auc or brier. With --probabilities: top-k-error,
+        as in top-5-error. With --cap: mae, mse, rmse or mape. With --qrels: ndcg@10, map, mrr, p@5,
+        recall@100 and the like.
     positive
         The one class to report on. Without it, every class is reported.
     classes
@@ -136,9 +143,14 @@ def certify(
     costs
         A table of costs, with a row for each true label and a column for each predicted one.
     overall
-        How the overall figure weighs the tasks or slices: equal, size or none. A run has equal.
+        How the overall figure weighs the tasks or slices: equal, size, none, or a file with each
+        one's name and its share of the population. A run has equal.
     overall_only
         Bound no task or slice, which makes the overall bound tighter.
+    weight
+        A column of weights. The claim is then for the weighted mean.
+    max_weight
+        The most that a weight could be, known beforehand.
     pass_at
         Certify pass@K, from a row for each sample of each item.
     quantile
@@ -190,7 +202,13 @@ def certify(
 
     output.check_format(json, markdown)
     paths = [file, *more] if file else []
-    inputs = [*files_of(paths)[0], costs, qrels]
+    shares = None if overall in (None, "equal", "size", "none") else Path(str(overall))
+    inputs = [*files_of(paths)[0], costs, qrels, shares]
+    if require_gap is not None:
+        from errbound.metrics.fairness import read_gap
+
+        read_gap(require_gap)
+        given["metric"] = (*given.get("metric", ()), "fairness")
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
     if file is None and errors is not None and rows is not None:
@@ -208,6 +226,11 @@ def certify(
 
         if costs is not None:
             given["costs"] = read_costs(costs)
+        if shares is not None:
+            from errbound.io.shares import read_share_table
+
+            given["shares"] = read_share_table(shares)
+            del given["overall"]
         if qrels is not None:
             given["qrels"] = True
         request = Request(
@@ -228,4 +251,4 @@ def certify(
     reporting.write(
         report, decision or certificates, data=data, out=out, require=require, **findings.labels
     )
-    return output.gate(certificates, require)
+    return max(output.gate(certificates, require), output.gate_gaps(certificates, require_gap))

@@ -75,6 +75,13 @@ ModelGate = Annotated[
 LossGate = Annotated[
     float | None, Parameter(help="Exit with status 3 unless the loss is proven at most this.")
 ]
+RequireGap = Annotated[
+    float | None,
+    Parameter(
+        help="Exit with status 3 unless the segments of --by are proven to differ by at most this "
+        "in selection rate, recall and false-positive rate."
+    ),
+]
 Bound = Annotated[
     str,
     Parameter(

@@ -94,6 +94,18 @@ def gate(certificates: Sequence[Certificate | None], require: float | None) -> i
     return DONE if all(passed) else NOT_MET
 
 
+def gate_gaps(certificates: Sequence[Certificate], require_gap: float | None) -> int:
+    """Return the exit status: every gap between segments must be proven at most this."""
+    if require_gap is None:
+        return DONE
+    from errbound.report.certificates import is_gap
+
+    gaps = list(filter(is_gap, certificates))
+    if not gaps:
+        raise InputError("--require-gap needs two or more segments; name their column with --by")
+    return gate(gaps, require_gap)
+
+
 def check_gate(certificates: Sequence[Certificate], require: float | None) -> None:
     """Refuse a requirement that has no single meaning for these certificates."""
     if require is not None and len({(c.higher_is_better, c.range) for c in certificates}) > 1:

@@ -52,9 +52,10 @@ def _freeze(value: Any) -> Any:
 
 
 def _holds_ratio(stored: object) -> bool:
-    """Tell whether stored evidence has a `Ratio` among its tallies, at any depth."""
+    """Tell whether stored evidence has a ratio of means among its tallies, at any depth."""
     if isinstance(stored, Mapping):
-        return stored.get("kind") == "ratio" or any(map(_holds_ratio, stored.values()))
+        is_ratio = stored.get("kind") in ("ratio", "weighted")
+        return is_ratio or any(map(_holds_ratio, stored.values()))
     return isinstance(stored, tuple) and any(map(_holds_ratio, stored))
 
 

@@ -10,9 +10,10 @@ from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.all_lists import AllLists
 from errbound.guarantee.evidence.all_rows import AllRows
 from errbound.guarantee.evidence.anytime import Anytime
-from errbound.guarantee.evidence.auc import RankedPairs
+from errbound.guarantee.evidence.auc import RankedGroups, RankedPairs
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.evidence.change import Change
+from errbound.guarantee.evidence.disparity import Disparity
 from errbound.guarantee.evidence.gaps import AcrossGaps
 from errbound.guarantee.evidence.goal_fold import GoalFold, IntervalFold
 from errbound.guarantee.evidence.held_out_lists import HeldOutLists, ListGain
@@ -37,6 +38,7 @@ EVIDENCE: dict[str, type[Evidence]] = {
         Band,
         BestFold,
         Change,
+        Disparity,
         FixedSequence,
         GoalFold,
         HeldOutLists,
@@ -50,6 +52,7 @@ EVIDENCE: dict[str, type[Evidence]] = {
         PairedOutcomes,
         ParseMean,
         Quantile,
+        RankedGroups,
         RankedPairs,
         RootMean,
         Transfer,

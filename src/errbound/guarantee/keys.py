@@ -10,7 +10,6 @@ the proof for units that stand as drawn is unchanged.
 """
 
 import hashlib
-import math
 import secrets
 from collections.abc import Sequence
 
@@ -22,9 +21,8 @@ from errbound.data.candidates import CandidateLists
 from errbound.data.sample import Sample
 from errbound.data.tree import Tree
 from errbound.guarantee import legacy
-from errbound.guarantee.split import PLAN, Shuffle
+from errbound.guarantee.split import LEAST_NATS, PLAN, Shuffle, nats_of_keys
 
-_LEAST_NATS = 10  # under this, a fixed seed gave 10 to 16% false bounds on sorted tables
 # A drawn seed has this bit, then 20 random bits, then 32 bits of the seed that was given. It is
 # below 2^53, so any reader of JSON keeps it exact.
 _DRAWN = 2**52
@@ -51,17 +49,12 @@ def shuffle_seed(unit_of_row: Ints, hashes: Array, seed: int) -> tuple[int, int]
 
 
 def has_few_shuffles(unit_of_row: Ints, hashes: Array) -> bool:
-    """Tell whether samples like this one have too few likely keys for a fixed seed.
-
-    A key is fixed by how often each kind of unit occurs. Those counts are multinomial, so about e^H
-    keys are likely, where H is the entropy of their normal approximation.
-    """
+    """Tell whether samples like this one have too few likely keys for a fixed seed."""
     counts = np.unique(_unit_hashes(unit_of_row, hashes), return_counts=True)[1]
     units = int(counts.sum())
     if units <= 2 * len(counts):  # so rare that another sample would have other kinds
         return False
-    nats = (np.log(2 * math.pi * counts).sum() - math.log(2 * math.pi * units)) / 2
-    return bool(nats < _LEAST_NATS)
+    return nats_of_keys(counts) < LEAST_NATS
 
 
 def drawn_seed_notice(seed: int) -> str:

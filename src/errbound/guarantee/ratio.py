@@ -36,8 +36,14 @@ class Ratio(Packed, frozen=True, eq=False, kw_only=True, tag="ratio"):
         sizes = np.bincount(groups)
         among = np.bincount(groups, mask)
         both = np.bincount(groups, hits & mask)
-        shares = np.array([both, among])[:, among > 0] / sizes[among > 0]
-        pairs, counts = np.unique(shares, axis=1, return_counts=True)
+        return cls.of_shares(
+            both[among > 0] / sizes[among > 0], among[among > 0] / sizes[among > 0]
+        )
+
+    @classmethod
+    def of_shares(cls, a: Floats, b: Floats) -> "Ratio":
+        """Take each unit's a and b, where b is above 0, and each is off by one rounding at most."""
+        pairs, counts = np.unique([a, b], axis=1, return_counts=True)
         return cls(n=int(counts.sum()), packed=pack(np.vstack([pairs, counts])))
 
     @property
@@ -68,19 +74,25 @@ class Ratio(Packed, frozen=True, eq=False, kw_only=True, tag="ratio"):
         a, b, counts = self.unpack()
         if not upper:
             a = b - a
-        low, high = 0.0, 1.0
-        for _ in range(_HALVINGS if self.n else 0):
-            t = (low + high) / 2
-            if _passes(a, b, counts, t, delta, nats):
-                high = t
-            else:
-                low = t
-        return Fraction(high) if upper else 1 - Fraction(high)
+        limit = Fraction(least_passing(a, b, counts, delta, nats))
+        return limit if upper else 1 - limit
 
     def proves(self, limit: float, delta: float, nats: float) -> bool:
         """Test whether the rate is below `limit`, at one evaluation of the tail."""
         a, b, counts = self.unpack()
         return _passes(a, b, counts, limit, delta, nats)
+
+
+def least_passing(a: Floats, b: Floats, counts: Floats, delta: float, nats: float) -> float:
+    """Bound E a / E b from above, where counts[i] units have a[i] and b[i]."""
+    low, high = 0.0, 1.0
+    for _ in range(_HALVINGS if len(a) else 0):
+        t = (low + high) / 2
+        if _passes(a, b, counts, t, delta, nats):
+            high = t
+        else:
+            low = t
+    return high
 
 
 def _passes(a: Floats, b: Floats, counts: Floats, t: float, delta: float, nats: float) -> bool:

@@ -15,18 +15,20 @@ For units in any other order it holds on average over seeds, as it would without
 it, samples that differ get unrelated shuffles, so one seed's luck does not repeat.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from errbound.arrays import Ints
+from errbound.arrays import Array, Ints
 from errbound.errors import InputError
 
 # Certificates name their plan: the rules for keys and sizes, and the grids that are paid for.
 # A new rule gets a new number, and the old one stays.
 PLAN = 2
 LEAST_UNITS = 10
+LEAST_NATS = 10  # under this, a fixed seed gave 10 to 16% false bounds on sorted tables
 USUAL_FOLDS = 3
 MOST_FOLDS = 100
 _ONE_FOLD_FROM = 10_000
@@ -88,6 +90,15 @@ class Shuffle(NamedTuple):
 def permutation(units: int, key: int) -> Ints:
     # NumPy promises that a bit generator's stream never changes, but not `permutation`'s.
     return np.argsort(np.random.PCG64(key).random_raw(units), kind="stable")
+
+
+def nats_of_keys(counts: Array) -> float:
+    """Return H, where about e^H keys are likely for samples whose kinds of unit have these counts.
+
+    A key is fixed by the counts. They are multinomial, and H is their normal approximation's
+    entropy.
+    """
+    return float(np.log(2 * math.pi * counts).sum() - math.log(2 * math.pi * counts.sum())) / 2
 
 
 def fold_sizes(units: int, count: int | None = None) -> list[int]:

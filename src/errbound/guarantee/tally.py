@@ -50,6 +50,7 @@ from errbound.guarantee.graded import (
 )
 from errbound.guarantee.ratio import Ratio
 from errbound.guarantee.split import permutation
+from errbound.guarantee.weighted import WeightedMean
 from errbound.wording import quoted
 
 Older = Literal["betting", "mixture", "bentkus"]
@@ -167,7 +168,7 @@ class Total(NamedTuple):
         return Fraction(bounds.hoeffding_bentkus_upper(self.total, self.n, delta, nats=nats))
 
 
-Tally = Ones | Histogram | Ratio | Values
+Tally = Ones | Histogram | Ratio | Values | WeightedMean
 
 
 def tally(

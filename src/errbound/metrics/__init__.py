@@ -3,6 +3,7 @@
 `make_metric` makes one from a function, and `Metric` is the base of them all.
 """
 
+import re
 from typing import Any
 
 import msgspec
@@ -26,11 +27,14 @@ from errbound.metrics.classification import (
     MacroF1 as MacroF1,
     Precision as Precision,
     Recall as Recall,
+    SelectionRate as SelectionRate,
 )
 from errbound.metrics.custom import make_metric as make_metric
 from errbound.metrics.evaluation import Key as Key
+from errbound.metrics.fairness import Fairness as Fairness
 from errbound.metrics.judged import Judged as Judged
 from errbound.metrics.pass_at import PassAt as PassAt
+from errbound.metrics.probabilities import Brier as Brier, TopKError as TopKError
 from errbound.metrics.quantile import Quantile as Quantile
 from errbound.metrics.regression import (
     MAE as MAE,
@@ -53,7 +57,11 @@ METRICS: tuple[type[Metric], ...] = (
     MacroF1,
     BalancedError,
     Cost,
+    SelectionRate,
+    Fairness,
     AUC,
+    Brier,
+    TopKError,
     MAE,
     MSE,
     RMSE,
@@ -70,9 +78,15 @@ __all__ = ["Column", "Data", "Figure", "Key", "Metric", "Slice", "get_metric", "
 __all__ += [kind.__name__ for kind in METRICS]
 
 
+def _usual_spelling(name: str) -> str:
+    """Return a name in lower case with hyphens, and "top-5-error" as "top@5"."""
+    spelt = name.strip().lower().replace("_", "-").replace(" ", "-")
+    return re.sub(r"^top-?(\d+)(-error)?$", r"top@\1", spelt)
+
+
 def find_kind(name: str) -> type[Metric] | None:
     """Look a name up in the table, in any spelling, scikit-learn's "neg_" names included."""
-    key = name.partition("@")[0].strip().lower().replace("_", "-").replace(" ", "-")
+    key = _usual_spelling(name).partition("@")[0]
     for kind in METRICS:
         if key.removeprefix("neg-") in kind.names:
             return kind
@@ -114,7 +128,7 @@ def get_metric(name: str, **options: Any) -> Metric:
     for option in options:
         if option not in fields:
             raise InputError(f"the metric {quoted(name)} takes no {option}=; drop it")
-    _, sign, number = name.partition("@")
+    _, sign, number = _usual_spelling(name).partition("@")
     if sign:
         if not fields or fields[0] in options or not number.replace(".", "", 1).isdecimal():
             raise InputError(f"the metric {quoted(name)} cannot take what follows its @; drop that")

@@ -9,20 +9,49 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from errbound.arrays import Array, Bools, Ints
+from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.data import vectors
 from errbound.data.labels import Labels, read_labels
 from errbound.data.table import Categories
 from errbound.data.vectors import UNIT, Span
+from errbound.errors import InputError
 from errbound.guarantee import provenance
+from errbound.guarantee.certificate import UNBOUNDED
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import BoundOptions, Mean, iid_assumptions
 from errbound.guarantee.slices import Rows, codes_in, slice_assumptions
-from errbound.guarantee.tally import Tally, tally
+from errbound.guarantee.tally import Tally
+from errbound.guarantee.weighted import RowWeights
 
 # The options of `evaluate` that a metric may take, beyond delta, candidates and slices.
 BASIC_OPTIONS = frozenset({"groups", "two_sided"})
 MEAN_OPTIONS = BASIC_OPTIONS | {"bound", "seed", "overall"}
+ROW_OPTIONS = MEAN_OPTIONS | {"sample_weight"}  # for a mean of a value that each row has
+
+
+@dataclass(frozen=True)
+class ClassScores:
+    """Scores of shape (rows, classes), and the names of their columns if they have any."""
+
+    values: Floats
+    names: tuple[str, ...] | None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+def read_class_scores(given: Any, name: str, rows: int | None) -> ClassScores:
+    from errbound.data import frames
+
+    if np.ndim(given) != 2 or np.shape(given)[1] < 2:
+        raise InputError(f"{name} must have a row for each label and a column for each class")
+    table = frames.as_rows(given)
+    columns = [
+        vectors.read_values(vectors.as_numbers(column, name, rows) + 0.0, name, UNBOUNDED, False)
+        for column in frames.split(table)
+    ]
+    names = frames.column_names(table) if frames.has_text_names(table) else None
+    return ClassScores(np.column_stack(columns), None if names is None else tuple(names))
 
 
 class Column(NamedTuple):
@@ -33,11 +62,12 @@ class Column(NamedTuple):
     name
         What messages call it in Python.
     flag
-        The option of `errbound certify` that names it: truth, prediction, score, loss, judge or
-        item.
+        The option of `errbound certify` that names it: truth, prediction, score, loss, judge,
+        item or probabilities.
     kind
         "labels" are read as text, "numbers" as doubles, and "outcomes" as doubles unless they are
-        Booleans. A column of kind "any" is left as it was given.
+        Booleans. A column of kind "any" is left as it was given. A "table" has a score for each
+        class, and is read as `ClassScores`.
     span
         The least and greatest number that it may hold.
     binary
@@ -57,14 +87,16 @@ class Column(NamedTuple):
 
     name: str
     flag: str
-    kind: Literal["labels", "numbers", "outcomes", "any"]
+    kind: Literal["labels", "numbers", "outcomes", "any", "table"]
     span: Span = UNIT
     binary: bool = False
     gaps: Literal["refused", "worst", "kept"] = "refused"
     slack: float = 0.0
 
-    def read(self, given: Any, rows: int | None) -> Array | Categories:
+    def read(self, given: Any, rows: int | None) -> Array | Categories | ClassScores:
         """Check what a caller passed for this column."""
+        if self.kind == "table":
+            return read_class_scores(given, self.name, rows)
         if self.kind == "labels":
             return vectors.read_names(given, self.name, rows)
         if self.kind == "any":
@@ -109,6 +141,8 @@ class Data:
         Each row's slice, if there are slices.
     classes
         Every class there is, if that was declared.
+    weights
+        Each row's weight and the most that one can be, if the claims are to be weighted.
 
     Examples
     --------
@@ -122,6 +156,7 @@ class Data:
     groups: Categories | None = None
     by: Categories | None = None
     classes: Sequence[Any] | None = None
+    weights: RowWeights | None = None
 
     @cached_property
     def computed(self) -> dict[Any, Array]:
@@ -152,6 +187,8 @@ class Slice:
         How many claims share delta, over all slices and metrics.
     all_groups
         The groups of all the rows. `groups` has those of the slice.
+    weights
+        The weights of its rows, if the claims are to be weighted. `tally` applies them.
 
     Examples
     --------
@@ -166,6 +203,7 @@ class Slice:
     options: BoundOptions = field(default_factory=BoundOptions)
     n_claims: int = 1
     all_groups: Categories | None = None
+    weights: RowWeights | None = None
 
     @cached_property
     def groups(self) -> Ints | None:
@@ -179,11 +217,9 @@ class Slice:
 
         `roundings` is how many floating-point operations may have rounded each value.
         """
-        groups = self.groups
-        if mask is not None:
-            values = values[mask]
-            groups = None if groups is None else groups[mask]
-        return tally(values, span, groups, self.options.bound, self.options.seed, roundings)
+        return self.options.tally(
+            values, self.groups, span, weights=self.weights, mask=mask, roundings=roundings
+        )
 
     def mean(self, quantity: str, tallies: Sequence[Tally], **fields: Any) -> Mean:
         """Return the evidence on the average of some tallies' means."""
@@ -242,7 +278,7 @@ class Metric(msgspec.Struct, frozen=True):
     """
 
     names: ClassVar[tuple[str, ...]] = ()  # that find it; the first is its own
-    accepts: ClassVar[frozenset[str]] = MEAN_OPTIONS  # and perhaps "unit" and "classes"
+    accepts: ClassVar[frozenset[str]] = MEAN_OPTIONS  # or also "unit", "classes", "sample_weight"
     flags: ClassVar[dict[str, str]] = {}  # the command's option for a field, if its name differs
     rows_are: ClassVar[str] = "rows"  # what the independent draws are called
 
@@ -257,6 +293,10 @@ class Metric(msgspec.Struct, frozen=True):
     def figures(self, data: Data, part: Slice) -> Iterator[Figure]:
         """Yield the evidence for each claim about one slice."""
         raise NotImplementedError
+
+    def contrasts(self, figures: Sequence[Figure], words: str) -> Iterator[Figure]:
+        """Yield claims that follow from its figures in all slices, and cost no further delta."""
+        yield from ()
 
     def count(self, data: Data) -> int:
         """Return how many claims it makes in each slice. Delta is shared before any is bounded."""

@@ -4,6 +4,7 @@ Each is a value for each row, and a mask of the rows that it is about. `guarante
 says why such a mean can be bounded, with and without groups.
 """
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -21,8 +22,8 @@ from errbound.guarantee.evidence.mean import BalancedMean, BoundOptions, Mean
 from errbound.guarantee.ratio import Ratio
 from errbound.guarantee.tally import Tally
 from errbound.metrics.base import (
-    MEAN_OPTIONS,
     PREDICTED_LABELS,
+    ROW_OPTIONS,
     TRUE_LABELS,
     Column,
     Data,
@@ -38,7 +39,7 @@ _BLOCK = 2**20
 class LabelMetric(Metric, frozen=True):
     """A metric of true and predicted labels."""
 
-    accepts = MEAN_OPTIONS | {"classes", "binary"}
+    accepts = ROW_OPTIONS | {"classes", "binary"}
     quantity: ClassVar[str]
     higher_is_better: ClassVar[bool] = False
     allows_sampling_by_label: ClassVar[bool] = False
@@ -51,6 +52,8 @@ class LabelMetric(Metric, frozen=True):
         assumptions = super().assumptions(data, options)
         if self.needs_every_class and not data.labels.declared:
             assumptions.append(WHOLE_LIST)
+        if data.weights is not None:  # which may undo sampling by label, and pool a group's rows
+            return assumptions
         if not self.allows_sampling_by_label:
             assumptions.append(NATURAL_SHARES)
         if self.averages_rates and data.groups is not None:
@@ -252,6 +255,37 @@ class FalsePositiveRate(ClassRate, frozen=True):
         return predicted, ~actual
 
 
+class SelectionRate(ClassRate, frozen=True):
+    """The share of all rows that are predicted as a class. It is bounded on both sides.
+
+    Parameters
+    ----------
+    positive
+        The one class to report on. Without it, every class is reported.
+
+    Examples
+    --------
+    >>> from errbound import evaluate, metrics
+    >>> truth, prediction = list("aabb") * 25, list("aaab") * 25
+    >>> print(evaluate(metrics.SelectionRate(positive="b"), truth, prediction))
+    True selection rate of class 'b' is between 16.8% and 34.7%, with 95% confidence.
+    """
+
+    names = ("selection-rate",)
+    quantity = "selection rate"
+
+    @staticmethod
+    def outcomes(actual: Bools, predicted: Bools) -> tuple[Bools, Bools]:
+        return predicted, np.ones(len(predicted), bool)
+
+    @property
+    def averages_rates(self) -> bool:
+        return False
+
+    def settle(self, data: Data, options: BoundOptions) -> BoundOptions:
+        return dataclasses.replace(options, two_sided=True)
+
+
 class F1(ClassRate, frozen=True):
     """The harmonic mean of a class's precision and recall.
 
@@ -281,7 +315,7 @@ class F1(ClassRate, frozen=True):
         return False
 
     def tally(self, part: Slice, actual: Bools, predicted: Bools) -> Tally:
-        if part.groups is None:
+        if part.groups is None or part.weights is not None:
             return super().tally(part, actual, predicted)
         if part.options.bound != "gaffke":
             raise InputError(
@@ -347,7 +381,7 @@ class BalancedError(LabelMetric, frozen=True):
         evidence, guessing = self._mean(part, misses), None
         if len(misses) > 1:
             guessing = 1 - 1 / len(misses)
-            if part.options.bound == "gaffke" and part.groups is None:
+            if part.options.bound == "gaffke" and part.groups is None and part.weights is None:
                 evidence = BalancedMean(**asdict(evidence))
         yield Figure(evidence, guessing=guessing, notices=data.labels.notices)
 

@@ -18,7 +18,7 @@ from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError
 from errbound.guarantee import provenance
 from errbound.guarantee.evidence.mean import BoundOptions
-from errbound.metrics.base import MEAN_OPTIONS, Column, Data, Figure, Metric, Slice
+from errbound.metrics.base import ROW_OPTIONS, Column, Data, Figure, Metric, Slice
 from errbound.metrics.measures import measured
 from errbound.metrics.regression import CappedError
 from errbound.wording import quoted
@@ -88,7 +88,7 @@ def function_name(function: Function) -> str:
 
 
 class _RowFunction(Metric, frozen=True):
-    accepts = MEAN_OPTIONS | {"unit"}
+    accepts = ROW_OPTIONS | {"unit"}
 
     function: Function
     words: str

@@ -6,25 +6,31 @@ shared equally among them: see `guarantee.slices` and `guarantee.evidence.mean`.
 
 import dataclasses
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, get_args, overload
+from typing import Any, NamedTuple, overload
 
+import numpy as np
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
+from errbound.arrays import Floats
+from errbound.bounds import checks
+from errbound.data.spelling import canonical, loosely, respellings
 from errbound.errors import InputError
+from errbound.guarantee import provenance
 from errbound.guarantee.breakdown import NATURAL_SHARES, OWN_RATES, WHOLE_LIST
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
-from errbound.guarantee.evidence.overall import Averaging, Weighting
+from errbound.guarantee.evidence.overall import Averaging
 from errbound.guarantee.slices import slice_words, slices_of
+from errbound.guarantee.weighted import RowWeights
 from errbound.metrics.base import Data, Figure, Metric, Slice
 from errbound.report.blocks import Report
 from errbound.report.certificates import joint_report, main_of, record_of
 from errbound.report.notebook import Displayed
 from errbound.report.text import as_text
-from errbound.wording import listed, quoted, suggestion
+from errbound.wording import counted, listed, quoted, suggestion
 
 # Several metrics may each assume some of these. Certificates list them last, in this order.
 _ABOUT_CLASSES = (WHOLE_LIST, NATURAL_SHARES, OWN_RATES)
@@ -42,7 +48,7 @@ class Key(NamedTuple):
     metric
         The metric's name, such as "recall".
     label
-        The class, for a metric of one class.
+        The class, for a metric of one class. For "fairness", the rate, gap or ratio.
     slice
         The slice. It is None for all the rows, and for the average over slices.
 
@@ -68,7 +74,8 @@ class Certificates(Sequence[Certificate], Displayed):
     Attributes
     ----------
     certificates
-        Any averages over slices come first. Then there is one for each slice, metric and class.
+        Any averages over slices, or gaps between them, come first. Then there is one for each
+        slice, metric and class.
     keys
         What each is about.
 
@@ -90,7 +97,7 @@ class Certificates(Sequence[Certificate], Displayed):
 
     @property
     def main(self) -> Certificate:
-        """The overall figure if there is one, and otherwise the weakest."""
+        """The overall figure or the largest gap if there is one, and otherwise the weakest."""
         return main_of(self.certificates)
 
     @property
@@ -183,6 +190,7 @@ class Basis(NamedTuple):
     scope: str | UnsetType = UNSET  # these three say which rows a claim is for; see `Evidence`
     group_column: str | UnsetType = UNSET
     distinct: tuple[str, ...] | UnsetType = UNSET
+    unweighted: bool | UnsetType = UNSET  # the model was trained with weights
 
 
 def certify_data(
@@ -195,25 +203,48 @@ def certify_data(
     basis: Basis | None = None,
     name_slice: Callable[[str | None], str] = slice_words,
     n_claims: int = 1,
+    unnamed: Collection[str] = (),
+    noun: str = "slices",
 ) -> Certificates:
     """Certify metrics that read the same columns, in every slice of the data.
 
     `notices` are about the data as a whole. A caller whose rows are part of a larger sample, as a
     model's held-out rows are, gives the `basis` of that sample. If further claims share delta with
-    these, `n_claims` is the number of equal shares in all. It can only raise the count.
+    these, `n_claims` is the number of equal shares in all. It can only raise the count. Slices that
+    are `unnamed` are paid for, and then left out. `noun` is what a gap between them calls them.
     """
     for metric in metrics:
         data = metric.prepare(data, options)
     if basis is None:
-        basis = Basis(_assumptions(metrics, data, options), metrics[0].digest(data), notices)
+        basis = Basis(_assumptions(metrics, data, options), _digest(metrics[0], data), notices)
     figures = dict(_count(metrics, data, options, name_slice, n_claims))
+    figures = {key: figure for key, figure in figures.items() if key.slice not in unnamed}
     if overall is not None and _can_average(figures, overall):
         assert n_claims == 1, "an overall figure shares delta anew, among these claims alone"
-        return _with_overall(figures, overall, options.delta, basis, name_slice)
-    issued = [
-        _issue(each, name_slice(key.slice), options.delta, basis) for key, each in figures.items()
-    ]
+        return _with_overall(figures, overall, options, basis, name_slice)
+    figures = dict(_contrasts(metrics, figures, noun)) | figures
+    issued = []
+    for key, figure in figures.items():
+        words = "" if key.slice is None else name_slice(key.slice)
+        issued.append(_issue(figure, words, options.delta, basis))
     return Certificates(tuple(issued), tuple(figures))
+
+
+def _digest(metric: Metric, data: Data) -> str:
+    digest = metric.digest(data)
+    if data.weights is None:
+        return digest
+    return provenance.digest(np.frombuffer(digest.encode(), np.uint8), data.weights.values)
+
+
+def _contrasts(
+    metrics: Sequence[Metric], figures: dict[Key, Figure], noun: str
+) -> Iterator[tuple[Key, Figure]]:
+    words = f"across {len({key.slice for key in figures}):,} {noun}"
+    for metric, name in zip(metrics, _distinct_names(metrics), strict=True):
+        of_metric = [figure for key, figure in figures.items() if key.metric == name]
+        for figure in metric.contrasts(of_metric, words):
+            yield Key(name, figure.label), figure
 
 
 def _assumptions(metrics: Sequence[Metric], data: Data, options: BoundOptions) -> list[str]:
@@ -235,9 +266,14 @@ def _count(
     names = _distinct_names(metrics)
     settled = [_settled(metric, data, options) for metric in metrics]
     for slice_name, rows in slices.items():
+        weights = None if data.weights is None else data.weights.take(rows)
+        part = Slice(rows, name_slice(slice_name), options, n_claims, data.groups, weights)
         for metric, name, count, its_options in zip(metrics, names, counts, settled, strict=True):
-            part = Slice(rows, name_slice(slice_name), its_options, n_claims, data.groups)
+            if its_options != part.options:
+                part = dataclasses.replace(part, options=its_options)
             figures = list(metric.figures(data, part))
+            if weights is not None:
+                figures = [_as_weighted(figure, name) for figure in figures]
             labels = {figure.label for figure in figures}
             paid = all(figure.evidence.together >= n_claims for figure in figures)
             if not paid or not count == len(figures) == len(labels):
@@ -247,6 +283,40 @@ def _count(
                 )
             for figure in figures:
                 yield Key(name, figure.label, slice_name), figure
+
+
+def _as_weighted(figure: Figure, metric: str) -> Figure:
+    """Refuse a figure that ignored the weights. What guessing scores is known only without them."""
+    if not figure.evidence.is_weighted:
+        raise InputError(f"the metric {quoted(metric)} takes no weights; drop them")
+    return figure._replace(guessing=None)
+
+
+def read_row_weights(weights: Floats, max_weight: Any) -> RowWeights:
+    """Check weights against the declared limit."""
+    most = read_max_weight(max_weight)
+    faulty = ~((weights >= 0) & (weights <= most))
+    if faulty.any():
+        place = int(faulty.argmax())
+        raise InputError(
+            f"the weight at position {place} is {weights[place]:g}, outside 0 to {most:g}; correct "
+            "it, or declare the true limit with --max-weight (max_weight=)"
+        )
+    if not weights.any():
+        raise InputError("every weight is zero, so there is no weighted mean; correct them")
+    return RowWeights(weights, most)
+
+
+def read_max_weight(max_weight: Any) -> float:
+    if max_weight is None:
+        raise InputError(
+            "a weighted claim needs the most that a weight could be, since one heavy row that no "
+            "sample holds could decide it; declare that with --max-weight (max_weight=)"
+        )
+    most = checks.real("the greatest weight", max_weight, 0, 1e150)
+    if most < 1e-150:
+        raise InputError("the greatest weight must be above 0; give the most that one could be")
+    return most
 
 
 def _settled(metric: Metric, data: Data, options: BoundOptions) -> BoundOptions:
@@ -271,6 +341,7 @@ def _issue(figure: Figure, words: str, delta: float, basis: Basis) -> Certificat
         scope=basis.scope,
         group_column=basis.group_column,
         distinct=basis.distinct,
+        unweighted=UNSET if figure.evidence.is_weighted else basis.unweighted,
     )
     return evidence.issue(
         delta,
@@ -308,15 +379,20 @@ def _can_average(figures: dict[Key, Figure], overall: OverallRequest) -> bool:
 def _with_overall(
     figures: dict[Key, Figure],
     overall: OverallRequest,
-    delta: float,
+    options: BoundOptions,
     basis: Basis,
     name_slice: Callable[[str | None], str],
 ) -> Certificates:
     """Return the average of each metric and then the slices, with delta shared among them all."""
+    delta = options.delta
+    shares = shares_of(list(_once(str(key.slice) for key in figures)), overall.averaging)
     means: dict[str, list[Mean]] = {}
     for key, figure in figures.items():
         assert isinstance(figure.evidence, Mean)
-        means.setdefault(key.metric, []).append(figure.evidence)
+        if shares is None or key.slice in shares:
+            if not figure.evidence.tallies[0].n:
+                raise InputError(f"every weight {name_slice(key.slice)} is zero; leave it out")
+            means.setdefault(key.metric, []).append(figure.evidence)
     shown = {} if overall.alone else figures
     n_claims = len(means) + len(shown)
     assumed, remarks = caveats(overall.averaging)
@@ -327,6 +403,10 @@ def _with_overall(
     for name, parts in means.items():
         tallies = [part.tallies[0] for part in parts]
         average = overall.averaging.of(parts[0], tallies, figures=n_claims, estimates=UNSET)
+        if shares is not None:
+            average = replace(average, shares=tuple(shares.values()))
+        if options.bound == "gaffke":
+            average = average.with_seed(options.seed)
         with_caveats = basis._replace(assumptions=[*basis.assumptions, *assumed])
         words = overall.averaging.words(len(parts))
         issued[Key(name)] = _issue(Figure(average), words, delta, with_caveats)
@@ -338,9 +418,55 @@ def _with_overall(
 
 def read_averaging(weighting: Any, shared: bool, noun: str = "task") -> Averaging:
     """`shared` says that items or groups occur in several slices."""
-    if weighting not in get_args(Weighting):
-        raise InputError(f"there is no weighting {quoted(weighting)}; choose equal or size")
+    if hasattr(weighting, "items"):
+        return Averaging("declared", not shared, noun, read_shares(weighting))
+    if weighting not in ("equal", "size"):
+        raise InputError(
+            f"there is no weighting {quoted(weighting)}; choose equal or size, or give each "
+            f"{noun}'s share of the population"
+        )
     return Averaging(weighting, not shared, noun)
+
+
+def read_shares(shares: Any) -> dict[str, float]:
+    """Check the slices' shares of the population. They may be counts, or on any other scale."""
+    from errbound.data.frames import text_of
+
+    if not hasattr(shares, "items"):
+        raise InputError("overall is 'equal', 'size', or a mapping from each slice to its share")
+    checked = {
+        str(text_of(name)): checks.real(f"the share of {quoted(name)}", share, 0, 1e150)
+        for name, share in shares.items()
+    }
+    if len(checked) < len(shares) or not any(checked.values()):
+        raise InputError("the shares must name each slice once, and not all be 0; correct them")
+    return checked
+
+
+def shares_of(slices: Sequence[str], averaging: Averaging) -> dict[str, float] | None:
+    """Return the declared shares that are above 0, in the order of the slices that occur."""
+    if averaging.shares is None:
+        return None
+    shares = dict(averaging.shares)
+    for key in (canonical, loosely):
+        spelling = respellings(list(shares), slices, key)
+        renamed = {spelling.get(name, name): share for name, share in shares.items()}
+        if len(renamed) == len(shares):
+            shares = renamed
+    noun = averaging.noun
+    lacking = [name for name in slices if name not in shares]
+    if lacking:
+        raise InputError(
+            f"the shares lack {counted(len(lacking), noun)} ({listed(lacking)}); give each one, "
+            "with 0 for any that is not in the population"
+        )
+    absent = [name for name, share in shares.items() if share and name not in slices]
+    if absent:
+        raise InputError(
+            f"no row is in the {noun} {quoted(absent[0])}, which has a share, so the overall "
+            "figure cannot cover it; add its rows, or take it out of the shares"
+        )
+    return {name: shares[name] for name in slices if shares[name]}
 
 
 def caveats(averaging: Averaging) -> tuple[list[str], list[str]]:

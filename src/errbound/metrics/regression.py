@@ -17,7 +17,7 @@ from errbound.guarantee.covering import rate_of
 from errbound.guarantee.evidence.goal_fold import UNCAPPED
 from errbound.guarantee.evidence.mean import BoundOptions, RootMean
 from errbound.guarantee.evidence.quantile import Band
-from errbound.metrics.base import MEAN_OPTIONS, Column, Data, Figure, Metric, Slice
+from errbound.metrics.base import ROW_OPTIONS, Column, Data, Figure, Metric, Slice
 from errbound.metrics.quantile import read_share, require_cover
 from errbound.wording import counted
 
@@ -45,7 +45,7 @@ def absolute_errors(truth: Floats, prediction: Floats) -> Floats:
 class CappedError(Metric, frozen=True):
     """The mean of each row's error, where none counts for more than a cap."""
 
-    accepts = MEAN_OPTIONS | {"unit"}
+    accepts = ROW_OPTIONS | {"unit"}
     is_root: ClassVar[bool] = False  # the metric is the root of that mean
 
     cap: float | None = None
@@ -93,7 +93,8 @@ class CappedError(Metric, frozen=True):
     def _what_the_cap_cut(self, losses: Floats, top: float, part: Slice) -> Iterator[str]:
         over = int(np.count_nonzero(losses > top))
         if over:
-            uncapped = math.fsum(losses / len(losses))
+            weights = np.ones(len(losses)) if part.weights is None else part.weights.values
+            uncapped = math.fsum(losses * (weights / (weights.sum() or 1)))
             if self.is_root:
                 uncapped **= 0.5
             rows = f"{counted(len(losses), 'row')} {part.words}".strip()

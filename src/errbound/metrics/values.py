@@ -15,7 +15,7 @@ from errbound.guarantee import provenance
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.graded import Histogram, HistogramBuilder
 from errbound.guarantee.tally import is_sorted
-from errbound.metrics.base import MEAN_OPTIONS, Column, Data, Figure, Metric, Slice, outcome_column
+from errbound.metrics.base import ROW_OPTIONS, Column, Data, Figure, Metric, Slice, outcome_column
 from errbound.metrics.measures import measured
 
 BINARY_HINT = (
@@ -56,7 +56,7 @@ class ValueStream:
 class MeanValue(Metric, frozen=True):
     """The mean of a column whose values lie in a range. The column may be a `ValueStream`."""
 
-    accepts = MEAN_OPTIONS | {"unit"}
+    accepts = ROW_OPTIONS | {"unit"}
     higher_is_better: ClassVar[bool]
 
     range: Span | None = None
@@ -86,7 +86,7 @@ class MeanValue(Metric, frozen=True):
         values, stream = data.columns[0], self.new_stream(options)
         if data.groups is not None or data.by is not None or isinstance(values, ValueStream):
             return data
-        if stream is None or values.dtype == bool:
+        if stream is None or values.dtype == bool or data.weights is not None:
             return data
         return Data((stream.add(values),))
 

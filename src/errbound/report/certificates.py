@@ -41,11 +41,18 @@ def _is_overall(certificate: Certificate) -> bool:
     return certificate.route == Overall.__struct_config__.tag
 
 
+def is_gap(certificate: Certificate) -> bool:
+    """Tell whether it bounds the largest gap between segments. Their ratios are scores."""
+    from errbound.guarantee.evidence.disparity import Disparity
+
+    return certificate.route == Disparity.__struct_config__.tag and not certificate.higher_is_better
+
+
 def main_of(certificates: Sequence[Certificate]) -> Certificate:
-    """Return the overall figure if there is one, and otherwise the weakest."""
+    """Return the overall figure or the widest gap if there is one, and otherwise the weakest."""
     if len(certificates) == 1:
         return certificates[0]
-    return weakest([c for c in certificates if _is_overall(c)] or certificates)
+    return weakest([c for c in certificates if _is_overall(c) or is_gap(c)] or certificates)
 
 
 def record_of(certificates: Sequence[Certificate]) -> dict[str, Any]:

@@ -340,6 +340,7 @@ def certify_auc(
     truth: Any,
     scores: Any,
     delta: float = 0.05,
+    groups: Any = None,
     *,
     positive: Any = None,
     two_sided: bool = False,
@@ -355,6 +356,9 @@ def certify_auc(
         Of shape (rows,), with no range. A higher one speaks for `positive`.
     delta
         The chance of a false certificate.
+    groups
+        Labels of shape (rows,) that tie rows together. The area is then between random rows of two
+        different groups.
     positive
         It may be left out if the labels are 0 and 1, -1 and 1, or true and false.
     two_sided
@@ -374,7 +378,9 @@ def certify_auc(
     True AUC of class '1' is at least 0.9704, with 95% confidence.
     """
     options: dict[str, Any] = {"two_sided": two_sided, "candidates": candidates}
-    return evaluate(metrics.AUC(positive), truth, scores, delta=delta, **options).main
+    return evaluate(
+        metrics.AUC(positive), truth, scores, groups=groups, delta=delta, **options
+    ).main
 
 
 def certify_quantile(

@@ -25,7 +25,6 @@ from errbound.guarantee.evidence.transfer import Transfer
 from errbound.guarantee.keys import drawn_seed_notice, shuffle, shuffle_seed
 from errbound.guarantee.provenance import with_units
 from errbound.guarantee.split import IN_ORDER
-from errbound.metrics.auc import GROUPED_AUC
 from errbound.metrics.regression import NEEDS_CAP
 from errbound.results.certify import certify, certify_auc, certify_predictions, certify_regression
 from errbound.results.held_rows import HeldRows, take
@@ -134,11 +133,9 @@ def certify_estimator(
     held.announce()
     if not ranked:
         return held.stated_in(_certify(estimator, y, outputs, delta, groups, loss, options))
-    if groups is not None:
-        raise InputError(GROUPED_AUC)
     del options["metric"]
     options["positive"] = _ranked_class(estimator, options)[1]
-    return held.stated_in(certify_auc(y, outputs, delta, **options))
+    return held.stated_in(certify_auc(y, outputs, delta, groups, **options))
 
 
 def _certify(

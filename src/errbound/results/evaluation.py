@@ -1,7 +1,7 @@
 """`evaluate`: any metric on any columns, with groups, slices and an overall figure."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -19,6 +19,9 @@ from errbound.metrics.evaluation import (
     OverallRequest,
     certify_data,
     read_averaging,
+    read_max_weight,
+    read_row_weights,
+    read_shares,
     require_alike,
 )
 from errbound.metrics.measures import require_no_amount, with_range, with_unit
@@ -46,8 +49,10 @@ def evaluate(
     groups: Any = None,
     by: Any = None,
     tasks: Any = None,
-    overall: str | None = None,
+    overall: str | Mapping[Any, float] | None = None,
     overall_only: bool = False,
+    sample_weight: Any = None,
+    max_weight: float | None = None,
     delta: float = 0.05,
     two_sided: bool = False,
     candidates: int = 1,
@@ -81,9 +86,14 @@ def evaluate(
         In place of `by`, each row's task. The tasks' average is then bounded as well.
     overall
         Also bound the average over the slices: "equal" counts each alike, and "size" in
-        proportion to its rows or groups.
+        proportion to its rows or groups. A mapping gives each slice's share of the population.
     overall_only
         Bound only that average, which makes it tighter.
+    sample_weight
+        Of shape (rows,), or with `read_results` a column's name. The claim is then for the
+        weighted mean.
+    max_weight
+        The most that a weight could be, known beforehand. `sample_weight` needs it.
     delta
         The chance that any of the certificates is false.
     two_sided
@@ -132,7 +142,10 @@ def evaluate(
     if columns and isinstance(columns[0], Results):
         from errbound.results.files.request import Request
 
-        require_column_names(groups=groups, by=by, tasks=tasks, item=item)
+        require_column_names(
+            groups=groups, by=by, tasks=tasks, item=item, sample_weight=sample_weight
+        )
+        shares = None if overall is None or isinstance(overall, str) else read_shares(overall)
         checked = BoundOptions.checked(delta, candidates, two_sided, bound, seed)
         request = Request(
             group=groups,
@@ -145,7 +158,10 @@ def evaluate(
             bound=bound,
             seed=checked.seed,
             unit=unit,
-            overall=overall,
+            overall=overall if isinstance(overall, str) else None,
+            shares=shares,
+            weight=sample_weight,
+            max_weight=None if max_weight is None else read_max_weight(max_weight),
             overall_only=bool(overall_only),
             independent=bool(independent),
             categorical=as_names(categorical),
@@ -163,6 +179,7 @@ def evaluate(
         "seed": seed != 0,
         "unit": unit is not None,
         "classes": classes is not None,
+        "sample_weight": sample_weight is not None,
     }
     if tasks is not None and overall is None and not overall_only:
         del asked["overall"]  # tasks are averaged if they can be
@@ -171,6 +188,12 @@ def evaluate(
     options = with_unit(BoundOptions.checked(delta, candidates, two_sided, bound, seed), unit)
     slices = {"by": by} if tasks is None else {"tasks": tasks}
     data = _read_data(metrics[0], columns, groups, slices, classes)
+    if sample_weight is not None:
+        require_aligned(y=columns[0], sample_weight=sample_weight)
+        weights = vectors.as_numbers(sample_weight, "sample_weight", len(data.columns[0])) + 0.0
+        data = dataclasses.replace(data, weights=read_row_weights(weights, max_weight))
+    elif max_weight is not None:
+        raise InputError("max_weight is the limit of sample_weight; give that, or drop it")
     group_column = None
     if groups is None and not independent:
         data, group_column = _grouped_by_index(metrics[0], data, columns[0])
@@ -229,7 +252,7 @@ def _evaluate_results(
         request = replace(request, qrels=True, metric=() if asked == ["score"] else tuple(asked))
     else:
         metrics = read_metrics(metric, metric_options)
-        if by_task and request.overall is None and "overall" in metrics[0].accepts:
+        if by_task and not (request.overall or request.shares) and "overall" in metrics[0].accepts:
             request = replace(request, overall="equal")
         spellings = [each for each in asked if isinstance(each, str)]
         request, unnamed = request_for(metrics, names, request, spellings)
@@ -298,9 +321,10 @@ def _read_data(
 ) -> Data:
     names = [column.name for column in metric.columns]
     if len(given) != len(names):
+        hint = "; for one column of results, use 'loss' or 'score'" if len(given) == 1 else ""
         raise InputError(
             f"the metric {listed([metric.name])} reads {counted(len(names), 'column')} "
-            f"({', '.join(names)}), and was given {len(given)}"
+            f"({', '.join(names)}), and was given {len(given)}{hint}"
         )
     require_aligned(**dict(zip(names, given, strict=True)), groups=groups, **slices)
     columns = []

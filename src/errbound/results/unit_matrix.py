@@ -147,7 +147,8 @@ class UnitMatrix:
         mean = options.mean(quantity, tallies, self.grouped, **fields)
         if self.averaging is None:
             return mean
-        return self.averaging.of(mean, tallies, paired=minus is not None)
+        average = self.averaging.of(mean, tallies, paired=minus is not None)
+        return average.with_seed(options.seed) if options.bound == "gaffke" else average
 
     @property
     def gap_span(self) -> Span:

@@ -31,6 +31,7 @@ class Evidence(
     assumed_range: bool | UnsetType = UNSET  # the values were taken to lie in 0 to 1, unasked
     segment: tuple[str, str] | UnsetType = UNSET  # the column and the value that the rows have
     full_names: tuple[str, ...] | UnsetType = UNSET  # its class and slice, if one is shown cut
+    unweighted: bool | UnsetType = UNSET  # weights steered the training, and not this count
 
     @property
     def together(self) -> int:
@@ -41,6 +42,15 @@ class Evidence(
     def averages_classes(self) -> bool:
         """Whether the claim is for an average over classes, and not for a mean over rows."""
         return False
+
+    @property
+    def is_weighted(self) -> bool:
+        return False
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        """What its theorem assumes, beyond what the caller lists."""
+        return ()
 
     def claim(self, delta: float) -> Claim:
         """Return what follows, or raise ValueError. Issuing and verifying use nothing else."""
@@ -61,10 +71,13 @@ class Evidence(
             claim = replace(
                 claim, subject=f"{claim.subject} {segment_words(*self.segment)}".strip()
             )
+        if self.unweighted:
+            claim = replace(claim, subject=f"{claim.subject} (unweighted)".strip())
         if self.scope:
             claim = replace(claim, subject=f"{claim.subject} {self.scope}".strip())
         if self.assumed_range and ASSUMED_RANGE not in assumptions:
             assumptions = (*assumptions, ASSUMED_RANGE)
+        assumptions = (*assumptions, *(line for line in self.assumes if line not in assumptions))
         inputs = msgspec.to_builtins(self)
         return Certificate(**vars(claim), assumptions=tuple(assumptions), inputs=inputs, **context)
 

@@ -34,15 +34,17 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from errbound import bounds
-from errbound.arrays import Array, Ints
+from errbound.arrays import Array, Bools, Ints
 from errbound.bounds import checks, union_nats
 from errbound.bounds.f1 import f1_of_overlap
 from errbound.bounds.rounding import round_down, round_up
 from errbound.data.vectors import UNIT, Span
+from errbound.errors import InputError
 from errbound.guarantee.certificate import Claim, Share, Sides
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.projection import Projection, along_chernoff, projected
 from errbound.guarantee.tally import Graded, Ones, Positive, Tally, read_method, tally
+from errbound.guarantee.weighted import WEIGHTS_FIXED, RowWeights, WeightedMean
 
 Unit = Literal["row", "group", "item", "topic"]
 
@@ -79,7 +81,7 @@ class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
         }
         return Claim(
             quantity=self.quantity,
-            subject=self.subject,
+            subject=self._subject,
             lower=lower,
             upper=upper,
             sides="both" if self.two_sided else sides[0],
@@ -96,6 +98,23 @@ class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
     @property
     def averages_classes(self) -> bool:
         return len(self.tallies) > 1
+
+    @property
+    def is_weighted(self) -> bool:
+        return any(isinstance(tally, WeightedMean) for tally in self.tallies)
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return (WEIGHTS_FIXED,) if self.is_weighted else ()
+
+    @property
+    def _subject(self) -> str:
+        if not self.is_weighted:
+            return self.subject
+        words = {tally.words if isinstance(tally, WeightedMean) else "" for tally in self.tallies}
+        if len(words) > 1:
+            raise ValueError("its tallies are not weighted alike")
+        return f"{self.subject} {words.pop()}".strip()
 
     @property
     def _parts(self) -> int:
@@ -121,6 +140,8 @@ class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
         return f1_of_overlap(mean) if self.quantity == "F1" else mean
 
     def project(self, delta: float) -> Projection | None:
+        if self.is_weighted:
+            return None
         claim = self.claim(delta)
         counts = [tally for tally in self.tallies if isinstance(tally, Ones)]
         if len(counts) < len(self.tallies):
@@ -233,8 +254,25 @@ class BoundOptions:
             checks.count("the seed", seed, high=2**53),
         )
 
-    def tally(self, values: Array, groups: Ints | None = None, span: Span = UNIT) -> Tally:
-        return tally(values, span, groups, self.bound, self.seed)
+    def tally(
+        self,
+        values: Array,
+        groups: Ints | None = None,
+        span: Span = UNIT,
+        *,
+        weights: RowWeights | None = None,
+        mask: Bools | None = None,
+        roundings: int = 0,
+    ) -> Tally:
+        """Sum up a value for each row, or for those inside a `mask`."""
+        if weights is not None:
+            if self.bound != "gaffke":
+                raise InputError("only the bound gaffke takes weights; use that")
+            return WeightedMean.of(values, weights, span, groups, mask, roundings)
+        if mask is not None:
+            values = values[mask]
+            groups = None if groups is None else groups[mask]
+        return tally(values, span, groups, self.bound, self.seed, roundings)
 
     def mean(self, quantity: str, tallies: Sequence[Tally], grouped: bool, **more: Any) -> Mean:
         """Return the evidence on a mean under these options. `more` are further fields of it."""

@@ -3,7 +3,8 @@
 The slices have fixed sizes and different means, so their units are not draws from one
 distribution, and Gaffke's bound is not proved for them. If the slices are independent:
 
-- With equal weights, the average is a weighted sum of independent losses, as a balanced error is.
+- With equal or declared weights, the average is a weighted sum of independent losses, as a
+  balanced error is.
 - With weights in proportion to size, it is the mean of all units. Their total is no more spread
   than a binomial count with that mean, for every convex function (Hoeffding 1956, Theorem 3). That
   is all that the Hoeffding-Bentkus bound uses: it is Markov's inequality for an exponential and
@@ -15,51 +16,107 @@ distribution, and Gaffke's bound is not proved for them. If the slices are indep
   rising function of the weighted one, and the betting mixture bounds that. Each of its products
   has an expectation of prod (1 - c + c (1 - mu_i) / (1 - m)). At m = the average of the mu_i that
   is at most 1, since a geometric mean is at most the arithmetic one.
+- Those bounds on means ignore how little the values vary. If every slice is large enough, as judged
+  from the sizes alone, the units are also dealt into blocks (see `dealing`). Blocks get three
+  quarters of delta, the bound above the rest, and the tighter is kept: where losses are rare, the
+  blocks' is the wider by far.
 
-Slices that share items or groups are not independent. Then each gets its own bound at an equal
-share, and the weighted average of those is claimed. Sides, figures and candidates are paid for as
-in `mean`.
+Slices that share items or groups are not independent. Then, and where rows have weights, each gets
+its own bound at an equal share, and the weighted average of those is claimed. Sides, figures and
+candidates are paid for as in `mean`.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
-from msgspec.structs import asdict
+from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import asdict, replace
 
 from errbound import bounds
-from errbound.arrays import Floats
+from errbound.arrays import Floats, Ints
+from errbound.bounds.balanced import weighted_rates_upper
 from errbound.bounds.rounding import SLACK, round_up
+from errbound.data.vectors import UNIT
+from errbound.guarantee.dealing import DEALT, deal, is_coarse, key_of
 from errbound.guarantee.evidence.mean import Mean
-from errbound.guarantee.graded import Histogram, scaled, unscaled
-from errbound.guarantee.tally import Ones, Tally, Values
+from errbound.guarantee.graded import Histogram, HistogramBuilder, scaled, unscaled
+from errbound.guarantee.tally import Ones, Seed, Tally, Values
 from errbound.wording import counted
 
-Weighting = Literal["equal", "size"]
+Weighting = Literal["equal", "size", "declared"]
+_MOST_DEALT = 2**21  # units, past which any bound is narrow
+_TO_BLOCKS = math.log(4 / 3) + 1e-12  # the nats that leave three quarters of delta
+_TO_TOTALS = math.log(4) + 1e-12
 
 
 class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
     weighting: Weighting
     independent: bool
     paired: bool = False  # the values are differences
+    shares: tuple[Annotated[float, Meta(gt=0)], ...] | UnsetType = UNSET  # if they were declared
+    # Without a seed there are no blocks, and equal weights are never taken for weights by size.
+    seed: Seed | UnsetType = UNSET
 
     @property
     def averages_classes(self) -> bool:
         return False
 
     @property
+    def assumes(self) -> tuple[str, ...]:
+        return (DEALT,) if self._blocks else super().assumes
+
+    def with_seed(self, seed: int) -> "Overall":
+        """Return it with the seed, if that gives it a tighter theorem."""
+        seeded = replace(self, seed=seed)
+        return self if seeded._theorem == self._theorem else seeded
+
+    @property
+    def _weights(self) -> list[Fraction]:
+        if self.weighting != "declared":
+            return [Fraction(1 if self.weighting == "equal" else t.n) for t in self.tallies]
+        if self.shares is UNSET or len(self.shares) != len(self.tallies) or self.paired:
+            raise ValueError("it has no share for each slice's mean")
+        return list(map(Fraction, self.shares))
+
+    @property
+    def _apart(self) -> bool:
+        """Whether each slice is bounded on its own."""
+        return not self.independent or self.is_weighted
+
+    @property
+    def _by_size(self) -> bool:
+        if self.weighting == "equal" and self.seed is not UNSET:
+            return len({tally.n for tally in self.tallies}) == 1
+        return self.weighting == "size"
+
+    @property
+    def _blocks(self) -> int:
+        """How many blocks there are, or 0 where too few would be worth nothing."""
+        sizes = [tally.n for tally in self.tallies]
+        if self.seed is UNSET or self.paired or self._apart or sum(sizes) > _MOST_DEALT:
+            return 0
+        if not min(sizes) or (self._counted and self._by_size):
+            return 0
+        weights = self._weights
+        worth = sum(weights) ** 2 / sum(w**2 / n for w, n in zip(weights, sizes, strict=True))
+        return min(sizes) if min(sizes) ** 2 >= 10 * worth else 0
+
+    @property
     def _parts(self) -> int:
-        return 1 if self.independent else len(self.tallies)
+        return len(self.tallies) if self._apart else 1
 
     @property
     def _theorem(self) -> str:
-        if not self.independent:
+        if self._apart:
             return f"average of each slice's {self.tallies[0].theorem}"
         if self.paired:
             return "betting mixture bound for an average over slices"
-        if self.weighting == "equal":
+        if self._blocks:
+            return f"Gaffke bound on {self._blocks:,} blocks, beside a bound on the totals"
+        if not self._by_size:
             return "Chernoff bound for an average over slices"
         name = "binomial" if self._counted else "Hoeffding-Bentkus"
         return f"{name} bound for units of unequal means"
@@ -75,7 +132,7 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
     def _combined(self, parts: list[Fraction]) -> Fraction:
         if not all(tally.n for tally in self.tallies):
             raise ValueError("one of its slices is empty")
-        weights = [1 if self.weighting == "equal" else tally.n for tally in self.tallies]
+        weights = self._weights
         return sum((w * p for w, p in zip(weights, parts, strict=True)), Fraction(0)) / sum(weights)
 
     def _bound(self, delta: float, sides: int, upper: bool) -> Fraction:
@@ -83,13 +140,15 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
 
     def bound(self, upper: bool, delta: float, nats: float) -> Fraction:
         """Bound one side. `nats` pays for everything, and so for slices that are bounded apart."""
-        if not self.independent or not all(tally.n for tally in self.tallies):
+        if self._apart or not all(tally.n for tally in self.tallies):
             return self._combined([tally.bound(upper, delta, nats) for tally in self.tallies])
         roundings = max(
             t.roundings if isinstance(t, Histogram | Values) else 0 for t in self.tallies
         )
         if self.paired:
             share = self._of_differences(upper, delta, nats)
+        elif self._blocks:
+            share = self._with_blocks(upper, delta, nats)
         else:
             share = self._of_totals(upper, delta, nats)
         return unscaled(share, self.tallies[0].span, upper, roundings)
@@ -99,12 +158,39 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
         sizes = [tally.n for tally in self.tallies]
         n = sum(sizes)
         total = round_up(sum(map(Fraction, totals), Fraction(0)))
-        if self.weighting == "equal":
+        if self.weighting == "declared":
+            weights = np.array(self._weights, np.float64)
+            return weighted_rates_upper(np.array(totals), np.array(sizes), weights, delta, nats)
+        if not self._by_size:
             return bounds.balanced_error_upper(totals, sizes, delta, nats=nats)
         if self._counted:
             least = round_up(Fraction(min(int(total) + 1, n), n))
             return max(bounds.occam_upper(int(total), n, delta, nats), least)
         return bounds.hoeffding_bentkus_upper(total, n, delta, nats=nats)
+
+    def _with_blocks(self, upper: bool, delta: float, nats: float) -> float:
+        assert self.seed is not UNSET
+        total = sum(self._weights)
+        slices = [
+            (float(weight / total), *_sorted_losses(tally, upper))
+            for weight, tally in zip(self._weights, self.tallies, strict=True)
+        ]
+        slices.sort(key=lambda part: (part[0], part[1].tolist(), part[2].tolist()))
+        key = key_of(self.seed, *(column for part in slices for column in part[1:]))
+        means = np.zeros(self._blocks)
+        observed = 0.0
+        for place, (weight, losses, counts) in enumerate(slices):
+            units = np.repeat(losses, counts)
+            block = deal(len(units), len(means), key + place)
+            means += weight * np.bincount(block, units) / np.bincount(block)
+            observed += weight * math.fsum(units) / len(units)
+        raised = np.minimum(means * (1 + 2.0**-28), 1)  # more than these sums can round
+        blocks = HistogramBuilder(UNIT).add(raised).finish()
+        dealt = max(round_up(blocks.bound(True, delta, nats + _TO_BLOCKS)), observed)
+        share = min(dealt, self._of_totals(upper, delta, nats + _TO_TOTALS))
+        if is_coarse([counts for _, _, counts in slices]):
+            return max(share, self._of_totals(upper, delta, nats))
+        return share
 
     def _of_differences(self, upper: bool, delta: float, nats: float) -> float:
         losses, counts, stretch = self.drawn_in(upper)
@@ -136,9 +222,14 @@ class Averaging(NamedTuple):
     weighting: Weighting
     independent: bool
     noun: str = "task"
+    shares: Mapping[str, float] | None = None  # of the population, if they were declared
 
     def words(self, slices: int) -> str:
-        weights = "of equal weight" if self.weighting == "equal" else "weighted by size"
+        weights = {
+            "equal": "of equal weight",
+            "size": "weighted by size",
+            "declared": "weighted by their declared shares",
+        }[self.weighting]
         return f"over {counted(slices, self.noun)} {weights}"
 
     def of(self, like: Mean, tallies: Sequence[Tally], **more: Any) -> Overall:
@@ -154,6 +245,17 @@ def _losses(tally: Tally, upper: bool) -> tuple[Floats, Floats]:
     if isinstance(tally, Values):
         return scaled(tally.unpack(), tally.span, flip=not upper), np.ones(tally.n)
     raise ValueError("it is no average of means")
+
+
+def _sorted_losses(tally: Tally, upper: bool) -> tuple[Floats, Ints]:
+    """Return the losses that occur, in rising order, and their counts."""
+    if isinstance(tally, Ones):
+        bad = _total(tally, upper)
+        losses, counts = np.array([0.0, 1.0]), np.array([tally.n - bad, bad])
+    else:
+        losses, counts = _losses(tally, upper)
+    distinct, place = np.unique(losses[counts > 0], return_inverse=True)
+    return distinct, np.bincount(place, counts[counts > 0]).astype(np.int64)
 
 
 def _total(tally: Tally, upper: bool) -> float:

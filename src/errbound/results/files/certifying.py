@@ -23,7 +23,7 @@ from errbound.io.results import ResultsFile, open_results
 from errbound.io.run import GROUP, TASK, Run, open_run
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.io.trec import score_topics
-from errbound.metrics import BalancedError, Metric, find_kind
+from errbound.metrics import BalancedError, Metric, TopKError, find_kind
 from errbound.metrics.evaluation import Certificates
 from errbound.metrics.measures import names_amount, require_no_amount, with_range, with_unit
 from errbound.results.files.grouping import Units, count_copies_once
@@ -37,7 +37,8 @@ from errbound.results.files.request import Findings, Request
 from errbound.results.files.rows import RowReader
 from errbound.wording import listed
 
-_COLUMNS = ("truth", "prediction", "loss", "score", "group", "by", "item", "judge", "confidence")
+_COLUMNS = ["truth", "prediction", "loss", "score", "group", "by", "item", "judge", "confidence"]
+_COLUMNS += ["weight"]
 _ALWAYS = {"item", "where", "filter", "candidates", "reading", "independent", "categorical"}
 _ALWAYS |= {"task_groups", "copied_tasks"}
 _FOR_TOPICS = {"qrels", "metric", "two_sided", "bound", "seed", "candidates", "reading"}
@@ -72,6 +73,8 @@ def _handler_of(request: Request, metrics: Sequence[Metric] = ()) -> _Handler:
 
 def _is_for_a_goal(request: Request) -> bool:
     """Tell a request to fix a rule on a model's scores from one to bound its predictions."""
+    if TopKError in map(find_kind, request.metric):
+        return False
     only_for_goals = (
         request.target_precision,
         request.target_error,
@@ -294,6 +297,8 @@ def _topics(
 
 def recount(certificates: Sequence[Certificate], data: DataFile) -> list[str]:
     """Read the data as the certificates' source was read, and return how it differs from them."""
+    from errbound.results.files.legacy import without_blocks
+
     fresh: dict[Any, Sequence[Certificate]] = {}
     for stated in certificates:
         evidence = evidence_of(stated)
@@ -323,6 +328,7 @@ def recount(certificates: Sequence[Certificate], data: DataFile) -> list[str]:
             others += [msgspec.structs.replace(other, measure=msgspec.UNSET) for other in others]
         if evidence.full_names is msgspec.UNSET:  # or long names
             others += [msgspec.structs.replace(other, full_names=msgspec.UNSET) for other in others]
+        others += [without_blocks(other) for other in others]
         if evidence not in others:
             return [f"the data does not give the counts in the record for: {stated}"]
         guessing = fresh[key][others.index(evidence) % len(fresh[key])].guessing

@@ -19,6 +19,8 @@ from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.comparison import Difference, PairedDifferences, set_nats
+from errbound.guarantee.evidence import Evidence
+from errbound.guarantee.evidence.auc import RankedPairs
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.evidence.overall import Averaging, Overall
 from errbound.guarantee.graded import scaled, scaling_error
@@ -362,3 +364,12 @@ def released_subjects(fresh: Certificate) -> set[str]:
     """Return the subjects that a record without a `source` may have for a recounted claim."""
     unsaid = " on items that every model has a result for"  # it says so among its assumptions
     return {fresh.subject, fresh.subject.removesuffix(unsaid)}
+
+
+def without_blocks(evidence: Evidence) -> Evidence:
+    """Return an AUC or an overall figure as it was issued where nothing was dealt into blocks."""
+    if isinstance(evidence, RankedPairs):
+        return msgspec.structs.replace(evidence, blocks=msgspec.UNSET, coarse=msgspec.UNSET)
+    if isinstance(evidence, Overall):
+        return msgspec.structs.replace(evidence, seed=msgspec.UNSET)
+    return evidence

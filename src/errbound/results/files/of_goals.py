@@ -3,9 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from errbound.arrays import Floats
 from errbound.data.table import Categories
 from errbound.errors import InputError
 from errbound.goals.decision import AnyGoal, make_goal
@@ -22,7 +19,7 @@ from errbound.metrics.auc import positive_of
 from errbound.metrics.evaluation import Certificates
 from errbound.results.files.request import Findings, Request
 from errbound.results.files.rows import RowReader
-from errbound.wording import listed, quoted
+from errbound.wording import listed
 
 
 def threshold(results: ResultsFile, request: Request, options: BoundOptions) -> Findings:
@@ -76,7 +73,7 @@ def goal(results: ResultsFile, request: Request, options: BoundOptions) -> Findi
     if request.probabilities is not None:
         declared = [as_spelt(name, truth, exact) for name in request.classes]
         classes = declared or sorted(truth.levels)
-        scores = _probabilities(reader, request.probabilities, classes)
+        scores = reader.class_scores(request.probabilities, classes)
     elif request.classes:
         raise InputError("--classes lists the columns of --probabilities; add that, or drop it")
     else:
@@ -106,12 +103,6 @@ def goal(results: ResultsFile, request: Request, options: BoundOptions) -> Findi
     elif isinstance(result.rule, Reweighted):
         record["shares"] = dict(zip(result.classes, result.rule.shares.tolist(), strict=True))
     return Findings(Certificates.of(certificate), result, record)
-
-
-def _probabilities(reader: RowReader, prefix: str, classes: list[str]) -> Floats:
-    purpose = "for the scores of class {}, which --probabilities and the label name"
-    names = [reader.results.dataset.require(prefix + c, purpose.format(quoted(c))) for c in classes]
-    return np.column_stack([reader.numbers(NumberColumn(n, ANY_SCORE)) for n in names])
 
 
 def _requested_goal(request: Request, positive: str | None, truth: Categories) -> AnyGoal:

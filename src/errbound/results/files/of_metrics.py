@@ -15,18 +15,22 @@ from errbound.arrays import Array
 from errbound.data.table import Categories
 from errbound.data.vectors import UNIT, read_span
 from errbound.errors import InputError, Notice
+from errbound.guarantee.certificate import UNBOUNDED
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.io.outcomes import NumberColumn
 from errbound.io.results import ResultsFile
 from errbound.io.run import Run
 from errbound.io.tables.labels import as_spelt
 from errbound.metrics import METRICS, Column, Data, Figure, Metric, Slice, get_metric, require_kind
+from errbound.metrics.base import ClassScores
 from errbound.metrics.classification import LabelMetric
 from errbound.metrics.evaluation import (
     Certificates,
     OverallRequest,
     certify_data,
     read_averaging,
+    read_max_weight,
+    read_row_weights,
     require_alike,
 )
 from errbound.metrics.measures import with_unit
@@ -34,7 +38,7 @@ from errbound.metrics.values import MeanValue
 from errbound.results.files.request import Findings, Request, as_stored
 from errbound.results.files.rows import RowReader
 from errbound.results.reading import label_text
-from errbound.wording import counted, listed
+from errbound.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
     from errbound.io.trec import Topics
@@ -56,7 +60,11 @@ _IMPLIED = {
     "pass_at": "pass",
     "loss": "loss",
 }
-_FLAGS_OF = {"groups": ("group",), "overall": ("overall", "overall_only")}
+_FLAGS_OF = {
+    "groups": ("group",),
+    "overall": ("overall", "overall_only", "shares"),
+    "sample_weight": ("weight", "max_weight"),
+}
 
 
 def metrics_of(request: Request) -> list[Metric]:
@@ -180,6 +188,12 @@ def certify_metrics(
             options = with_unit(options, "%" if first.span == UNIT else "")
     reader = RowReader.for_request(results, request)
     data, filled = _read_data(first, names, reader, request, options)
+    if request.weight is not None:
+        most = read_max_weight(request.max_weight)
+        weights = reader.numbers(NumberColumn(request.weight, UNBOUNDED))
+        data = replace(data, weights=read_row_weights(weights, most))
+    elif request.max_weight is not None:
+        raise InputError("--max-weight is the limit of --weight; name that column, or drop it")
     notices = [f"Filled {counted(filled, 'gap')} with the worst value."] if filled else []
 
     if isinstance(data.columns[0], Categories):
@@ -226,7 +240,7 @@ def _column_names(metric: Metric, results: ResultsFile, request: Request) -> lis
         raise InputError(
             "a judge needs true labels in another column; name it with --score or --loss"
         )
-    if not all(names) or len(set(names)) < len(names):
+    if any(name is None for name in names) or len(set(names)) < len(names):
         needed = " and ".join(f"--{flag}" for flag in flags)
         raise InputError(
             f"for the metric {listed([metric.name])}, {needed} go together; name a different "
@@ -254,9 +268,12 @@ def _read_data(
     """Return the data, and how many gaps were filled. Labels come with the first numbers."""
     columns = dict(zip(names, metric.columns, strict=True))
     labels = [name for name, column in columns.items() if column.kind in ("labels", "any")]
-    numeric = [name for name in names if name not in labels]
+    tables = [name for name, column in columns.items() if column.kind == "table"]
+    numeric = [name for name in names if name not in (*labels, *tables)]
     first = _number_column(numeric[0], columns[numeric[0]], reader, request) if numeric else None
-    stream = metric.new_stream(options) if isinstance(metric, MeanValue) else None
+    stream = None
+    if isinstance(metric, MeanValue) and request.weight is None:
+        stream = metric.new_stream(options)
     items = [name for name in labels if columns[name].flag == "item"]
     rows = reader.read_samples(first, items[0]) if items else reader.read(first, labels, stream)
 
@@ -268,8 +285,29 @@ def _read_data(
         values[numeric[0]] = stream if stream and not rows.labels else rows.values
     for name in numeric[1:]:
         values[name] = _read_further(name, columns[name], reader, request)
+    for prefix in tables:
+        values[prefix] = _class_scores(prefix, values[labels[0]], reader, request)
     filled = rows.filled if request.missing else 0
     return Data(tuple(values[name] for name in names), rows.groups, rows.slices), filled
+
+
+def _class_scores(
+    prefix: str, truth: Categories, reader: RowReader, request: Request
+) -> ClassScores:
+    """Read a column for each class. One that no row is of still competes, so it is read too."""
+    classes = list(request.classes)
+    if not classes:
+        taken = (request.truth, request.group, request.by, request.weight, reader.item)
+        names = [name for name in reader.results.names if name not in taken]
+        classes = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+        if all(level.isdecimal() for level in truth.levels):
+            classes = [name for name in classes if name.isdecimal()]
+    if len(classes) < 2:
+        raise InputError(
+            f"fewer than two columns start with {quoted(prefix)}; --probabilities is what each "
+            "class's column has before its label"
+        )
+    return ClassScores(reader.class_scores(prefix, classes), tuple(classes))
 
 
 def _number_column(name: str, column: Column, reader: RowReader, request: Request) -> NumberColumn:
@@ -321,13 +359,14 @@ def _are_measurements(truth: Categories, prediction: Categories) -> bool:
 def _overall(reader: RowReader, request: Request, possible: bool) -> OverallRequest | None:
     """A run has an overall figure unasked, if its tasks' figures are plain means."""
     is_run = isinstance(reader.results, Run)
-    asked = request.overall is not None or request.overall_only
+    asked = request.overall is not None or request.shares is not None or request.overall_only
     if not (asked or (is_run and possible)):
         return None
     if request.overall == "none" and not request.overall_only:
         return None
     shared = request.by is not None and reader.slices_overlap()
-    averaging = read_averaging(request.overall or "equal", shared, "task" if is_run else "slice")
+    weighting = request.shares or request.overall or "equal"
+    averaging = read_averaging(weighting, shared, "task" if is_run else "slice")
     return OverallRequest(averaging, request.overall_only, optional=not asked)
 
 

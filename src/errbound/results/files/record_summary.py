@@ -11,11 +11,13 @@ from typing import Any
 import msgspec
 
 from errbound.guarantee.certificate import FORMAT, Certificate
-from errbound.guarantee.claims import evidence_of
-from errbound.guarantee.evidence.auc import RankedPairs
+from errbound.guarantee.claims import evidence_of, kind_of
+from errbound.guarantee.evidence.auc import RankedGroups, RankedPairs
+from errbound.guarantee.evidence.disparity import Disparity
 from errbound.guarantee.evidence.mean import Mean
 from errbound.guarantee.evidence.quantile import Band, Quantile
 from errbound.guarantee.evidence.threshold import FixedSequence
+from errbound.metrics.fairness import CONTRASTS
 from errbound.report.certificates import main_of
 from errbound.results.files.legacy import has_shortened_name
 
@@ -42,7 +44,7 @@ def summary_faults(text: str | bytes, main: Certificate) -> list[str]:
         if isinstance(evidence, FixedSequence):
             return list(_rule_faults(msgspec.convert(record, _Rule), main))
         if (
-            isinstance(evidence, Mean | Quantile | RankedPairs | Band)
+            isinstance(evidence, Mean | Quantile | RankedPairs | RankedGroups | Band | Disparity)
             and evidence.source is not msgspec.UNSET
         ):
             return list(_listing_faults(msgspec.convert(record, _Listing), main))
@@ -74,8 +76,12 @@ def _rule_faults(stated: _Rule, main: Certificate) -> Iterator[str]:
 def _listing_faults(stated: _Listing, main: Certificate) -> Iterator[str]:
     listed = list(map(Certificate.from_dict, stated.certificates)) or [main]
     figures = evidence_of(main).together
-    if len(listed) != figures:
-        yield f"{figures:,} figures were certified together, but the record holds {len(listed):,}"
+    disparities = sum(kind_of(certificate) is Disparity for certificate in listed)
+    held = len(listed) - disparities
+    if held != figures:
+        yield f"{figures:,} figures were certified together, but the record holds {held:,}"
+    elif disparities % CONTRASTS:
+        yield "the record lacks a gap or a ratio between its slices"
     elif not _of_one_run(listed, main):
         yield "the record repeats a certificate, or holds one from another run"
     elif main != main_of(listed):

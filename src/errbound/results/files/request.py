@@ -65,6 +65,9 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     task_groups: dict[str, str] | None = None
     copied_tasks: tuple[str, ...] = ()
     edges: bool = False  # a threshold stands at the edge of the scores' rounding step
+    shares: dict[str, float] | None = None  # of the population, for the overall figure
+    weight: str | None = None
+    max_weight: float | None = None
 
     @property
     def label_columns(self) -> list[str]:

@@ -12,6 +12,7 @@ from errbound.data.grouping import names_identifier, names_source
 from errbound.data.labels import Labels, read_labels
 from errbound.data.table import Categories
 from errbound.errors import InputError
+from errbound.guarantee.certificate import UNBOUNDED
 from errbound.guarantee.slices import straddles
 from errbound.io.outcomes import (
     NumberColumn,
@@ -84,7 +85,7 @@ class RowReader:
     def for_request(cls, results: ResultsFile, request: Request) -> Self:
         """Read the columns that a request names, once it spells them as the file does."""
         named = (request.truth, request.prediction, request.loss, request.score, request.judge)
-        outcomes = [name for name in (*named, request.confidence) if name]
+        outcomes = [name for name in (*named, request.confidence, request.weight) if name]
         if request.probabilities is not None:
             outcomes += [name for name in results.names if name.startswith(request.probabilities)]
         categorical = [results.require(name) for name in request.categorical]
@@ -155,6 +156,15 @@ class RowReader:
     def numbers(self, column: NumberColumn) -> Array:
         """Read one more column of numbers, for the same rows as `read`."""
         return read_columns(self.results, column, []).values
+
+    def class_scores(self, prefix: str, classes: Sequence[str]) -> Floats:
+        """Read the column of each class, which has `prefix` before its label."""
+        purpose = "for the scores of class {}, which --probabilities and the label name"
+        columns = []
+        for label in classes:
+            name = self.results.dataset.require(prefix + label, purpose.format(quoted(label)))
+            columns.append(self.numbers(NumberColumn(name, UNBOUNDED)))
+        return np.column_stack(columns)
 
     def slices_overlap(self) -> bool:
         """Tell whether a group or an item occurs in several slices.
