@@ -5,6 +5,7 @@ from . import (
     goals as goals,
     metrics as metrics,
 )
+from .audit.summary import Audit as Audit, run_audit as run_audit
 from .bounds.planning import (
     LabelsNeeded as LabelsNeeded,
     bits_allowed as bits_allowed,
@@ -23,13 +24,12 @@ from .goals.from_scores import (
     certify_threshold as certify_threshold,
 )
 from .guarantee.breakdown import Breakdown as Breakdown
-from .guarantee.certificate import Certificate as Certificate
 from .language.grammar.ladder import (
     GrammarChoice as GrammarChoice,
     choose_grammar as choose_grammar,
 )
 from .language.grammar.model import Grammar as Grammar
-from .language.grammar.treebank import Treebank as Treebank, read_treebank as read_treebank
+from .language.grammar.treebank import Treebank as Treebank, read_sentences as read_sentences, read_treebank as read_treebank
 from .language.ngram.assessment import certify_next_word as certify_next_word
 from .language.ngram.files import write_arpa as write_arpa
 from .language.ngram.model import NgramModel as NgramModel
@@ -40,6 +40,7 @@ from .language.parsing.assessment import (
 from .language.parsing.training import TrainedParser as TrainedParser, train_parser as train_parser
 from .metrics.evaluation import Certificates as Certificates
 from .models import load as load, save as save
+from .report.certificates import Certificate as Certificate
 from .reporting import write_report as write_report
 from .rerank.files import read_lists as read_lists
 from .rerank.reranker import CertifiedReranker as CertifiedReranker
@@ -77,5 +78,6 @@ from .tabular.classifier import (
 from .tabular.reasons.explanation import Explanation as Explanation
 from .tabular.regressor import CertifiedRegressor as CertifiedRegressor
 from .verification import Verification as Verification, verify as verify
+from .warm_up import compile_loops as compile_loops
 
 __version__: str

@@ -1,11 +1,14 @@
 """Small made-up jobs that run every compiled loop, so that no real job has to compile one."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
 
 from errbound.data.candidates import CandidateLists
 from errbound.data.tree import Tree
+from errbound.errors import InputError, Notice
+from errbound.wording import quoted, suggestion
 
 _ROWS, _MANY_ROWS = 120, 30_000
 _TREES = (
@@ -63,3 +66,33 @@ JOBS: dict[str, Callable[[], None]] = {
     "pcfg": _grammars,
     "monitor": _alarms,
 }
+
+
+def compile_loops(*commands: str) -> None:
+    """Compile the hot loops and keep them on disk, as when building an image.
+
+    They serve this kind of processor, and are kept in NUMBA_CACHE_DIR if that is set.
+
+    Parameters
+    ----------
+    *commands
+        What to compile for: "fit" (with predicting), "rerank", "pcfg" or "monitor". The default is
+        all of them.
+
+    Examples
+    --------
+    >>> from errbound import compile_loops
+    >>> compile_loops("monitor")
+    """
+    from errbound.compiled import is_kept
+
+    for name in commands:
+        if name not in JOBS:
+            hint = suggestion(str(name), list(JOBS))
+            raise InputError(f"there is nothing to compile for {quoted(name)}; {hint}")
+    if not is_kept():
+        raise InputError("nowhere to keep the loops; set NUMBA_CACHE_DIR to a writable folder")
+    for name in commands or JOBS:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Notice)  # about made-up rows
+            JOBS[name]()

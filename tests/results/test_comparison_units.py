@@ -65,7 +65,7 @@ def test_a_repeating_source_is_the_group(command, group, layout):
         return
     assert (units(ran.json), len(ran.json["models"])) == ((40, group), 2)
     assert ran.json["certificate"]["lower"] == GROUPED.certificate.lower
-    units_named = "items" if group in ("id", "doc_id") else f"groups of {group!r}"
+    units_named = "items" if group in ("id", "doc_id", "question_id") else f"groups of {group!r}"
     assert f"averaged over {units_named}" in ran.json["verdict"]
     assert ran.err.count(f"Grouped by {group!r}, which repeats: 200 rows count as 40") == 1
     assert command("verify r").status == 0

@@ -189,7 +189,7 @@ def test_verify_counts_the_choices(patients):
     true, counts = model.certificate_, all_rows.AllRows.of(model.certificate_)
     assert counts.choices == 6 * 7 * 8  # stored certificates of this plan rely on it
     model.certificate_ = replace(counts, choices=6).issue(0.05, model_digest=true.model_digest)
-    assert "pays for 6 choices" in verify(model).faults[0]
+    assert "allows for 6 choices" in verify(model).faults[0]
 
 
 def test_a_class_that_the_pilot_lacks_is_named_and_counted(fixed_split):

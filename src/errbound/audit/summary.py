@@ -2,15 +2,96 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from errbound.audit import ROUTES
+from errbound.audit import ROUTES, audit_route, select
 from errbound.report.text import table
 from errbound.simulate import Finding
+from errbound.simulate.auditing import TRIALS
 from errbound.simulate.finding import MISS
-from errbound.wording import confidence, counted, listed, percent
+from errbound.wording import confidence, counted, listed, one_line, percent
 
 Findings = Mapping[str, Finding]
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """The result of `run_audit`. It is true if no route was caught, and every invalid one was.
+
+    Attributes
+    ----------
+    findings
+        The false certificates that were counted, by the route's name.
+    delta, seed
+        As they were given.
+
+    Examples
+    --------
+    >>> from errbound import run_audit
+    >>> run_audit("certify-counts", trials=20).findings["certify-counts"].trials
+    20
+    """
+
+    findings: Findings
+    delta: float
+    seed: int
+
+    def __bool__(self) -> bool:
+        return passed(self.findings)
+
+    def __repr__(self) -> str:
+        return one_line(self, verdict(self.findings, self.delta))
+
+    def __str__(self) -> str:
+        return as_text(self.findings, self.delta)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON form, as `errbound audit --json` prints it."""
+        return as_record(self.findings, self.delta, self.seed)
+
+
+def run_audit(
+    *routes: str,
+    trials: int = TRIALS,
+    seconds: float = 10,
+    delta: float = 0.05,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Audit:
+    """Count errbound's false certificates on distributions where the truth is known.
+
+    Parameters
+    ----------
+    *routes
+        Names or patterns, such as "fit" or "compare-*". The default is all of them.
+    trials
+        How many samples to draw for each route.
+    seconds
+        The CPU time after which a route stops short of its trials; infinity is no limit.
+    delta
+        The chance of a false certificate. A larger one shows a fault in fewer trials.
+    seed
+        Seeds the samples.
+    n_jobs
+        How many cores to use; -1 is all. No trial depends on it.
+
+    Returns
+    -------
+    Audit
+        The findings. It prints as the command's table.
+
+    Examples
+    --------
+    >>> from errbound import run_audit
+    >>> run_audit("certify-counts", trials=20)
+    <Audit: No route was found false more than 5% of the time (1 audited)>
+    """
+    findings = {
+        name: audit_route(name, delta, trials=trials, seed=seed, n_jobs=n_jobs, seconds=seconds)
+        for name in select(routes)
+    }
+    return Audit(findings, delta, seed)
 
 
 def failed(findings: Findings) -> list[str]:

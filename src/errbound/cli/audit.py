@@ -68,6 +68,6 @@ def audit(
                 )
             if len(names) > 1:  # a log shows progress too, and an interrupted run keeps its part
                 output.say(f"{label}: {findings[name].false:,} false of {findings[name].trials:,}")
-    record = summary.as_record(findings, delta, seed)
-    output.deliver(record, summary.as_text(findings, delta), json, None)
-    return output.DONE if summary.passed(findings) else output.NOT_MET
+    result = summary.Audit(findings, delta, seed)
+    output.deliver(result.to_dict(), str(result), json, None)
+    return output.DONE if result else output.NOT_MET

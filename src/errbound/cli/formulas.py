@@ -86,7 +86,7 @@ class Formula:
         less = f" less {_FURTHER_RISK[self.name]}" if self.name in _FURTHER_RISK else ""
         claim = (
             f"This is {side} bound with {confidence(delta)} confidence{less}, "
-            "if the rows are independent and every choice made after seeing them is paid for."
+            "if the rows are independent and every choice made after seeing them is corrected for."
         )
         if self.name in _WARNINGS:
             claim += f" {_WARNINGS[self.name]}"

@@ -124,7 +124,7 @@ def score(
     assessment = assess(fitted, corpus, options, unit)
     certificate = assessment.certificate
     if certificate is None:
-        advice = "Its scores flatter the model; score fresh text."
+        advice = "Its scores are too optimistic; score fresh text."
         output.notify([f"No certificate: {assessment.refusal}. {advice}"])
     else:
         output.notify(certificate.notices)

@@ -1,5 +1,7 @@
 """What the commands share: the two streams, the progress bar and the --require gate."""
 
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -9,11 +11,10 @@ from typing import TYPE_CHECKING
 
 from errbound.cli import streams
 from errbound.errors import InputError
-from errbound.guarantee.certificate import Certificate
-from errbound.io.files import is_stdout, replacing, require_writable
 from errbound.wording import printable
 
 if TYPE_CHECKING:
+    from errbound.guarantee.certificate import Certificate
     from errbound.report.blocks import Report
 
 DONE = 0
@@ -127,6 +128,8 @@ def forget_notices() -> None:
 
 def check_output(out: Path | None, inputs: Iterable[Path | None]) -> None:
     """Refuse an output that cannot be written. One that names stdout has it to itself."""
+    from errbound.io.files import is_stdout, require_writable
+
     if out is not None:
         require_writable(out, filter(None, inputs))
         if is_stdout(out):
@@ -135,11 +138,15 @@ def check_output(out: Path | None, inputs: Iterable[Path | None]) -> None:
 
 def named(out: Path) -> str:
     """Return what messages call an output."""
+    from errbound.io.files import is_stdout
+
     return "stdout" if is_stdout(out) else str(out)
 
 
 def deliver(record: Mapping[str, object], text: str, as_json: bool, out: Path | None) -> None:
     """Print the answer, and store its JSON form in `out`."""
+    from errbound.io.files import is_stdout, replacing
+
     if out is not None:
         with replacing(out) as file:
             file.write(json.dumps(record, indent=2, allow_nan=False).encode() + b"\n")
@@ -155,7 +162,7 @@ def check_format(as_json: bool, markdown: bool) -> None:
 
 
 def text_of(
-    report: "Report", markdown: bool = False, require: float | None = None, full: bool = False
+    report: Report, markdown: bool = False, require: float | None = None, full: bool = False
 ) -> str:
     """Return what to print of a report. Markdown holds its notices; otherwise they are told now."""
     if markdown:

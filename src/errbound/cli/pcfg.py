@@ -121,18 +121,16 @@ def parse(
     """
     from errbound.io.files import replacing
     from errbound.language.grammar.model import Grammar
-    from errbound.language.grammar.treebank import as_lines, k_best_lines, read_sentences
+    from errbound.language.grammar.treebank import as_lines, k_best_lines, words_by_line
     from errbound.workers import on_cluster
 
     output.check_output(out, [model, text])
     parser = _load(model)
-    guesses: list[str] = []
     if k is not None and not isinstance(parser, Grammar):
         raise InputError(
             f"--k lists a grammar's parses, and {model} is a reranking parser; omit it"
         )
-    lines = read_sentences(text, guesses, encoding)
-    output.tell_guesses(text, guesses)
+    lines = words_by_line(text, encoding)
     sentences = [words for words in lines if words]
     with on_cluster(scheduler, jobs) as workers, output.progress_bar("Parsing") as progress:
         if k is not None and isinstance(parser, Grammar):

@@ -70,10 +70,10 @@ def train(
     method
         loglinear, perceptron, boosting or maxmargin.
     criterion
-        What chooses the rung: prequential, heldback, or one of the bounds occam, margin and
+        What chooses the setting: prequential, heldback, or one of the bounds occam, margin and
         sampled. auto is prequential, or with --all-rows margin.
     setting
-        Fix the rung: the epochs, the rounds, or the strength of the prior.
+        Fix the hyperparameter: the epochs, the rounds, or the strength of the prior.
     all_rows
         Hold out no fold. The bound that chose the model is its certificate.
     prior
@@ -108,7 +108,7 @@ def train(
     scheduler
         The address of a Dask scheduler, to fit the folds on its workers.
     ladder
-        Also list every rung that the kept model was chosen from, and its margins.
+        Also list every setting that the kept model was chosen from, and its margins.
     """
     from msgspec.structs import asdict as fields
 

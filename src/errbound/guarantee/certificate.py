@@ -1,10 +1,10 @@
 """The Certificate record and its JSON form."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from decimal import Context, Decimal
-from typing import Any, Literal, NoReturn, Self
+from typing import Any, ClassVar, Literal, NoReturn, Self
 
 import msgspec
 
@@ -13,11 +13,9 @@ from errbound.wording import (
     ROUNDING,
     Direction,
     confidence,
-    counted,
     in_unit,
     one_line,
     percent,
-    printable,
     quoted,
 )
 
@@ -26,6 +24,17 @@ FORMAT, VERSION = "errbound certificate", 1
 UNBOUNDED = (-sys.float_info.max, sys.float_info.max)  # JSON has no infinity
 ASSUMED_RANGE = "No value can lie outside 0 to 1. If one can, declare the range."
 IF_IN_RANGE = "if every possible value lies in 0 to 1"
+# As evaluation logs and tables name their items.
+_ITEM_COLUMNS = (
+    "id",
+    "doc_id",
+    "item",
+    "item_id",
+    "question",
+    "question_id",
+    "problem",
+    "problem_id",
+)
 
 
 class _Frozen(dict[str, Any]):
@@ -105,7 +114,7 @@ class Certificate:
     n, unit
         How many independent units certified it, and whether they are rows or groups.
     observed
-        The mean over those units. It flatters a model that won a choice on them.
+        The mean over those units. It is optimistic for a model that won a choice on them.
     theorem
         The name of the result that gives the bound.
     predictor
@@ -161,6 +170,8 @@ class Certificate:
     range: tuple[float, float] = (0.0, 1.0)
     higher_is_better: bool = False
     subject: str = ""
+    # Reports lie above this layer, so `report.certificates` says how a notebook shows one.
+    _as_notebook: ClassVar[Callable[["Certificate"], str] | None] = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", _freeze(self.inputs))
@@ -194,6 +205,11 @@ class Certificate:
         """The column that was found to tie rows together, if the user named none."""
         column = self.inputs.get("group_column")
         return None if column is None else str(column)
+
+    @property
+    def groups_are_items(self) -> bool:
+        """Whether each group is one item, whose rows are its epochs or repeats."""
+        return self.unit == "group" and (self.group_column or "").casefold() in _ITEM_COLUMNS
 
     @property
     def on_distinct_rows(self) -> bool:
@@ -262,7 +278,9 @@ class Certificate:
             words.append("on distinct rows")
         if self.unit == "group":
             groups = "groups"
-            if self.group_column is not None:
+            if self.groups_are_items:
+                groups = "items"
+            elif self.group_column is not None:
                 groups += f" of {quoted(self.group_column)}"
             if self.quantity in ("F1", "root mean squared error") or _holds_ratio(self.inputs):
                 words.append(f"with {groups} weighted equally")  # it is no mean of their figures
@@ -286,34 +304,19 @@ class Certificate:
             return f"{claim} That rules nothing out."
         return claim
 
-    def facts(self, more: Sequence[tuple[str, str]] = ()) -> list[tuple[str, str]]:
-        """Return the figures behind the claim, each with its name."""
-        observed = self.figure(self.observed) if self.n else "none"
-        facts = [(f"Observed {self.quantity}", observed), *self.estimated(), *more]
-        if self.guessing is not None:
-            facts.append(("Always guessing", self.figure(self.guessing)))
-        facts.append(("Certified on", counted(self.n, self.unit)))
-        facts.append(("Theorem", self.theorem))
-        return facts
-
     def estimated(self) -> list[tuple[str, str]]:
         return [
             (name[0].upper() + name[1:], f"{self.figure(value)} (an estimate)")
             for name, value in self.estimates.items()
         ]
 
-    def _repr_html_(self) -> str:
-        import html
-
-        lists = {"Notice": self.notices, "Assumes": self.assumptions}
-        rows = [*self.facts(), *((name, line) for name in lists for line in lists[name])]
-        texts = [[html.escape(printable(text)) for text in row] for row in [[str(self)], *rows]]
-        body = "".join(f"<dt>{name}</dt><dd>{value}</dd>" for name, value in texts[1:])
-        opening = '<div class="errbound tex2jax_ignore mathjax_ignore">'
-        return f"{opening}<p><strong>{texts[0][0]}</strong></p><dl>{body}</dl></div>"
+    def _repr_html_(self) -> str | None:
+        render = Certificate._as_notebook
+        return None if render is None else render(self)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return {"text/html": self._repr_html_()}
+        html = self._repr_html_()
+        return {} if html is None else {"text/html": html}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form as plain dictionaries and lists."""

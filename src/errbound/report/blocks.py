@@ -4,6 +4,7 @@
 the renderer escapes.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,6 +12,10 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from errbound.guarantee.certificate import Certificate
+
+# The first branch passes over quoted names, which are the user's.
+_GROUP = re.compile(r"""(?<!\w)(['"]).*?\1|\b[Gg]roup(?=s?\b)""")
+_AS_ITEM = {"group": "item", "Group": "Item"}
 
 
 class Facts(Struct, frozen=True):
@@ -108,6 +113,17 @@ class Section(Struct, frozen=True):
     level: Literal["summary", "detail", "appendix"] = "detail"
 
 
+def shown_assumptions(certificate: Certificate) -> Sequence[str]:
+    """Return a certificate's assumptions, with its groups called items if that is what they are."""
+    if not certificate.groups_are_items:
+        return certificate.assumptions
+
+    def as_item(match: re.Match[str]) -> str:
+        return _AS_ITEM.get(match[0], match[0])
+
+    return [_GROUP.sub(as_item, line) for line in certificate.assumptions]
+
+
 @dataclass(frozen=True)
 class Report:
     """What a result has to say: its verdict, the figures behind it, and what to do next."""
@@ -127,7 +143,9 @@ class Report:
 
     @property
     def assumptions(self) -> Bullets:
-        lines = (line for certificate in self.certificates for line in certificate.assumptions)
+        lines = (
+            line for certificate in self.certificates for line in shown_assumptions(certificate)
+        )
         return Bullets(list(dict.fromkeys(lines)), "Assumes:")
 
     @property

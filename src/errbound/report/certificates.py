@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from errbound.guarantee.certificate import UNBOUNDED, Certificate
+from errbound.guarantee.certificate import UNBOUNDED, Certificate as Certificate
 from errbound.guarantee.evidence.mean import Mean
 from errbound.report.blocks import (
     Beside,
@@ -21,7 +21,6 @@ from errbound.report.text import observed_in
 from errbound.wording import confidence, counted, quoted
 
 MOST_DRAWN = 20
-_ITEM_COLUMNS = ("id", "doc_id", "item", "item_id")  # as evaluation logs name their items
 
 
 def weakest(certificates: Sequence[Certificate]) -> Certificate:
@@ -69,19 +68,14 @@ def at_a_glance(certificate: Certificate, rows: Sequence[tuple[str, str]]) -> Be
     return Beside([Facts(rows), Picture(plot("intervals", certificate), caption, 1.3)])
 
 
-def groups_are_items(certificate: Certificate) -> bool:
-    """Tell whether each group is one item, whose rows are its epochs or repeats."""
-    return certificate.unit == "group" and certificate.group_column in _ITEM_COLUMNS
-
-
 def unit_name(certificate: Certificate) -> str:
-    return "item" if groups_are_items(certificate) else certificate.unit
+    return "item" if certificate.groups_are_items else certificate.unit
 
 
 def certified_on(certificate: Certificate) -> tuple[str, str]:
     units = counted(certificate.n, unit_name(certificate))
-    if groups_are_items(certificate):
-        units += f" (the groups of {quoted(certificate.group_column)})"
+    if certificate.groups_are_items:
+        units += f" (one for each {quoted(certificate.group_column)})"
     return "Certified on", f"{units}, by the {certificate.theorem}"
 
 
@@ -95,6 +89,15 @@ def certificate_report(certificate: Certificate, more: Sequence[tuple[str, str]]
     rows.append(certified_on(certificate))
     opening = [at_a_glance(certificate, rows)]
     return Report("Certificate", str(certificate), [certificate], certificate.notices, opening)
+
+
+def _as_notebook(certificate: Certificate) -> str:
+    from errbound.report.notebook import as_notebook
+
+    return as_notebook(certificate_report(certificate))
+
+
+Certificate._as_notebook = _as_notebook
 
 
 def joint_report(certificates: Sequence[Certificate]) -> Report:

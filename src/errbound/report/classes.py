@@ -80,11 +80,11 @@ def _explanation(first: Certificate, bounds: int, main: Certificate) -> str:
     )
     choices = Mean.of(first).candidates
     if main.model_digest and choices > len(main.delta_split):
-        words += f" They pay for the choice among {choices:,} folds and thresholds too."
+        words += f" They are corrected for the choice among {choices:,} folds and thresholds too."
         words += " If a row's score became the threshold, that row is not counted."
     elif choices > 1:
         among = "folds" if main.model_digest else "candidates"
-        words += f" They pay for the choice among {choices:,} {among} too."
+        words += f" They are corrected for the choice among {choices:,} {among} too."
     if main.on_last_period:
         words += " They too are for the last period."
     return words

@@ -23,7 +23,7 @@ class Displayed:
 
 
 def as_notebook(report: Report) -> str:
-    from errbound.report.page import render
+    from errbound.report.templating import render
 
     opening = list(without_pictures([*report.opening, report.warnings, report.assumptions]))
     sections = []

@@ -73,7 +73,7 @@ def _facts(model: FittedReranker) -> list[tuple[str, str]]:
     gain = model.gain
     units = counted(certificate.n, certificate.unit)
     if gain is None:
-        where = "flattering: these lists trained it too"
+        where = "optimistic: these lists trained it too"
         counted_on = f"all {units} outside the pilot"
     else:
         folds = len(certificate.delta_split)

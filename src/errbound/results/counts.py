@@ -1,5 +1,6 @@
 """A certificate from two counts. It reads no column, so it loads no metric and starts quickly."""
 
+import errbound.report.certificates  # noqa: F401 (so that a notebook can show the result)
 from errbound.bounds import checks
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.mean import BoundOptions, iid_assumptions

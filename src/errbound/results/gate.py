@@ -17,7 +17,6 @@ from errbound.guarantee.comparison import PairedDifferences, check_interval, che
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.provenance import with_scope
 from errbound.guarantee.slices import slice_words
-from errbound.report.certificates import groups_are_items
 from errbound.report.text import chance
 from errbound.results.pairs import (
     difference,
@@ -43,7 +42,7 @@ _FINDINGS = {"passed": "within the margin", "worse": "proven worse", "undecided"
 
 def compared_unit(certificate: Certificate) -> str:
     """Return what a comparison counts: "item", or "group" if items are tied together."""
-    return "group" if certificate.unit == "group" and not groups_are_items(certificate) else "item"
+    return "group" if certificate.unit == "group" and not certificate.groups_are_items else "item"
 
 
 def narrowing(scope: str, certificate: Certificate) -> str:
@@ -51,7 +50,7 @@ def narrowing(scope: str, certificate: Certificate) -> str:
     words = f" {scope}" if scope else ""
     if certificate.on_distinct_rows:
         words += " on distinct rows"
-    if groups_are_items(certificate):
+    if certificate.groups_are_items:
         words += ", averaged over items"
     elif certificate.unit == "group":
         words += ", averaged over groups"

@@ -60,7 +60,7 @@ def complexity(target: float, expected: float, delta: float, rows: int) -> Answe
     if candidates is not None:
         choice = counted(candidates, "candidate") if candidates else "not even one candidate"
     headline = (
-        f"With {counted(rows, 'row')}, {choice} can be paid for at a target of {percent(target)}."
+        f"With {counted(rows, 'row')}, {choice} can be tried at a target of {percent(target)}."
     )
     table = [("Observed error", f"at most {percent(expected)}")]
     if bits >= 0:

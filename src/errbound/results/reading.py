@@ -5,8 +5,9 @@ and `Monitor.watch` open its files as the commands do, and so give the commands'
 """
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
@@ -27,8 +28,42 @@ if TYPE_CHECKING:
     from errbound.io.tables.options import ReadOptions
 
 _MODEL = "model"  # the column that is added to the files of several models
+# A flag in a message, with any value or placeholder after it. Quoted names are passed over.
+_FLAG = re.compile(
+    r"""(?<!\w)(?P<quote>['"`]).*?(?P=quote)|(?<![\w/-])--(?P<flag>[a-z][a-z-]*)"""
+    r"(?: (?P<value>worst\b|common\b|equal\b|size\b|LOW HIGH|\w+=\w+|[A-Z]{3,}\b))?"
+)
+_SWITCHES = ("independent", "binary", "two_sided", "keep_all", "exact_labels", "overall_only")
 
 
+@contextmanager
+def naming_keywords(**renamed: str) -> Iterator[None]:
+    """Word an error for Python: the readers' cures name flags, which here are keywords.
+
+    `renamed` gives the keyword of each flag that has another name. It also serves as a decorator.
+    """
+
+    def as_keyword(match: re.Match[str]) -> str:
+        if match["flag"] is None:
+            return match[0]
+        name = match["flag"].replace("-", "_")
+        value = match["value"] or ""
+        if name in _SWITCHES:
+            return f"{name}=True {value}".rstrip()
+        if value == "LOW HIGH":
+            value = "(LOW, HIGH)"
+        elif value:
+            value = repr(value)
+        return f"{renamed.get(name, name)}={value}"
+
+    try:
+        yield
+    except InputError as error:
+        error.args = (_FLAG.sub(as_keyword, str(error)),)
+        raise
+
+
+@naming_keywords()
 def read_results(
     paths: "PathLike | Sequence[PathLike]",
     *,
@@ -312,6 +347,7 @@ class Results:
         return open_models(paths, request, self.read_options, self.qrels)
 
     @cached_property
+    @naming_keywords()
     def _table(self) -> "pl.DataFrame":
         import polars as pl
 

@@ -17,7 +17,7 @@ from errbound.report.blocks import (
     TableBlock,
     plot,
 )
-from errbound.report.certificates import MOST_DRAWN, groups_are_items
+from errbound.report.certificates import MOST_DRAWN
 from errbound.report.markdown import as_markdown
 from errbound.report.notebook import Displayed
 from errbound.report.text import chance, interval_of
@@ -324,8 +324,8 @@ def _basis(comparison: Comparison) -> str:
     leader = comparison.certificate
     direction = "Higher" if leader.higher_is_better else "Lower"
     units = counted(leader.n, compared_unit(leader))
-    if groups_are_items(leader):
-        units += f" (each a group of rows with one {quoted(leader.group_column)})"
+    if leader.groups_are_items:
+        units += f" (one for each {quoted(leader.group_column)})"
     shown = leader if comparison.gate is None else comparison.gate.checks[0].certificate
     return f"{direction} is better. On {units}, by the {shown.theorem}."
 

@@ -104,10 +104,10 @@ def split_excess_error(
     (0.0, 0.25, 0.0)
     """
     if not isinstance(ladder, Mapping) or not ladder:
-        raise InputError("the ladder must map each rung's name to its learner")
+        raise InputError("ladder= must map each candidate's name to its learner")
     unknown = [name for name in best or () if name not in ladder]
     if unknown:
-        raise InputError(f"best names {listed(unknown)}, which the ladder lacks")
+        raise InputError(f"best names {listed(unknown)}, which ladder= lacks")
     bench = _Bench(distribution, loss, draws, seed)
     splits = []
     bayes = bench.bayes()

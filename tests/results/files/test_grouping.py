@@ -53,15 +53,20 @@ GROUPED = {
 }
 
 
+def units_named(column):
+    is_item = column in ("id", "question_id", "problem")
+    return "averaged over items" if is_item else f"groups of '{column}'"
+
+
 @pytest.mark.parametrize("column", GROUPED)
 def test_rows_of_one_source_count_once(command, column):
     ran = command("certify f --score ok --binary --out c", f=GROUPED[column])
     certificate = json.loads(Path("c").read_text())["certificate"]
     assert (certificate["n"], certificate["unit"]) == (40, "group")
     assert certificate["lower"] == pytest.approx(LOWER, abs=1e-6)
-    assert f"groups of '{column}'" in ran.out
+    assert units_named(column) in ran.out
     assert ran.err.count("Grouped by") == 1
-    assert f"groups of '{column}'" in command("verify c f").out
+    assert units_named(column) in command("verify c f").out
     assert command("verify c f --json").json["scope"] == "recounted"
 
     vouched = command("certify f --score ok --binary --independent --json --out c")
@@ -82,7 +87,7 @@ def test_an_item_that_recurs_across_slices_is_the_group(command, item):
     ran = command(
         "certify f --score ok --by lang --overall size", f=csv(**{item: SOURCE}, lang=PLACE)
     )
-    assert f"groups of '{item}'" in ran.out
+    assert units_named(item) in ran.out
     assert "not independent" in ran.err
 
 
@@ -102,7 +107,7 @@ def test_a_log_names_the_samples_of_its_epochs(command):
     log = json.loads(inspect_log(cluster=None))
     for sample, source, place in zip(log["samples"], SOURCE, PLACE, strict=True):
         sample |= {"id": int(source), "epoch": int(place) + 1, "input": int(source)}
-    assert "groups of 'id'" in command("certify f --out c", f=json.dumps(log)).out
+    assert "averaged over items" in command("certify f --out c", f=json.dumps(log)).out
     assert command("verify c f --json").json["verified"]
     assert command("certify f --independent --json").json["certificate"]["n"] == 200
 

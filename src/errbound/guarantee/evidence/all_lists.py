@@ -167,7 +167,7 @@ def _margin_grid(centred: bool) -> int:
 
 def _require_in(grid: Sequence[float], value: float, what: str) -> None:
     if value not in grid:
-        raise ValueError(f"its {what}, {value:g}, is not in the grid that was paid for: {grid}")
+        raise ValueError(f"its {what}, {value:g}, is not in the grid that the bound covers: {grid}")
 
 
 class AllLists(Evidence, frozen=True, kw_only=True, tag="all lists"):

@@ -41,7 +41,7 @@ class GoalFold(BestFold, frozen=True, kw_only=True, tag="goal on the best of fol
         kept = self.kept
         folds = len(self.tallies)
         if self.fold >= folds or kept.candidates != folds:
-            raise ValueError(f"it does not pay for a choice among {folds} folds")
+            raise ValueError(f"it is not corrected for a choice among {folds} folds")
         claim = kept.claim(delta)
         counts = [t.n for t in kept.tallies] if isinstance(kept, Mean) else [claim.n]
         if claim.unit != self.unit or max(counts) > self.sizes[self.fold]:

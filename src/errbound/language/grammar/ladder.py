@@ -117,7 +117,7 @@ def choose_grammar(
     criterion = checked_criterion(criterion, valid is not None)
     orders = [checked_orders(v, h) for v in vertical for h in horizontal]
     if not orders:
-        raise InputError("the ladder is empty; give at least one order of each kind")
+        raise InputError("there is no grammar to try; give at least one order of each kind")
     checked_length(max_words)
     trees = as_trees(trees)
     valid_trees = [] if valid is None else as_trees(valid)

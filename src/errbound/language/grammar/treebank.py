@@ -2,12 +2,13 @@
 
 import json
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from errbound.data.tree import Tree, as_words, read_brackets
-from errbound.errors import InputError
+from errbound.errors import InputError, Notice
 from errbound.io.content import shown
 from errbound.io.files import PathLike
 from errbound.io.text import read_lines, read_text
@@ -160,16 +161,47 @@ def _document_names(table: Path, treebank: Path, trees: int) -> list[str]:
     return [names[row] for row in rows for _ in range(sizes[row])]
 
 
-def read_sentences(
-    path: Path, guesses: list[str], encoding: str | None = None
-) -> list[tuple[str, ...]]:
+def read_sentences(path: PathLike, encoding: str | None = None) -> list[tuple[str, ...]]:
+    """Read a text that has one sentence a line, with spaces between its words.
+
+    Parameters
+    ----------
+    path
+        The file. What had to be guessed about it is told in a `Notice`.
+    encoding
+        The text's encoding, such as "latin-1", if it is not UTF-8.
+
+    Returns
+    -------
+    list of tuple of str
+        The words of each line that is not blank, for `Grammar.parse`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from errbound import read_sentences
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = pathlib.Path(folder.name, "text.txt")
+    >>> _ = path.write_text("dogs bark\\n\\ncats purr\\n", encoding="utf-16")
+    >>> read_sentences(path, encoding="utf-16")
+    [('dogs', 'bark'), ('cats', 'purr')]
+    >>> folder.cleanup()
+    """
+    return [words for words in words_by_line(Path(path), encoding) if words]
+
+
+def words_by_line(path: Path, encoding: str | None = None) -> list[tuple[str, ...]]:
     """Return each line's words, as white space divides them. A blank line has none."""
+    guesses: list[str] = []
     lines = [
         as_words(line) if line.strip(" \t\f\v") else ()
         for _, line in read_lines(path, guesses, encoding)
     ]
     if not any(lines):
         raise InputError(f"{shown(path)} is empty; give one sentence a line, its words spaced")
+    if guesses:
+        guessed = "; ".join(dict.fromkeys(guesses))
+        warnings.warn(f"{shown(path)}: {guessed}.", Notice, stacklevel=3)
     return lines
 
 

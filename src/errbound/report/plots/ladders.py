@@ -31,7 +31,9 @@ _MOST_TICKS = 6
 
 def _view(model: Any) -> LadderView:
     if not isinstance(model, LadderView) and not hasattr(model, "ladder_view"):
-        raise InputError(f"this {type(model).__name__} has no ladder; pass a fitted errbound model")
+        raise InputError(
+            f"this {type(model).__name__} has no candidates; pass a fitted errbound model"
+        )
     return model if isinstance(model, LadderView) else model.ladder_view()
 
 
@@ -69,10 +71,10 @@ def ladder(model: Any, family: str | None = None, *, ax: Axes | None = None) -> 
     rungs, criterion, unit, titles = _view(model)
     families = list(dict.fromkeys(rung.family for rung in rungs))
     if not rungs:
-        raise InputError("the model's ladder has no rung with a score, so there is nothing to draw")
+        raise InputError("no candidate of the model has a score, so there is nothing to draw")
     if family is not None and family not in families:
         raise InputError(
-            f"the ladder has no family {quoted(family)}; {suggestion(family, families)}"
+            f"the candidates have no family {quoted(family)}; {suggestion(family, families)}"
         )
     if criterion == "auto":
         return _mixture([rung for rung in rungs if family in (None, rung.family)], titles, axes(ax))

@@ -116,7 +116,7 @@ def _losses(source: ListSource, lines: list[int], sentences: list[int], texts: l
         source.notices.append(
             f"{name} covers sentences {first:,} to {last:,}, which leaves "
             f"{counted(unused, 'reference')} unused. If the decoder failed on those, the losses "
-            "flatter it."
+            "are too optimistic."
         )
     hypothesis_text = "\n".join(texts[:10_000])
     reference_text = "\n".join(map("\n".join, references))

@@ -23,7 +23,7 @@ from errbound.results.files.leaderboard import Leaderboard, read_leaderboard
 from errbound.results.files.of_metrics import UNJUDGED
 from errbound.results.files.request import ComparisonRequest, as_stored
 from errbound.results.ranking import ScoreMatrix, compare_matrix, read_score_matrix, require_range
-from errbound.results.reading import Results
+from errbound.results.reading import Results, naming_keywords
 from errbound.results.standings import Comparison, Pooling
 from errbound.wording import quoted
 
@@ -91,6 +91,7 @@ def compare_files(
     return FileComparison(**vars(result), source=as_stored(stored))
 
 
+@naming_keywords(group="groups", overall="weighting")
 def compare_results(results: Sequence[Results], request: ComparisonRequest) -> FileComparison:
     """Compare what `read_results` gave. The request need not say which way is better."""
     first = results[0]

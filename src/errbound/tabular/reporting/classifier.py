@@ -77,7 +77,7 @@ def _facts(model: FittedClassifier) -> list[tuple[str, str]]:
         if n < fold_size:
             counted_on = f"{n:,} of the {counted_on}"
     elif model.estimated_error is None:
-        error = f"{percent(certificate.observed)} (flattering; no estimate is held out)"
+        error = f"{percent(certificate.observed)} (optimistic; no estimate is held out)"
         rows = [("Training error", error), guessing]
         counted_on = f"all {n:,} {units} outside a pilot slice of {evidence.units - n:,}"
     else:
@@ -191,7 +191,7 @@ def _why(model: FittedClassifier) -> list[Block]:
     if criterion is None or not members:
         return [*shared.why_mixture(model, _NO_MEMBER), predicts]
     words = (
-        "Each family of models is a ladder of candidates, from simple to complex. "
+        "Each family of models has several candidates, from simple to complex. "
         f"{_TERMS.get(model.state.criterion, _BOUND)} "
         f"The lowest sum won: {shared.candidate_name(members[0])}."
     )
@@ -224,7 +224,7 @@ def _folds(model: FittedClassifier) -> list[Section]:
     if model.state.core.decision is None:
         errors = [[percent(loss / n)] for loss, n in zip(folds.losses, folds.sizes, strict=True)]
         why_kept = (
-            "The one with the lowest bound was kept as it is. Its own error is flattering, so the "
+            "The one with the lowest bound was kept as it is. Its own error is optimistic, so the "
             f"better estimate is the pooled {percent(folds.estimate)}."
         )
         return [shared.fold_section(model, folds.sizes, ["error"], errors, why_kept)]
@@ -234,7 +234,7 @@ def _folds(model: FittedClassifier) -> list[Section]:
         row = [figure_words(name, figures[name]) if name in figures else "" for name in names]
         cells.append(row if figures else ["not proven", *row[1:]])
     why_kept = (
-        "The one that served the goal best was kept as it is. The certificate pays for that "
-        "choice. These figures do not, so they flatter the one kept."
+        "The one that served the goal best was kept as it is. The certificate is corrected for "
+        "that choice. These figures are not, so they are optimistic for the one kept."
     )
     return [shared.fold_section(model, folds.sizes, names, cells, why_kept)]

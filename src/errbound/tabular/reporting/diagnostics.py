@@ -43,10 +43,12 @@ def estimated_sections(model: FittedTable, X: Any, y: Any, groups: Any) -> list[
     sample = certified_sample(model, X, y, groups)
     rows = sample.part(certifying_part(model, sample).rows[:_MOST_ROWS])
     answers = answers_of(model.model, rows)
-    source = "held-out rows" if model.held_out else "rows that it was fitted to, which flatter it"
+    source = (
+        "held-out rows" if model.held_out else "rows that it was fitted to, so it is optimistic"
+    )
     caption = f"Estimates, on {rows.rows:,} {source}."
     if model.held_out and len(model.certificate.delta_split) > 1:
-        caption += " The kept fold flatters them."
+        caption += " They are optimistic on the kept fold."
     sections = [Section("Which columns matter", _columns(model, rows, source))]
     curve, words = trade_off(answers)
     pictures: list[Simple] = [Picture(plot("trade_off", curve), caption), f"{words} {_NO_BOUND}"]

@@ -185,7 +185,7 @@ def _by_period(model: FittedTable) -> list[Section]:
     evidence = model.evidence
     kept = evidence.kept if isinstance(evidence, GoalFold) else None
     if isinstance(kept, FixedSequence) and kept.threshold is not None:
-        words += " Its threshold was set on this period as a whole, which flatters them."
+        words += " Its threshold was set on this period as a whole, so they are optimistic."
     shown = "MAE" if model.cap is not None else model.certificate.quantity
     points = {period.span(p.first, p.first): p.figures[shown] for p in parts if shown in p.figures}
     series = Series(points, shown, model.certificate.is_share)
@@ -218,7 +218,7 @@ def _by_segment(model: FittedTable) -> list[Section]:
     if isinstance(evidence, Mean) and evidence.candidates > folds:
         paid_for.append("a threshold found on the same rows")
     if paid_for:
-        words += f" They pay for {' and for '.join(paid_for)}."
+        words += f" They are corrected for {' and for '.join(paid_for)}."
     words += " Nothing is claimed for a segment that the certifying rows lack."
     if any(model.state.unnamed_segments.values()):
         words += f" One that fewer than {SHARED_BY} {first.unit}s share is not shown."

@@ -59,7 +59,7 @@ def check_complexity(model: FittedClassifier, rows: EncodedRows | None = None) -
         least = families * _choices_within(rule.predictor, evidence.terms)
         if evidence.choices < least:
             raise ValueError(
-                f"the record pays for {evidence.choices} choices, and there were {least}"
+                f"the record allows for {evidence.choices} choices, and there were {least}"
             )
     except ValueError as error:
         yield Check(False, str(error))
@@ -89,7 +89,7 @@ def _choices_within(predictor: Classical, terms: all_rows.AnyTerms) -> int:
     if predictor.theta not in THETAS or not np.isclose(length, PRIOR_LENGTHS).any():
         thetas, lengths = (", ".join(f"{v:g}" for v in grid) for grid in (THETAS, PRIOR_LENGTHS))
         raise ValueError(
-            f"the model's theta or prior is outside the grid that was paid for: theta in {thetas}, "
+            f"the model's theta or prior is outside the bound's grid: theta in {thetas}, "
             f"and the prior's length in {lengths}"
         )
     return family_size(predictor.basis) * len(THETAS) * len(PRIOR_LENGTHS)
