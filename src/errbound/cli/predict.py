@@ -61,7 +61,9 @@ def predict(
     output.check_output(out, [model, data])
     fitted = load_to_predict(model)
     explainer = Explainer(fitted, label) if reasons else None
-    features = Features(fitted.schema, fitted.model, data, read_options, keep_empty=True)
+    features = Features(
+        fitted.schema, fitted.model, data, read_options, keep_empty=True, copying=bool(keep)
+    )
     with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as file:
         rows = write_predictions(
             fitted, features, file, keep or (), probabilities, raw, explainer, reasons or 0

@@ -228,6 +228,34 @@ def _is_numpy(series: Any) -> bool:
     return isinstance(getattr(series.to_native(), "dtype", None), np.dtype)
 
 
+def has_category_dtype(given: Any) -> bool:
+    series = _wrapped(given)
+    return series is not None and str(series.dtype).startswith(("Categorical", "Enum"))
+
+
+def extension_name(given: Any) -> str:
+    """Return the name of the Arrow extension type of a column's values, or "" if it has none."""
+    series = _wrapped(given)
+    if series is None:
+        return ""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        return str(native.dtype.ext_name()) if hasattr(native.dtype, "ext_name") else ""
+    if series.implementation.is_pyarrow():
+        kind = native.type
+    else:
+        kind = getattr(native.dtype, "pyarrow_dtype", None)
+    if hasattr(kind, "index_type"):  # a dictionary
+        kind = kind.value_type
+    return str(getattr(kind, "extension_name", ""))
+
+
+def as_arrow(given: Any) -> Any:
+    """Return a column as Polars or Arrow holds it."""
+    series = _wrapped(given)
+    return series.to_native() if series.implementation.is_polars() else series.to_arrow()
+
+
 def whole_rows(X: Any) -> Categories:
     """Return one category for each distinct row of what is no table: texts, images, sparse rows."""
     if is_sparse(X):

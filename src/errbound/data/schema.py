@@ -38,6 +38,7 @@ class ColumnSchema(State, frozen=True):
     signs: str = ""  # those of the point and the comma that its numbers had
     unit: str | None = None  # "%", a currency, or "" for bare numbers; None if it is not known
     order: Literal["", "dmy", "mdy", "ymd"] = ""  # of dates, if it was declared or showed
+    spelling: str = ""  # of times that look like numbers, such as "ddmmyyyy"
     declared: bool = False  # whether the user gave that order, or said that these are categories
     padded: bool = False  # whether two categories are one number, as 007 and 7 are
     span: tuple[float, float] | None = None  # the least and greatest value, or round ones beyond
@@ -93,6 +94,7 @@ class Schema(State, frozen=True):
     group: str | None = None
     file: FileLayout | None = None
     verbatim: bool = False  # whether a data frame's text is taken without trimming
+    portable: bool = False  # whether periods, bins and float32 are named alike from any library
 
     def __post_init__(self) -> None:
         require(len(set(self.features)) == len(self.columns), "list of columns")

@@ -6,7 +6,6 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +19,7 @@ from errbound.data.spelling import as_number, canonical, folded, other_names, re
 from errbound.data.table import Categories, Column, Table, empty_column
 from errbound.data.units import unit_doubt
 from errbound.errors import InputError, Notice
+from errbound.tabular.frame_columns import portable, read_as_known, unwrapped
 from errbound.tabular.learners.encoding import Category, Encoder
 from errbound.tabular.learners.rarity import rounded_span
 from errbound.tabular.learners.sparse_encoding import Encoded, dense_part
@@ -45,7 +45,8 @@ def fit_schema(sample: Sample, X: Any, y: Any, groups: Any) -> Schema:
     elif frames.column_names(X):
         names = "other"
     target = frames.series_name(y)
-    return Schema(columns, width, names, sample.na, target, frames.series_name(groups))
+    group = frames.series_name(groups)
+    return Schema(columns, width, names, sample.na, target, group)
 
 
 def _described(known: ColumnSchema, column: Column, units: Ints) -> ColumnSchema:
@@ -72,7 +73,7 @@ def read_by_schema(schema: Schema, X: Any, keep_raw: bool) -> Any:
         if place is None or known.empty:
             columns[known.name] = empty_column(known.kind, frames.count_rows(X))
         else:
-            columns[known.name] = _read(schema, known, given[place])
+            columns[known.name] = _read(schema, known, given[place], isinstance(X, Table))
     return Table(columns)
 
 
@@ -121,24 +122,20 @@ def _places_by_name(features: list[str], names: list[str], text_names: bool) -> 
     return places
 
 
-def _read(schema: Schema, known: ColumnSchema, given: Any) -> Column:
-    name = known.name
+def _read(schema: Schema, known: ColumnSchema, given: Any, from_file: bool) -> Column:
+    """Read one column of new rows. One that is `from_file` has been through `read_known`."""
+    if schema.portable or known.type == "date":
+        given = unwrapped(given, as_names=known.kind == "categorical")
     if known.kind == "categorical":
-        codes = frames.to_array(given) if known.padded else None
-        if codes is not None and codes.dtype.kind in "iuf" and not np.isnan(codes).all():
-            raise InputError(
-                f"column {quoted(name)} held codes that differ only as text, as 007 and 7 do, "
-                "and now holds numbers; read it as text, with dtype=str"
-            )
-        column, _ = frames.to_column(name, given, "categorical")
-        assert isinstance(column, Categories)
-        return column if schema.verbatim else column.renamed(trimmed)
+        return _read_categories(schema, known, given)
     values = frames.to_array(given)
+    if known.spelling and not from_file and frames.type_of(values) == "numeric":
+        return read_as_known(known, values, np.arange(len(values)), schema.na)
     if values.dtype.kind in "OU":
         texts = _are_texts(values)
         if texts.any():
             numbers = _typed(known, np.where(texts, np.array(None), values))
-            numbers[texts] = _parsed(schema, known, values[texts].tolist(), np.flatnonzero(texts))
+            numbers[texts] = read_as_known(known, values[texts], np.flatnonzero(texts), schema.na)
             return numbers
     if (
         isinstance(given, np.ndarray)
@@ -148,6 +145,20 @@ def _read(schema: Schema, known: ColumnSchema, given: Any) -> Column:
     ):
         return values
     return _typed(known, values)
+
+
+def _read_categories(schema: Schema, known: ColumnSchema, given: Any) -> Categories:
+    codes = frames.to_array(given) if known.padded else None
+    if codes is not None and codes.dtype.kind in "iuf" and not np.isnan(codes).all():
+        raise InputError(
+            f"column {quoted(known.name)} held codes that differ only as text, as 007 and 7 do, "
+            "and now holds numbers; read it as text, with dtype=str"
+        )
+    column, _ = frames.to_column(known.name, given, "categorical")
+    assert isinstance(column, Categories)
+    if schema.portable:
+        column = portable(column)
+    return column if schema.verbatim else column.renamed(trimmed)
 
 
 def _are_texts(values: Array) -> Array:
@@ -168,24 +179,14 @@ def _typed(known: ColumnSchema, values: Array) -> Floats:
     return numbers
 
 
-def _parsed(schema: Schema, known: ColumnSchema, texts: list[str], rows: Array) -> Column:
-    """Read text as the cells of a file."""
-    from errbound.io.tables.cells import Cells, Reading, text_columns
-    from errbound.io.tables.columns import read_known
-    from errbound.io.tables.options import ReadOptions
-
-    reading = Reading(Path("X"), ReadOptions(na=schema.na), "position", delimited=True)
-    cells = Cells(reading, {known.name: text_columns([texts])[0]}, rows)
-    try:
-        return read_known(cells, known.name, known)
-    except InputError as error:
-        cause, option, _ = str(error).partition(" pass --")
-        if not option:
-            raise
-        held = "dates" if known.type == "date" else "numbers"
-        raise InputError(
-            f"{cause} convert the column, which held {held} when the model was fitted"
-        ) from None
+def with_known_times(schema: Schema, table: Table, X: Any, time: str) -> Table:
+    """Read the times in the table of raw rows, as the model read its own."""
+    known = next((known for known in schema.columns if known.name == time), None)
+    if not schema.portable or known is None or time not in table.columns:
+        return table
+    given = frames.split(X)[list(table.columns).index(time)]
+    times = _read(schema, known, given, from_file=False)
+    return Table(table.columns | {time: times}, table.read_as)
 
 
 class NewRows:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.wording import listed, quoted
 
 BATCH_CELLS = 2**21  # for formats that are not cut into blocks of text
+_PARAMETERS = {"na": "na_values", "categorical": "categorical", "numeric": "numeric"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,12 @@ class ForModel(ReadOptions):
 
     names: tuple[str, ...] = ()  # of its columns, which tell the header even if they are numbers
     keep_empty: bool = False  # rows of empty cells
+    copying: bool = False  # whether some cells will be copied, and so are needed as written
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForMatrix(ReadOptions):
+    """The options, when a table is known to have a header of labels, which may look like data."""
 
 
 @dataclass
@@ -42,6 +49,7 @@ class Reading:
     known: dict[str, ColumnSchema] = field(default_factory=dict)  # what a model knows of a column
     first_mark: Mark = ""  # the decimal mark that the model's first file showed
     delimited: bool = False  # other formats write their numbers with a point
+    from_frame: bool = False  # whether the cells are a data frame's, which has no command's flags
     na_seen: set[str] = field(default_factory=set)
     _topics: dict[str, tuple[int, dict[str, None]]] = field(default_factory=dict)
 
@@ -57,6 +65,30 @@ class Reading:
     @property
     def keeps_empty(self) -> bool:
         return isinstance(self.read_options, ForModel) and self.read_options.keep_empty
+
+    @property
+    def copying(self) -> bool:
+        return isinstance(self.read_options, ForModel) and self.read_options.copying
+
+    def cure(self, name: str, for_file: str, held: str) -> str:
+        """Say how to settle a doubt: in a file by a flag, and in a data frame by converting."""
+        if not self.from_frame:
+            return for_file
+        if name in self.known:
+            return f"convert the column, which held {held} when the model was fitted"
+        return f"convert the column to {held}"
+
+    def naming(self, option: str, value: str) -> str:
+        """Write an option with its value, as the user would: --na '?', or na_values=['?']."""
+        if self.from_frame:
+            return f"{_PARAMETERS[option]}=[{quoted(value)}]"
+        return f"--{option} {quoted(value)}"
+
+    def hint(self, option: str) -> str:
+        """Return the option that overrides a guess, in brackets, if the user has one."""
+        if not self.from_frame:
+            return f" (--{option})"
+        return f" ({_PARAMETERS[option]}=)" if option in _PARAMETERS else ""
 
     def guess(self, text: str, about: str | None = None) -> None:
         """Note a guess once. Its `{}` stands for all the names that it was made `about`."""
@@ -101,12 +133,17 @@ class Cells:
     reading: Reading
     columns: dict[str, pl.Series]
     lines: Sequence[int] | Array  # on which each row starts
+    written: Mapping[str, pl.Series] = field(default_factory=dict)  # see `as_written`
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def text(self, name: str) -> pl.Series:
         return self.columns[name].cast(pl.String)
+
+    def as_written(self, name: str) -> pl.Series:
+        """Return a column as the file has it. A format keeps that if the reading is `copying`."""
+        return self.written.get(name, self.columns[name]).cast(pl.String)
 
     def place(self, name: str, row: int) -> str:
         return f"{self.reading.at(int(self.lines[row]))}, column {quoted(name)}"
@@ -128,7 +165,8 @@ class Cells:
 
     def take(self, rows: Array) -> "Cells":
         columns = {name: column.gather(rows) for name, column in self.columns.items()}
-        return replace(self, columns=columns, lines=as_array(self.lines)[rows])
+        written = {name: column.gather(rows) for name, column in self.written.items()}
+        return replace(self, columns=columns, lines=as_array(self.lines)[rows], written=written)
 
 
 def join(reading: Reading, names: Sequence[str], parts: Sequence[Cells]) -> Cells:

@@ -1,10 +1,14 @@
-"""From cells to typed columns. A column that could be of either type is never guessed."""
+"""From cells to typed columns, for a file and for the strings of a data frame alike.
+
+A column that could be of either type is never guessed.
+"""
 
 import msgspec
 import numpy as np
 import polars as pl
 
 from errbound.arrays import Floats
+from errbound.data.grouping import find_group
 from errbound.data.schema import ColumnSchema, Type
 from errbound.data.table import Categories, Column, numbers_among
 from errbound.data.units import thousandths, unit_doubt
@@ -15,9 +19,9 @@ from errbound.io.tables.dates import (
     looks_like_date,
     parse_dates,
     parse_durations,
-    period_starts,
 )
-from errbound.io.tables.numbers import GAPS, Parsed, looks_numeric, parse_numbers
+from errbound.io.tables.numbers import GAPS, PASS_DECIMAL, Parsed, looks_numeric, parse_numbers
+from errbound.io.tables.periods import find_spelling, period_starts
 from errbound.wording import quoted
 
 _BOOLEANS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
@@ -37,12 +41,13 @@ def infer_column(cells: Cells, name: str) -> tuple[Column, Type]:
     as_categories = None
     if not texts.head(100).cast(pl.Float64, strict=False).count():
         as_categories = categories(texts)
-        if _are_words(pl.Series(as_categories.levels)):
+        if are_words(pl.Series(as_categories.levels)):
             return as_categories, "categorical"
     parsed, kind_read = _numbers_or_dates(cells, name, texts)
-    as_text = f"--categorical {quoted(name)}"
+    as_text = cells.reading.naming("categorical", name)
     if kind_read == "numeric" and _are_codes(texts, parsed):
-        cells.reading.guess("leading zeros make {} categorical (--numeric)", name)
+        if not cells.reading.from_frame:  # where a string is no surprise
+            cells.reading.guess("leading zeros make {} categorical (--numeric)", name)
     elif not parsed.words.any() and (parsed.values.count() or parsed.doubt):
         return _finite(cells, name, parsed.accepted(cells, name)), kind_read
     elif parsed.words.any():
@@ -58,7 +63,7 @@ def read_column(cells: Cells, name: str, kind: Type) -> Column:
     if kind != "date" and texts.dtype == pl.Float64:
         return _finite(cells, name, texts)
     if kind == "date":
-        parsed = _dates(cells, name, period_starts(texts.cast(pl.String)))
+        parsed = _dates(cells, name, _period_starts(cells, name, texts.cast(pl.String)))
     else:
         parsed = as_numbers(cells, name, texts)
         unread = parsed.words.any() and not parsed.values.count()
@@ -68,9 +73,58 @@ def read_column(cells: Cells, name: str, kind: Type) -> Column:
             parsed = parse_durations(texts, _gaps(texts))
     if parsed.words.any():
         wanted = kind if kind in ("date", "duration") else "number"
-        cure = "correct it, leave the cell empty, or pass --na if it means missing"
+        cure = "correct it, or make it missing"
+        if not cells.reading.from_frame:
+            cure = "correct it, leave the cell empty, or pass --na if it means missing"
         raise cells.fault(name, _first(parsed.words), f"is not a {wanted}, as needed here; {cure}")
     return _finite(cells, name, parsed.accepted(cells, name))
+
+
+def infer_feature(cells: Cells, name: str, as_source: Categories | None) -> tuple[Column, Type]:
+    """Infer a column's type, but read as categories a group that fits none.
+
+    Identifiers may look like numbers with a stray word, or like dates in an unknown order.
+    `as_source` has the column's names, if it could be the group.
+    """
+    try:
+        return infer_column(cells, name)
+    except InputError:
+        if as_source is None or find_group({name: as_source}) is None:
+            raise
+    return read_column(cells, name, "categorical"), "categorical"
+
+
+def read_times(cells: Cells, name: str) -> tuple[Floats, Type]:
+    """Read the column that orders the rows in time, as dates, periods or plain numbers."""
+    kind = _kind_of_times(cells, name)
+    times = read_column(cells, name, kind)
+    assert not isinstance(times, Categories)
+    return times, kind
+
+
+def _kind_of_times(cells: Cells, name: str) -> Type:
+    declared = cells.reading.kinds.get(name)
+    if declared in ("date", "duration"):
+        return declared
+    texts = present(cells, name).cast(pl.String)
+    if any_dates(texts):
+        return "date"
+    spelling = find_spelling(cells, name, texts)
+    if spelling:
+        cells.reading.settled[name, "spelling"] = spelling
+        hint = cells.reading.hint("numeric")
+        cells.reading.guess(f"the times in {{}} are written as {spelling}{hint}", name)
+        return "date"
+    first = texts.filter(~_gaps(texts)).drop_nulls().first()
+    return "numeric" if first is None or looks_numeric(str(first)) else "date"
+
+
+def _period_starts(cells: Cells, name: str, texts: pl.Series) -> pl.Series:
+    reading = cells.reading
+    spelling = reading.settled.get((name, "spelling"), "")
+    if name in reading.known:
+        spelling = reading.known[name].spelling
+    return period_starts(texts, spelling, reading.read_options.dates)
 
 
 def schema_of(cells: Cells, name: str, column: Column, kind: Type) -> ColumnSchema:
@@ -81,6 +135,7 @@ def schema_of(cells: Cells, name: str, column: Column, kind: Type) -> ColumnSche
     if kind == "date":
         schema["order"] = options.dates or settled.get((name, "order"), "")
         schema["declared"] = bool(options.dates)
+        schema["spelling"] = settled.get((name, "spelling"), "")
     elif not isinstance(column, Categories):
         has_fractions = any((np.floor(part) < part).any() for part in _in_parts(column))
         pointed = "." if has_fractions else ""
@@ -109,9 +164,10 @@ def read_known(cells: Cells, name: str, known: ColumnSchema) -> Column:
     undeclared = cells.reading.delimited and not cells.reading.read_options.mark
     row = thousandths(known, column) if undeclared else None
     if row is not None:
+        cure = cells.reading.cure(name, PASS_DECIMAL, "numbers")
         raise InputError(
             f"{cells.place(name, row)}: {column[row]:.3f} may be {1000 * column[row]:.0f}, like "
-            "the values that the model was fitted to; pass --decimal point or --decimal comma"
+            f"the values that the model was fitted to; {cure}"
         )
     if known.unit == "%" and not unit and np.nan_to_num(column).any():
         cells.reading.guess("0.05 is 5% in {}, which held percentages", name)
@@ -171,7 +227,7 @@ def categories(texts: pl.Series) -> Categories:
     return Categories(numbered.to_numpy(writable=True), tuple(levels.to_list()))
 
 
-def _are_words(levels: pl.Series) -> bool:
+def are_words(levels: pl.Series) -> bool:
     """Tell quickly that no level is a number or a date, or starts as one does."""
     suspects = levels.filter(levels.str.contains(_MAYBE_A_VALUE))
     return len(suspects) <= 1000 and all(
@@ -233,10 +289,12 @@ def _refuse_strays(
         parts = texts[row].split()
         if len(parts) == 2 and all(map(looks_numeric, parts)):
             raise cells.fault(name, row, "is two numbers, so a delimiter is missing; mend the line")
-        cure = f"correct it, pass --na {quoted(texts[row])} if it means missing, or pass {as_text}"
+        as_missing = cells.reading.naming("na", texts[row])
+        cure = f"correct it, pass {as_missing} if it means missing, or pass {as_text}"
         raise cells.fault(name, row, f"is not a {noun}, unlike the rest; {cure}")
     if varied and len(values) > len(words):
-        cells.reading.guess("words among the numbers make {} categorical (--na)", name)
+        hint = cells.reading.hint("na")
+        cells.reading.guess("words among the numbers make {} categorical" + hint, name)
 
 
 def _first(mask: pl.Series) -> int:

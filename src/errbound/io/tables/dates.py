@@ -7,14 +7,14 @@ import polars as pl
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.numbers import Parsed
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_MONTH = (
+MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+MONTH = (
     "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
     "sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
 _PATTERN = (
-    rf"(?i)^(?P<a>[0-9]{{4}}|[0-9]{{1,2}}|{_MONTH})(?P<one>[-/.]|\.? )"
-    rf"(?P<b>[0-9]{{1,2}}|{_MONTH})(?P<two>[-/.]|[.,]? )(?P<c>[0-9]{{4}}|[0-9]{{1,2}})"
+    rf"(?i)^(?P<a>[0-9]{{4}}|[0-9]{{1,2}}|{MONTH})(?P<one>[-/.]|\.? )"
+    rf"(?P<b>[0-9]{{1,2}}|{MONTH})(?P<two>[-/.]|[.,]? )(?P<c>[0-9]{{4}}|[0-9]{{1,2}})"
     r"(?:(?:T|,? +)(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
     r"(?::(?P<second>[0-6][0-9](?:[.,][0-9]{1,9})?))? ?(?P<half>[ap]m)?"
     r" ?(?:Z|UTC|GMT|(?P<east>[-+][0-9]{2}):?(?P<more>[0-9]{2})?)?)?$"
@@ -24,16 +24,20 @@ _DURATION = (
     r"(?:(?P<hours>[0-9]{1,9}):(?P<minutes>[0-5][0-9])(?::(?P<seconds>[0-5][0-9](?:\.[0-9]+)?))?)?$"
 )
 _pattern = re.compile(_PATTERN)
-_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
-_PIVOT = 69  # as POSIX has it: 69 is 1969, and 68 is 2068
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+PIVOT = 69  # as POSIX has it: 69 is 1969, and 68 is 2068
 
 
 def looks_like_date(cell: str) -> bool:
     return bool(_pattern.match(cell))
 
 
+def is_date(texts: pl.Series) -> pl.Series:
+    return texts.str.contains(_PATTERN)
+
+
 def any_dates(texts: pl.Series) -> bool:
-    return texts.dtype == pl.String and bool(texts.str.contains(_PATTERN).any())
+    return texts.dtype == pl.String and bool(is_date(texts).any())
 
 
 def parse_dates(cells: Cells, name: str, texts: pl.Series, gaps: pl.Series) -> Parsed:
@@ -41,7 +45,7 @@ def parse_dates(cells: Cells, name: str, texts: pl.Series, gaps: pl.Series) -> P
     reading = cells.reading
     parts = texts.str.to_lowercase().str.extract_groups(_PATTERN).struct.unnest()
     known = reading.read_options.dates or reading.settled.get((name, "order"))
-    days = {order: _days(parts, order, bool(known)) for order in ([known] if known else _ORDERS)}
+    days = {order: _days(parts, order, bool(known)) for order in ([known] if known else ORDERS)}
     column = reading.known.get(name)
     usual = column.order if column else ""
     if column and column.declared and usual and not known:
@@ -60,22 +64,20 @@ def parse_dates(cells: Cells, name: str, texts: pl.Series, gaps: pl.Series) -> P
     for rival in rivals:
         differ = days[order].ne_missing(days[rival])
         if differ.any() and not doubt:
-            fault = f"may be {_ORDERS[order]} or {_ORDERS[rival]}; pass --dates {order} or {rival}"
+            cure = reading.cure(name, f"pass --dates {order} or {rival}", "dates")
+            fault = f"may be {ORDERS[order]} or {ORDERS[rival]}; {cure}"
             doubt = cells.fault(name, int(differ.arg_true()[0]), fault)
     values = days[order].cast(pl.Int64) * 86_400.0 + _seconds(parts)
     mattered = not rivals and not known
-    guesses = [f"dates in {{}} are {_ORDERS[order]} (--dates)" if mattered else "dates in {}"]
+    guesses = ["dates in {}"]
+    if mattered:
+        guesses = [f"dates in {{}} are {ORDERS[order]}{reading.hint('dates')}"]
     if ((parts["a"].str.len_bytes() != 4) & (parts["c"].str.len_bytes() < 4)).any():
-        guesses.append(f"years of two digits in {{}} run from 19{_PIVOT} to 20{_PIVOT - 1}")
+        guesses.append(f"years of two digits in {{}} run from 19{PIVOT} to 20{PIVOT - 1}")
     words = values.is_null() & texts.is_not_null() & ~gaps
     if mattered:
         settles += (("order", order),)
     return Parsed(values, words, tuple((guess, name) for guess in guesses), settles, doubt)
-
-
-def period_starts(texts: pl.Series) -> pl.Series:
-    """Write a month such as 2026-03, among what are known to be dates, as its first day."""
-    return texts.str.replace(r"^([0-9]{4}-[0-9]{2})$", "${1}-01")
 
 
 def parse_durations(texts: pl.Series, gaps: pl.Series) -> Parsed:
@@ -115,9 +117,9 @@ def _days(parts: pl.DataFrame, order: str, declared: bool) -> pl.Series:
     month = pl.when(cell_order == "mdy").then(a).otherwise(b).str.slice(0, 3)
     day = pl.when(cell_order == "ymd").then(c).when(cell_order == "mdy").then(b).otherwise(a)
     number = year.cast(pl.Int32, strict=False)
-    century = pl.when(year.str.len_bytes() == 2).then(1900 + 100 * (number < _PIVOT).cast(pl.Int32))
+    century = pl.when(year.str.len_bytes() == 2).then(1900 + 100 * (number < PIVOT).cast(pl.Int32))
     full = pl.when(year.str.len_bytes() == 4).then(number).otherwise(century + number)
-    month = month.replace(_MONTHS, [str(place) for place in range(1, 13)])
+    month = month.replace(MONTHS, [str(place) for place in range(1, 13)])
     text = pl.concat_str(full, month, day, separator="-")
     iso = long_first & (separator == "-") & (b.str.len_bytes() == 2) & (c.str.len_bytes() == 2)
     plausible = full.is_between(1000, 9999) | (iso & (full > 0))  # databases write 0001-01-01

@@ -13,7 +13,7 @@ from errbound.arrays import Array
 from errbound.errors import InputError
 from errbound.io import limits
 from errbound.io.tables import block_parser
-from errbound.io.tables.cells import Cells, Reading
+from errbound.io.tables.cells import Cells, ForMatrix, Reading, folded, tidy
 from errbound.io.tables.dataset import Dataset
 from errbound.io.tables.dialect import Dialect, find_dialect, unpadded
 from errbound.io.tables.header import Head, find_head
@@ -185,7 +185,11 @@ class _Pass:
                 if column.cast(pl.Float64, strict=False).null_count() > column.null_count():
                     self.numbers.discard(place)
         columns = {name: by_place[place] for name, place in self.wanted.items()}
-        return Cells(self.reading, columns, range(line, line + len(ends)))
+        written = {}
+        if self.reading.copying and frame is not None and not block.isascii():
+            uncomposed = dict(zip(places, tidy(frame, accents=False), strict=True))
+            written = {name: uncomposed[place] for name, place in self.wanted.items()}
+        return Cells(self.reading, columns, range(line, line + len(ends)), written)
 
     def _if_plain(
         self, block: bytes, line: int, parsing: Future[pl.DataFrame | None]
@@ -237,7 +241,13 @@ class _Pass:
             line = int(cells.lines[-1])
             late = line > self.head.first_row + 2 and len(self.head.names) > 1
             alone = late and _TOTALS.fullmatch(word.rstrip(":")) and block.count(word.encode()) == 1
-            if alone and sum(word in map(str.strip, row) for row in self.head.body) < 2:
+            is_matrix = isinstance(self.reading.read_options, ForMatrix)
+            is_label = is_matrix and folded(word) in map(folded, self.head.names)
+            if (
+                alone
+                and not is_label
+                and sum(word in map(str.strip, row) for row in self.head.body) < 2
+            ):
                 if len(cells) > 1:
                     yield cells.take(np.arange(len(cells) - 1))
                 raise InputError(

@@ -6,7 +6,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from errbound.errors import InputError
-from errbound.io.tables.cells import ForModel, Reading, column_names, folded, require_width
+from errbound.io.tables.cells import (
+    ForMatrix,
+    ForModel,
+    Reading,
+    column_names,
+    folded,
+    require_width,
+)
 from errbound.io.tables.dates import looks_like_date
 from errbound.io.tables.dialect import Record, usual_width
 from errbound.io.tables.numbers import GAPS, looks_numeric
@@ -91,7 +98,11 @@ def find_head(
     else:
         asked = {folded(name) for name in expected if not _is_value(name)}
         top = _below_titles(reading, filled, body)
-        headed = _names_a_model(reading, top, body) or _is_header(reading, top, body, asked)
+        headed = (
+            isinstance(options, ForMatrix)
+            or _names_a_model(reading, top, body)
+            or _is_header(reading, top, body, asked)
+        )
     header = list(top.cells) if headed else []
     below = [record for record in filled if record.line > top.line]
     first_row = options.first_row or (top.line + top.lines if headed else top.line)

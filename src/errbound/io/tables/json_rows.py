@@ -32,12 +32,23 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
         return _lines(reading, blocks, first)
     if line[:1] == b"{" and line != b"{" and first is None and line[-1:] not in b"{[,":
         return _lines(reading, blocks, {})  # which names the line
-    return _document(reading, _parsed(read_document(content, reading.read_options.encoding)))
+    text = read_document(content, reading.read_options.encoding)
+    return _document(reading, _parsed(text, reading.copying))
 
 
-def _parsed(text: bytes | str) -> Any:
+class _Written(float):
+    """A number that prints as it was written, with all its digits."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def _parsed(text: bytes | str, as_written: bool = False) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=_Written if as_written else None)
     except (ValueError, RecursionError):
         return None
 
@@ -122,7 +133,7 @@ def line_batches(
         lines: list[int] = []
         for text in block.decode().removesuffix("\n").split("\n"):
             line += 1
-            entry = _parsed(text)
+            entry = _parsed(text, reading.copying)
             if isinstance(entry, dict):
                 records.append(_record(entry))
                 lines.append(line)

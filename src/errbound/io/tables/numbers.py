@@ -14,6 +14,7 @@ from errbound.io.tables.cells import Cells, Reading
 GAPS = frozenset(
     ["na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "nat", "null", "\\n", "none", "?", "."]
 )
+PASS_DECIMAL = "pass --decimal point or --decimal comma"
 
 _CURRENCY = "(?:[A-Z]{0,2}[$¢£¥₩₪₫€₱₴₹₺₽]|EUR|USD|GBP|CHF|JPY)"
 _FORMATTED = (
@@ -132,9 +133,9 @@ def _parse_formatted(cells: Cells, name: str, texts: pl.Series, known: str | Non
     )
     guesses = []
     if mark == "," and digits.str.contains(",").any() and not cells.reading.read_options.mark:
-        guesses.append("decimal commas in {} (--decimal)")
+        guesses.append("decimal commas in {}" + cells.reading.hint("decimal"))
     if digits.filter(fits[mark]).str.contains(f"[{other} ']").any():
-        guesses.append("thousands separators in {} (--decimal)")
+        guesses.append("thousands separators in {}" + cells.reading.hint("decimal"))
     if parts["open"].count() or parts["trailing"].count():
         guesses.append("(5) or 5- is negative in {}")
     unit, mixed = _one_unit(cells, name, units, (values != 0).fill_null(False))
@@ -160,7 +161,8 @@ def _choose_mark(
         other = "," if mark == "." else "."
         if other not in shown:
             return mark, True, None
-        fault = f"does not fit the decimal {_NAMES[mark]}; correct it, or check --decimal"
+        cure = cells.reading.cure(name, "check --decimal", "numbers")
+        fault = f"does not fit the decimal {_NAMES[mark]}; correct it, or {cure}"
         fits[mark] |= only[other]  # a number all the same, and no word
         return mark, True, cells.fault(name, int(only[other].arg_true()[0]), fault)
     if not either.any():
@@ -178,8 +180,8 @@ def _choose_mark(
         return mark, True, None
     as_fraction = digits[row].replace(",", ".")
     as_whole = re.sub("[.,]", "", digits[row])
-    fault = f"may be {as_fraction} or {as_whole}; pass --decimal point or --decimal comma"
-    return ".", True, cells.fault(name, row, fault)
+    cure = cells.reading.cure(name, PASS_DECIMAL, "numbers")
+    return ".", True, cells.fault(name, row, f"may be {as_fraction} or {as_whole}; {cure}")
 
 
 def _mark_for_model(reading: Reading, column: ColumnSchema, digits: pl.Series) -> str | None:

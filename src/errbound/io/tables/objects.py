@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import polars as pl
+
 from errbound.errors import InputError
 from errbound.io import limits
 from errbound.io.tables.cells import Cells, Reading, require_width, text_columns, tidy_name
@@ -42,5 +44,9 @@ def to_cells(
             f"the objects in {reading.path} have {len(names):,} different keys, which is too many "
             "for their number; give them the same keys, or save the table as LIBSVM"
         )
-    columns = text_columns([[record.get(name) for record in records] for name in names])
-    return Cells(reading, dict(zip(names, columns, strict=True)), lines)
+    texts = {name: [record.get(name) for record in records] for name in names}
+    columns = dict(zip(names, text_columns(list(texts.values())), strict=True))
+    written = {}
+    if reading.copying:
+        written = {name: pl.Series(column, dtype=pl.String) for name, column in texts.items()}
+    return Cells(reading, columns, lines, written)

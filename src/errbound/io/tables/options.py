@@ -1,11 +1,12 @@
 """What a user may declare about a table's file. Whatever is left out is worked out from it."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from errbound.errors import InputError
 from errbound.io.encodings import Remembered
-from errbound.wording import quoted
+from errbound.wording import quoted, suggestion
 
 SPACES = " "  # as a delimiter, any run of blanks
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "spaces": SPACES}
@@ -108,6 +109,26 @@ class ReadOptions:
             for field, value in given
             if value != field.default and not isinstance(value, Remembered)
         }
+
+
+def from_keywords(given: Mapping[str, Any], caller: str) -> ReadOptions:
+    """Return the options that the public function `caller` was given as keywords."""
+    known = [field.name for field in fields(ReadOptions)]
+    for name in given:
+        if name not in known:
+            raise InputError(f"{caller} takes no {name}=; {suggestion(name, known)}")
+    options = {name: value for name, value in given.items() if value is not None}
+    if "na" in options:
+        several = isinstance(options["na"], Iterable) and not isinstance(options["na"], str)
+        options["na"] = [str(word) for word in (options["na"] if several else [options["na"]])]
+    if isinstance(options.get("sheet"), int):
+        options["sheet"] = str(options["sheet"])
+    import msgspec
+
+    try:
+        return msgspec.convert(options, ReadOptions)
+    except msgspec.ValidationError as error:
+        raise InputError(f"an option for reading the file is wrong ({error}); correct it") from None
 
 
 def _may_separate(sign: str) -> bool:

@@ -1,6 +1,5 @@
 """Parquet, as one file or a folder of parts, a batch of rows at a time."""
 
-import json
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -14,18 +13,13 @@ import polars as pl
 from errbound.errors import InputError
 from errbound.io.content import Content
 from errbound.io.tables import cells
-from errbound.io.tables.cells import Cells, Reading, column_names, tidy, tidy_name
+from errbound.io.tables.cells import Cells, Reading, column_names, require_width, tidy, tidy_name
 from errbound.io.tables.dataset import Dataset
+from errbound.io.tables.extensions import unwrapped
 from errbound.wording import counted, listed
 
 _ANY_ZONE = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 _NANOSECOND_REACH = 2**63 // 1000  # in microseconds from 1970
-
-_MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()  # noqa: SIM905
-_DAYS = "SUN MON TUE WED THU FRI SAT".split()  # noqa: SIM905
-_IN_MONTHS = {"Y": 12, "A": 12, "Q": 3, "M": 1}
-_IN_MICROSECONDS = {"D": 86_400e6, "h": 3600e6, "min": 60e6, "s": 1e6, "ms": 1e3, "us": 1}
-_IN_MICROSECONDS |= {"H": 3600e6, "T": 60e6, "S": 1e6, "L": 1e3, "U": 1}  # before pandas 2.2
 
 
 class _ParquetFile(NamedTuple):
@@ -83,22 +77,37 @@ def _part(reading: Reading, content: Content, keys: Mapping[str, str | None]) ->
         frame = _scan(content.unpacked().resolve())
         schema = frame.collect_schema()
         rows = frame.select(pl.len()).collect().item()
-    columns = {}
+    columns: dict[str, pl.Expr] = {}
     unusable = {}
-    names = column_names(reading, list(schema))
-    for place, (name, stored) in enumerate(zip(names, schema.dtypes(), strict=True)):
-        # By position, since Polars reads some names as patterns.
-        column, kind = _unwrapped(pl.nth(place), stored)
+    for name, column, kind in _columns(reading, schema):
         holds = _obstacle(kind)
         if holds:
             unusable[name] = holds
         elif not name.startswith("__index_level_") or reading.read_options.keep_all:  # from pandas
-            columns[name] = column.alias(str(place))
+            columns[name] = column.alias(str(len(columns)))
             if kind in (pl.Categorical, pl.Enum, pl.Boolean):  # as the same cells are in text
                 reading.kinds[name] = "categorical"
             elif kind in (pl.Duration, pl.Time):
                 reading.kinds[name] = "duration"
     return _ParquetFile(content, frame, rows, columns, unusable, keys)
+
+
+def _columns(reading: Reading, schema: pl.Schema) -> list[tuple[str, pl.Expr, Any]]:
+    """Return each column's name, values and type. As in JSON, a struct's fields are columns."""
+    columns = []
+    names = column_names(reading, list(schema))
+    for place, (name, stored) in enumerate(zip(names, schema.dtypes(), strict=True)):
+        # By position, since Polars reads some names as patterns.
+        column, kind = unwrapped(pl.nth(place), stored)
+        if not isinstance(kind, pl.Struct):
+            columns.append((name, column, kind))
+            continue
+        for position, field in enumerate(kind.fields):
+            dotted = tidy_name(f"{name}.{field.name}")
+            if dotted not in names:
+                columns.append((dotted, *unwrapped(column.struct[position], field.dtype)))
+    require_width(reading, len(columns))
+    return columns
 
 
 def _scan(file: Path) -> pl.LazyFrame:
@@ -146,26 +155,40 @@ def _dataset(reading: Reading, parts: Sequence[_ParquetFile]) -> Dataset:
         for part in parts:
             for start in range(0, part.rows, step):
                 size = min(step, part.rows - start)
-                columns = _batch(part, wanted, numbers, start, size)
-                yield Cells(reading, columns, range(line, line + size))
+                with _explained(part.content.path):
+                    batch = _batch(part, wanted, start, size)
+                    rows = _as_cells(reading, batch, numbers, range(line, line + size))
+                yield rows
                 line += size
 
     return Dataset(reading, held[0], source, unusable=unusable)
 
 
 def _batch(
-    part: _ParquetFile, wanted: Sequence[str], numbers: Collection[str], start: int, size: int
+    part: _ParquetFile, wanted: Sequence[str], start: int, size: int
 ) -> dict[str, pl.Series]:
+    """Return some rows of the `wanted` columns, in the types that they are stored in."""
     stored = [name for name in wanted if name in part.columns]
-    with _explained(part.content.path):
-        batch = part.frame.slice(start, size).select(part.columns[n] for n in stored).collect()
-        columns = {n: _plain(c, n in numbers) for n, c in zip(stored, batch, strict=True)}
-    if columns and len(batch) != size:
+    batch = part.frame.slice(start, size).select(part.columns[n] for n in stored).collect()
+    if stored and len(batch) != size:
         raise InputError(f"{part.content.path} lacks some of its rows; get a fresh copy")
+    columns = dict(zip(stored, batch, strict=True))
     for name in set(wanted) - set(stored):
         columns[name] = pl.repeat(part.keys[name], size, dtype=pl.String, eager=True)
-    frame = pl.DataFrame([columns[name].alias(str(place)) for place, name in enumerate(wanted)])
-    return dict(zip(wanted, tidy(frame), strict=True))
+    return {name: columns[name] for name in wanted}
+
+
+def _as_cells(
+    reading: Reading, batch: Mapping[str, pl.Series], numbers: Collection[str], lines: range
+) -> Cells:
+    plain = [_plain(column, name in numbers) for name, column in batch.items()]
+    frame = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(plain)])
+    written = {}
+    if reading.copying:
+        for name, column in batch.items():
+            if name not in numbers and (column.dtype.is_numeric() or column.dtype == pl.String):
+                written[name] = column.cast(pl.String)
+    return Cells(reading, dict(zip(batch, tidy(frame), strict=True)), lines, written)
 
 
 @contextmanager
@@ -187,34 +210,6 @@ def _explained(path: Path) -> Iterator[None]:
             os.environ[_ANY_ZONE] = before
 
 
-def _unwrapped(column: pl.Expr, kind: Any) -> tuple[pl.Expr, Any]:
-    """Return what a column of an extension type stands for, and its type."""
-    if not hasattr(kind, "ext_storage"):
-        return column, kind
-    stored = column.ext.storage()
-    if kind.ext_name() == "arrow.bool8":
-        return stored != 0, pl.Boolean()
-    if kind.ext_name() == "pandas.period":
-        start = _period_start(stored, kind.ext_metadata())
-        return (column, kind) if start is None else (start, pl.Datetime("us"))
-    return stored, kind.ext_storage()
-
-
-def _period_start(number: pl.Expr, metadata: str | None) -> pl.Expr | None:
-    """pandas numbers the periods from 1970, and names a year or a week by its end."""
-    try:
-        unit, _, end = re.sub(r"^\d+", "", json.loads(metadata or "")["freq"]).partition("-")
-        if unit in _IN_MONTHS:
-            month = number * _IN_MONTHS[unit] + _MONTHS.index(end or "DEC") - 11
-            return pl.datetime(1970 + month // 12, month % 12 + 1, 1)
-        if unit == "W":
-            number = 7 * number - 10 + _DAYS.index(end or "SUN")
-            unit = "D"
-        return (number * int(_IN_MICROSECONDS[unit])).cast(pl.Datetime("us"))
-    except (ValueError, KeyError, TypeError):
-        return None
-
-
 def _obstacle(kind: Any) -> str | None:
     """Say what a column holds, if it cannot be used."""
     if hasattr(kind, "ext_storage"):
@@ -226,12 +221,23 @@ def _obstacle(kind: Any) -> str | None:
     return "decimals of over 38 digits" if (getattr(kind, "precision", 0) or 0) > 38 else None
 
 
+def _long_decimals(decimals: pl.Series) -> pl.Series:
+    """Write in full the decimals that doubles cannot keep apart, and the others as doubles."""
+    doubles = decimals.cast(pl.Float64)
+    too_long = (doubles.abs() >= 2**53).fill_null(False)
+    if not too_long.any():
+        return doubles
+    return decimals.cast(pl.String).zip_with(too_long, doubles.cast(pl.String))
+
+
 def _plain(column: pl.Series, as_number: bool) -> pl.Series:
     """Turn a column of any usable type into plain numbers or text."""
     if column.dtype == pl.Boolean and as_number:
         return column.cast(pl.Int8)
     if column.dtype.is_integer():
         return column
+    if isinstance(column.dtype, pl.Decimal) and not as_number:
+        return _long_decimals(column)
     if column.dtype.is_numeric():  # the short text of a single is another number as a double
         return column.cast(pl.Float64)
     if column.dtype == pl.Time and as_number:

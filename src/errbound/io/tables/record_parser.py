@@ -97,10 +97,14 @@ class RecordParser:
         if titles:
             line, start = titles[0].line, titles[0].start
         places = self.wanted.values()
-        columns = text_columns([[r.cells[p] for r in rows] for p in places], not block.isascii())
-        named = dict(zip(self.wanted, columns, strict=True))
+        texts = [[r.cells[p] for r in rows] for p in places]
+        named = dict(zip(self.wanted, text_columns(texts, not block.isascii()), strict=True))
+        written = {}
+        if self.reading.copying and not block.isascii():
+            written = dict(zip(self.wanted, text_columns(texts, accents=False), strict=True))
+        read = Cells(self.reading, named, [r.line for r in rows], written)
         unfinished = b"" if start is None else text[start:].encode()
-        return Read(Cells(self.reading, named, [r.line for r in rows]), unfinished, line, fault)
+        return Read(read, unfinished, line, fault)
 
     def _empty(self, rows: list[Record], record: Record) -> None:
         if self.reading.keeps_empty and len(record.cells) > 1:

@@ -1,7 +1,7 @@
 """A sheet of an xlsx workbook. It is turned into delimited text, whose lines are its rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -13,8 +13,9 @@ import polars as pl
 from errbound.errors import InputError
 from errbound.io import limits, zipped
 from errbound.io.content import Content
-from errbound.io.tables.cells import Reading, folded, tidy_name
-from errbound.io.tables.dataset import Dataset
+from errbound.io.tables.cell_formats import shown_codes
+from errbound.io.tables.cells import Cells, Reading, folded, tidy_name
+from errbound.io.tables.dataset import Dataset, Source
 from errbound.io.tables.delimited import open_delimited
 from errbound.wording import listed, quoted, suggestion
 
@@ -34,6 +35,7 @@ _ROWS = 20_000  # in a block
 class Survey:
     """What a sheet's XML shows, and a reader of its values does not. Columns go by letters."""
 
+    entry: str = ""  # its name in the archive
     errors: bool = False
     blank: set[str] = field(default_factory=set)  # where a formula has no stored value
     zeros: set[str] = field(default_factory=set)  # where every formula's 0 may be a placeholder
@@ -71,7 +73,7 @@ def _survey(reading: Reading, bundle: zipped.ZipFile, entry: str) -> Survey:
     width = 1
     height = 1000
     tail = b""
-    survey = Survey()
+    survey = Survey(entry)
     valued: set[str] = set()
     with bundle.open(entry) as file:
         while chunk := file.read(2**22):
@@ -116,7 +118,7 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
         if not names:
             raise InputError(f"{reading.path} has no sheet of cells; give a workbook with a table")
         sheet = _choose(reading, book, names, expected)
-        frame = _texts(book, sheet, reading.read_options.mark)
+        frame, places = _texts(book, sheet, reading.read_options.mark)
     except BaseException as error:
         if not isinstance(error, fastexcel.FastExcelError) and "Panic" not in type(error).__name__:
             raise
@@ -135,7 +137,37 @@ def open_table(reading: Reading, content: Content, expected: Sequence[str]) -> D
     dataset = open_delimited(reading, blocks, expected)
     reading.read_options = declared
     _note_formulas(reading, book, sheet, surveys[sheet], dataset.names)
+    if reading.copying and surveys[sheet].entry:
+        with zipped.opened(content) as bundle:
+            codes = _codes(bundle, surveys[sheet].entry)
+        by_name = {name: codes.get(p) for name, p in zip(dataset.names, places, strict=False)}
+        dataset.source = _with_codes(dataset.source, by_name)
     return dataset
+
+
+def _codes(bundle: zipped.ZipFile, entry: str) -> dict[int, dict[int, str]]:
+    """Return what the cells formatted as codes show, by their column from 0 and their row."""
+    try:
+        shown = shown_codes(bundle, entry)
+    except ElementTree.ParseError as error:
+        raise ValueError(error) from None
+    return {_column_number(letters.encode()) - 1: rows for letters, rows in shown.items()}
+
+
+def _with_codes(source: Source, codes: Mapping[str, dict[int, str] | None]) -> Source:
+    """Add to each batch the cells that are written as codes, as 00042 is."""
+
+    def batches(wanted: Sequence[str], numbers: Collection[str]) -> Iterator[Cells]:
+        for cells in source(wanted, numbers):
+            written = dict(cells.written)
+            for name in wanted:
+                by_row = codes.get(name)
+                if by_row:
+                    shown = pl.Series([by_row.get(row) for row in cells.lines], dtype=pl.String)
+                    written[name] = shown.fill_null(cells.as_written(name))
+            yield replace(cells, written=written)
+
+    return batches
 
 
 def _note_formulas(
@@ -198,12 +230,15 @@ def _choose(reading: Reading, book: Any, names: list[str], expected: Sequence[st
     return choices[0]
 
 
-def _texts(book: Any, name: str, mark: str | None) -> pl.DataFrame:
-    """Return the cells as text. fastexcel's own has nine decimals, so numbers are read apart."""
-    texts, numbers = (
-        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-        for kind in ("string", "float")
-    )
+def _texts(book: Any, name: str, mark: str | None) -> tuple[pl.DataFrame, list[int]]:
+    """Return the cells as text, and the place of each column in the sheet.
+
+    fastexcel's own text has nine decimals, so numbers are read apart.
+    """
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+    places = [column.absolute_index for column in sheet.selected_columns]
+    texts = sheet.to_polars()
+    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
     columns: list[pl.Series] = []
     for text, number in zip(texts, numbers, strict=True):
         text = text.cast(pl.String)
@@ -216,4 +251,4 @@ def _texts(book: Any, name: str, mark: str | None) -> pl.DataFrame:
         columns.append(
             text.str.replace_all(r"(_x000D_)?\r?\n|\r|\x00", " ").alias(str(len(columns)))
         )
-    return pl.DataFrame(columns)
+    return pl.DataFrame(columns), places

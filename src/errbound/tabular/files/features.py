@@ -36,7 +36,10 @@ from errbound.wording import counted, listed, quoted
 
 
 class Features:
-    """Reads a file's rows as a model's features. With `keep_empty`, a row of empty cells counts."""
+    """Reads a file's rows as a model's features. With `keep_empty`, a row of empty cells counts.
+
+    With `copying`, its cells are also kept as they are written.
+    """
 
     def __init__(
         self,
@@ -45,6 +48,7 @@ class Features:
         path: Path,
         read_options: ReadOptions = AS_FOUND,
         keep_empty: bool = False,
+        copying: bool = False,
     ) -> None:
         if model.takes_raw:
             part = "estimator" if model.preprocessor is None else "preprocessor"
@@ -64,7 +68,7 @@ class Features:
             "encoding": read_options.encoding or (first.encoding and Remembered(first.encoding)),
         }
         self.dataset = open_table(
-            path, ForModel(**options, names=names, keep_empty=keep_empty), names
+            path, ForModel(**options, names=names, keep_empty=keep_empty, copying=copying), names
         )
         self.dataset.reading.na_seen |= set(schema.na)
         self.dataset.reading.first_mark = self._file.decimal
@@ -95,6 +99,18 @@ class Features:
         for cells in self.dataset.source(wanted, plain_numbers):
             yield self._table(cells, columns), cells
 
+    def whole(self, kept: Sequence[str] = ()) -> tuple[Any, Cells]:
+        """Return the features of all rows, and cells among which are those `kept`."""
+        dataset = self.dataset
+        wide = self._encoder.sparse
+        if dataset.sparse and wide:
+            return training.read_matrix(dataset, self._sparse_layout(), wide.width, kept)
+        columns = self._columns(kept)
+        training.require_room(dataset, len(columns))
+        wanted, plain_numbers = self._wanted(columns, kept)
+        cells = read_whole(dataset, wanted, plain_numbers)
+        return self._table(cells, columns), cells
+
     def labelled(self, target: str | None, group: str | None) -> Labelled:
         """Return all rows, with their labels and groups."""
         dataset = self.dataset
@@ -108,15 +124,7 @@ class Features:
         if group:
             group = self.find(group, "for the groups")
         kept = [name for name in (target, group) if name]
-        wide = self._encoder.sparse
-        if dataset.sparse and wide:
-            table, cells = training.read_matrix(dataset, self._sparse_layout(), wide.width, kept)
-        else:
-            columns = self._columns(kept)
-            training.require_room(dataset, len(columns))
-            wanted, plain_numbers = self._wanted(columns, kept)
-            cells = read_whole(dataset, wanted, plain_numbers)
-            table = self._table(cells, columns)
+        table, cells = self.whole(kept)
         labels, groups = training.read_target_and_groups(cells, target, group, self._numeric)
         source = FileSource(target, group, self._schema.file)
         return Labelled(table, labels, groups, source, self.guesses())
@@ -229,6 +237,14 @@ class Features:
         )
 
 
+def read_new_rows(model: FittedTable, path: Path, read_options: ReadOptions) -> Any:
+    """Return all the features of a file, read as `errbound predict` reads them."""
+    features = Features(model.schema, model.model, path, read_options, keep_empty=True)
+    table, _ = features.whole()
+    features.dataset.reading.announce()
+    return table
+
+
 def first_options(schema: Schema) -> ReadOptions:
     """Return the options with which a model's first file was read."""
     try:
@@ -270,7 +286,7 @@ def write_predictions(
         x = model.encode(batch, new_rows)
         if not len(x):
             continue
-        columns = [*map(cells.text, kept), *_answers(model, x, probabilities)]
+        columns = [*map(cells.as_written, kept), *_answers(model, x, probabilities)]
         if explainer:
             columns += _reasons(explainer.explain(batch), reasons)
         for place, column in enumerate(columns):

@@ -32,7 +32,7 @@ from errbound.metrics.classification import Precision, Recall
 from errbound.metrics.evaluation import Basis, certify_data
 from errbound.report.views import IntervalView, Margins
 from errbound.tabular.answers import answers_of
-from errbound.tabular.columns import read_by_schema
+from errbound.tabular.columns import read_by_schema, with_known_times
 from errbound.tabular.criteria.complexity import leads
 from errbound.tabular.files.legacy import with_times_as_text
 from errbound.tabular.fitted import FittedClassifier, FittedRegressor, FittedTable
@@ -200,6 +200,9 @@ def sample_of(model: FittedTable, X: Any, y: Any, groups: Any) -> Sample:
     sample = read_sample(
         X, y, groups, keep_raw, schema.na, numeric=core.numeric, verbatim=schema.verbatim
     )
+    if model.period and sample.X.raw is not None and sample.table is not None:
+        timed = with_known_times(schema, sample.table, sample.X.raw, model.period.column)
+        sample = sample.with_table(timed)
     if isinstance(model, FittedClassifier):
         sample = dataclasses.replace(sample, labels=as_classes(sample.labels, model.state.texts))
     if evidence.distinct is not UNSET:
