@@ -225,7 +225,7 @@ def certify(
         from errbound.results.files.certifying import certify_file
 
         if costs is not None:
-            given["costs"] = read_costs(costs)
+            given["costs"] = read_costs(costs, read_options)
         if shares is not None:
             from errbound.io.shares import read_share_table
 

@@ -9,7 +9,7 @@ import numpy as np
 from errbound.arrays import Floats, Ints
 from errbound.bounds import checks
 from errbound.data import frames, vectors
-from errbound.data.spelling import WHOLE
+from errbound.data.spelling import WHOLE, loosely, respellings
 from errbound.data.table import Categories
 from errbound.data.vectors import Span
 from errbound.errors import InputError
@@ -102,12 +102,16 @@ def cost_matrix(costs: Mapping[Any, Mapping[Any, float]], labels: Labels) -> tup
     """Return the costs by class, and their range. That comes from the whole matrix as given."""
     if not isinstance(costs, Mapping) or not all(isinstance(r, Mapping) for r in costs.values()):
         raise InputError("give the costs as {true label: {predicted label: cost}}")
-    cells = {
+    given = {
         (_name(true), _name(predicted)): checks.real("a cost", cost, -1e100, 1e100)
         for true, row in costs.items()
         for predicted, cost in row.items()
     }
     names = labels.names
+    spelling = _as_in_data({name for pair in given for name in pair}, names)
+    cells = {
+        (spelling[true], spelling[predicted]): cost for (true, predicted), cost in given.items()
+    }
     matrix = np.array([[cells.get((t, p), math.nan) for p in names] for t in names])
     # Pairs that happen not to occur must be priced too, or the range would be read off the rows.
     wanted = [
@@ -123,6 +127,16 @@ def cost_matrix(costs: Mapping[Any, Mapping[Any, float]], labels: Labels) -> tup
     if len(set(cells.values())) < 2:
         raise InputError("all the costs are equal, so there is nothing to bound; correct them")
     return matrix, (min(cells.values()), max(cells.values()))
+
+
+def _as_in_data(priced: set[str], names: Sequence[str]) -> dict[str, str]:
+    """Spell the labels of costs as the data do: Sick as sick, or yes as 1, if that is plain."""
+    spelling = {label: label for label in priced}
+    unpriced = [name for name in names if name not in priced]
+    for label, name in respellings(priced - set(names), unpriced, loosely).items():
+        if sum(loosely(other) == loosely(label) for other in priced) == 1:
+            spelling[label] = name
+    return spelling
 
 
 def _name(label: object) -> str:

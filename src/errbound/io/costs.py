@@ -1,26 +1,131 @@
-"""A cost matrix as a table: a row for each true label, and a column for each predicted one."""
+"""A cost matrix as a table, whose corner cell says which labels its rows hold."""
 
+import re
 from pathlib import Path
+from typing import Literal
 
+import numpy as np
+
+from errbound.data.spelling import canonical, loosely, name_words, respellings
 from errbound.errors import InputError
-from errbound.io.outcomes import NumberColumn, read_numbers, read_texts
-from errbound.io.tables.opening import open_table, read_whole
-from errbound.io.tables.options import ReadOptions
+from errbound.io.outcomes import NumberColumn, parse_numbers, read_numbers, read_texts
+from errbound.io.tables.cells import Cells, ForMatrix
+from errbound.io.tables.opening import is_unnamed, open_table, read_whole
+from errbound.io.tables.options import AS_FOUND, ReadOptions
+from errbound.wording import quoted
+
+Costs = dict[str, dict[str, float]]
+Side = Literal["true", "predicted"]
+
+_TRUE = re.compile(r"y?true|truths?|groundtruth|actuals?|real(ity)?|observed|reference|gold|gt")
+_PREDICTED = re.compile(
+    r"y?pred(s|ict.*)?|y?hat|guess(ed)?|decision|decided|action|forecast|output|classified|assigned"
+)
+_ACROSS = re.compile(r"→|->|⇒|▶|►|\b(col(umn)?s?|across)\b", re.IGNORECASE)
+_DOWN = re.compile(r"↓|⇓|▼|\b(rows?|down)\b", re.IGNORECASE)
+_PARTS = re.compile(r"[\\/|,;]")
+_OTHER: dict[Side, Side] = {"true": "predicted", "predicted": "true"}
 
 
-def read_costs(path: Path) -> dict[str, dict[str, float]]:
-    """The header holds labels, which may look like data, so it must be on the first line."""
-    dataset = open_table(path, ReadOptions(header=1, keep_all=True))
+def read_costs(path: Path, of_data: ReadOptions = AS_FOUND) -> Costs:
+    """Return `costs[true label][predicted label]`.
+
+    The options of the data's file are tried only where the costs cannot be read without them.
+    """
+    try:
+        return _read(path, ForMatrix())
+    except InputError:
+        if not (of_data.decimal or of_data.encoding):
+            raise
+    return _read(path, ForMatrix(decimal=of_data.decimal, encoding=of_data.encoding))
+
+
+def _read(path: Path, options: ForMatrix) -> Costs:
+    dataset = open_table(path, options)
     cells = read_whole(dataset, dataset.names)
-    corner, *predicted = dataset.names
-    if not predicted or not len(cells):
+    names = [n for n in dataset.names if cells.columns[n].count() or not is_unnamed(n)]
+    if len(names) > 2 and _numbers_the_rows(cells, names):
+        names = names[1:]
+    if len(names) < 2 or not len(cells):
         raise InputError(f"{path} needs a row for each true label and a column for each predicted")
-    truths = read_texts(cells, corner).levels
-    if len(truths) < len(cells):
-        raise InputError(f"{path} lists a true label twice; give each one row")
-    columns = {name: read_numbers(cells, NumberColumn(name, (-1e100, 1e100))) for name in predicted}
+    first = _column_of_labels(cells, names)
+    header = [name for name in names if name != first]
+    corner = "" if is_unnamed(first) else first
+    if all(cells.columns[name][0] is None for name in header) and _side(cells.text(first)[0] or ""):
+        # A pivot table names its columns in the corner, and its rows on a line below.
+        corner = cells.text(first)[0]
+        cells = cells.take(np.arange(1, len(cells)))
+
+    labels = read_texts(cells, first).levels
+    if len(labels) < len(cells):
+        raise InputError(f"{path} lists a label twice; give each one row")
+    as_in_rows = respellings(header, labels, loosely)
+    for name in list(header):
+        is_label = name in labels or name in as_in_rows
+        if not is_label and np.isnan(parse_numbers(cells, name)[0]).all():
+            dataset.reading.guess("passed over {}, which holds no costs", name)
+            header.remove(name)
+    by_column: Costs = {}
+    for name in header:
+        costs = read_numbers(cells, NumberColumn(name, (-1e100, 1e100))).tolist()
+        by_column[as_in_rows.get(name, canonical(name))] = dict(zip(labels, costs, strict=True))
+    if len(by_column) < len(header):
+        raise InputError(f"{path} lists a label twice; give each one column")
+    by_row = {label: {name: by_column[name][label] for name in by_column} for label in labels}
+
+    rows_hold = "true" if by_row == by_column else _rows_hold(cells, corner)
     dataset.reading.announce()
-    return {
-        truth: {name: float(costs[row]) for name, costs in columns.items()}
-        for row, truth in enumerate(truths)
-    }
+    return by_row if rows_hold == "true" else by_column
+
+
+def _column_of_labels(cells: Cells, names: list[str]) -> str:
+    """Return the first column, unless it holds numbers and another is called "truth" or so."""
+    if parse_numbers(cells, names[0])[1].any() or _sides(names[0]) or is_unnamed(names[0]):
+        return names[0]
+    return next((name for name in names if _sides(name)), names[0])
+
+
+def _numbers_the_rows(cells: Cells, names: list[str]) -> bool:
+    """Tell the index that a data frame writes before a column of labels."""
+    counts = cells.text(names[0]).to_list()
+    is_count = any(counts == [str(start + row) for row in range(len(cells))] for start in (0, 1))
+    return is_unnamed(names[0]) and is_count and len(names) == len(cells) + 2
+
+
+def _rows_hold(cells: Cells, corner: str) -> Side:
+    r"""Read a corner such as "truth", "predicted \ actual" or "predicted →"."""
+    parts = [part for part in _PARTS.split(corner) if _sides(part)]
+    if not parts:
+        cells.reading.guess("took the rows for the true labels (write truth in the corner cell)")
+        return "true"
+    marked = set()
+    for part in parts:
+        side = _side(part)
+        is_across = bool(_ACROSS.search(part))
+        if side and is_across != bool(_DOWN.search(part)):
+            marked.add(_OTHER[side] if is_across else side)
+    if len(marked) == 1:
+        return marked.pop()
+    side = _side(parts[0])
+    if side and not marked and not (_ACROSS.search(corner) or _DOWN.search(corner)):
+        return side
+    raise InputError(
+        f"{cells.reading.path}: the corner cell {quoted(corner)} does not say which way the costs "
+        "run; write truth there if each row is a true label, or predicted if it is a predicted one"
+    )
+
+
+def _sides(text: str) -> set[Side]:
+    sides: set[Side] = set()
+    for word in name_words(text):
+        if _TRUE.fullmatch(word):
+            sides.add("true")
+        elif _PREDICTED.fullmatch(word):
+            sides.add("predicted")
+    return sides
+
+
+def _side(text: str) -> Side | None:
+    """Return which labels some words name, unless it is both or neither."""
+    sides = _sides(text)
+    return sides.pop() if len(sides) == 1 else None
