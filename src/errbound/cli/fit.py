@@ -23,7 +23,7 @@ from errbound.wording import quoted
 @in_panels(
     {
         "What to predict": "target task cap",
-        "The columns": "ignore categorical numeric text",
+        "The columns": "ignore categorical numeric text increasing decreasing",
         "Groups, time and segments": "group independent time by",
         "The certificate": "delta require folds all_rows seed",
         "The search": "family exclude criterion time_limit jobs scheduler",
@@ -46,6 +46,8 @@ def fit(
     categorical: Several = None,
     numeric: Several = None,
     text: Several = None,
+    increasing: Several = None,
+    decreasing: Several = None,
     family: Several = None,
     exclude: Several = None,
     criterion: str = "auto",
@@ -86,10 +88,15 @@ def fit(
         A column to read as numbers even if they look like codes. May be repeated.
     text
         A column to read as free text even if it is short or repeats. May be repeated.
+    increasing
+        A column of numbers whose rise never lowers the prediction, or the probability of the
+        class --positive. May be repeated.
+    decreasing
+        Likewise, one whose rise never raises it. May be repeated.
     family
-        Try only this family: kernel, forest, boosting, bayes, discriminant or network; or the
-        classical polynomial, rbf, linear, stumps or tree. For numbers: kernel, forest, boosting or
-        ridge. May be repeated.
+        Try only this family: kernel, forest, boosting, bayes, discriminant, network or additive;
+        or the classical polynomial, rbf, linear, stumps or tree. For numbers: kernel, forest,
+        boosting, ridge or additive. May be repeated.
     exclude
         A family not to try. May be repeated.
     criterion
@@ -123,7 +130,7 @@ def fit(
     inputs = [data, aim.costs] if aim.costs else [data]
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
-    goal = aim.goal()
+    goal = aim.goal(monotone=bool(increasing or decreasing))
 
     from errbound.data.table import Categories
     from errbound.models import save
@@ -133,7 +140,7 @@ def fit(
     from errbound.tabular.reporting.shared import describe_ladder, describe_table
     from errbound.workers import on_cluster
 
-    options = TargetOptions(task, cap, goal, criterion, all_rows)
+    options = TargetOptions(task, cap, goal, criterion, all_rows, positive=aim.positive)
     roles = Roles(
         target=target,
         group=group,
@@ -144,6 +151,8 @@ def fit(
         time=time,
         by=by or (),
         independent=independent,
+        increasing=increasing or (),
+        decreasing=decreasing or (),
     )
     rows = read_to_fit(data, roles, read_options, options.is_numeric())
     output.tell_guesses(data, rows.guesses)

@@ -22,7 +22,8 @@ class GoalFlags:
     metric
         error, or balanced-error to weigh the classes equally.
     positive
-        The class that a target recall, precision or false-positive rate is about.
+        The class that a target recall, precision or false-positive rate, or a monotone effect,
+        is about.
     target_recall
         Provably find this share of the positive class, with the best precision.
     target_precision
@@ -45,14 +46,20 @@ class GoalFlags:
     target_error: float | None = None
     coverage: float | None = None
 
-    def goal(self) -> "AnyGoal | None":
-        """Return the goal that the flags ask for. They have the names of `make_goal`'s options."""
+    def goal(self, monotone: bool = False) -> "AnyGoal | None":
+        """Return the goal that the flags ask for. They have the names of `make_goal`'s options.
+
+        With `monotone` effects, the positive class need not be a goal's.
+        """
         from errbound.goals import make_goal
         from errbound.io.costs import read_costs
 
         options = asdict(self)
         if self.costs is not None:
             options["costs"] = read_costs(self.costs)
+        targets = (self.target_recall, self.target_precision, self.target_fpr)
+        if monotone and all(target is None for target in targets):
+            options["positive"] = None
         return make_goal(**options)
 
 

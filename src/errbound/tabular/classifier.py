@@ -22,6 +22,7 @@ from errbound.report.blocks import Report
 from errbound.report.views import Margins
 from errbound.tabular.estimator import TableEstimator
 from errbound.tabular.fitted import ClassifierState, FittedClassifier
+from errbound.tabular.fitting.constraints import is_constrained
 from errbound.tabular.fitting.holdout import certify_by_folds, guessing
 from errbound.tabular.fitting.learner import Choice
 from errbound.tabular.fitting.method import Method, Names, choose_method, require_applicable
@@ -58,9 +59,9 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
     preprocessor : transformer or None, default=None
         Cloned and fitted inside each fold.
     family : str, list of str or None, default=None
-        Which of "kernel", "forest", "boosting", "bayes", "discriminant" and "network" to mix; or
-        which of the classical "polynomial", "rbf", "linear", "stumps" and "tree" to pick from.
-        None is all that go with the criterion.
+        Which of "kernel", "forest", "boosting", "bayes", "discriminant", "network" and "additive"
+        to mix; or which of the classical "polynomial", "rbf", "linear", "stumps" and "tree" to
+        pick from. None is all that go with the criterion, though "additive" only for ranking.
     exclude : str, list of str or None, default=None
         Families not to try.
     criterion : str, default="auto"
@@ -99,6 +100,10 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
     independent : bool, default=False
         Assume that the rows are independent draws. Otherwise a column that names a source of rows
         and repeats, such as "patient_id", becomes the group, and copies of a row count once.
+    monotonic_cst : dict, array or None, default=None
+        1 or -1 for a column of numbers, by name or position: the probability of `classes_[1]` then
+        never falls, or never rises, as that column grows. It takes two classes, and only the
+        families "boosting" and "additive" are tried.
 
     Attributes
     ----------
@@ -163,6 +168,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         ignore: Names | int = None,
         categorical: Names | int = None,
         independent: bool = False,
+        monotonic_cst: Any = None,
     ) -> None:
         self.delta = delta
         self.random_state = random_state
@@ -183,6 +189,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         self.ignore = ignore
         self.categorical = categorical
         self.independent = independent
+        self.monotonic_cst = monotonic_cst
 
     @property
     def _holds_out(self) -> bool:
@@ -193,7 +200,10 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
             raise InputError(
                 "a goal or a number of folds needs held-out rows; fit without all_rows"
             )
-        return choose_method(self.criterion, self.family, self.exclude, self.all_rows, optional)
+        monotone = is_constrained(self.monotonic_cst)
+        return choose_method(
+            self.criterion, self.family, self.exclude, self.all_rows, optional, monotone=monotone
+        )
 
     def _search(
         self, sample: Sample, method: Method, seed: int, progress: Progress | None

@@ -36,6 +36,7 @@ from errbound.tabular.files.stored import (
     without_rare_names,
 )
 from errbound.tabular.fitted import FittedTable, Segments, TableState
+from errbound.tabular.fitting.constraints import read_monotone
 from errbound.tabular.fitting.in_time import claimed, last_period, period_notices, stretches
 from errbound.tabular.fitting.independence import (
     IndependentUnits,
@@ -53,6 +54,7 @@ from errbound.tabular.fitting.method import (
     find_declared,
     read_folds,
     require_compatible,
+    require_weighable,
 )
 from errbound.tabular.fitting.notices import find_notices
 from errbound.tabular.fold_model import Core
@@ -100,6 +102,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
     ignore: Names | int
     categorical: Names | int
     independent: bool
+    monotonic_cst: Any
 
     state_: Any  # of `_state_type`
     certificate_: Certificate
@@ -160,6 +163,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         _require_enough(sample)
 
         method = self._with_columns(method, units, declared)
+        method = method._replace(monotone=read_monotone(self.monotonic_cst, sample, method))
+        require_weighable(method, sample.weights)
         if method.estimators and not self._numeric:
             estimators = with_class_weights(method.estimators, sample.classes)
             method = method._replace(estimators=estimators)
@@ -413,6 +418,10 @@ class TableEstimator(Certified, Displayed, Generic[F]):
                 parameters[role] = columns if isinstance(columns, str | int) else as_names(columns)
         if self.independent:
             parameters["independent"] = True
+        monotone = self.state_.core.monotone
+        if monotone:
+            second_class = None if self._numeric else self.state_.texts[1]
+            parameters["monotonic_cst"] = monotone.signs(second_class)
         seconds = seconds_of(self.time_limit)
         parameters["time_limit"] = None if math.isinf(seconds) else seconds
         for option, names in (("family", self.family), ("exclude", self.exclude)):

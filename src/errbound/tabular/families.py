@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from errbound.data.rungs import Rung
 from errbound.tabular.learners import (
+    additive,
     bayes,
     boosting,
     discriminant,
@@ -34,6 +35,8 @@ class Family(NamedTuple):
     # Ladders that can be fitted side by side, each with its usual part of the time.
     paths: dict[PathFitter, int]
     problems: tuple[Problem, ...] = ("classification", "regression")
+    monotone: bool = False  # whether it obeys `TrainingSet.directions`
+    usual: bool = True  # or else it is tried only by name, for ranking, or with monotone columns
 
 
 class ClassicalFamily(NamedTuple):
@@ -56,7 +59,7 @@ class FittedPath(NamedTuple):
 FAMILIES = {
     "kernel": Family("kernel ridge", {kernel.fit_path: 5, learned_kernel.fit_path: 6}),
     "forest": Family("randomised trees", {forest.fit_path: 3}),
-    "boosting": Family("gradient boosting", {boosting.fit_path: 7}),
+    "boosting": Family("gradient boosting", {boosting.fit_path: 7}, monotone=True),
     "bayes": Family("naive Bayes", {bayes.fit_path: 1}, ("classification",)),
     "discriminant": Family(
         "discriminant analysis",
@@ -67,6 +70,7 @@ FAMILIES = {
     "ridge": Family(
         "ridge regression", {linear.fit_path: 1, sparse_ridge.fit_path: 4}, ("regression",)
     ),
+    "additive": Family("additive model", {additive.fit_path: 3}, monotone=True, usual=False),
 }
 
 CLASSICAL = {
@@ -78,8 +82,9 @@ CLASSICAL = {
 }
 
 
-def families_for(problem: Problem) -> tuple[str, ...]:
-    return tuple(name for name, family in FAMILIES.items() if problem in family.problems)
+def families_for(problem: Problem, only_usual: bool = True) -> tuple[str, ...]:
+    names = [name for name, family in FAMILIES.items() if problem in family.problems]
+    return tuple(name for name in names if FAMILIES[name].usual or not only_usual)
 
 
 TITLES = {name: family.title for table in (FAMILIES, CLASSICAL) for name, family in table.items()}

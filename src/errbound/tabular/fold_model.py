@@ -20,6 +20,7 @@ from errbound.tabular.learners.classical.single import Single
 from errbound.tabular.learners.encoding import Encoder
 from errbound.tabular.learners.kernel_machine import Kernel
 from errbound.tabular.learners.mixture import Mixture
+from errbound.tabular.learners.monotone import MonotoneColumns
 from errbound.tabular.learners.regression import Regression
 from errbound.tabular.learners.scale import Estimates
 from errbound.tabular.learners.sparse_encoding import Encoded, Forms
@@ -37,6 +38,7 @@ class Core(State, frozen=True):
     encoder: Encoder
     rule: Mixture | Regression | Single
     decision: Decision | None = None  # which takes the place of the likeliest label
+    monotone: MonotoneColumns | None = None
 
     def __post_init__(self) -> None:
         require(bool(self.labels) != self.numeric, "list of classes")
@@ -48,6 +50,8 @@ class Core(State, frozen=True):
         self.rule.check(self.encoder.layout, len(self.labels) or 1)
         if self.decision:
             self.decision.rule.check(len(self.labels))
+        if self.monotone:
+            self.monotone.check(dict(self.columns), self.numeric)
 
     @property
     def numeric(self) -> bool:

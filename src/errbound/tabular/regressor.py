@@ -18,6 +18,7 @@ from errbound.errors import InputError, Notice
 from errbound.report.blocks import Report
 from errbound.tabular.estimator import TableEstimator
 from errbound.tabular.fitted import FittedRegressor, TableState
+from errbound.tabular.fitting.constraints import is_constrained
 from errbound.tabular.fitting.intervals import (
     IntervalTarget,
     certify_intervals,
@@ -67,7 +68,8 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
     preprocessor : transformer or None, default=None
         Cloned and fitted inside each fold.
     family : str, list of str or None, default=None
-        Which of "kernel", "forest", "boosting" and "ridge" to mix. None is all.
+        Which of "kernel", "forest", "boosting", "ridge" and "additive" to mix. None is the first
+        four.
     exclude : str, list of str or None, default=None
         Families not to try.
     na_values : value, list of values or None, default=None
@@ -95,6 +97,9 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
     independent : bool, default=False
         Assume that the rows are independent draws. Otherwise a column that names a source of rows
         and repeats, such as "patient_id", becomes the group, and copies of a row count once.
+    monotonic_cst : dict, array or None, default=None
+        1 or -1 for a column of numbers, by name or position: the prediction then never falls, or
+        never rises, as that column grows. Only the families "boosting" and "additive" are tried.
 
     Attributes
     ----------
@@ -158,6 +163,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         ignore: Names | int = None,
         categorical: Names | int = None,
         independent: bool = False,
+        monotonic_cst: Any = None,
     ) -> None:
         self.delta = delta
         self.random_state = random_state
@@ -178,6 +184,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         self.ignore = ignore
         self.categorical = categorical
         self.independent = independent
+        self.monotonic_cst = monotonic_cst
 
     def predict(self, X: Any) -> Floats:
         """Return each row's mean, or its median. Columns are matched by name if both have names."""
@@ -227,7 +234,8 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
 
     def _method(self, optional: bool) -> Method:
         coverage = self._interval_target().coverage
-        method = regression_method(self.family, self.exclude, optional)
+        monotone = is_constrained(self.monotonic_cst)
+        method = regression_method(self.family, self.exclude, optional, monotone=monotone)
         return method._replace(prediction=self._prediction(), coverage=coverage)
 
     def _prediction(self) -> Prediction:

@@ -17,6 +17,7 @@ from errbound.tabular.classifier import CertifiedClassifier
 from errbound.tabular.files.training import Labelled
 from errbound.tabular.fitting.intervals import shortfall
 from errbound.tabular.fitting.method import read_folds
+from errbound.tabular.learners.monotone import MonotoneColumns
 from errbound.tabular.regressor import CertifiedRegressor
 from errbound.tabular.reporting.readable import describe_model
 from errbound.tabular.reporting.shared import chosen, shown_columns
@@ -34,6 +35,7 @@ class TargetOptions(NamedTuple):
     goal: AnyGoal | None
     criterion: str
     all_rows: bool
+    positive: str | None = None  # the class that monotone effects are about
 
     def is_numeric(self) -> bool | None:
         """Tell whether they say that the target is numeric, or None if they do not say."""
@@ -57,6 +59,9 @@ def estimator_for(data: Labelled, options: TargetOptions, **shared: Any) -> Mode
         "categorical": [name for name in roles.categorical if name in features] or None,
         "independent": roles.independent,
     }
+    if roles.increasing or roles.decreasing:
+        columns = tuple(roles.increasing), tuple(roles.decreasing)
+        shared["monotonic_cst"] = MonotoneColumns(*columns, options.positive)
     if isinstance(data.labels, Categories):
         return CertifiedClassifier(
             goal=options.goal, criterion=options.criterion, all_rows=options.all_rows, **shared
@@ -133,6 +138,8 @@ def record_of_fit(model: Model, target: Column) -> dict[str, Any]:
         "unlabelled_rows": int(gaps.sum()),
         "estimates": model.estimates_,
     }
+    if model.state_.core.monotone:
+        record["monotone"] = structs.asdict(model.state_.core.monotone)
     if model.periods_:
         record["periods"] = model.periods_
     if model.segments_:

@@ -43,12 +43,14 @@ class Roles(NamedTuple):
     time: str | None = None
     by: Sequence[str] = ()
     independent: bool = False
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
 
     @property
     def named(self) -> list[str]:
         """Every column that has a role."""
         names = [self.target, self.group, *self.ignore, *self.categorical, *self.numeric]
-        names += [*self.text, self.time, *self.by]
+        names += [*self.text, self.time, *self.by, *self.increasing, *self.decreasing]
         return [name for name in names if name]
 
     @property
@@ -164,6 +166,11 @@ def _resolve_names(dataset: Dataset, roles: Roles) -> Roles:
     )
     time = roles.time and dataset.require(roles.time, "for --time")
     by = [dataset.require(name, "for --by") for name in roles.by]
+    increasing = [dataset.require(name, "for --increasing") for name in roles.increasing]
+    decreasing = [dataset.require(name, "for --decreasing") for name in roles.decreasing]
+    for name in (*increasing, *decreasing):
+        if name in (target, group, *ignore):
+            raise InputError(f"{quoted(name)} is not learnt from, so it can have no direction")
     if target in (group, *ignore, *text, time, *by):
         raise InputError(f"{quoted(target)} is the target, so it can have no other role")
     if time in (*categorical, *text):
@@ -174,7 +181,15 @@ def _resolve_names(dataset: Dataset, roles: Roles) -> Roles:
     both = set(text) & {*categorical, *numeric}
     if both:
         raise InputError(f"{quoted(min(both))} cannot be both --text and of another type")
-    return Roles(target, group, ignore, categorical, numeric, text, time, by, roles.independent)
+    roles = roles._replace(increasing=increasing, decreasing=decreasing, time=time, by=by)
+    return roles._replace(
+        target=target,
+        group=group,
+        ignore=ignore,
+        categorical=categorical,
+        numeric=numeric,
+        text=text,
+    )
 
 
 def find_target(dataset: Dataset, asked: str | None) -> str:

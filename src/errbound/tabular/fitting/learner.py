@@ -179,7 +179,8 @@ def prepare(training: Subset[Sample], method: Method, seed: int, fold: int = 0) 
     elif isinstance(features, Table):
         table = features
         text = find_text(table.with_gaps(sample.na), method.text)
-        encoder, x = fit_forms(table, units, sample.na, text, allows_sparse)
+        monotone = method.monotone.columns if method.monotone else ()
+        encoder, x = fit_forms(table, units, sample.na, text, allows_sparse, monotone)
     else:
         if sample.X.raw is not None:
             features = to_sparse(features, sample.na)
@@ -199,11 +200,14 @@ def prepare(training: Subset[Sample], method: Method, seed: int, fold: int = 0) 
         x.sparse,
         weights=weighting.rows,
         class_shift=weighting.classes,
+        ranking=method.ranking and len(labels) == 2,
     )
     rungs: tuple[Rung, ...] = ()
     if sample.numbers is not None:
         training_set, rungs = choose_transform(training_set, fold)
     encoder, training_set = add_text_scores(encoder, training_set)
+    if method.monotone:
+        training_set = replace(training_set, directions=method.monotone.directions(encoder, labels))
     whole = None
     if sample.numbers is not None:
         whole = transformed(replace(training_set, y=y), tails=True)
@@ -294,7 +298,8 @@ def _assemble(
     if not isinstance(rule, Single):
         with one_thread():
             rule = refit_kernels(rule, rows)
-    core = Core(tuple(prepared.kinds.items()), prepared.labels, prepared.encoder, rule)
+    columns = tuple(prepared.kinds.items())
+    core = Core(columns, prepared.labels, prepared.encoder, rule, monotone=method.monotone)
     estimators = tuple(
         paths[place].estimator if place in core.supplied else None for place in range(n_estimators)
     )

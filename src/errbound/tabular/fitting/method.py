@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from errbound.arrays import Floats
 from errbound.bounds import checks
 from errbound.data.table import Table, find_columns
 from errbound.errors import InputError
@@ -11,7 +12,8 @@ from errbound.goals.decision import AnyGoal
 from errbound.guarantee.period import Period
 from errbound.guarantee.split import MOST_FOLDS, fold_sizes
 from errbound.tabular.criteria.scoring import CRITERIA
-from errbound.tabular.families import CLASSICAL, FAMILIES, families_for
+from errbound.tabular.families import CLASSICAL, FAMILIES, Problem, families_for
+from errbound.tabular.learners.monotone import MonotoneColumns
 from errbound.tabular.learners.regression import Prediction
 from errbound.wording import listed, quoted, suggestion
 
@@ -33,6 +35,8 @@ class Method(NamedTuple):
     text: list[str | int] | bool = True  # the declared columns, or whether to recognise any
     estimators: tuple[Any, ...] = ()
     period: Period | None = None  # which is then the one fold
+    monotone: MonotoneColumns | None = None
+    ranking: bool = False  # whether to fit for the order of the probabilities, with two classes
     ignored: tuple[str, ...] = ()  # columns that the learner is not given
     shuffle_seed: int | None = None  # if it is not the learners' seed
     prediction: Prediction = "mean"  # of a numeric target
@@ -90,7 +94,9 @@ def as_names(names: Names | int) -> list[str] | None:
     return [str(names)]
 
 
-def _read_families(family: Names, exclude: Names) -> tuple[list[str] | None, list[str]]:
+def _read_families(
+    family: Names, exclude: Names, monotone: bool
+) -> tuple[list[str] | None, list[str]]:
     """Return the families that are wanted, or None for all, and those that are not."""
     wanted = as_names(family)
     unwanted = as_names(exclude) or []
@@ -98,7 +104,20 @@ def _read_families(family: Names, exclude: Names) -> tuple[list[str] | None, lis
     for name in (wanted or []) + unwanted:
         if name not in known:
             raise InputError(f"there is no family {quoted(name)}; {suggestion(name, known)}")
-    return wanted, unwanted
+    if not monotone:
+        return wanted, unwanted
+    obedient = [name for name in FAMILIES if FAMILIES[name].monotone]
+    for name in wanted or ():
+        if name not in obedient:
+            raise InputError(
+                f"the family {quoted(name)} cannot be kept monotone; use {listed(obedient)}"
+            )
+    return obedient if wanted is None else wanted, unwanted
+
+
+def _offered(problem: Problem, wanted: list[str] | None, ranking: bool = False) -> tuple[str, ...]:
+    """Return the default learner's families. The unusual ones must be named, or be for ranking."""
+    return families_for(problem, only_usual=wanted is None and not ranking)
 
 
 def _kept(
@@ -106,13 +125,17 @@ def _kept(
 ) -> list[str]:
     chosen = [n for n in offered if (wanted is None or n in wanted) and n not in unwanted]
     if not (chosen or optional):
-        raise InputError(f"no family is left to try; keep at least one of {listed(offered)}")
+        raise InputError(
+            f"no family is left to try; keep at least one of {listed(wanted or offered)}"
+        )
     return chosen
 
 
-def regression_method(family: Names, exclude: Names, optional: bool = False) -> Method:
-    wanted, unwanted = _read_families(family, exclude)
-    offered = families_for("regression")
+def regression_method(
+    family: Names, exclude: Names, optional: bool = False, *, monotone: bool = False
+) -> Method:
+    wanted, unwanted = _read_families(family, exclude, monotone)
+    offered = _offered("regression", wanted)
     others = [name for name in wanted or () if name not in offered]
     if others:
         raise InputError(
@@ -123,10 +146,22 @@ def regression_method(family: Names, exclude: Names, optional: bool = False) -> 
 
 
 def choose_method(
-    criterion: str, family: Names, exclude: Names, all_rows: bool, optional: bool = False
+    criterion: str,
+    family: Names,
+    exclude: Names,
+    all_rows: bool,
+    optional: bool = False,
+    *,
+    ranking: bool = False,
+    monotone: bool = False,
 ) -> Method:
     """Return a classifier's method. The families are `optional` beside the user's estimators."""
-    wanted, unwanted = _read_families(family, exclude)
+    if monotone and (all_rows or criterion != "auto"):
+        raise InputError(
+            "the classical families cannot be kept monotone; fit without all_rows or a criterion"
+        )
+    wanted, unwanted = _read_families(family, exclude, monotone)
+    ranking = ranking or monotone
     known = ["auto", *CRITERIA]
     if criterion not in known:
         raise InputError(
@@ -143,7 +178,7 @@ def choose_method(
         )
     if criterion == "auto":
         if not all_rows:
-            families_of["auto"] = families_for("classification")
+            families_of["auto"] = _offered("classification", wanted, ranking)
         order = ("occam", "margin", "vc") if all_rows else ("auto", "prequential")
         suitable = [name for name in order if set(wanted or ()) <= set(families_of[name])]
         if not suitable:
@@ -162,7 +197,8 @@ def choose_method(
                 f"the criterion {quoted(criterion)} does not go with the family {quoted(name)}"
                 f"{where}; it takes {listed(families_of[criterion])}{instead}"
             )
-    return Method(criterion, _kept(families_of[criterion], wanted, unwanted, optional))
+    families = _kept(families_of[criterion], wanted, unwanted, optional)
+    return Method(criterion, families, ranking=ranking and criterion == "auto")
 
 
 def require_compatible(method: Method) -> None:
@@ -178,7 +214,21 @@ def require_compatible(method: Method) -> None:
         )
 
 
+def require_weighable(method: Method, weights: Floats | None) -> None:
+    if weights is None or weights.min() == weights.max():
+        return
+    if method.criterion != "auto":
+        raise InputError(
+            "the classical families count each row once, so they cannot take weights; fit without "
+            "all_rows, a criterion or a classical family"
+        )
+    if method.estimators:
+        raise InputError("your estimators cannot be given weights; fit without one or the other")
+
+
 def require_applicable(method: Method, classes: int) -> None:
+    if "additive" in method.families and classes > 2 and not method.ranking:
+        raise InputError("the family 'additive' is for two classes or a number; try 'discriminant'")
     if method.criterion == "vc" and method.grouped:
         raise InputError(
             "the VC bound counts rows, so it cannot take groups; use 'occam' or 'margin'"

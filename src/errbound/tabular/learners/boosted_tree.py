@@ -7,6 +7,8 @@ then kept at or below a value, and all on the other at or above it. Two rows tha
 column alone part at such a split or not at all, so the tree is monotone in it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
@@ -14,14 +16,19 @@ from errbound.compiled import draw_to_front, in_place, inner
 from errbound.tabular.learners.trees import LEAF, TreeArrays, goes_right
 from errbound.tabular.learners.vectorised import add_four, fetch
 
-_RATE = 0.2
-_RIDGE = 0.3  # on leaf values
-_LEAST_ROWS = 3  # in a leaf
 _LEAST_GAIN = 1e-4
 _LARGEST_STEP = 4.0
 _BLOCK = 128  # rows that stay in the first cache
 _AHEAD = 12  # rows; those of a node lie scattered, so each is fetched before its turn
 _LINE, _MOST_FETCHED = 32, 128  # bins in a line of the cache, and fetched of one row
+
+
+class Damping(NamedTuple):
+    """What holds a tree back."""
+
+    rate: float = 0.2
+    ridge: float = 0.3  # on leaf values
+    least_rows: int = 3  # in a leaf
 
 
 class Grower:
@@ -35,8 +42,10 @@ class Grower:
         outputs: int,
         depth: int,
         tried: int,
-        directions: Ints | None = None,
+        damping: Damping,
+        directions: Ints | None,
     ) -> None:
+        self._damping = damping
         self._directions = None if directions is None else directions.astype(np.float32)
         self._bins, self._numeric, self._depth = bins, numeric, depth
         self._sizes, self._tried = np.diff(offsets), tried
@@ -47,6 +56,7 @@ class Grower:
             np.empty((depth + 2, 4), np.int32),
             np.empty(len(bins), np.int32),
             np.empty((2, outputs + 2), np.float32) if outputs > 1 else None,
+            damping,
             self._directions,
         )
         self._steps = np.empty((2 ** (depth + 1), 4), np.uint32)
@@ -76,9 +86,10 @@ class Grower:
         curvature = values.copy()
         _sum_leaves(leaf_of, filling, weights, slopes, curves, values, curvature)
         if self._directions is None:
-            _free_steps(values, curvature)
+            _free_steps(values, curvature, self._damping)
         else:
-            _ordered_steps(tree, self._directions, values, curvature, np.empty((nodes, 4)))
+            work = np.empty((nodes, 4))
+            _ordered_steps(tree, self._directions, values, curvature, self._damping, work)
         _add_steps(leaf_of, values, margins)
         return TreeArrays(tree[0, :nodes], tree[1, :nodes], tree[2, :nodes], values)
 
@@ -97,6 +108,7 @@ def _grow(
     stack: Ints,
     spare: Ints,
     work: Floats | None,
+    damping: Damping,
     directions: Floats | None,
 ) -> int:
     """Write each node's feature, cut and link down a column of `tree`. Return the nodes' number.
@@ -113,11 +125,11 @@ def _grow(
         f, at, may_split = LEAF, 0, level < len(stack) - 2
         if is_new & may_split:
             _histogram(bins, rows[first : first + n], columns, cells, slopes, sums, top)
-        if may_split & (n >= 2 * _LEAST_ROWS):
+        if may_split & (n >= 2 * damping.least_rows):
             if work is None:  # settled before compiling, so a table waits for one search alone
-                f, at = _split_for_one(sums[top], columns, cells, numeric, directions)
+                f, at = _split_for_one(sums[top], columns, cells, numeric, damping, directions)
             else:
-                f, at = _split_for_many(sums[top], columns, cells, numeric, work)
+                f, at = _split_for_many(sums[top], columns, cells, numeric, damping, work)
         tree[0, node], tree[1, node], is_new = f, at, f != LEAF
         if f == LEAF:
             tree[2, node], leaves, top = leaves, leaves + 1, top - 1
@@ -172,7 +184,7 @@ def _histogram(
 
 @inner
 def _split_for_many(
-    sums: Floats, columns: Ints, cells: Ints, numeric: int, work: Floats
+    sums: Floats, columns: Ints, cells: Ints, numeric: int, damping: Damping, work: Floats
 ) -> tuple[int, int]:
     """Return the feature and bin with the greatest gain, or LEAF if none gains."""
     outputs = work.shape[1] - 2
@@ -184,7 +196,7 @@ def _split_for_many(
     best, best_feature, best_bin = np.float32(0), LEAF, 0
     for k in range(outputs):
         best += whole[k] * whole[k]
-    ridge = np.float32(_RIDGE)
+    ridge, least = np.float32(damping.ridge), damping.least_rows
     best = best / (whole[outputs] + ridge) + np.float32(_LEAST_GAIN)
     for j in range(len(cells) - 1):
         keep = np.float32(columns[j] < numeric)  # a category stands alone against the rest
@@ -200,20 +212,25 @@ def _split_for_many(
                 squares_left += slope * slope
                 squares_right += (whole[k] - slope) * (whole[k] - slope)
             gain = squares_left / (curve + ridge) + squares_right / (whole[outputs] - curve + ridge)
-            if gain > best and _LEAST_ROWS <= n <= whole[outputs + 1] - _LEAST_ROWS:
+            if gain > best and least <= n <= whole[outputs + 1] - least:
                 best, best_feature, best_bin = gain, columns[j], cell - cells[j]
     return best_feature, best_bin
 
 
 @inner
 def _split_for_one(
-    sums: Floats, columns: Ints, cells: Ints, numeric: int, directions: Floats | None
+    sums: Floats,
+    columns: Ints,
+    cells: Ints,
+    numeric: int,
+    damping: Damping,
+    directions: Floats | None,
 ) -> tuple[int, int]:
     """Make the same search for one output, with its sums in registers.
 
     A split that goes against its column's direction is passed over.
     """
-    zero, ridge, least = np.float32(0), np.float32(_RIDGE), np.float32(_LEAST_ROWS)
+    zero, ridge, least = np.float32(0), np.float32(damping.ridge), np.float32(damping.least_rows)
     all_slope = all_curve = all_n = zero
     for cell in range(cells[1]):
         all_slope, all_curve = all_slope + sums[cell, 0], all_curve + sums[cell, 1]
@@ -286,7 +303,12 @@ def _sum_leaves(
 
 @in_place
 def _ordered_steps(
-    tree: Ints, directions: Floats, values: Floats, curvature: Floats, work: Floats
+    tree: Ints,
+    directions: Floats,
+    values: Floats,
+    curvature: Floats,
+    damping: Damping,
+    work: Floats,
 ) -> None:
     """Turn each leaf's sums into a damped Newton step, within what the directions allow.
 
@@ -303,9 +325,9 @@ def _ordered_steps(
     for node in range(len(work)):
         f, link = tree[0, node], tree[2, node]
         low, high = work[node, 2], work[node, 3]
-        step = min(max(work[node, 0] / (work[node, 1] + _RIDGE), low), high)
+        step = min(max(work[node, 0] / (work[node, 1] + damping.ridge), low), high)
         if f == LEAF:
-            values[link, 0] = _RATE * step
+            values[link, 0] = damping.rate * step
             continue
         work[link, 2] = work[link + 1, 2] = low
         work[link, 3] = work[link + 1, 3] = high
@@ -315,13 +337,13 @@ def _ordered_steps(
 
 
 @in_place
-def _free_steps(values: Floats, curvature: Floats) -> None:
+def _free_steps(values: Floats, curvature: Floats, damping: Damping) -> None:
     """Turn each leaf's sums into a damped Newton step."""
     outputs = values.shape[1]
     for leaf in range(len(values)):
         for k in range(outputs):
-            step = values[leaf, k] / (curvature[leaf, k] + _RIDGE)
-            values[leaf, k] = _RATE * max(-_LARGEST_STEP, min(_LARGEST_STEP, step))
+            step = values[leaf, k] / (curvature[leaf, k] + damping.ridge)
+            values[leaf, k] = damping.rate * max(-_LARGEST_STEP, min(_LARGEST_STEP, step))
 
 
 @in_place

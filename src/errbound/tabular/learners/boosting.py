@@ -16,7 +16,7 @@ from errbound.compiled import stream
 from errbound.data.state import State
 from errbound.tabular.learners import gradients
 from errbound.tabular.learners.binning import bin_offsets, find_edges, to_bins
-from errbound.tabular.learners.boosted_tree import Grower
+from errbound.tabular.learners.boosted_tree import Damping, Grower
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate, Ladder, ScoredRung
 from errbound.tabular.learners.training_set import TrainingSet
@@ -30,6 +30,9 @@ _COLUMN_SHARE, _MOST_COLUMNS = 0.5, 200
 _LEAST_ROUNDS = 35
 _LEAST_GAINS = (0.01, 0.003)  # a small and a large table end at a rung that gains a smaller share
 _LEAST_BITS = 0.01  # the same for a number, most of whose bits are last digits that no model saves
+# For ranking, smaller steps and smoother leaves, on a small and a large table; and so more rounds.
+_GENTLE = (Damping(0.1, 3.0, 5), Damping(0.06, 5.0, 10))
+_GENTLE_ROUNDS, _GENTLE_GAIN, _GENTLE_ROWS = 80, 0.0005, 20_000  # past those rows, the rate grows
 _MOST_REFITTED = 50_000  # rows; past them the scored rows would add little
 
 
@@ -85,9 +88,9 @@ class _Machine:
             self._share = min(self._share, _ROW_SHARE * (_FOCUSED_FROM / len(trained)) ** 0.6)
         width, numeric = bins.shape[1], training_set.layout.numeric
         tried = min(width, max(4, min(round(width * _COLUMN_SHARE), _MOST_COLUMNS)))
-        depth = 6 if training_set.first_scored else 3
-        directions = training_set.directions
-        self._grower = Grower(bins[rows], offsets, numeric, len(start), depth, tried, directions)
+        depth = 6 if training_set.is_long else 3
+        rules = _damping(training_set), training_set.directions
+        self._grower = Grower(bins[rows], offsets, numeric, len(start), depth, tried, *rules)
         self._start = start.astype(np.float32)
         self._margins = np.tile(self._start, (len(rows), 1))
         self._slopes = np.zeros((len(rows), (len(start) + 5) // 4 * 4), dtype=np.float32)
@@ -114,6 +117,15 @@ class _Machine:
         return _per_output(self._margins[len(self._y) :] - self._start, self._outputs)
 
 
+def _damping(training_set: TrainingSet) -> Damping:
+    usual = Damping()
+    if not training_set.ranking:
+        return usual
+    gentle = _GENTLE[training_set.is_long]
+    growth = max(len(training_set.y) / _GENTLE_ROWS, 1) ** 0.5
+    return gentle._replace(rate=min(gentle.rate * growth, usual.rate))
+
+
 def _per_output(margins: Floats, outputs: int) -> Floats:
     """Two classes share one margin."""
     return np.hstack([-margins / 2, margins / 2]) if outputs == 2 else margins
@@ -122,7 +134,7 @@ def _per_output(margins: Floats, outputs: int) -> Floats:
 def fit_path(training_set: TrainingSet, ladder: Ladder, loss: Loss = _HUBER) -> list[Candidate]:
     rows, first = np.arange(len(training_set.y)), training_set.first_scored
     numeric, units = training_set.layout.numeric, training_set.unit_of_row
-    edges = find_edges(training_set.x, numeric, units, 255 if first else 48)
+    edges = find_edges(training_set.x, numeric, units, 255 if training_set.is_long else 48)
     bins, offsets = to_bins(training_set.x, edges), bin_offsets(edges, training_set.layout.sizes)
     seed = training_set.seed
     machines = [
@@ -131,7 +143,9 @@ def fit_path(training_set: TrainingSet, ladder: Ladder, loss: Loss = _HUBER) -> 
     ]
     refitted = first > 0 and len(rows) <= _MOST_REFITTED
     trials: dict[int, ScoredRung] = {}
-    shortest, least_gain = np.inf, _LEAST_GAINS[first > 0]
+    shortest, least_rounds, least_gain = np.inf, _LEAST_ROUNDS, _LEAST_GAINS[first > 0]
+    if training_set.ranking:
+        least_rounds, least_gain = _GENTLE_ROUNDS, _GENTLE_GAIN
     # A rung costs half as much as all before it, and a refit as much as the whole path.
     for rounds in ladder.in_time(_ROUNDS, share=0.4 if refitted else 0.8):
         scores = np.empty((len(rows) - first, training_set.outputs))
@@ -140,7 +154,7 @@ def fit_path(training_set: TrainingSet, ladder: Ladder, loss: Loss = _HUBER) -> 
             scores[machine.held - first] = machine.held_scores()
         trials[rounds] = trial = ladder.score(f"{rounds} rounds", loss.to_scores(scores))
         enough = shortest - _LEAST_BITS if training_set.regression else shortest * (1 - least_gain)
-        if rounds >= _LEAST_ROUNDS and trial.bits > enough - 1e-4:
+        if rounds >= least_rounds and trial.bits > enough - 1e-4:
             break
         shortest = min(shortest, trial.bits)
     rounds = min(trials, key=lambda rounds: trials[rounds].bits)

@@ -180,15 +180,23 @@ class Encoder(State, frozen=True):
 
 
 def fit_forms(
-    table: Table, units: Ints, na: tuple[str, ...], text: Sequence[str], sparse: bool
+    table: Table,
+    units: Ints,
+    na: tuple[str, ...],
+    text: Sequence[str],
+    sparse: bool,
+    monotone: Sequence[str] = (),
 ) -> tuple[Encoder, Forms]:
     """Fit an encoder that also opens up dates and the `text` columns, and encode these rows.
 
-    `sparse` says that the learner can take sparse columns.
+    `sparse` says that the learner can take sparse columns. A `monotone` date stays one number,
+    since its weekday, month and hour go round.
     """
     table = table.with_gaps(na)
     dated = [name for name, known in table.read_as.items() if known.type == "date"]
-    dates = tuple(Calendar(name) for name in table.columns if name in dated)
+    dates = tuple(
+        Calendar(name) for name in table.columns if name in dated and name not in monotone
+    )
     fitted = [fit_text(name, table.columns[name], units, sparse) for name in text]
     texts = [expanded for _, expanded in fitted]
     wider = widened(table, dates, texts)

@@ -121,6 +121,8 @@ class PlannedKernel(NamedTuple):
 
 def can_mix(training_set: TrainingSet) -> bool:
     """Tell whether centres can be made, which takes enough units and room between the rows."""
+    if training_set.is_long and not training_set.first_scored:
+        return False  # scoring every row takes the exact machine, whose cost is their cube
     rows = slice(min(training_set.first_scored, _MOST_ROWS) or None)
     x, units = training_set.x[rows], training_set.unit_of_row[rows]
     return has_room(x, training_set.layout, units)

@@ -59,15 +59,15 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
         places = np.linspace(0, len(x) - 1, pieces + 1).astype(int)
         columns = pooled(x[:, :numeric].T, training_set.unit_of_row[rows])
         corners = [np.unique(column[places]) for column in columns]
-        ramps = [_ramps(x[:, place], at) for place, at in enumerate(corners)]
-        broken = fit("broken lines", np.hstack([inputs, *ramps]))
+        rises = [ramps(x[:, place], at) for place, at in enumerate(corners)]
+        broken = fit("broken lines", np.hstack([inputs, *rises]))
         if broken.trial.bits < best.trial.bits:
             knots, weights = _as_knots(knots, corners, broken.weights[:, 0], inputs.shape[1])
             best = broken._replace(weights=weights)
     return [Candidate(Discriminant(knots, sizes, Flat(best.weights, best.bias)), best.trial)]
 
 
-def _ramps(column: Floats, corners: Floats) -> Floats:
+def ramps(column: Floats, corners: Floats) -> Floats:
     """Return for each piece a column that rises from 0 to 1 across it."""
     return np.asarray(np.clip((column[:, None] - corners[:-1]) / np.diff(corners), 0, 1))
 
@@ -79,9 +79,7 @@ def _as_knots(
     lines, start = [], inputs
     for place, (ends, at) in enumerate(zip(straight, corners, strict=True)):
         values, stop = np.union1d(ends[0], at), start + len(at) - 1
-        images = (
-            np.interp(values, *ends) * weights[place] + _ramps(values, at) @ weights[start:stop]
-        )
+        images = np.interp(values, *ends) * weights[place] + ramps(values, at) @ weights[start:stop]
         lines.append(np.array([values, images]))
         start = stop
     return tuple(lines), np.r_[np.ones(len(lines)), weights[len(lines) : inputs]][:, None]

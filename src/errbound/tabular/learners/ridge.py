@@ -128,11 +128,17 @@ class Spectrum:
         root = np.hstack([self._rotated[last] * shrink, intercept])  # of the hat matrix
         fitted = root[:, :-1] @ (self._moments * shrink[:, None]) + self._roots[last] * self._mean
         inside = self._targets[last] - fitted
-        residuals = inside / (1 - np.einsum("ij,ij->i", root, root))[:, None]
-        for unit in np.flatnonzero(np.diff(starts) > 1):
-            rows = slice(starts[unit], starts[unit + 1])
-            residuals[rows] = _without(root[rows], inside[rows])
+        residuals = left_out_residuals(root, inside, starts)
         return np.asarray((self._targets[last] - residuals) / self._roots[last])
+
+
+def left_out_residuals(root: Floats, inside: Floats, starts: Ints) -> Floats:
+    """Turn a fit's residuals into those without each unit. Its hat matrix is `root @ root.T`."""
+    residuals: Floats = inside / (1 - np.einsum("ij,ij->i", root, root))[:, None]
+    for unit in np.flatnonzero(np.diff(starts) > 1):
+        rows = slice(starts[unit], starts[unit + 1])
+        residuals[rows] = _without(root[rows], inside[rows])
+    return residuals
 
 
 def _without(root: Floats, residuals: Floats) -> Floats:

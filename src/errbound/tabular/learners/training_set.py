@@ -1,6 +1,7 @@
 """What a family is given: one fold's training rows, and which of them it must predict."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from errbound.tabular.learners.target_transform import TargetTransform
 # Up to this many rows, every row is scored out of sample. Past it, a last slice is.
 ALL_SCORED = 2500
 _MOST_SCORED = 10_000
+# For ranking, a slice with few rows of a class would mix the members at random. So all rows are
+# scored if the rarer class has fewer than the first number, and the table at most the second.
+_FEW_OF_A_CLASS, _MOST_RANKED = 1000, 50_000
 
 
 def units_of(starts: Ints) -> Ints:
@@ -37,6 +41,8 @@ class TrainingSet:
     directions: Ints | None = None
     # (classes,): the logarithm of each class's weight, which only the finished mixture takes in.
     class_shift: Floats | None = None
+    # Whether the order of two classes' probabilities matters, and not just the likelier class.
+    ranking: bool = False
 
     @property
     def regression(self) -> bool:
@@ -70,10 +76,17 @@ class TrainingSet:
         return units_of(self.starts)
 
     @property
+    def is_long(self) -> bool:
+        return len(self.y) > ALL_SCORED
+
+    @cached_property
     def first_scored(self) -> int:
         """Each row from this one on gets a score from a fit that did not see its unit."""
         rows = len(self.y)
-        if rows <= ALL_SCORED:
+        if not self.is_long:
+            return 0
+        may_score_all = self.ranking and self.sparse is None and rows <= _MOST_RANKED
+        if may_score_all and np.bincount(self.y).min() < _FEW_OF_A_CLASS:
             return 0
         unit = np.searchsorted(self.starts, rows - min(rows // 5, _MOST_SCORED), side="right") - 1
         return int(self.starts[max(int(unit), 1)])
