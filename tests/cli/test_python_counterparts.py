@@ -57,6 +57,8 @@ RENAMED = {
         "--metric": "goals.BalancedError",
         "--positive": "goals.Recall(positive)",
         "--na": "CertifiedClassifier(na_values)",
+        "--increasing": "CertifiedClassifier(monotonic_cst)",
+        "--decreasing": "CertifiedClassifier(monotonic_cst)",
     },
     "predict": {
         "MODEL": "load(path)",

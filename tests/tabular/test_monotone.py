@@ -131,3 +131,41 @@ def test_three_classes_are_refused(options):
     X, signal = table(100)
     with pytest.raises(InputError, match="two classes or a number"):
         CertifiedClassifier(**options).fit(X, np.digitize(signal, [1, 2]))
+
+
+def loans(bad, good):
+    X, signal = table(300)
+    return X.assign(fate=np.where(signal > 1.5, bad, good)).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("bad", "good", "flags"),
+    [
+        ("bad", "good", "--positive bad"),
+        ("bad", "good", "--positive bad --target-recall 0.5"),
+        ("1", "0", ""),
+    ],
+)
+def test_the_command_constrains_the_positive_class(command, bad, good, flags):
+    line = f"fit loans --target fate --increasing wavy --decreasing against --out model {flags}"
+    ran = command(f"{line} --folds 1 --jobs 1 --json", loans=loans(bad, good))
+    stated = {"increasing": ["wavy"], "decreasing": ["against"], "label": bad}
+    assert ran.json["monotone"] == stated
+    model = errbound.load("model")
+    place = list(map(str, model.classes_)).index(bad)
+    rises = changes(lambda X: model.predict_proba(X)[:, place], "wavy")
+    assert rises.min() >= 0 < rises.max()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--target fate --increasing wavy", "name it with --positive"),
+        ("--target fate --increasing wavy --positive bda", "no row has the label 'bda'"),
+        ("--target fate --increasing wavy --decreasing wavy --positive bad", "two directions"),
+        ("--target fate --increasing fate --positive bad", "'fate' is not learnt from"),
+        ("--target free --increasing wavy --positive bad", "the target is a number"),
+    ],
+)
+def test_the_command_never_guesses_a_direction(command, flags, message):
+    assert message in command(f"fit loans {flags} --jobs 1", loans=loans("bad", "good")).err
