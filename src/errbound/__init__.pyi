@@ -29,7 +29,11 @@ from .language.grammar.ladder import (
     choose_grammar as choose_grammar,
 )
 from .language.grammar.model import Grammar as Grammar
-from .language.grammar.treebank import Treebank as Treebank, read_sentences as read_sentences, read_treebank as read_treebank
+from .language.grammar.treebank import (
+    Treebank as Treebank,
+    read_sentences as read_sentences,
+    read_treebank as read_treebank,
+)
 from .language.ngram.assessment import certify_next_word as certify_next_word
 from .language.ngram.files import write_arpa as write_arpa
 from .language.ngram.model import NgramModel as NgramModel
@@ -75,6 +79,7 @@ from .tabular.classifier import (
     CertifiedClassifier as CertifiedClassifier,
     certify_classes as certify_classes,
 )
+from .tabular.files.table_file import TableFile as TableFile, read_table as read_table
 from .tabular.reasons.explanation import Explanation as Explanation
 from .tabular.regressor import CertifiedRegressor as CertifiedRegressor
 from .verification import Verification as Verification, verify as verify

@@ -20,7 +20,8 @@ DISPLAY = {"--json", "--markdown", "--all", "--ladder", "--list", "--raw", "--ke
 READ_OPTIONS = [field.name for field in fields(ReadOptions)]
 
 CALLS = {
-    "fit": ["CertifiedClassifier", "CertifiedRegressor"],
+    "fit": ["read_table", "CertifiedClassifier", "CertifiedRegressor"],
+    "predict": ["read_table"],
     "verify": ["verify"],
     "certify": ["read_results", "evaluate", "certify_counts"],
     "compare": ["read_results", "compare"],
@@ -159,10 +160,7 @@ for _command in ("fit", "rerank train", "pcfg parse", "pcfg score", "pcfg rerank
     RENAMED[_command]["--scheduler"] = RENAMED[_command]["--jobs"]
 
 # What Python cannot do yet. Take a flag out when it gains a counterpart, and add none.
-_READING = {f"--{name.replace('_', '-')}" for name in READ_OPTIONS}
 GAPS = {
-    "fit": _READING - {"--na"} | {"--numeric"},
-    "predict": _READING,
     "pcfg parse": {"--encoding"},
     "audit": {"ROUTES", "--trials", "--seconds", "--delta", "--seed", "--jobs", "--scheduler"},
     "compile": {"COMMANDS"},

@@ -117,7 +117,7 @@ def test_a_claim_for_groups_ends_at_the_last_time():
     ("change", "options", "words"),
     [
         (lambda day: day.mask(day.index == 7), {}, "no time at position 7"),
-        (lambda day: day.astype(str), {}, "holds text.*convert it"),
+        (lambda day: day.dt.day_name(), {}, "position 0.*is not a date"),
         (lambda day: 2024, {}, "equal times are never split"),
         (lambda day: day, {"folds": 3}, "one fold, the last period"),
         (lambda day: day, {"by": "dya"}, "no column 'dya' for by"),

@@ -76,7 +76,8 @@ def fit(
     task
         Whether the target is classes or numbers. By default, regression if it looks continuous.
     time
-        A column of dates or numbers. Train on the earlier rows, and certify on the latest quarter.
+        A column of dates, months, quarters, weeks or numbers. Train on the earlier rows, and
+        certify on the latest quarter.
     by
         Also bound the certified quantity for each value of this column. May be repeated.
     ignore
@@ -85,7 +86,7 @@ def fit(
         A column to read as categories even if it holds numbers, and never as the group. May be
         repeated.
     numeric
-        A column to read as numbers even if they look like codes. May be repeated.
+        A column to read as numbers even if they look like codes or dates. May be repeated.
     text
         A column to read as free text even if it is short or repeats. May be repeated.
     increasing
@@ -130,7 +131,7 @@ def fit(
     inputs = [data, aim.costs] if aim.costs else [data]
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
-    goal = aim.goal(monotone=bool(increasing or decreasing))
+    goal = aim.goal(read_options, monotone=bool(increasing or decreasing))
 
     from errbound.data.table import Categories
     from errbound.models import save
@@ -169,7 +170,6 @@ def fit(
         random_state=seed,
         family=family,
         exclude=exclude,
-        na_values=list(read_options.na) or None,
         time_limit=time_limit,
         folds=folds,
     )

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 if TYPE_CHECKING:
     from errbound.goals.decision import AnyGoal
+    from errbound.io.tables.options import ReadOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +19,7 @@ class GoalFlags:
     ----------
     costs
         Predict at the least cost, and certify it. The file is a table with a row for each true
-        label and a column for each predicted one.
+        label and a column for each predicted one, or the reverse if its corner says predicted.
     metric
         error, or balanced-error to weigh the classes equally.
     positive
@@ -46,7 +47,7 @@ class GoalFlags:
     target_error: float | None = None
     coverage: float | None = None
 
-    def goal(self, monotone: bool = False) -> "AnyGoal | None":
+    def goal(self, read_options: "ReadOptions", monotone: bool = False) -> "AnyGoal | None":
         """Return the goal that the flags ask for. They have the names of `make_goal`'s options.
 
         With `monotone` effects, the positive class need not be a goal's.
@@ -56,7 +57,7 @@ class GoalFlags:
 
         options = asdict(self)
         if self.costs is not None:
-            options["costs"] = read_costs(self.costs)
+            options["costs"] = read_costs(self.costs, read_options)
         targets = (self.target_recall, self.target_precision, self.target_fpr)
         if monotone and all(target is None for target in targets):
             options["positive"] = None

@@ -1,6 +1,6 @@
 """The rows of a fit or a recount, read once: X, the target, and the independent units."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -11,10 +11,9 @@ from errbound.alignment import require_aligned
 from errbound.arrays import Array, Floats, Ints
 from errbound.data import frames, row_hashes
 from errbound.data.grouping import names_identifier
-from errbound.data.schema import ColumnSchema
 from errbound.data.sparse_rows import Sparse, stays_sparse, to_sparse
 from errbound.data.spelling import canonical
-from errbound.data.table import Categories, Column, Table, digest, empty_column, find_columns
+from errbound.data.table import Categories, Column, Table, digest, empty_column
 from errbound.data.target import read_numbers, read_target, read_vector, read_weights
 from errbound.errors import InputError
 from errbound.wording import counted
@@ -61,28 +60,23 @@ def read_input(
     keep_raw: bool,
     na: tuple[str, ...] = (),
     *,
-    categorical: Sequence[str] = (),
+    type_columns: Callable[[Any], Table] = frames.to_table,
     dense: bool = False,
     verbatim: bool = False,
 ) -> InputRows:
     """Give each column of X its type.
 
-    `keep_raw` is for a preprocessor or the user's estimators. The `categorical` columns are
-    categories whatever their dtype. With `dense`, even a wide sparse matrix becomes a table. With
+    `keep_raw` is for a preprocessor or the user's estimators. `type_columns` makes a table of X,
+    by default from its dtypes. With `dense`, even a wide sparse matrix becomes a table. With
     `verbatim`, text is not trimmed.
     """
     X = frames.as_rows(X)
     if keep_raw:
         is_table = len(X.shape) == 2 and not frames.is_sparse(X)
-        return InputRows(table=frames.to_table(X) if is_table else None, raw=X)
+        return InputRows(table=type_columns(X) if is_table else None, raw=X)
     if stays_sparse(X) and not dense:
         return InputRows(matrix=to_sparse(X, na))
-    table = frames.to_table(X)
-    if categorical:
-        given = dict(zip(table.columns, frames.split(X), strict=True))
-        for name in find_columns(table, categorical, "categorical"):
-            table.columns[name], _ = frames.to_column(name, given[name], "categorical")
-            table.read_as[name] = ColumnSchema(name, "categorical", declared=True)
+    table = type_columns(X)
     if not verbatim:
         table = table.trimmed()
     return InputRows(table=frames.require_finite(table.with_gaps(na)))
@@ -210,14 +204,14 @@ def read_sample(
     na: tuple[str, ...] = (),
     *,
     numeric: bool = False,
-    categorical: Sequence[str] = (),
+    type_columns: Callable[[Any], Table] = frames.to_table,
     dense: bool = False,
     verbatim: bool = False,
     sample_weight: Any = None,
 ) -> Sample:
     """Read X by `read_input`, leave out the rows that have no label, and number the units."""
     require_aligned(X=X, y=y, groups=groups, sample_weight=sample_weight)
-    inputs = read_input(X, keep_raw, na, categorical=categorical, dense=dense, verbatim=verbatim)
+    inputs = read_input(X, keep_raw, na, type_columns=type_columns, dense=dense, verbatim=verbatim)
     rows = len(inputs)
     numbers = None
     if numeric:

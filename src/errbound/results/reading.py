@@ -8,12 +8,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import msgspec
 
 from errbound.arrays import Array
 from errbound.errors import InputError
@@ -106,6 +103,8 @@ def read_results(
     True score is at least 92.4%, with 95% confidence.
     >>> folder.cleanup()
     """
+    from errbound.io.tables.options import from_keywords
+
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     are_paths = isinstance(given, Sequence | Iterator)
     given = list(given) if are_paths else []
@@ -121,25 +120,8 @@ def read_results(
         as_names(where),
         filter,
         None if qrels is None else Path(qrels),
-        _read_options(read_options),
+        from_keywords(read_options, "read_results"),
     )
-
-
-def _read_options(given: dict[str, Any]) -> "ReadOptions":
-    from errbound.io.tables.options import ReadOptions
-
-    known = [field.name for field in fields(ReadOptions)]
-    for name in given:
-        if name not in known:
-            raise InputError(f"read_results takes no {name}=; {suggestion(name, known)}")
-    if given.get("na") is not None:
-        given["na"] = as_names(given["na"])
-    if isinstance(given.get("sheet"), int):
-        given["sheet"] = str(given["sheet"])
-    try:
-        return msgspec.convert({k: v for k, v in given.items() if v is not None}, ReadOptions)
-    except msgspec.ValidationError as error:
-        raise InputError(f"an option for reading the file is wrong ({error}); correct it") from None
 
 
 class Results:

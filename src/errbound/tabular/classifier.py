@@ -89,7 +89,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         Your own, which may be pipelines or searches. Each is cloned, fitted to a fold's raw
         training rows and mixed with the families, or with `family=[]` used without them.
     time : column name or position, or None, default=None
-        A column of X with dates or numbers. The earlier units train, the latest quarter
+        A column of X with dates, periods or numbers. The earlier units train, the latest quarter
         certifies, and the claim is about that period. Equal times are never split.
     by : column, list of them or None, default=None
         Also bound the certified quantity for each value of these columns, from a further delta.
@@ -97,6 +97,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         Columns of X not to learn from, such as those of `time` and `by`.
     categorical : column, list of them or None, default=None
         Columns of X to read as categories, whatever their dtype. None of them becomes the group.
+    numeric : column, list of them or None, default=None
+        Columns of X to read as numbers, even if they look like codes or like dates.
     independent : bool, default=False
         Assume that the rows are independent draws. Otherwise a column that names a source of rows
         and repeats, such as "patient_id", becomes the group, and copies of a row count once.
@@ -167,6 +169,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         by: Names | int = None,
         ignore: Names | int = None,
         categorical: Names | int = None,
+        numeric: Names | int = None,
         independent: bool = False,
         monotonic_cst: Any = None,
     ) -> None:
@@ -188,6 +191,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         self.by = by
         self.ignore = ignore
         self.categorical = categorical
+        self.numeric = numeric
         self.independent = independent
         self.monotonic_cst = monotonic_cst
 

@@ -46,7 +46,7 @@ def fit_schema(sample: Sample, X: Any, y: Any, groups: Any) -> Schema:
         names = "other"
     target = frames.series_name(y)
     group = frames.series_name(groups)
-    return Schema(columns, width, names, sample.na, target, group)
+    return Schema(columns, width, names, sample.na, target, group, portable=True)
 
 
 def _described(known: ColumnSchema, column: Column, units: Ints) -> ColumnSchema:

@@ -3,11 +3,13 @@
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from msgspec import UNSET, structs
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from errbound.bounds import checks
@@ -35,6 +37,7 @@ from errbound.tabular.files.stored import (
     without_cause,
     without_rare_names,
 )
+from errbound.tabular.files.table_file import TableFile
 from errbound.tabular.fitted import FittedTable, Segments, TableState
 from errbound.tabular.fitting.constraints import read_monotone
 from errbound.tabular.fitting.in_time import claimed, last_period, period_notices, stretches
@@ -58,6 +61,7 @@ from errbound.tabular.fitting.method import (
 )
 from errbound.tabular.fitting.notices import find_notices
 from errbound.tabular.fold_model import Core
+from errbound.tabular.frame_columns import type_columns, type_times
 from errbound.tabular.learners.sparse_encoding import Encoded
 from errbound.tabular.reasons.background import summarise
 from errbound.tabular.reasons.explanation import Explainer, Explanation
@@ -101,6 +105,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
     by: Names | int
     ignore: Names | int
     categorical: Names | int
+    numeric: Names | int
     independent: bool
     monotonic_cst: Any
 
@@ -144,7 +149,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         ----------
         X : array, data frame or sparse matrix of shape (n_rows, n_columns)
             Numbers, categories, dates, text and gaps; or anything that `preprocessor` or
-            `estimators` take.
+            `estimators` take. Or a file from `read_table`, and the other arguments then name its
+            columns.
         y : array of shape (n_rows,)
             Class labels, or for a regressor numbers. Rows where it is missing are left out,
             with a notice.
@@ -155,6 +161,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             Called with the steps done and the steps in all.
         """
         method = self._read_options()
+        if isinstance(X, TableFile):
+            return self._fit_file(X, y, groups, method, progress)
         seed = seed_of(self.random_state)
 
         units, declared = self._read_units(X, y, groups, method)
@@ -218,6 +226,26 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         _announce(f"{line} {causes[line]}" if line in causes else line for line in notices)
         return self
 
+    def _fit_file(
+        self, file: TableFile, y: Any, groups: Any, method: Method, progress: Progress | None
+    ) -> Self:
+        """Read a file and fit to it, as `errbound fit` does."""
+        from errbound.tabular.files.training import fit_with_source, parameters_for, read_for_python
+
+        if method.takes_raw:
+            raise InputError("a preprocessor or your estimators need X as a data frame or an array")
+        named = self._named_columns(method)
+        na = as_names(self.na_values) or []
+        data = read_for_python(file, y, groups, named, na, bool(self.independent), self._numeric)
+        fitted = clone(self).set_params(**parameters_for(data))
+        if isinstance(method.text, list):  # the table has those columns as text
+            fitted.set_params(text=None)
+        fit_with_source(fitted, data, progress)
+        self._adopt(fitted.state_, fitted.certificate_, None)
+        self.estimators_ = fitted.estimators_
+        self.segments_ = fitted.segments_
+        return self
+
     def _read_options(self) -> Method:
         """Check all the options that do not depend on the rows."""
         delta = checks.delta(self.delta)
@@ -248,14 +276,16 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         if isinstance(groups, Sources):
             sources = groups
             groups = None
+        na = tuple(as_names(self.na_values) or ())
+        typing_rule = type_times if method.takes_raw else type_columns
         sample = read_sample(
             X,
             y,
             groups,
             keep_raw=method.takes_raw,
-            na=tuple(as_names(self.na_values) or ()),
+            na=na,
             numeric=self._numeric,
-            categorical=as_names(self.categorical) or (),
+            type_columns=partial(typing_rule, na=na, roles=self._named_columns(method)),
             dense=method.criterion != "auto",  # as the classical families are
         )
         _require_enough(sample)
@@ -271,6 +301,12 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             sources = sources or find_sources(X, sample, skip=declared.categorical)
             units = grouped_by_source(sample, sources, declared)
         return with_copies_once(units, declared), declared
+
+    def _named_columns(self, method: Method) -> dict[str, list[str]]:
+        """Return the columns that each option names, as the user gave them."""
+        texts = list(map(str, method.text)) if isinstance(method.text, list) else None
+        options = self._roles | {"text": texts}
+        return {option: as_names(columns) or [] for option, columns in options.items()}
 
     def _with_columns(self, method: Method, units: IndependentUnits, declared: Declared) -> Method:
         """Add what depends on the columns: the groups, those not to learn from, and the period."""
@@ -322,7 +358,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
 
     @property
     def _roles(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("time", "by", "ignore", "categorical")}
+        roles = ("time", "by", "ignore", "categorical", "numeric")
+        return {name: getattr(self, name) for name in roles}
 
     def _adopt(self, fitted: Any, certificate: Certificate, preprocessor: Any) -> None:
         """Take on a fitted state, from `fit` or from a file."""
@@ -371,10 +408,18 @@ class TableEstimator(Certified, Displayed, Generic[F]):
     def _holds_out(self) -> bool:
         return True
 
+    def _rows_of(self, X: Any) -> Any:
+        """Return the rows of a file from `read_table`, and any other X as it is."""
+        if not isinstance(X, TableFile):
+            return X
+        from errbound.tabular.files.features import read_new_rows
+
+        return read_new_rows(self.fitted_, X.path, X.read_options)
+
     def _encode(self, X: Any) -> Encoded:
         fitted = self.fitted_
         new_rows = fitted.new_rows()
-        x = fitted.encode(X, new_rows)
+        x = fitted.encode(self._rows_of(X), new_rows)
         new_rows.announce(stacklevel=3)
         return x
 
@@ -395,7 +440,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             The rows to compare with, of which up to 1,000 are used. By default it is the model's
             own summary of its training rows.
         """
-        explainer = Explainer(self.fitted_, label, background)
+        explainer = Explainer(self.fitted_, label, self._rows_of(background))
+        X = self._rows_of(X)
         self._encode(X)  # for the notices on unusual rows
         return explainer.explain(X)
 

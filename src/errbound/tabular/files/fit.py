@@ -7,14 +7,14 @@ import numpy as np
 from msgspec import structs, to_builtins
 
 from errbound.data.spelling import canonical
-from errbound.data.table import Categories, Column, Table
+from errbound.data.table import Categories, Column
 from errbound.data.target import require_varying
 from errbound.errors import InputError
 from errbound.goals import Sets
 from errbound.goals.decision import AnyGoal
 from errbound.guarantee.period import Period
 from errbound.tabular.classifier import CertifiedClassifier
-from errbound.tabular.files.training import Labelled
+from errbound.tabular.files.training import Labelled, fit_with_source, parameters_for
 from errbound.tabular.fitting.intervals import shortfall
 from errbound.tabular.fitting.method import read_folds
 from errbound.tabular.learners.monotone import MonotoneColumns
@@ -51,14 +51,7 @@ class TargetOptions(NamedTuple):
 def estimator_for(data: Labelled, options: TargetOptions, **shared: Any) -> Model:
     """Return a classifier or a regressor for these rows. Both take the `shared` parameters."""
     roles = data.roles
-    features = data.table.columns if isinstance(data.table, Table) else ()
-    shared |= {
-        "time": roles.time,
-        "by": roles.by or None,
-        "ignore": roles.unlearnt or None,
-        "categorical": [name for name in roles.categorical if name in features] or None,
-        "independent": roles.independent,
-    }
+    shared |= parameters_for(data)
     if roles.increasing or roles.decreasing:
         columns = tuple(roles.increasing), tuple(roles.decreasing)
         shared["monotonic_cst"] = MonotoneColumns(*columns, options.positive)
@@ -86,14 +79,12 @@ def fit_to_file(
     model: Model, data: Labelled, options: TargetOptions, progress: Progress | None = None
 ) -> Labelled:
     """Fit, and record in the model how the file was read. Return the data with any group found."""
-    groups = data.sources if data.groups is None else data.groups
-    model.fit(data.table, data.labels, groups, progress=progress)
+    fit_with_source(model, data, progress)
     fitted = model.fitted_
     if isinstance(model, CertifiedRegressor):
         # A group that is found, copies and equal times can each leave fewer units than expected.
         evidence = fitted.evidence
         _require_coverage(model, options, evidence.units, evidence.unit, fitted.period)
-    model.state_ = structs.replace(model.state_, schema=data.source.added_to(model.state_.schema))
     if data.sources and fitted.evidence.group_column:
         return data._replace(groups=data.sources.columns[fitted.evidence.group_column])
     return data

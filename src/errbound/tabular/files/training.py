@@ -1,7 +1,8 @@
 """Reading a table to fit on. The model's schema records how, to read later rows alike."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+import warnings
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,25 +11,25 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from errbound.arrays import Floats
-from errbound.data.grouping import find_group, may_be_source
+from errbound.data.grouping import may_be_source
 from errbound.data.schema import FileLayout, Schema, SparseLayout, Type
 from errbound.data.sparse_rows import WIDEST_DENSE
 from errbound.data.table import Categories, Column, Table
 from errbound.data.target import FEW_CLASSES, is_continuous, too_many_classes
-from errbound.errors import InputError
+from errbound.errors import InputError, Notice
 from errbound.io import limits
 from errbound.io.tables.cells import Cells, Reading, join
-from errbound.io.tables.columns import infer_column, present, read_column, schema_of
+from errbound.io.tables.columns import infer_feature, present, read_column, read_times, schema_of
 from errbound.io.tables.dataset import Dataset
-from errbound.io.tables.dates import any_dates
 from errbound.io.tables.labels import merge_spellings, read_names, without_gaps
 from errbound.io.tables.libsvm import QUERY
-from errbound.io.tables.numbers import looks_numeric, parse_numbers
+from errbound.io.tables.numbers import parse_numbers
 from errbound.io.tables.opening import is_unnamed, open_table, read_whole
 from errbound.io.tables.options import AS_FOUND, ReadOptions
+from errbound.tabular.files.table_file import TableFile
 from errbound.tabular.fitting.independence import SHOWN_VALUES, Sources
 from errbound.wording import quoted
+from errbound.workers import Progress
 
 
 class Roles(NamedTuple):
@@ -115,6 +116,8 @@ def read_to_fit(
         features = [name for name in dataset.names if name not in not_features]
         require_room(dataset, len(features))
         as_text = {*roles.categorical, *roles.text, *target_and_group}
+        if roles.time and dataset.reading.kinds.get(roles.time) != "duration":
+            as_text.add(roles.time)  # since 10.2030 is a month, and 10.203 a number
         as_text.update(n for n, kind in dataset.reading.kinds.items() if kind == "categorical")
         as_text.update(name for name in possible_sources if may_be_source(name, ()))
         maybe_numbers = [name for name in (*features, *other_sources) if name not in as_text]
@@ -131,6 +134,64 @@ def read_to_fit(
     layout = FileLayout(read_options.declared(), columns, dataset.reading.shown_mark, sparse_layout)
     source = FileSource(roles.target, roles.group, layout)
     return Labelled(table, labels, groups, source, dataset.reading.said(), roles, sources)
+
+
+def read_for_python(
+    file: TableFile,
+    y: Any,
+    groups: Any,
+    named: Mapping[str, Sequence[str]],
+    na: Sequence[str],
+    independent: bool,
+    numeric: bool,
+) -> Labelled:
+    """Read a file for an estimator's `fit`. `named` has the columns that its parameters name."""
+    for argument, column in (("y", y), ("groups", groups)):
+        if not isinstance(column, str | None):
+            raise InputError(f"with a table from read_table, give {argument} as a column's name")
+    times = named["time"]
+    if len(times) > 1:
+        raise InputError("time takes one column; join the date and the hour into one")
+    roles = Roles(
+        target=y,
+        group=groups,
+        ignore=named["ignore"],
+        categorical=named["categorical"],
+        numeric=named["numeric"],
+        text=named["text"],
+        time=times[0] if times else None,
+        by=named["by"],
+        independent=independent,
+    )
+    options = replace(file.read_options, na=tuple(dict.fromkeys([*file.read_options.na, *na])))
+    data = read_to_fit(file.path, roles, options, numeric)
+    if data.guesses:
+        warnings.warn(f"{file.path}: {'; '.join(data.guesses)}.", Notice, stacklevel=4)
+    return data
+
+
+def parameters_for(data: Labelled) -> dict[str, Any]:
+    """Return the estimator's parameters that say what is left to say of a file's columns."""
+    roles = data.roles
+    features = data.table.columns if isinstance(data.table, Table) else ()
+    options = data.source.file.options if data.source.file else {}
+    return {
+        "time": roles.time,
+        "by": roles.by or None,
+        "ignore": roles.unlearnt or None,
+        "categorical": [name for name in roles.categorical if name in features] or None,
+        "numeric": None,
+        "independent": roles.independent,
+        "na_values": list(options.get("na", ())) or None,
+    }
+
+
+def fit_with_source(model: Any, data: Labelled, progress: Progress | None) -> None:
+    """Fit an estimator to a file's rows, and record in its schema how the file was read."""
+    groups = data.sources if data.groups is None else data.groups
+    model.fit(data.table, data.labels, groups, progress=progress)
+    schema = data.source.added_to(model.state_.schema)
+    model.state_ = msgspec.structs.replace(model.state_, schema=schema)
 
 
 def _possible_sources(dataset: Dataset, roles: Roles) -> list[str]:
@@ -219,8 +280,8 @@ def _features(
     for name in names:
         if name in roles.text:
             columns[name], types[name] = read_column(cells, name, "text"), "text"
-        elif name == roles.time and name not in roles.numeric:
-            columns[name], types[name] = _read_times(cells, name)
+        elif name == roles.time:
+            columns[name], types[name] = _read_times(cells, name, name in roles.numeric)
         elif name in roles.categorical or name in roles.numeric:
             types[name] = "numeric" if name in roles.numeric else "categorical"
             columns[name] = read_column(cells, name, types[name])
@@ -229,7 +290,7 @@ def _features(
         elif name == dataset.names[0] and _names_rows(cells, name, dataset):
             cells.reading.guess("passed over the unnamed first column of row numbers (--keep-all)")
         else:
-            columns[name], types[name] = _infer(cells, name, sources)
+            columns[name], types[name] = infer_feature(cells, name, sources.columns.get(name))
     if not columns:
         raise InputError(
             f"{dataset.path} has no column left to predict from; add one, or ignore fewer"
@@ -238,19 +299,6 @@ def _features(
     for name in set(roles.categorical) & set(columns):
         read_as[name] = msgspec.structs.replace(read_as[name], declared=True)
     return Table(columns, read_as)
-
-
-def _infer(cells: Cells, name: str, sources: Sources) -> tuple[Column, Type]:
-    """Infer a column's type, but read as categories a group that fits none.
-
-    Identifiers may look like numbers with a stray word, or like dates in an unknown order.
-    """
-    try:
-        return infer_column(cells, name)
-    except InputError:
-        if name not in sources.columns or find_group({name: sources.columns[name]}) is None:
-            raise
-    return read_column(cells, name, "categorical"), "categorical"
 
 
 def _names_rows(cells: Cells, name: str, dataset: Dataset) -> bool:
@@ -339,17 +387,13 @@ def _looks_numeric(cells: Cells, name: str) -> bool:
     return False
 
 
-def _read_times(cells: Cells, name: str) -> tuple[Floats, Type]:
-    """Read the column that orders the rows in time. Every row must have a date or a number."""
-    texts = present(cells, name)
-    kind: Type = "date"
-    if any_dates(texts):
+def _read_times(cells: Cells, name: str, as_numbers: bool) -> tuple[Column, Type]:
+    """Read the column that orders the rows in time. Every row must have one."""
+    kind: Type = "numeric"
+    if as_numbers:
         times = read_column(cells, name, kind)
     else:
-        times, kind = infer_column(cells, name)
-    if isinstance(times, Categories):
-        kind = "numeric" if looks_numeric(str(texts.drop_nulls().first())) else "date"
-        times = read_column(cells, name, kind)
+        times, kind = read_times(cells, name)
     assert not isinstance(times, Categories)
     gaps = np.isnan(times)
     if gaps.any():

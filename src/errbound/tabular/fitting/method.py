@@ -62,6 +62,7 @@ class Declared(NamedTuple):
     by: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     finds_text: bool = True  # whether other columns may be recognised as text
 
@@ -69,7 +70,7 @@ class Declared(NamedTuple):
 def find_declared(
     table: Table | None, text: list[str | int] | bool, roles: Mapping[str, Any]
 ) -> Declared:
-    """Look up the columns of `text`, and of `roles`: time, by, ignore and categorical."""
+    """Look up the columns of `text`, and of `roles`: time, by, ignore, categorical, numeric."""
     named = {role: find_columns(table, as_names(keys) or (), role) for role, keys in roles.items()}
     asked = text if isinstance(text, list) else []
     columns = list(table.read_as.values()) if table else []
