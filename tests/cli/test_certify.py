@@ -237,3 +237,14 @@ def test_an_overall_figure_keeps_every_slices_notices(command):
     rows = "y,p,s\n" + "1,1.5,a\n" * 20 + "1,9,b\n" * 20
     ran = command("certify f --truth y --prediction p --cap 2 --by s --overall equal", f=rows)
     assert "The cap cut 20 of 20 rows in slice 'b'" in ran.err
+
+
+@pytest.mark.parametrize("options", ["", "--quantile 0.5", "--pass-at 1 --item task"])
+def test_filled_gaps_give_no_interval(command, options):
+    rows = "task,ok\n" + "".join(f"t{i},{i % 2}\n" for i in range(50))
+    line = f"certify t --score ok --missing worst {options}"
+    assert command(f"{line} --two-sided", t=rows).status == 0
+    ran = command(f"{line} --two-sided", t=rows + "t50,\n")
+    assert ran.status == 2
+    assert "'ok' has 1 gap" in ran.err
+    assert command(line).status == 0

@@ -90,6 +90,7 @@ RENAMED = {
         "--judge": "metrics.Judged",
         "--judge-range": "metrics.Judged(judge_range)",
         "--judge-weight": "metrics.Judged(weight)",
+        "--relevance-level": "certify_topics(relevance_level)",
         "--cap": "metrics.MAE(cap)",
         "--coverage": "metrics.Coverage(coverage)",
         "--confidence": "certify_goal(prediction)",

@@ -39,7 +39,9 @@ _NOT_FOR_THE_FILE |= {"require_gap"}
         "Values": "binary range unit missing quantile cap",
         "Groups, slices and tasks": "group independent categorical item by overall overall_only",
         "Weights": "weight max_weight",
-        "Logs, judges and search runs": "where filter pass_at judge judge_range judge_weight qrels",
+        "Logs, judges and search runs": (
+            "where filter pass_at judge judge_range judge_weight qrels relevance_level"
+        ),
         "Finding a threshold or intervals": (
             "target_recall target_fpr target_precision target_error "
             "coverage confidence probabilities"
@@ -83,6 +85,7 @@ def certify(
     judge_range: tuple[float, float] | None = None,
     judge_weight: float | None = None,
     qrels: Path | None = None,
+    relevance_level: int | None = None,
     cap: float | None = None,
     coverage: float | None = None,
     target_recall: float | None = None,
@@ -163,6 +166,8 @@ def certify(
         The judge's weight from 0 to 1, fixed beforehand. By default it is at most a half.
     qrels
         The judgements for a TREC run, which the file then is. A topic is one unit.
+    relevance_level
+        With --qrels, the least grade that is relevant, as trec_eval's -l. By default 1.
     cap
         For predicted numbers: the most that one row's error counts for, fixed beforehand.
     coverage

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
         "Release gate": "baseline margin require",
         "Values": "binary range unit missing",
         "Groups, slices and tasks": "group independent categorical by overall",
-        "Logs and search runs": "where filter pass_at qrels metric",
+        "Logs and search runs": "where filter pass_at qrels metric relevance_level",
         "The certificates": "delta bound seed",
         "Output": "out report json markdown all",
     }
@@ -60,6 +60,7 @@ def compare(
     pass_at: int | None = None,
     qrels: Path | None = None,
     metric: str | None = None,
+    relevance_level: int | None = None,
     ignore: Several = None,
     where: Where = None,
     filter: Filter = None,
@@ -116,6 +117,8 @@ def compare(
         Relevance judgements. Each file is then a TREC run, and a topic is an item.
     metric
         With --qrels, the search metric, as in `certify`. By default ndcg@10.
+    relevance_level
+        With --qrels, the least grade that is relevant, as trec_eval's -l. By default 1.
     ignore
         A column that is not a model. May be repeated.
     delta
@@ -156,6 +159,7 @@ def compare(
         pass_at=pass_at,
         qrels=qrels is not None,
         metric=metric,
+        relevance_level=relevance_level,
         ignore=tuple(ignore or ()),
         where=tuple(where or ()),
         filter=filter,

@@ -635,6 +635,7 @@ def certify_topics(
     delta: float = 0.05,
     *,
     metric: str | Sequence[str] = "ndcg@10",
+    relevance_level: int = 1,
     two_sided: bool = False,
     candidates: int = 1,
 ) -> list[Certificate]:
@@ -645,12 +646,14 @@ def certify_topics(
     run
         The run file, with the documents that the system ranked for each topic.
     qrels
-        The file of relevance judgements.
+        The file of relevance judgements, in TREC's layout or BEIR's.
     delta
         The chance of a false certificate.
     metric
         One or more of ndcg, map and mrr, each with or without @K, and p@K, recall@K, success@K,
         rprec and bpref.
+    relevance_level
+        The least grade that is relevant, as trec_eval's -l. NDCG takes the grades as they are.
     two_sided
         Bound both sides, with half of delta each.
     candidates
@@ -678,4 +681,5 @@ def certify_topics(
 
     options = BoundOptions.checked(delta, candidates, two_sided)
     names = [metric] if isinstance(metric, str) else metric
-    return list(certify_scored_topics(score_topics(Path(run), Path(qrels), names), options))
+    topics = score_topics(Path(run), Path(qrels), names, relevance_level=relevance_level)
+    return list(certify_scored_topics(topics, options))

@@ -64,6 +64,7 @@ def compare(
     ignore: str | Sequence[str] = (),
     pass_at: int | None = None,
     metric: str | None = None,
+    relevance_level: int | None = None,
 ) -> Comparison:
     """Compare two or more models that were all fixed before the items were seen.
 
@@ -123,6 +124,8 @@ def compare(
         With `read_results`, compare pass@k for this k, from a row for each sample.
     metric
         For TREC runs, the search metric. By default "ndcg@10".
+    relevance_level
+        For TREC runs, the least grade that is relevant, as trec_eval's -l. By default 1.
 
     Returns
     -------
@@ -174,6 +177,7 @@ def compare(
             categorical=categorical,
             pass_at=pass_at,
             metric=metric,
+            relevance_level=relevance_level,
             ignore=as_names(ignore),
             bound=bound,
             seed=seed,
@@ -183,6 +187,7 @@ def compare(
 
     require_no_options(item=item, model=model, value=value, truth=truth)
     require_no_options(ignore=ignore or None, pass_at=pass_at, metric=metric)
+    require_no_options(relevance_level=relevance_level)
     require_aligned(
         losses_by_model=losses_by_model, scores=scores, groups=groups, by=by, tasks=tasks
     )

@@ -18,7 +18,7 @@ from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.provenance import with_full_names, with_scope, with_source, with_units
 from errbound.io.folders import is_run
-from errbound.io.outcomes import NumberColumn
+from errbound.io.outcomes import NumberColumn, read_columns
 from errbound.io.results import ResultsFile, open_results
 from errbound.io.run import GROUP, TASK, Run, open_run
 from errbound.io.tables.options import AS_FOUND, ReadOptions
@@ -35,13 +35,14 @@ from errbound.results.files.of_metrics import (
 )
 from errbound.results.files.request import Findings, Request
 from errbound.results.files.rows import RowReader
-from errbound.wording import listed
+from errbound.wording import counted, listed, quoted
 
 _COLUMNS = ["truth", "prediction", "loss", "score", "group", "by", "item", "judge", "confidence"]
 _COLUMNS += ["weight"]
 _ALWAYS = {"item", "where", "filter", "candidates", "reading", "independent", "categorical"}
 _ALWAYS |= {"task_groups", "copied_tasks"}
 _FOR_TOPICS = {"qrels", "metric", "two_sided", "bound", "seed", "candidates", "reading"}
+_FOR_TOPICS |= {"relevance_level", "double_precision"}
 _FOR_THRESHOLDS = {"truth", "score", "positive", "target_recall", "target_fpr", "edges"}
 _FOR_GOALS = _FOR_THRESHOLDS | {"prediction", "probabilities", "confidence", "group", "seed"}
 _FOR_GOALS |= {"classes", "costs", "metric", "coverage", "target_precision", "target_error"}
@@ -107,6 +108,8 @@ def certify_file(
     if read_options == AS_FOUND:
         read_options = msgspec.convert(request.reading or {}, ReadOptions)
     if request.qrels or qrels:
+        if recorded is None:
+            request = msgspec.structs.replace(request, double_precision=True)
         return _topics(paths, request, _options_of(request, delta), read_options, qrels)
     # A stray option is refused before any file is read.
     _source(request, _handler_of(request, metrics))
@@ -172,6 +175,8 @@ def certify_results(
         for notice in units.notices:  # which may explain the error
             warnings.warn(notice, Notice, stacklevel=2)
         raise
+    if recorded is None and request.two_sided and request.missing:
+        _require_no_gaps(results, request)
     results.announce()
 
     def of_this_file(certificate: Certificate) -> Certificate:
@@ -190,6 +195,18 @@ def certify_results(
     certificates = Certificates(tuple(map(of_this_file, named)), keys)
     decision = findings.decision and findings.decision._replace(certificate=certificates[0])
     return findings._replace(certificates=certificates, decision=decision)
+
+
+def _require_no_gaps(results: ResultsFile, request: Request) -> None:
+    """Refuse an interval on filled gaps, whose good end would be false of the true values."""
+    name = request.loss or request.score or results.chosen or results.only_metric("--score")
+    gaps = read_columns(results, NumberColumn(name, UNBOUNDED, fill=0), []).filled
+    if gaps:
+        raise InputError(
+            f"{quoted(name)} has {counted(gaps, 'gap')}, and with the worst value in each, only "
+            "the bad end of an interval holds; drop --two-sided, or if a gap truly is a failure, "
+            "write the worst value in its place"
+        )
 
 
 def _find_units(
@@ -290,7 +307,14 @@ def _topics(
     stray = [name for name in read_options.declared() if name != "encoding"]
     if stray:
         raise InputError(f"--{stray[0].replace('_', '-')} does not apply to a TREC run; drop it")
-    topics = score_topics(paths[0], qrels, request.metric, read_options.encoding)
+    topics = score_topics(
+        paths[0],
+        qrels,
+        request.metric,
+        read_options.encoding,
+        request.relevance_level,
+        request.double_precision,
+    )
     certificates = certify_scored_topics(topics, options)
     return Findings(certificates.map(lambda certificate: with_source(certificate, source)))
 

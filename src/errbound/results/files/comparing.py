@@ -65,6 +65,8 @@ def compare_files(
     if _lacks_direction(request) and len(paths) == 1 and paths[0].is_file():
         # No direction would help a table of battles, so that is said first.
         require_no_battles(open_models(paths, request, read_options)[0], request)
+    if request.qrels and recorded is None:
+        request = msgspec.structs.replace(request, double_precision=True)
     checked, options = _check(request)
     sources = open_models(paths, checked, read_options, qrels)
     leaderboard = read_leaderboard(sources, checked, recorded=recorded is not None)
@@ -200,6 +202,8 @@ def _with_implied_options(request: ComparisonRequest) -> ComparisonRequest:
         request = change(request, scores=True, range=(0.0, 1.0), unit=request.unit or "")
     elif request.metric is not None:
         raise InputError("--metric is for TREC runs with --qrels; for a column, pass --value")
+    elif request.relevance_level is not None:
+        raise InputError("--relevance-level is for TREC runs; pass their judgements with --qrels")
     if request.group is not None and request.independent:
         raise InputError("--group ties items together and --independent unties them; drop one")
     if request.losses == request.scores:

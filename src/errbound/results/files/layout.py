@@ -43,7 +43,7 @@ def open_models(
 ) -> list[ResultsFile]:
     """Open each file, or each run. A run is a folder, or one model's logs of several tasks."""
     if qrels is not None:
-        return [_open_topics(path, qrels, request.metric, read_options) for path in paths]
+        return [_open_topics(path, qrels, request, read_options) for path in paths]
     folders = [path for path in paths if is_run([path])]
     files = [path for path in paths if path not in folders]
     if folders and files:
@@ -64,9 +64,17 @@ def open_models(
 
 
 def _open_topics(
-    path: Path, qrels: Path, metric: str | None, read_options: ReadOptions
+    path: Path, qrels: Path, request: ComparisonRequest, read_options: ReadOptions
 ) -> ResultsFile:
-    topics = score_topics(path, qrels, [metric or USUAL_METRIC], read_options.encoding)
+    metrics = [request.metric or USUAL_METRIC]
+    topics = score_topics(
+        path,
+        qrels,
+        metrics,
+        read_options.encoding,
+        request.relevance_level,
+        request.double_precision,
+    )
     return ResultsFile(topics.table(), remarks=[f"{path}: {notice}" for notice in topics.notices])
 
 

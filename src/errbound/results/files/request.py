@@ -65,6 +65,8 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     task_groups: dict[str, str] | None = None
     copied_tasks: tuple[str, ...] = ()
     edges: bool = False  # a threshold stands at the edge of the scores' rounding step
+    relevance_level: int | None = None  # the least grade that is relevant to a topic
+    double_precision: bool = False  # in which a TREC run's scores are compared
     shares: dict[str, float] | None = None  # of the population, for the overall figure
     weight: str | None = None
     max_weight: float | None = None
@@ -121,6 +123,8 @@ class ComparisonRequest(
     units: tuple[TableUnits, ...] = ()
     # and the models' names, in order, if it took the files' paths to tell them apart.
     names: tuple[str, ...] = ()
+    relevance_level: int | None = None  # the least grade that is relevant to a topic
+    double_precision: bool = False  # in which TREC runs' scores are compared
 
     @property
     def span(self) -> tuple[float, float]:
