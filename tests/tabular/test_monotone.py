@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 import errbound
 from errbound import CertifiedClassifier, CertifiedRegressor, InputError, goals
+from errbound.report.text import as_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::errbound.Notice")
 SIGNS = {"wavy": 1, "against": -1, "day": 1}
@@ -58,6 +59,13 @@ def test_a_probability_is_monotone(rows, family):
     assert model.certificate_.observed < 0.33
 
 
+def test_a_fit_for_ranking_holds_out_one_fold_of_a_long_table_and_verifies():
+    X, signal = table(3000)
+    model = CertifiedClassifier(monotonic_cst=SIGNS, family="additive").fit(X, signal > 1.5)
+    assert model.certificate_.n == 750
+    assert not errbound.verify(model, X, signal > 1.5).faults
+
+
 def test_the_same_table_breaks_a_free_model():
     X, signal = table(600)
     model = CertifiedClassifier(family="boosting", folds=1).fit(X, signal > 1.5)
@@ -87,6 +95,9 @@ def test_the_direction_is_that_of_the_second_class_however_it_sorts_as_text(tmp_
     errbound.save(model, tmp_path / "model")
     loaded = errbound.load(tmp_path / "model")
     assert_monotone(lambda X: loaded.predict_proba(X)[:, 1])
+    assert "of '10' never falls with a rise in 'wavy'" in " ".join(
+        as_text(loaded.describe()).split()
+    )
     assert clone(loaded).monotonic_cst == SIGNS
     assert not errbound.verify(loaded).faults
 

@@ -10,9 +10,12 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn import ensemble, multiclass
+from sklearn import ensemble, get_config, multiclass
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import has_fit_parameter
 
 from errbound.arrays import Array
 from errbound.data import frames
@@ -108,6 +111,28 @@ def _make_clonable(model: Any) -> Any:
 
 def _clone_catboost(model: Any) -> Any:
     return _make_clonable(type(model)(**model.get_params()))
+
+
+def weight_keyword(model: Any) -> str | None:
+    """Return the argument of `fit` by which the rows' weights reach the model, if there is one."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        keyword = weight_keyword(last)
+        if keyword is None or get_config()["enable_metadata_routing"]:
+            return keyword
+        return f"{name}__{keyword}"
+    if has_fit_parameter(model, "sample_weight"):
+        return "sample_weight"
+    # These hand their further arguments on as they are.
+    if isinstance(model, TransformedTargetRegressor):
+        return "sample_weight" if model.regressor is None else weight_keyword(model.regressor)
+    if hasattr(model, "refit") and hasattr(model, "estimator"):  # a search
+        return weight_keyword(model.estimator)
+    if hasattr(model, "named_estimators"):  # a vote or a stack
+        parts = [part for part in model.named_estimators.values() if part != "drop"]
+        if all(weight_keyword(part) == "sample_weight" for part in parts):
+            return "sample_weight"
+    return None
 
 
 def for_classes(model: Any, present: Array) -> Any:

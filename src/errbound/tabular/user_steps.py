@@ -155,6 +155,7 @@ class RawRows(NamedTuple):
     y: Array
     groups: Ints | None
     target: Target
+    weights: Floats | None = None
 
 
 def read_estimators(estimators: Any, numeric: bool) -> tuple[Any, ...]:
@@ -191,6 +192,17 @@ def with_class_weights(estimators: Sequence[Any], classes: Array) -> tuple[Any, 
     )
 
 
+def require_weights_taken(estimators: Sequence[Any]) -> None:
+    from errbound.tabular.adapting import weight_keyword
+
+    for place, estimator in enumerate(estimators):
+        if weight_keyword(estimator) is None:
+            raise InputError(
+                f"{_name_of(estimator, place)} takes no sample_weight, so it would pass over the "
+                "weights; leave it out, or fit without weights"
+            )
+
+
 def _name_of(estimator: Any, place: int) -> str:
     """Name an estimator without its settings, which may be long or hold a function's address."""
     inner = estimator.steps[-1][1] if hasattr(estimator, "steps") else None
@@ -220,13 +232,26 @@ def fit_estimator(
                 _probe(model, X, raw.target, name)
             model = _fit(estimator, raw, np.arange(len(rows.y)), rows.seed)
             _probe(model, raw.X, raw.target, name)
-            trial = ladder.score(name, scores[rows.first_scored :])
+            scores = scores[rows.first_scored :]
+            member = _member(place, scores, rows)
+            trial = ladder.score(name, scores if member.centre is None else scores - member.centre)
     except NoFixedModel:
         raise
     except Exception as error:
         ladder.fail(name, error)
         return FittedPath(ladder.rungs, [])
-    return FittedPath(ladder.rungs, [Candidate(Supplied(place), trial)], estimator=model)
+    return FittedPath(ladder.rungs, [Candidate(member, trial)], estimator=model)
+
+
+def _member(place: int, scores: Floats, rows: TrainingSet) -> Supplied:
+    """Return an estimator's place in the mixture, from its out-of-sample scores.
+
+    Its fit took in the classes' weights, which the mixture applies itself. So its scores are
+    centred, and calibration then gives them the prior that the other members have.
+    """
+    if rows.class_shift is None:
+        return Supplied(place)
+    return Supplied(place, np.average(scores, axis=0, weights=rows.scored_weights))
 
 
 def supplied_scores(estimators: Sequence[Any], X: Any, target: Target) -> Floats:
@@ -247,13 +272,17 @@ def supplied_scores(estimators: Sequence[Any], X: Any, target: Target) -> Floats
 
 def _fit(estimator: Any, raw: RawRows, rows: Ints, seed: int) -> Any:
     """Fit a clone to some rows. What the user left unseeded is seeded, so that a fit repeats."""
-    from errbound.tabular.adapting import for_classes, fresh_copy
+    from errbound.tabular.adapting import for_classes, fresh_copy, weight_keyword
 
     model = fresh_copy(estimator)
     settings = estimator.get_params()
     seeds = [k for k, v in settings.items() if k.split("__")[-1] == "random_state" and v is None]
     model.set_params(**dict.fromkeys(seeds, seed % 2**31))
-    more = {"groups": raw.groups[rows]} if raw.groups is not None and _takes_groups(model) else {}
+    more: dict[str, Array] = {}
+    if raw.groups is not None and _takes_groups(model):
+        more["groups"] = raw.groups[rows]
+    if raw.weights is not None:
+        more[str(weight_keyword(model))] = raw.weights[rows]
     y = raw.y[rows]
     if not isinstance(raw.target, TargetTransform):
         model = for_classes(model, np.unique(y))

@@ -55,6 +55,7 @@ def certify_by_folds(
     sample: Sample, method: Method, seed: int, progress: Progress | None
 ) -> Choice:
     """Fit a classifier without each fold, and keep the best with the evidence of all."""
+    method = method.with_folds_for(sample.units)
     results, folds, winner = fit_classifiers(sample, method, seed, progress)
     model = results[winner].model
     goal = method.goal

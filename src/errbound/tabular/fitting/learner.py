@@ -48,6 +48,7 @@ from errbound.tabular.user_steps import (
     RawRows,
     fit_estimator,
     fit_preprocessor,
+    require_weights_taken,
     tabulated,
 )
 from errbound.workers import Task, Work, one_thread
@@ -254,7 +255,11 @@ def _estimator_tasks(
     sample = training.rows()
     rows = prepared.training_set
     groups = rows.unit_of_row if method.grouped else None
-    raw = RawRows(sample.X.raw, sample.y, groups, rows.transform or prepared.labels)
+    weights = None
+    if rows.weights is not None or rows.class_shift is not None:
+        require_weights_taken(method.estimators)
+        weights = sample.weights
+    raw = RawRows(sample.X.raw, sample.y, groups, rows.transform or prepared.labels, weights)
     return [
         Task(fit_estimator, (fold, place, estimator, raw, rows), ESTIMATOR_COST)
         for place, estimator in enumerate(method.estimators)

@@ -17,6 +17,9 @@ from errbound.tabular.learners.monotone import MonotoneColumns
 from errbound.tabular.learners.regression import Prediction
 from errbound.wording import listed, quoted, suggestion
 
+# For ranking, the further training rows of one fold gain more than the best of three does.
+_RANKING_ONE_FOLD_FROM = 3000  # units
+
 Names = str | Iterable[str] | None
 
 
@@ -49,6 +52,12 @@ class Method(NamedTuple):
 
     def seed_to_shuffle(self, seed: int) -> int:
         return seed if self.shuffle_seed is None else self.shuffle_seed
+
+    def with_folds_for(self, units: int) -> "Method":
+        """Settle the number of folds, if the user left it open and the usual one is not wanted."""
+        if self.ranking and self.folds is None and units >= _RANKING_ONE_FOLD_FROM:
+            return self._replace(folds=1)
+        return self
 
     def sizes(self, units: int) -> list[int]:
         """Return the number of units in each fold."""
@@ -216,15 +225,11 @@ def require_compatible(method: Method) -> None:
 
 
 def require_weighable(method: Method, weights: Floats | None) -> None:
-    if weights is None or weights.min() == weights.max():
-        return
-    if method.criterion != "auto":
+    if weights is not None and weights.min() < weights.max() and method.criterion != "auto":
         raise InputError(
             "the classical families count each row once, so they cannot take weights; fit without "
             "all_rows, a criterion or a classical family"
         )
-    if method.estimators:
-        raise InputError("your estimators cannot be given weights; fit without one or the other")
 
 
 def require_applicable(method: Method, classes: int) -> None:

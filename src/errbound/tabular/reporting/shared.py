@@ -35,7 +35,7 @@ from errbound.tabular.families import TITLES
 from errbound.tabular.fitted import FittedTable
 from errbound.tabular.learners.rarity import SHARED_BY
 from errbound.tabular.segments import listed_bounds
-from errbound.wording import confidence, counted, listed, printable
+from errbound.wording import confidence, counted, listed, printable, quoted
 
 _GLOSSES = {
     "mdl": " (bits for the model and labels)",
@@ -105,13 +105,28 @@ def choice_facts(model: FittedTable, fallback: str, remark: str = "") -> list[tu
     by = criterion.title if criterion else "how well each predicts unseen rows"
     gloss = _GLOSSES.get(model.state.criterion, "")
     tried = counted(len(model.rungs), "candidate")
-    rows = [("Chosen", f"from {tried} tried, by {by}{gloss}{remark}")]
+    rows = [*_monotone_facts(model), ("Chosen", f"from {tried} tried, by {by}{gloss}{remark}")]
     members = chosen(model.state.ladder, model.fold)
     for rung in members:
         weight = "" if criterion else f"{rung.weight:4.0%} "
         rows.append(("", f"{weight}{_family_title(rung)}: {rung.name}"))
     if not members:
         rows.append(("", fallback))
+    return rows
+
+
+def _monotone_facts(model: FittedTable) -> list[tuple[str, str]]:
+    monotone = model.state.core.monotone
+    if monotone is None:
+        return []
+    output = "the prediction"
+    if monotone.label is not None:
+        output = f"the probability of {quoted(monotone.label)}"
+    rows: list[tuple[str, str]] = []
+    for verb, names in (("falls", monotone.increasing), ("rises", monotone.decreasing)):
+        if names:
+            words = f"{output} never {verb} with a rise in {' or '.join(map(quoted, names))}"
+            rows.append(("" if rows else "Monotone", words))
     return rows
 
 
