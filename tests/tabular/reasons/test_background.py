@@ -53,6 +53,17 @@ def test_no_row_of_categories_is_one_that_few_people_have():
     assert made.merge(people).empty
 
 
+def test_a_text_is_made_of_common_words_and_is_nobodys():
+    rng = np.random.default_rng(2)
+    names = ["ann", "bo", "cy", "di", "ed", "flo", "gus", "hal", "ida"]
+    X = pd.DataFrame({"name": [" ".join(rng.choice(names, 3)) for _ in range(300)]})
+    X.loc[::90, "name"] = "zed zed zed"
+    X["age"] = rng.normal(size=300)
+    made = background_of(X, X.name.str.contains("ann"), text="name")
+    assert set(" ".join(made.name).split()) == set(names)
+    assert made.name.isin(X.name).mean() < 0.1  # those of the certifying rows, by chance
+
+
 def test_a_full_grid_has_a_background_too():
     X = pd.DataFrame(product("abcd", repeat=4)).add_prefix("c")
     made = background_of(X, X.c0 == "a")

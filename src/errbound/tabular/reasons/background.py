@@ -233,7 +233,11 @@ def _categories(column: Categories, units: Ints, mix: _Mix, known_only: bool) ->
 
 
 def _texts(column: Categories, common: set[str], mix: _Mix) -> Categories:
-    """Draw each text from the common words of its parents' texts, at about their length."""
+    """Draw each text from the common words of its parents' texts, at about their length.
+
+    One that happens to be a text of the data is cut short, since that text may be rare.
+    """
+    real = {text.lower() for text in column.renumbered().levels}
     texts = []
     for parents, weights in zip(mix.parents, mix.weights(), strict=True):
         words = []
@@ -243,7 +247,10 @@ def _texts(column: Categories, common: set[str], mix: _Mix) -> Categories:
             words += [word for word in written if word in common]
             length += weight * len(written)
         drawn = mix.rng.permutation(len(words))[: min(round(length), _MOST_WORDS)]
-        texts.append(" ".join(words[place] for place in drawn))
+        text = " ".join(words[place] for place in drawn)
+        while text and text in real:
+            text, _, _ = text.rpartition(" ")
+        texts.append(text)
     return Categories.of(texts)
 
 

@@ -127,12 +127,12 @@ class Explainer:
         return InputRows(raw=raw)
 
     def _thinned(self, rows: InputRows) -> InputRows:
-        """Keep at most so many of the user's rows, evenly spread over the model's output."""
+        """Check the user's rows, and keep at most so many, spread over the model's output."""
         if not len(rows):
             raise InputError("the background has no rows; give some typical ones, or leave it out")
+        outputs = outputs_of(self._fitted, self._fitted.model.encode(rows))
         if len(rows) <= _MOST_GIVEN:
             return rows
-        outputs = outputs_of(self._fitted, self._fitted.model.encode(rows))
         order = np.argsort(outputs[:, self.place or 0], kind="stable")
         return rows.take(order[evenly(len(rows), _MOST_GIVEN)])
 
