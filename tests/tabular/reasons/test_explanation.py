@@ -172,6 +172,35 @@ def test_what_has_no_columns_is_refused_by_name():
         CertifiedClassifier(family="bayes", folds=1).fit(wide, LABEL).explain(wide[:1])
 
 
+def lengths(frame):
+    return frame.map(len)
+
+
+def test_a_column_of_objects_is_refused_by_name_unless_a_background_is_given():
+    rows = pd.DataFrame({"words": X.note.str.split()})
+    model = CertifiedClassifier(preprocessor=FunctionTransformer(lengths), family="bayes", folds=1)
+    with pytest.raises(InputError, match="'words' holds list objects"):
+        model.fit(rows, LABEL).explain(rows[:2])
+    reasons = model.explain(rows[:2], background=rows)
+    assert totals(reasons) == pytest.approx(model.predict_proba(rows[:2])[:, 1])
+
+
+def test_a_strict_encoder_gets_categories_as_they_were_spelt():
+    rows = np.column_stack(
+        [np.where(X.debt > 0, "True", "False"), X.rooms.astype(float).astype(str)]
+    )
+    steps = OneHotEncoder(sparse_output=False)
+    model = CertifiedClassifier(preprocessor=steps, family="bayes", folds=1, independent=True)
+    reasons = model.fit(rows, LABEL).explain(rows[:2])
+    assert reasons.base_values == pytest.approx(model.predict_proba(rows)[:, 1].mean(), abs=0.05)
+
+
+def test_a_model_that_reads_no_column_has_no_reasons(tmp_path):
+    rows = np.ones((400, 2))
+    errbound.save(CertifiedClassifier(folds=1, independent=True).fit(rows, LABEL), tmp_path / "m")
+    assert not errbound.load(tmp_path / "m").explain(rows[:2]).values.any()
+
+
 def refuse_unordered(rows):
     if (rows[:, 0] > rows[:, 1]).any():
         raise ValueError("it ends before it starts")
@@ -197,15 +226,17 @@ def test_a_released_model_needs_a_background():
     assert totals(reasons) == pytest.approx(model.predict_proba(rows)[:, 0])
 
 
-def test_the_command_writes_the_leading_reasons_as_text(command, tmp_path):
+def test_the_command_writes_the_leading_reasons_as_text(command, tmp_path, monkeypatch):
+    monkeypatch.setattr("errbound.tabular.files.features._EXPLAINED_AT_ONCE", 4)
     names = {"debt": "=debt"}
     rows = X[[*PLAIN, "secret"]].rename(columns=names)
     model = CertifiedClassifier(family="discriminant", ignore="secret", folds=1).fit(rows, LABEL)
     errbound.save(model, tmp_path / "m")
     new = NEW.rename(columns=names)
     new.to_csv(tmp_path / "new.csv", index=False)
-    ran = command("predict m new.csv --reasons 9 --label bad")
+    ran = command("predict m new.csv --reasons 9 --label bad --keep rooms")
     written = pd.read_csv(io.StringIO(ran.out))
+    assert list(written.pop("rooms")) == list(new.rooms)
     assert list(written.columns[:4]) == ["prediction", "reason_1", "effect_1", "reason_2"]
     assert written.columns[-1] == "effect_4"
     assert written[["reason_4", "effect_4"]].isna().all(axis=None)

@@ -7,16 +7,18 @@ drawn from the common words of those five.
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from errbound.arrays import Bools, Floats, Ints
-from errbound.data import row_hashes
+from errbound.data import frames, row_hashes
 from errbound.data.free_text import is_free_text
 from errbound.data.sample import Sample
 from errbound.data.schema import Schema
+from errbound.data.spelling import canonical
 from errbound.data.state import State, require
 from errbound.data.table import Categories, Column, Table, empty_column
 from errbound.guarantee.split import Part
@@ -122,7 +124,10 @@ def summarise(model: FoldModel, sample: Sample, training: Part) -> Background | 
             columns[name] = _texts(column, words[name], mix)
         else:
             columns[name] = _categories(column, units, mix, model.takes_raw)
-    return _stored(_without_rare_rows(Table(columns), whole, sample.unit_of_row, mix.rng))
+    made = _without_rare_rows(Table(columns), whole, sample.unit_of_row, mix.rng)
+    if model.takes_raw:
+        made = _spelt_as_given(made, frames.take_rows(sample.X.raw, rows))
+    return _stored(made)
 
 
 def evenly(rows: int, count: int) -> Ints:
@@ -306,6 +311,20 @@ def _hashes(table: Table) -> Ints:
             cells = row_hashes.bits(column)
         hashes = row_hashes.scramble(hashes + cells)
     return hashes
+
+
+def _spelt_as_given(made: Table, raw: Any) -> Table:
+    """Restore spellings such as True and 7.0, which a table unifies and the user's steps do not."""
+    columns = dict(made.columns)
+    for (name, column), given in zip(made.columns.items(), frames.split(raw), strict=True):
+        if isinstance(column, Categories):
+            texts = frames.to_categories(frames.to_array(given))
+            counts = Counter(texts.codes[texts.codes >= 0].tolist())
+            rising = [texts.levels[code] for code, _ in reversed(counts.most_common())]
+            commonest = {canonical(text): text for text in rising}
+            levels = tuple(commonest.get(level, level) for level in column.levels)
+            columns[name] = Categories(column.codes, levels)
+    return Table(columns)
 
 
 def _stored(table: Table) -> Background:

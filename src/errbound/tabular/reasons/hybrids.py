@@ -4,6 +4,7 @@ errbound's own families take a `Table`. A preprocessor and the user's estimators
 gave, so the background is first written in that library and with those dtypes.
 """
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from errbound.data import frames
 from errbound.data.sample import InputRows
 from errbound.data.table import Categories, Column, Table
 from errbound.errors import InputError
+from errbound.wording import quoted
 
 _TIMES = {"date": "datetime64[us]", "duration": "timedelta64[us]"}
 
@@ -22,6 +24,7 @@ def written_like(table: Table, rows: InputRows) -> InputRows:
     if rows.raw is None:
         return InputRows(table=table)
     X = rows.raw
+    _require_plain_cells(table, X)
     columns = [
         _as_array(column, table.read_as[name].type) for name, column in table.columns.items()
     ]
@@ -45,6 +48,19 @@ def written_like(table: Table, rows: InputRows) -> InputRows:
     elif X.dtype.kind == "f" or (X.dtype.kind in "biu" and _are_whole(array)):
         array = array.astype(X.dtype)
     return InputRows(raw=array)
+
+
+def _require_plain_cells(table: Table, X: Any) -> None:
+    """Refuse a column of lists or other objects, of which the background has only the text."""
+    for (name, column), given in zip(table.columns.items(), frames.split(X), strict=True):
+        if not isinstance(column, Categories):
+            continue
+        for value in frames.to_array(given):
+            if not (isinstance(value, str | Number | np.bool_) or frames.is_missing(value)):
+                raise InputError(
+                    f"column {quoted(name)} holds {type(value).__name__} objects, which the stored "
+                    "background cannot; pass some typical rows as explain(X, background=...)"
+                )
 
 
 def _library(X: Any) -> str:
