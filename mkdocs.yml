@@ -73,6 +73,7 @@ nav:
           - Fit, predict and verify: reference/fit.md
           - Goals: reference/goals.md
           - Regression: reference/regression.md
+          - Reasons and readable models: reference/reasons.md
           - The default learner: reference/learner.md
           - Large tables and clusters: reference/scaling.md
       - Any model's results:
@@ -118,6 +119,7 @@ nav:
   - Measurements:
       - Tables: measurements/tables.md
       - Goals: measurements/goals.md
+      - Reasons: measurements/reasons.md
       - Regression: measurements/regression.md
       - Criteria: measurements/criteria.md
       - Certify and compare: measurements/results.md

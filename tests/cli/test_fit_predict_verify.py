@@ -227,3 +227,10 @@ def test_all_rows_prints_the_model_and_both_terms_and_verifies(call):
     assert "as recorded" in " ".join(call("verify m data.csv").out.split())
     assert "no certificates" in call(f"{FIT} --criterion occam --family tree").out
     assert json.loads(call(f"{FIT} --all-rows --json").out)["readable"]
+
+
+def test_a_readable_family_prints_its_goal_and_no_candidates(call):
+    out = call(f"{FIT} --family linear --metric balanced-error").out
+    for part in ("The model:\n", "if the sum is above", "1 / (1 + exp(", "the goal: "):
+        assert part in out
+    assert "Candidates tried" not in out

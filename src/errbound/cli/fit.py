@@ -97,15 +97,17 @@ def fit(
     family
         Try only this family: kernel, forest, boosting, bayes, discriminant, network or additive;
         or the classical polynomial, rbf, linear, stumps or tree. For numbers: kernel, forest,
-        boosting, ridge or additive. May be repeated.
+        boosting, ridge or additive. May be repeated. For a readable model, printed whole with any
+        goal's rule, use linear, stumps or tree.
     exclude
         A family not to try. May be repeated.
     criterion
         How to choose. auto mixes the candidates that best predict unseen rows. vc, occam, margin,
         mdl, evidence and prequential each pick one candidate of a classical family.
     all_rows
-        Hold out no rows. A small readable model is chosen by its bound, which is looser. With
-        mdl it is chosen by the bits for it and the labels, and certified by its own bits.
+        Hold out no rows. A small model is chosen by its bound, which is looser. With mdl it is
+        chosen by the bits for it and the labels, and certified by its own bits. A readable model
+        needs only --family.
     folds
         How many parts to cut the rows into, each held out from one model to certify it. More
         folds train on more rows, for a looser bound and a longer fit. 1 holds out a quarter.
@@ -188,7 +190,7 @@ def fit(
         output.print_json(record | {"model": None if stored_in is None else str(stored_in)})
     else:
         print(as_text(model.describe()), flush=True)
-        if ladder or (model.state_.criterion != "auto" and not all_rows):
+        if ladder or (criterion != "auto" and not all_rows):
             print(f"\n{describe_ladder(model.fitted_)}", flush=True)
     reporting.write(
         report,

@@ -62,6 +62,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         Which of "kernel", "forest", "boosting", "bayes", "discriminant", "network" and "additive"
         to mix; or which of the classical "polynomial", "rbf", "linear", "stumps" and "tree" to
         pick from. None is all that go with the criterion, though "additive" only for ranking.
+        "linear", "stumps" and "tree" give a readable model, with any goal.
     exclude : str, list of str or None, default=None
         Families not to try.
     criterion : str, default="auto"
@@ -69,8 +70,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         classical family, by fit plus penalty.
     all_rows : bool, default=False
         Hold out no fold: the rung with the lowest bound wins, and that is the certificate.
-        The model is small and the bound is looser. "mdl" picks by total code length, and
-        certifies by the model's bits.
+        The bound is looser, and a readable model needs only `family`. "mdl" picks by total code
+        length, and certifies by the model's bits.
     na_values : value, list of values or None, default=None
         Further values that mean missing in X, such as -999. They are kept in the model.
     time_limit : float or None, default=None

@@ -34,6 +34,8 @@ from errbound.tabular.learners.sparse_encoding import Encoded
 from errbound.tabular.reasons.explanation import Explainer, Explanation
 from errbound.wording import counted, listed, quoted
 
+_EXPLAINED_AT_ONCE = 500  # rows, so that the output starts soon and keeps coming
+
 
 class Features:
     """Reads a file's rows as a model's features. With `keep_empty`, a row of empty cells counts.
@@ -282,11 +284,11 @@ def write_predictions(
     new_rows = model.new_rows()
     rows = 0
     guarded: dict[str, None] = {}  # some of the texts that a spreadsheet would have run
-    for batch, cells in features.batches(kept):
+    for batch, kept_columns in _batches(features, kept, _EXPLAINED_AT_ONCE if explainer else None):
         x = model.encode(batch, new_rows)
         if not len(x):
             continue
-        columns = [*map(cells.as_written, kept), *_answers(model, x, probabilities)]
+        columns = [*kept_columns, *_answers(model, x, probabilities)]
         if explainer:
             columns += _reasons(explainer.explain(batch), reasons)
         for place, column in enumerate(columns):
@@ -307,6 +309,20 @@ def write_predictions(
         message = f"{texts} get a leading apostrophe to stay text; see --raw."
         warnings.warn(message, Notice, stacklevel=2)
     return rows
+
+
+def _batches(
+    features: Features, kept: Sequence[str], most: int | None
+) -> Iterator[tuple[Any, list[pl.Series]]]:
+    """Yield the features of a batch of at `most` so many rows, with its kept columns."""
+    for batch, cells in features.batches(kept):
+        columns = [cells.as_written(name) for name in kept]
+        if most is None:
+            yield batch, columns
+            continue
+        for start in range(0, len(cells), most):
+            rows = np.arange(start, min(start + most, len(cells)))
+            yield frames.take_rows(batch, rows), [column.slice(start, most) for column in columns]
 
 
 def _column_names(model: FittedTable, probabilities: bool) -> list[str]:

@@ -44,7 +44,7 @@ def classifier_report(model: FittedClassifier, X: Any, y: Any, groups: Any) -> R
     sections = []
     readable = describe_model(model.state.core)
     if readable:
-        title = "The model, before the goal's rule" if model.state.core.decision else "The model"
+        title = "The model" if model.preprocessor is None else "The model, after the preprocessor"
         sections.append(Section(title, [Code(readable)], "summary"))
     sections += shared.periods_and_segments(model)
     sections.append(Section("Why this model", _why(model), "appendix"))
@@ -147,7 +147,8 @@ def _advice(model: FittedClassifier) -> list[str]:
         f"The model is a constant: on {counted(model.certificate.n, model.certificate.unit)}, no "
         "rule gained as much as its complexity cost. That does not show that the columns say "
         "nothing. Try without --all-rows, where held-out rows charge nothing for complexity; add "
-        "--family tree there for a readable model, or --metric balanced-error if one class is rare."
+        "--family linear, stumps or tree there for a readable model, and --metric balanced-error "
+        "if one class is rare."
     ]
 
 
