@@ -281,10 +281,14 @@ class FittedRegressor(FittedTable):
             raise InputError(_DAMAGED)
         shares = np.array(sizes) / sum(sizes)
         figures = dict(by_fold[self.fold])
-        for name in ("mae", "capped_mae"):
+        for name in ("mae", "capped_mae", "predicted_mean", "true_mean"):
             if all(name in fold for fold in by_fold):
                 figures[name] = float(shares @ [fold[name] for fold in by_fold])
         figures["rmse"] = math.hypot(*(np.sqrt(shares) * [fold["rmse"] for fold in by_fold]))
         ratio = min(figures["rmse"] / (guessing["rmse"] or math.inf), 1e150)
         figures["r2"] = 1 - ratio**2
+        # A ratio says nothing where values of both signs leave a total that could as well be 0.
+        noise = 3 * guessing["rmse"] / math.sqrt(sum(sizes))
+        if abs(figures.get("true_mean", 0)) > (0 if self.rule.transform.limits[0] >= 0 else noise):
+            figures["total_ratio"] = figures["predicted_mean"] / figures["true_mean"]
         return figures

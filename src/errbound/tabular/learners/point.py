@@ -33,7 +33,7 @@ _FAVOUR = 4.0  # the power of a term's loss by which its first weight falls
 _LEAST_VARIANCE = 0.2  # of an amount that is predicted to be 0, against one at the mean
 _LEAST_MEAN = 1e-3  # of an amount's overall mean, so that no row's is 0
 _BEND = 0.02  # mean absolute residuals, within which the absolute error is smoothed
-_CLEAR_GAIN, _CLEAR_BIAS = 2.0, 0.7  # standard errors, past which the centre will not do
+_CLEAR_GAIN, _CLEAR_BIAS = 2.0, 1.25  # standard errors, past which the centre will not do
 
 
 class _Scored(NamedTuple):
@@ -240,4 +240,5 @@ def _centre_will_do(scored: _Scored, fitted: Floats, prediction: Prediction) -> 
     if prediction == "median":
         return scored.z_score(np.abs(residuals) - np.abs(rival)) < _CLEAR_GAIN
     gain = scored.z_score(residuals**2 - rival**2)
-    return gain < _CLEAR_GAIN and abs(scored.z_score(residuals)) < _CLEAR_BIAS
+    leans = abs(scored.z_score(residuals)) > _CLEAR_BIAS or skew_of(residuals) != 0
+    return gain < _CLEAR_GAIN and not leans

@@ -1,7 +1,8 @@
 """Further ladders for a skewed target, whose mean or median the usual members would miss.
 
 Those fit a logarithm, or a fenced target under a robust loss. For the mean, these fit the target
-itself, with its tail. For the median of an amount with zeros, they fit a shifted logarithm.
+itself, with its tail. For the median they minimise the absolute error, and give an amount with
+zeros a shifted logarithm.
 """
 
 import math
@@ -12,10 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from errbound.arrays import Floats
+from errbound.arrays import Floats, Ints
+from errbound.codes.calibrated import PRECISION
 from errbound.tabular.learners import boosting, forest, linear
 from errbound.tabular.learners.encoding import Layout
-from errbound.tabular.learners.ladder import Candidate, Ladder
+from errbound.tabular.learners.ladder import Candidate, Ladder, ScoredRung
 from errbound.tabular.learners.logarithm import transformed
 from errbound.tabular.learners.regression import Prediction
 from errbound.tabular.learners.target_transform import TargetTransform
@@ -26,6 +28,7 @@ _PathFitter = Callable[[TrainingSet, Ladder], list[Candidate]]
 _SKEWED = 0.12  # the L-skewness of a gamma law whose skewness is about 0.75
 _LEAF_SIZES = np.array([60, 20, 6])
 _DAMPING = 0.5  # of boosting's steps, since a long tail is mostly noise
+_BEND = 0.5  # median absolute residuals, within which the absolute error is smoothed
 _NEWTON_STEPS = 2
 _LEAST_START = 0.2  # of the mean, for a straight line's fit before its logarithm is taken
 _LOG_REACH = 5.0  # of a log link's fences, on each side of the mean
@@ -91,9 +94,13 @@ def further_ladders(
             paths.append(_Path("ridge", _fit_log_linear, 2, log_link=True))
         else:
             paths.append(_Path("boosting", _boost_squares, 4))
-    elif prediction == "median" and is_amount(whole) and not rows.transform.logarithm:
-        whole = _shifted_logarithm(whole)
-        paths = [_Path("boosting", boosting.fit_path, 4), _Path("ridge", linear.fit_path, 1)]
+    elif prediction == "median" and skew_of(whole.y):
+        paths.append(_Path("boosting", _boost_absolute, 4))
+        if is_amount(whole) and not rows.transform.logarithm:
+            paths.append(_Path("ridge", linear.fit_path, 1))
+            whole = _shifted_logarithm(whole)
+        else:
+            whole = rows
     return [
         FurtherLadder(path.family, partial(_fit_further, path, prediction), path.cost, whole)
         for path in paths
@@ -146,6 +153,35 @@ def _boost_squares(whole: TrainingSet, ladder: Ladder) -> list[Candidate]:
         slopes[:rows, 1] = slopes[:rows, 2] = curves[:rows] = 1
 
     return boosting.fit_path(whole, ladder, boosting.Loss(set_gradients))
+
+
+class _ByAbsoluteError(Ladder):
+    """A ladder whose scores are code lengths under Laplace's law, up to a constant."""
+
+    def score(self, name: str, scores: Floats, rows: Ints | None = None) -> ScoredRung:
+        trial, scored = super().score(name, scores, rows), self._training_set
+        errors = np.abs(scored.y[scored.first_scored :] - scores[:, 0])
+        weights = scored.effective_weights(slice(scored.first_scored, None))
+        bits = math.log2(np.average(errors, weights=weights) + PRECISION)
+        return trial._replace(calibration=trial.calibration._replace(bits=bits))
+
+
+def _boost_absolute(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
+    """Boost by least squares, with each row reweighted by the inverse of its residual."""
+
+    def set_gradients(margins: Floats, y: Floats, slopes: Floats, curves: Floats) -> None:
+        rows = len(y)
+        residuals = y - margins[:rows]
+        pulls = 1 / np.hypot(residuals, _BEND * np.median(np.abs(residuals)) + PRECISION)
+        pulls /= pulls.mean()
+        slopes[:rows, 0] = pulls * residuals
+        slopes[:rows, 1] = curves[:rows] = pulls
+        slopes[:rows, 2] = 1
+
+    rounds = _ByAbsoluteError(0, "rounds", training_set, ladder.seconds)
+    ((predictor, best),) = boosting.fit_path(training_set, rounds, boosting.Loss(set_gradients))
+    ladder.trimmed |= rounds.trimmed
+    return [Candidate(predictor, ladder.score(rounds.rungs[best.place].name, best.scores))]
 
 
 def _boost_tweedie(whole: TrainingSet, ladder: Ladder) -> list[Candidate]:

@@ -57,7 +57,8 @@ def _facts(model: FittedRegressor) -> list[tuple[str, str]]:
         rows.append(("Estimated capped MAE", capped))
         status = "not certified"
     where = held_out(len(evidence.sizes))
-    remark = ", on the target's logarithm" if model.rule.transform.logarithm else ""
+    on_logarithm = model.rule.transform.logarithm and model.rule.point is None
+    remark = ", on the target's logarithm" if on_logarithm else ""
     return [
         *rows,
         ("Observed coverage", f"{percent(figures['coverage'])} ({status})"),
@@ -65,13 +66,37 @@ def _facts(model: FittedRegressor) -> list[tuple[str, str]]:
         ("Estimated MAE", against_guessing(figures["mae"], "median", guessing["mae"])),
         ("Estimated RMSE", against_guessing(figures["rmse"], "mean", guessing["rmse"])),
         ("Estimated R²", f"{figures['r2']:.3f} (always guessing the mean: 0; all {where})"),
+        *_total(model),
         ("Certified on", f"{certificate.n:,} held-out {evidence.unit}s of {evidence.units:,}"),
         ("Theorem", certificate.theorem),
         *shared.choice_facts(model, _NO_MEMBER, remark),
     ]
 
 
+def _total(model: FittedRegressor) -> list[tuple[str, str]]:
+    """Set the held-out rows' predictions beside their true values, if the file has their means."""
+    figures = model.figures
+    if "true_mean" not in figures:
+        return []
+    predicted, true = significant(figures["predicted_mean"]), significant(figures["true_mean"])
+    words = f"predicted {model.rule.prediction}s average {predicted}, true values {true}"
+    if "total_ratio" not in figures:
+        return [("Estimated total", words)]
+    return [("Estimated total", f"{figures['total_ratio']:.3f} of the true total ({words})")]
+
+
 def _explanations(model: FittedRegressor) -> list[str]:
+    lines = _of_the_claim(model)
+    if "outside" in model.figures:
+        lines.append(
+            f"For {percent(model.figures['outside'])} of the held-out rows the mean lies outside "
+            "the interval, since rare, extreme values make up much of it. A higher --coverage "
+            "reaches further, and --predict median gives a typical value."
+        )
+    return lines
+
+
+def _of_the_claim(model: FittedRegressor) -> list[str]:
     if model.cap is not None:
         return [f"{UNCAPPED} The claim says nothing of how far errors pass the cap."]
     target = model.state.schema.target
