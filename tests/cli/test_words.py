@@ -53,3 +53,8 @@ def test_a_notebook_shows_a_certificate_whatever_was_imported(call):
     stored = json.dumps(errbound.certify_counts(3, 100).to_dict())
     shown = subprocess.run([sys.executable, "-c", code, stored], capture_output=True, text=True)
     assert '<p class="claim"><strong>True error is at most' in shown.stdout, shown.stderr
+
+
+def test_the_real_command_lays_its_help_out_in_panels():
+    words = [sys.executable, "-m", "errbound", "compare", "-h"]
+    assert "Release gate" in subprocess.run(words, capture_output=True, text=True).stdout

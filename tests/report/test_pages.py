@@ -181,3 +181,11 @@ def test_certificates_share_a_page_if_their_shares_of_delta_sum_to_at_most_one(t
     assert errbound.verify(tmp_path / "r.html")
     with pytest.raises(InputError, match="not issued together"):
         errbound.write_report([halves["0"], *quarters[:3]], tmp_path / "r.html")
+
+
+def test_a_gate_does_not_project_the_leaders_own_bound(command, tmp_path):
+    rows = "".join(f"{n % 9 == 0:d},{n % 5 == 0:d}\n" for n in range(200))
+    command("compare f --losses --baseline a --report r", f="a,b\n" + rows)
+    page = (tmp_path / "r").read_text("utf-8")
+    assert "Each model on its own" in page
+    assert "What more labels might do" not in page

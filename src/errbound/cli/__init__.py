@@ -11,7 +11,7 @@ from contextlib import redirect_stdout
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
-from errbound.cli import streams
+from errbound.cli import output, streams
 from errbound.cli.output import BAD_INPUT, NOT_MET, forget_notices, notify, say
 from errbound.errors import InputError, Notice, Unproven
 
@@ -109,6 +109,7 @@ def _has_memory() -> bool:
 
 def main() -> None:
     streams.prepare()
+    output.may_show_help = any(flag in sys.argv for flag in app.help_flags)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts are removed
     try:
         status = run(sys.argv[1:])

@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 from cyclopts import Group as Panel, Parameter
 
+from errbound.cli import output
 from errbound.io.tables.options import AS_FOUND as AS_FOUND, ReadOptions
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -94,6 +95,8 @@ def in_panels(panels: Mapping[str, str]) -> Callable[[Command], Command]:
     """Sort a command's options into the panels of its help, given as title and parameter names."""
 
     def sort_options(command: Command) -> Command:
+        if not output.may_show_help:
+            return command
         hints = command.__annotations__
         for place, (title, names) in enumerate(panels.items()):
             in_panel = Parameter(group=Panel(title, sort_key=place))

@@ -21,6 +21,7 @@ DONE = 0
 BAD_INPUT = 2
 NOT_MET = 3
 _notices_told: set[str] = set()
+may_show_help = True  # a process that will show none is spared the work of laying it out
 
 
 def say(message: str) -> None:

@@ -1,15 +1,19 @@
 """From what a caller passes to checked vectors. Nothing is dropped: a gap is refused."""
 
+from __future__ import annotations
+
 import math
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from errbound.arrays import Array, Floats
-from errbound.data.table import Categories
 from errbound.errors import InputError
 from errbound.wording import quoted
+
+if TYPE_CHECKING:
+    from errbound.data.table import Categories
 
 Span = tuple[float, float]
 UNIT: Span = (0.0, 1.0)
@@ -110,6 +114,7 @@ def read_values(values: Any, name: str, span: Span, binary: bool, rows: int | No
 def read_names(values: Any, name: str, rows: int | None = None) -> Categories:
     """Return labels, groups or slices as text, numbered in order of first appearance."""
     from errbound.data import frames
+    from errbound.data.table import Categories
 
     if isinstance(values, Categories):
         require_rows(name, len(values), rows)

@@ -6,11 +6,17 @@ claimed for one that does not. Groups may straddle slices, and then that argumen
 list of slices to be fixed, which is listed among the assumptions.
 """
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from errbound.arrays import Ints
-from errbound.data.table import Categories
 from errbound.wording import quoted
+
+if TYPE_CHECKING:
+    from errbound.data.table import Categories
 
 Rows = Ints | slice
 

@@ -48,12 +48,14 @@ def as_page(report: Report, options: PageOptions) -> str:
     if not report.spending:
         report = replace(report, spending=_spending(report))
     verifying = Section("How to verify it", _verifying(report, options, record is not None))
+    # A comparison forecasts its own verdict, which the leader's bound does not decide.
+    outlook = _more_labels(main) if report.record is None else []
     page = render(
         "page.html",
         kind=" \N{MIDDLE DOT} ".join(filter(None, (report.kind, options.data))),
         headline=report.headline,
         opening=[*report.opening, report.warnings, _meaning(main), report.assumptions],
-        sections=[*report.summary, *report.details, *_more_labels(main), verifying],
+        sections=[*report.summary, *report.details, *outlook, verifying],
         appendix=report.appendix,
         version=version("errbound"),
     )
