@@ -51,6 +51,7 @@ RENAMED = {
         "DATA": "CertifiedClassifier.fit(X)",
         "--target": "CertifiedClassifier.fit(y)",
         "--task": "CertifiedRegressor",
+        "--predict": "CertifiedRegressor(prediction)",
         "--group": "CertifiedClassifier.fit(groups)",
         "--seed": "CertifiedClassifier(random_state)",
         "--jobs": "CertifiedClassifier(n_jobs)",

@@ -83,6 +83,26 @@ def test_the_task_settles_what_the_values_do_not(here):
     assert here(f"{line} --task classification").json["task"] == "classification"
 
 
+def test_a_count_is_a_number_and_its_total_is_shown(here):
+    visits = np.random.default_rng(0).poisson(TABLE["area"] / 40)
+    TABLE.assign(price=visits).to_csv("data.csv", index=False)
+    ran = here(f"{FIT} --report r.html")
+    assert "an amount or a count, so this is regression" in ran.err
+    assert "of the true total (predicted means average" in ran.out
+    assert "of the true total" in Path("r.html").read_text("utf-8")
+    record = here(f"{FIT} --json").json
+    assert record["prediction"] == "mean"
+    assert record["estimates"]["total_ratio"] == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("flags", "prediction"),
+    [("--predict median", "median"), ("--cap 99", "median"), ("--cap 99 --predict mean", "mean")],
+)
+def test_a_cap_goes_with_the_median_unless_told_otherwise(here, flags, prediction):
+    assert here(f"{FIT} {flags} --json").json["prediction"] == prediction
+
+
 @pytest.mark.parametrize(
     ("flags", "status"),
     [
@@ -122,6 +142,7 @@ def test_groups_and_a_cap_are_reported_and_recounted(here):
         ("--family tree", {}, "predicts classes"),
         ("--target-error 0.1", {}, "about classes"),
         ("--task classification --cap 1", {}, "--cap"),
+        ("--task classification --predict mean", {}, "--predict is for a number"),
         ("--cap -1", {}, "above 0"),
     ],
 )

@@ -22,7 +22,7 @@ from errbound.wording import quoted
 
 @in_panels(
     {
-        "What to predict": "target task cap",
+        "What to predict": "target task predict cap",
         "The columns": "ignore categorical numeric text increasing decreasing",
         "Groups, time and segments": "group independent time by",
         "The certificate": "delta require folds all_rows seed",
@@ -36,6 +36,7 @@ def fit(
     *,
     target: str | None = None,
     task: Literal["classification", "regression"] | None = None,
+    predict: Literal["mean", "median"] | None = None,
     out: ModelOut = None,
     report: reporting.Option = None,
     group: Group = None,
@@ -74,7 +75,10 @@ def fit(
     target
         The column of class labels, or of numbers to predict. Only ARFF and LIBSVM have a default.
     task
-        Whether the target is classes or numbers. By default, regression if it looks continuous.
+        Whether the target is classes or numbers. By default, amounts and counts are numbers.
+    predict
+        For numbers: the mean, whose predictions add up to the total, or the median, which has the
+        least absolute error. By default the mean, or with --cap the median.
     time
         A column of dates, months, quarters, weeks or numbers. Train on the earlier rows, and
         certify on the latest quarter.
@@ -143,7 +147,7 @@ def fit(
     from errbound.tabular.reporting.shared import describe_ladder, describe_table
     from errbound.workers import on_cluster
 
-    options = TargetOptions(task, cap, goal, criterion, all_rows, positive=aim.positive)
+    options = TargetOptions(task, cap, goal, criterion, all_rows, aim.positive, predict)
     roles = Roles(
         target=target,
         group=group,
@@ -161,8 +165,8 @@ def fit(
     output.tell_guesses(data, rows.guesses)
     if options.is_numeric() is None and not isinstance(rows.labels, Categories):
         output.say(
-            f"The target {quoted(rows.source.target)} is continuous, so this is regression. For "
-            "classes, pass --task classification."
+            f"The target {quoted(rows.source.target)} is an amount or a count, so this is "
+            "regression. For classes, pass --task classification."
         )
 
     model = estimator_for(

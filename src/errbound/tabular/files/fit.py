@@ -18,6 +18,7 @@ from errbound.tabular.files.training import Labelled, fit_with_source, parameter
 from errbound.tabular.fitting.intervals import shortfall
 from errbound.tabular.fitting.method import read_folds
 from errbound.tabular.learners.monotone import MonotoneColumns
+from errbound.tabular.learners.regression import Prediction
 from errbound.tabular.regressor import CertifiedRegressor
 from errbound.tabular.reporting.readable import describe_model
 from errbound.tabular.reporting.shared import chosen, shown_columns
@@ -36,6 +37,7 @@ class TargetOptions(NamedTuple):
     criterion: str
     all_rows: bool
     positive: str | None = None  # the class that monotone effects are about
+    prediction: Prediction | None = None
 
     def is_numeric(self) -> bool | None:
         """Tell whether they say that the target is numeric, or None if they do not say."""
@@ -44,6 +46,10 @@ class TargetOptions(NamedTuple):
                 raise InputError(
                     "--cap limits the error of a number; drop it, or --task classification"
                 )
+            return True
+        if self.prediction is not None:
+            if self.task == "classification":
+                raise InputError("--predict is for a number; drop it, or --task classification")
             return True
         return None if self.task is None else self.task == "regression"
 
@@ -60,7 +66,7 @@ def estimator_for(data: Labelled, options: TargetOptions, **shared: Any) -> Mode
             goal=options.goal, criterion=options.criterion, all_rows=options.all_rows, **shared
         )
     _require_for_numbers(options)
-    model = CertifiedRegressor(cap=options.cap, **shared)
+    model = CertifiedRegressor(prediction=options.prediction, cap=options.cap, **shared)
     if isinstance(options.goal, Sets):
         model.set_params(coverage=options.goal.target)
 
@@ -148,6 +154,7 @@ def _fields_of_task(model: Model) -> dict[str, Any]:
     if isinstance(model, CertifiedRegressor):
         return {
             "task": "regression",
+            "prediction": model.fitted_.rule.prediction,
             "guessing": {**model.state_.observed.guessing, "r2": 0.0},
             "logarithm": model.fitted_.rule.transform.logarithm,
         }

@@ -11,11 +11,12 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from errbound.data.counts import LEAST_VALUES, is_count
 from errbound.data.grouping import may_be_source
 from errbound.data.schema import FileLayout, Schema, SparseLayout, Type
 from errbound.data.sparse_rows import WIDEST_DENSE
 from errbound.data.table import Categories, Column, Table
-from errbound.data.target import FEW_CLASSES, is_continuous, too_many_classes
+from errbound.data.target import is_continuous, too_many_classes
 from errbound.errors import InputError, Notice
 from errbound.io import limits
 from errbound.io.tables.cells import Cells, Reading, join
@@ -377,12 +378,13 @@ def _looks_numeric(cells: Cells, name: str) -> bool:
     parsed = parse_numbers(cells, name, texts)
     values = parsed.values.drop_nulls()
     words = int(parsed.words.sum())
-    distinct = np.unique(values.to_numpy())
+    distinct, rows = np.unique(values.to_numpy(), return_counts=True)
     if words:  # a stray word is named as a fault, unless these could be classes
-        return words < len(values) / 10 and too_many_classes(len(distinct), len(values) + words)
-    if is_continuous(distinct, len(values)):
+        too_many = too_many_classes(len(distinct), len(values) + words)
+        return words < len(values) / 10 and (too_many or is_count(distinct, rows))
+    if is_continuous(distinct, len(values)) or is_count(distinct, rows):
         return True
-    if len(distinct) > FEW_CLASSES:
+    if len(distinct) >= LEAST_VALUES:
         cells.reading.guess(f"the numbers in {quoted(name)} are classes (--task regression)")
     return False
 
