@@ -9,7 +9,15 @@ import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import (
+    App,
+    CycloptsError,
+    Group,
+    MissingArgumentError,
+    Parameter,
+    UnknownCommandError,
+    UnknownOptionError,
+)
 
 from errbound.cli import output, streams
 from errbound.cli.output import BAD_INPUT, NOT_MET, forget_notices, notify, say
@@ -80,7 +88,7 @@ def run(arguments: Sequence[str]) -> int:
             warnings.showwarning = lambda message, *_, **__: notify([str(message)])
             status = app(arguments, exit_on_error=False, print_error=False)
     except CycloptsError as error:
-        say(f"errbound: {' '.join(str(error).split())} See --help.")
+        say(f"errbound: {_misuse(error)} See --help.")
         return BAD_INPUT
     except Unproven as error:
         say(f"Not met: {error}.")
@@ -96,6 +104,20 @@ def run(arguments: Sequence[str]) -> int:
         say("errbound: out of memory; use fewer rows or columns, or a larger machine")
         return BAD_INPUT
     return int(status or 0)
+
+
+def _misuse(error: CycloptsError) -> str:
+    """Say what is wrong with the arguments. A misspelt option may be why another is missing."""
+    words = " ".join(str(error).split())
+    if isinstance(error, UnknownOptionError):
+        return words[0].lower() + words[1:]
+    unused = error.unused_tokens or []
+    if isinstance(error, UnknownCommandError):
+        unused = unused[:1]
+    options = [token.partition("=")[0] for token in unused if token.startswith("--")]
+    if options and isinstance(error, MissingArgumentError | UnknownCommandError):
+        return f"unknown option: {options[0]}."
+    return words
 
 
 def _has_memory() -> bool:

@@ -11,7 +11,7 @@ from errbound.io.tables.options import AS_FOUND as AS_FOUND, ReadOptions
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Several = Annotated[list[str] | None, Parameter(json_list=False)]
-Input = Annotated[Path, Parameter(allow_leading_hyphen=True)]  # so that - can stand for stdin
+Input = Path  # or - for stdin
 Encoding = Annotated[
     str | None,
     Parameter(help="The text's encoding, if it is not UTF-8, UTF-16 or Windows-1252."),
