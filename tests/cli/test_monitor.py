@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from errbound.results.files import rows as reader
+from errbound.io import ledger
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PLAIN = "monitor f --loss x --binary --require 0.05 --json"
@@ -71,28 +71,15 @@ def test_rotated_logs_and_replays_end_where_one_run_does(command, line):
 
 
 @pytest.mark.parametrize("first", ["--state s", APPEND])
-@pytest.mark.parametrize(
-    "again",
-    [
-        log(WRONG[:2000]),
-        log(WRONG[2000:4000]),
-        log(WRONG[2000:9000]),
-        log(WRONG[2000:3500]),
-        log([0] * 50),
-        "".join(f'{{"x": {int(value)}}}\n' for value in WRONG[:2000]),
-    ],
-    ids=["first", "second", "grown", "cut", "dull", "saved anew"],
-)
-def test_a_batch_that_was_seen_is_refused(command, first, again):
+def test_rows_without_ids_that_were_seen_are_passed_over(command, first):
     assert command(f"{DRIFT} {first}", f=log(WRONG[:2000])).status == 0
-    for values in (WRONG[2000:4000], [0] * 50):
-        assert command(f"{DRIFT} {APPEND}", f=log(values)).status == 0
+    assert command(f"{DRIFT} {APPEND}", f=log(WRONG[2000:4000])).status == 0
     saved = Path("s").read_bytes()
-    for ran in (
-        command(f"{DRIFT} {APPEND}", f=again),
-        command(f"{DRIFT} {APPEND}".replace(" f ", " - "), stdin=again),
-    ):
-        assert (ran.status, "already seen" in ran.err, Path("s").read_bytes()) == (2, True, saved)
+    saved_anew = "".join(f'{{"x": {value:.1f}}}\n' for value in WRONG[:2000])
+    for again in (log(WRONG[:2000]), log(WRONG[2000:3500]), log(WRONG[500:3000]), saved_anew):
+        ran = command(f"{DRIFT} {APPEND}".replace(" f ", " - "), stdin=again)
+        assert (ran.status, "Passed over" in ran.err, Path("s").read_bytes()) == (0, True, saved)
+    assert command(f"{DRIFT} {APPEND}", f=log(WRONG[2000:9000])).json["rows"] == 9000
 
 
 def test_a_repeat_cannot_set_off_the_alarm(command):
@@ -103,18 +90,27 @@ def test_a_repeat_cannot_set_off_the_alarm(command):
     assert (late.status, late.json["new_rows"], "has rung" in late.err) == (3, 0, True)
 
 
-def test_days_without_errors_are_told_apart(command):
+@pytest.mark.parametrize("name", ["time", "id"])
+def test_days_without_errors_are_told_apart_by_another_column(command, name):
     line = f"{DRIFT} {APPEND}"
     for day in range(3):
-        ran = command(line, f=log([0] * 100, 100 * day, "time"))
+        ran = command(line, f=log([0] * 100, 100 * day, name))
         assert (ran.json["rows"], ran.err) == (100 * day + 100, "")
-    assert "already seen" in command(line).err
-    assert command(line, f="time,x\n").json["new_rows"] == 0
-    longer = command(line, f=log([0] * 150, 200, "time"))
-    assert (longer.json["rows"], "too alike" in longer.err) == (450, True)
-    line = line.replace("state s", "state named")
-    assert command(line, f=log([0] * 100, 0)).status == 0
-    assert "already seen" in command(line, f=log([0] * 150, 0)).err
+    assert command(line).json["new_rows"] == 0
+    assert command(line, f=f"{name},x\n").json["new_rows"] == 0
+    assert command(line, f=log([0] * 150, 200, name)).json["rows"] == 350
+    assert command(line, f=log([0] * 11, 349, name)).json["rows"] == 360
+
+
+def test_a_match_that_may_be_chance_is_refused_until_declared_new(command):
+    line = f"{DRIFT} {APPEND}"
+    command(line, f=log([0] * 100))
+    saved = Path("s").read_bytes()
+    for rows in (100, 150):
+        ran = command(line, f=log([0] * rows))
+        assert (ran.status, "--all-new" in ran.err, Path("s").read_bytes()) == (2, True, saved)
+    assert command(f"{line} --all-new").json["rows"] == 250
+    assert command(line, f=log([0] * 20 + [1] + [0] * 200)).json["rows"] == 471
 
 
 @pytest.mark.parametrize("earlier", [True, False])
@@ -130,10 +126,10 @@ def test_a_batch_with_a_bad_row_is_not_kept_and_can_be_mended(command, earlier):
 def test_a_released_state_takes_new_rows_and_knows_its_own(command):
     shutil.copy(FIXTURES / "monitor.json", "s")
     line, old = f"monitor f --loss loss --json {APPEND}", (FIXTURES / "losses.csv").read_text()
-    for text in (old, old + "0.5\n"):
-        assert "already seen" in command(line, f=text).err
-    assert command(line, f="loss\n0.5\n").json["rows"] == 41
-    assert "already seen" in command(line, f=old).err
+    assert command(line, f=old).json["rows"] == 40
+    assert command(line, f=old + "0.5\n").json["rows"] == 41
+    assert command(line, f="loss\n0.25\n").json["rows"] == 42
+    assert command(line, f=old).json["rows"] == 42
 
 
 def test_a_stored_drift_alarm_resumes(command):
@@ -177,7 +173,9 @@ def test_labels_give_the_certificate_of_their_errors(command, more):
         ("--truth x --prediction x", "x\n0\n", "one column"),
         ("--truth x --prediction p --loss x", "x,p\n0,0\n", "drop --loss"),
         ("--truth x --prediction p", "x,p\na,a\nb,\n", "line 3, column 'p'"),
-        ("--truth x --prediction p", "x,p\n1,1\nNA,1\n", "line 3, column 'x'"),
+        ("--truth x --prediction p", "x,p\n1,1\n1,NA\n", "line 3, column 'p'"),
+        ("--loss x --state s --all-new", "x\n0\n", "--append"),
+        ("--loss x", 'id,x\n1,0\n,""\n,1\n', "no name"),
         ("--loss x --require 0.1 --detect-change", "x\n0\n1.5\n", "line 3"),
         ("--loss x --require 0.1 --detect-change", "id,x\n1,0\n1,0\n", "listed twice"),
     ],
@@ -193,11 +191,11 @@ def test_a_drift_alarm_keeps_its_limit_and_its_kind(command):
     assert "detect_change = True" in command(f"{PLAIN} --state s").err
 
 
-def test_a_drift_alarm_remembers_only_the_latest_items(command, monkeypatch):
-    monkeypatch.setattr(reader, "_REMEMBERED", 10)
+def test_a_monitor_remembers_only_the_latest_items(command, monkeypatch):
+    monkeypatch.setattr(ledger, "WINDOW", 10)
     assert command(DRIFT, f=log([0] * 30, 0) + "20,0\n").status == 2
     assert command(DRIFT, f=log([0] * 30, 0) + "0,0\n").status == 0
-    assert command(PLAIN).status == 2
+    assert command(PLAIN).status == 0
 
 
 def test_a_state_serves_one_run_at_a_time_and_a_killed_run_frees_it(command):

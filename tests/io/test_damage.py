@@ -14,7 +14,7 @@ from hypothesis import given, settings, strategies as st
 
 import errbound
 from errbound import InputError
-from errbound.io.live import open_live
+from errbound.io.live import Ending, open_live
 from errbound.io.tables.options import ReadOptions
 from errbound.language.ngram.files import read_corpus
 from errbound.results.files.certifying import certify_file
@@ -59,7 +59,7 @@ def lists(path):
 
 
 def live(path):
-    dataset = open_live(path, io.BytesIO(path.read_bytes()), ReadOptions(), "x")
+    dataset = open_live(path, [path.read_bytes()], ReadOptions(), "x", Ending())
     return list(dataset.source([dataset.require("x")], ()))
 
 

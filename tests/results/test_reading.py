@@ -275,7 +275,7 @@ def test_a_monitor_counts_no_row_twice_and_loses_none(command):
     monitor.watch(start, "wrong", state="s", every=50, callback=looks.append)
     assert [look.n for look in looks] == list(range(50, len(start) + 1, 50))
     monitor.watch(rest, "wrong", state="s", append=True)
-    with pytest.raises(InputError, match="already seen"):
+    with pytest.warns(Notice, match="Passed over 60 rows"):
         monitor.watch(rest, "wrong", state="s", append=True)
     with pytest.raises(InputError, match="counted twice"):
         monitor.watch(rest, "wrong")

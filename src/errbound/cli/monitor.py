@@ -40,6 +40,7 @@ def monitor(
     filter: Filter = None,
     state: Path | None = None,
     append: bool = False,
+    all_new: bool = False,
     every: int | None = None,
     delta: float = 0.05,
     require: float | None = None,
@@ -66,7 +67,9 @@ def monitor(
     state
         A file to resume from and save to. The input must start with the rows already consumed.
     append
-        The input holds only rows that the state has not seen, as after a log is rotated.
+        The input is a later batch, as after a log is rotated. Rows seen before are passed over.
+    all_new
+        With --append, declare that no row of the batch was seen before, however alike they look.
     every
         Write the bounds to stderr after every so many rows.
     delta
@@ -79,8 +82,9 @@ def monitor(
     json
         Print one JSON object at the end.
     """
+    from errbound.io.state_file import require_state_file
     from errbound.results.files.request import Request
-    from errbound.results.files.watch import require_one_outcome, require_state_file, watch_file
+    from errbound.results.files.watch import require_one_outcome, watch_file
     from errbound.results.monitor import monitor_for
 
     request = Request(
@@ -112,7 +116,9 @@ def monitor(
     )
     drift_told: list[str] = []
     look = _looker(detect_change, drift_told)
-    watch = watch_file(watched, path, request, state, append=append, every=every, look=look)
+    watch = watch_file(
+        watched, path, request, state, append=append, all_new=all_new, every=every, look=look
+    )
     return _conclude(watch, watched, state, json, bool(drift_told))
 
 
@@ -142,11 +148,15 @@ def _conclude(
     output.notify(n for n in certificate.notices if n == BINARY_HINT or not drift_told)
     new = certificate.n - watch.resumed
     more = [("New rows", f"{new:,}, after {watch.resumed:,} in {state}")] if watch.resumed else []
+    if watch.waiting:
+        more.append(("Waiting rows", f"{watch.waiting:,}"))
     record: dict[str, object] = {
         "certificate": certificate.to_dict(),
         "alarm": watched.alarm,
         "rows": certificate.n,
         "new_rows": new,
+        "waiting_rows": watch.waiting,
+        "half_written": watch.half_written,
     }
     if watched.detect_change:
         onset = watched.estimated_change

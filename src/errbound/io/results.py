@@ -188,7 +188,19 @@ def open_results(
 ) -> ResultsFile:
     """Open a file by its content. `where` holds conditions of the form COLUMN=VALUE."""
     asked = [name for name in expected if name]
-    results = replace(select(open_table(path, read_options, asked), where), asked=asked)
+    return results_in(open_table(path, read_options, asked), where, filter, asked, of_run)
+
+
+def results_in(
+    dataset: Dataset,
+    where: Sequence[str],
+    filter: str | None,
+    asked: Sequence[str],
+    of_run: bool = False,
+) -> ResultsFile:
+    """Select from an open table the rows that meet `where`, and those of one of a log's filters."""
+    path = dataset.path
+    results = replace(select(dataset, where), asked=asked)
     if results.log.item == "doc_id" and "filter" in results.names:
         column = read_whole(results.dataset, ["filter"]).text("filter")
         filters = column.drop_nulls().unique().sort().to_list()

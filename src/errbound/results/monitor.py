@@ -22,7 +22,7 @@ from errbound.guarantee.evidence.change import ASSUMPTIONS, Change, Gambler
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.graded import scaled
 from errbound.metrics.measures import read_unit, with_range, with_unit
-from errbound.results.reading import Results, require_column_names
+from errbound.results.reading import Results, naming_keywords, require_column_names
 from errbound.results.running_interval import RecentRows, RunningInterval
 from errbound.wording import counted, one_line
 
@@ -99,6 +99,7 @@ class Monitor:
     def _start(self) -> None:
         """Go back to no rows."""
         self.alarm = False
+        self.waiting = 0  # rows that `watch` has not counted yet, from the first with no label
         self._graded = False  # some value was neither 0 nor 1
         self._saved_rows = 0  # that `watch` has put in a state file
         fields: dict[str, Any] = {
@@ -170,18 +171,22 @@ class Monitor:
         self._graded = bool(seen.assumed_range) or seen.total % 1 != 0
         self.alarm = seen.rings(self.delta)
 
+    @naming_keywords()
     def watch(
         self,
         results: Results,
         *columns: str,
         state: "PathLike | None" = None,
         append: bool = False,
+        all_new: bool = False,
         item: str | None = None,
         independent: bool = False,
         every: int | None = None,
         callback: Callable[[Certificate], object] = print,
     ) -> Certificate:
         """Take the rows of a file in their order, as `errbound monitor` does.
+
+        A row with no label yet holds up those after it, and `waiting` says how many there are.
 
         Parameters
         ----------
@@ -193,7 +198,10 @@ class Monitor:
             A file to resume from and save to, which the command can use too. The results must
             start with the rows that it has consumed, and those are not counted again.
         append
-            The results hold only rows that the state has not seen, as after a log is rotated.
+            The results are a later batch, as after a log is rotated. Rows that the state has seen
+            are passed over.
+        all_new
+            With `append`, declares that no row was seen before, however alike they look.
         item
             The column that names the items, none of which may be listed twice. "" for none.
         independent
@@ -229,10 +237,13 @@ class Monitor:
         fresh = copy.copy(self)
         fresh._start()
         saved = None if state is None else Path(state)
-        watch = watch_file(fresh, path, request, saved, append=append, every=every, look=callback)
+        watch = watch_file(
+            fresh, path, request, saved, append=append, all_new=all_new, every=every, look=callback
+        )
         for notice in watch.notices:
             warnings.warn(notice, Notice, stacklevel=2)
         vars(self).update(vars(fresh))
+        self.waiting = watch.waiting
         self._saved_rows = 0 if state is None else self.n
         return watch.certificate
 

@@ -13,6 +13,10 @@ from errbound.wording import confidence, counted, in_unit
 
 def monitor_report(monitor: Monitor, claim: Certificate, more: Sequence[tuple[str, str]]) -> Report:
     """`claim` is the monitor's certificate, narrowed to the rows kept. `more` adds figures."""
+    if claim.n == 0:
+        return Report(
+            "Monitor", "No row is counted yet.", [claim], (), [Facts(more)] if more else []
+        )
     if not monitor.detect_change:
         return certificate_report(claim, more)
     rows = [(f"Observed {claim.quantity}", f"{claim.figure(claim.observed)} over all rows"), *more]

@@ -30,7 +30,17 @@ _FLAG = re.compile(
     r"""(?<!\w)(?P<quote>['"`]).*?(?P=quote)|(?<![\w/-])--(?P<flag>[a-z][a-z-]*)"""
     r"(?: (?P<value>worst\b|common\b|equal\b|size\b|LOW HIGH|\w+=\w+|[A-Z]{3,}\b))?"
 )
-_SWITCHES = ("independent", "binary", "two_sided", "keep_all", "exact_labels", "overall_only")
+_SWITCHES = (
+    "independent",
+    "binary",
+    "two_sided",
+    "keep_all",
+    "exact_labels",
+    "overall_only",
+    "append",
+    "all_new",
+    "detect_change",
+)
 
 
 @contextmanager
@@ -173,7 +183,18 @@ class Results:
         self.read_options = read_options
         self._require_files()
         self._stamps = self._current_stamps()
-        self._sources = self._open()
+        try:
+            self._sources = self._open()
+        except InputError:
+            from errbound.io.live import is_half_written
+
+            # A monitor can take such a file. Any other use opens it again, and is refused.
+            if len(paths) > 1 or qrels or not is_half_written(paths[0], read_options):
+                raise
+
+    @cached_property
+    def _sources(self) -> list["ResultsFile"]:
+        return self._open()
 
     @property
     def paths(self) -> list[Path]:

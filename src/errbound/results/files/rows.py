@@ -3,17 +3,19 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from errbound.arrays import Array, Floats
+from errbound.arrays import Array, Bools, Floats
 from errbound.data.grouping import names_identifier, names_source
 from errbound.data.labels import Labels, read_labels
 from errbound.data.table import Categories
 from errbound.errors import InputError
 from errbound.guarantee.certificate import UNBOUNDED
 from errbound.guarantee.slices import straddles
+from errbound.io import ledger
 from errbound.io.outcomes import (
     NumberColumn,
     SeenItems,
@@ -28,6 +30,7 @@ from errbound.io.outcomes import (
 from errbound.io.results import ResultsFile
 from errbound.io.run import Run
 from errbound.io.tables.cells import Cells
+from errbound.io.tables.labels import read_names
 from errbound.io.tables.numbers import GAPS, looks_numeric
 from errbound.metrics.measures import names_amount, require_no_amount
 from errbound.metrics.values import ValueStream
@@ -36,7 +39,6 @@ from errbound.results.files.grouping import KnownColumns, Units
 from errbound.results.files.request import Request
 from errbound.wording import quoted
 
-_REMEMBERED = 100_000  # a drift alarm knows this many of the latest items, or up to twice as many
 _NO_NUMBER = GAPS - {"none", "."}
 
 
@@ -48,22 +50,6 @@ class Rows(NamedTuple):
     groups: Categories | None
     slices: Categories | None
     filled: int  # gaps among the values
-
-
-class StreamedRows(NamedTuple):
-    """Some rows of a stream."""
-
-    values: Floats
-    keys: Sequence[str]  # the text that stands for each row in a digest
-    cells: Cells
-
-    def after(self, rows: int) -> "StreamedRows":
-        return self._replace(values=self.values[rows:], keys=self.keys[rows:])
-
-    def texts(self) -> list[str]:
-        """Return the text of every cell that was read, a row at a time."""
-        columns = [self.cells.text(name).to_list() for name in sorted(self.cells.columns)]
-        return list(map(repr, zip(*columns, strict=True)))
 
 
 @dataclass
@@ -236,38 +222,35 @@ class RowReader:
         *,
         assumes_range: bool = False,
         endless: bool = False,
-        all_columns: bool = False,
-    ) -> Iterator[StreamedRows]:
-        """Yield the values as they arrive. With a `prediction`, `outcome` holds the true labels.
+        more: Sequence[str] = (),
+    ) -> Iterator[tuple[Cells, Floats]]:
+        """Yield the cells, with `more` columns, and their values as they arrive. A gap is NaN.
 
-        The rows of an `endless` stream, as a drift alarm reads, need not be independent, and only
-        the latest of its items are remembered.
+        With a `prediction`, `outcome` holds the true labels. The rows of an `endless` stream, as a
+        drift alarm reads, need not be independent. Only the latest items are remembered.
         """
         used = [name for name in (outcome.name, prediction, self.item) if name]
         sources = _Sources([] if endless else self._source_columns(used))
         seen = SeenItems(
             'remove the repeat, or pass --item "" if that column does not name items',
-            memory=_REMEMBERED if endless else None,
+            memory=ledger.WINDOW,
         )
         mistakes = _Mistakes(outcome.name, prediction) if prediction else None
-        wanted = [*used, *sources.values]
-        if all_columns:
-            wanted += self.results.names
-        for cells in self.results.batches(wanted):
-            sources.refuse_repeats(cells)
+        for cells in self.results.batches([*used, *sources.values, *more]):
             if assumes_range and names_amount(outcome.name):
                 require_no_amount(outcome.name, parse_numbers(cells, outcome.name)[0])
             if mistakes is None:
-                values = read_numbers(cells, outcome) + 0.0  # which turns -0.0 into 0.0
+                values = read_numbers(cells, outcome, gaps_allowed=True) + 0.0  # so never -0.0
             else:
                 values = mistakes.in_batch(cells)
                 self.notices = mistakes.notices
-            items = [""] * len(values)
+            known = ~np.isnan(values)  # a row with a gap may be listed again with its value
+            sources.refuse_repeats(cells if known.all() else cells.take(np.flatnonzero(known)))
             if self.item:
-                items = cells.text(self.item).to_list()
-                seen.add(cells, self.item, enumerate(items))
-            pairs = zip(values.tolist(), items, strict=True)
-            yield StreamedRows(values, [f"{value!r} {item!r}\n" for value, item in pairs], cells)
+                items = cells.text(self.item)
+                checked = known | items.is_null().to_numpy()
+                seen.add(cells, self.item, compress(enumerate(items.to_list()), checked.tolist()))
+            yield cells, values
 
     def _source_columns(self, used: Sequence[str]) -> list[str]:
         """Return the columns, such as "user_id", in which a repeat would tie two rows."""
@@ -295,6 +278,9 @@ class _Sources:
                     "independent rows; use certify, which groups them, or --detect-change, which "
                     "allows them, or pass --independent if they are independent draws"
                 )
+            if len(seen) > 2 * ledger.WINDOW:
+                self.values[name] = set(values[-ledger.WINDOW :])
+                self._rows[name] = len(self.values[name])
 
 
 class _Mistakes:
@@ -316,6 +302,25 @@ class _Mistakes:
         ]
 
     def in_batch(self, cells: Cells) -> Floats:
+        """Return 1 for a mistake, 0 for none, and NaN where the true label is missing."""
+        labelled = np.flatnonzero(self._has_label(cells))
+        values = np.full(len(cells), np.nan)
+        if len(labelled):
+            values[labelled] = self._compare(cells.take(labelled))
+        return values
+
+    def _has_label(self, cells: Cells) -> Bools:
+        """NA is a gap among numbers, and beside predictions that are numbers."""
+        truth, prediction = (read_names(cells, name) for name in self._columns)
+        words = [text for text in truth.levels if text.lower() in _NO_NUMBER]
+        others = [text for text in truth.levels if text not in words]
+        numeric = self._is_numeric.get(self._columns[0])
+        if others or numeric is None:
+            numeric = numeric is not False and all(map(looks_numeric, others or prediction.levels))
+        gaps = [text in words and (numeric or text == "NaN") for text in truth.levels]
+        return ~np.array([*gaps, True])[truth.codes]
+
+    def _compare(self, cells: Cells) -> Floats:
         columns = {name: read_texts(cells, name) for name in self._columns}
         for name, column in columns.items():
             self._refuse_gaps(cells, name, column.levels)

@@ -1,14 +1,18 @@
 """Feeding a file or a pipe to a monitor, and resuming without counting a row twice.
 
-A `Watch` is given all the rows again, old and new. It passes over as many as the state has
-consumed, checks that their digest is the one saved, and only then takes new ones. An `Appending`
-watch is given new rows alone, and refuses a batch that it knows.
+A `Watch` is given all the rows again, old and new. It counts them anew, checks at the row where the
+state stopped that their digest is the one saved, and only then arms the alarm. An `Appending` watch
+starts from the state, and its ledger says which rows are new.
+
+Rows count in the order in which they were logged, and none passes one that waits for its label. So
+the rows counted are always the first n of the stream. The bounds hold for every n at once, and so
+for this n, however much the labels' delays depend on the outcomes.
 """
 
 import hashlib
 import io
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -17,30 +21,24 @@ from typing import Any, Protocol, cast
 import msgspec
 
 from errbound.bounds import checks
+from errbound.data.spelling import folded, loosely
 from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import arithmetic_faults, evidence_of
 from errbound.guarantee.evidence.anytime import Anytime
 from errbound.guarantee.evidence.change import Change
-from errbound.io.files import is_stream, require_writable
-from errbound.io.live import BARE, open_live
+from errbound.io.ledger import Batch, Ledger, Rows, cell_names, id_names
+from errbound.io.live import BARE, Ending, open_growing, open_live
 from errbound.io.outcomes import NumberColumn
-from errbound.io.results import ResultsFile, open_results, select
+from errbound.io.results import ResultsFile, results_in, select
+from errbound.io.state_file import locked, not_a_state, require_state_file, save_state
+from errbound.io.tables.cells import Cells
 from errbound.io.tables.options import ReadOptions
 from errbound.results.files.grouping import KnownColumns
-from errbound.results.files.monitor_state import (
-    MonitorState,
-    Recogniser,
-    SeenBatch,
-    has_unit_range,
-    locked,
-    not_a_state,
-    read_state,
-    write_state,
-)
+from errbound.results.files.monitor_state import MonitorState, has_unit_range, read_state
 from errbound.results.files.request import Request
-from errbound.results.files.rows import RowReader, StreamedRows
+from errbound.results.files.rows import RowReader
 from errbound.results.running_interval import RecentRows
 from errbound.wording import counted
 
@@ -77,6 +75,7 @@ def watch_file(
     state: Path | None = None,
     *,
     append: bool = False,
+    all_new: bool = False,
     every: int | None = None,
     look: Look = print,
 ) -> "Watch":
@@ -87,15 +86,19 @@ def watch_file(
     require_one_outcome(request)
     if append and state is None:
         raise InputError("--append adds to a saved state; name it with --state")
+    if all_new and not append:
+        raise InputError("--all-new is about a batch that is appended; pass --append too")
     if every is not None:
         checks.count("--every", every, low=1)
     with ExitStack() as stack:
         if state is not None:
             require_state_file(state, path)
             stack.enter_context(locked(state))
-        results = _open(path, request, stack)
+        ending = Ending()
+        results = _open(path, request, ending, stack)
         kind = Appending if append else Watch
-        watch = kind(results, request, monitor, state)
+        watch = kind(results, ending, request, monitor, state, all_new)
+        watch.is_pipe = _is_pipe(path)
         watch.run(every, look)
     results.announce()
     return watch
@@ -110,28 +113,26 @@ def require_one_outcome(request: Request) -> None:
         raise InputError("--truth and --prediction give errors; drop --loss, --score and --range")
 
 
-def require_state_file(state: Path, results: Path | None) -> None:
-    if is_stream(state) and not state.is_dir():
-        raise InputError(f"a state is read as well as written, so cannot be {state}; name a file")
-    require_writable(state, [results] if results else [])
+def _is_pipe(path: Path | None) -> bool:
+    return path is None or path.is_fifo() or path.is_char_device()
 
 
-def _open(path: Path | None, request: Request, stack: ExitStack) -> ResultsFile:
+def _open(path: Path | None, request: Request, ending: Ending, stack: ExitStack) -> ResultsFile:
     column = request.loss or request.score or request.truth
     read_options = msgspec.convert(request.reading or {}, ReadOptions)
-    if path is not None and not (path.is_fifo() or path.is_char_device()):
+    if path is not None and not _is_pipe(path):
         if column is None:
             raise InputError(
                 f"say which column of {path} to watch, with --loss or --score, or with --truth "
                 "and --prediction"
             )
-        return open_results(path, request.where, request.filter, read_options, [column])
+        dataset = open_growing(path, read_options, column, ending)
+        return results_in(dataset, request.where, request.filter, [column])
     if path is None and sys.stdin is None:
         raise InputError("stdin is closed; pipe the results in, or name a file")
     stream = sys.stdin.buffer if path is None else stack.enter_context(path.open("rb"))
-    dataset = open_live(
-        path or Path("stdin"), cast(io.BufferedIOBase, stream), read_options, column
-    )
+    chunks = iter(lambda: cast(io.BufferedIOBase, stream).read1(2**16), b"")
+    dataset = open_live(path or Path("stdin"), chunks, read_options, column, ending)
     where = list(request.where)
     if request.filter is not None:
         where.append(f"filter={request.filter}")
@@ -142,15 +143,24 @@ class Watch:
     """One run over `results`, which start with any rows that the state has consumed."""
 
     def __init__(
-        self, results: ResultsFile, request: Request, monitor: Watched, state: Path | None
+        self,
+        results: ResultsFile,
+        ending: Ending,
+        request: Request,
+        monitor: Watched,
+        state: Path | None,
+        all_new: bool = False,
     ) -> None:
         self.results = results
         self.monitor = monitor
+        self.is_pipe = False
         self._path = state
         self._notices: list[str] = []
         self._hasher = hashlib.sha256()
-        self._earlier: Sequence[SeenBatch] = ()
-        self._recogniser = Recogniser((), named=False)
+        self._plain_hasher = hashlib.sha256()
+        self._all_new = all_new
+        self._ending = ending
+        ending.is_whole = self._is_whole
 
         column = request.loss or request.score or request.truth or BARE
         if not request.prediction:
@@ -163,13 +173,15 @@ class Watch:
             raise InputError("--truth and --prediction name one column; name one for each")
         known = KnownColumns(item=request.item and results.require(request.item))
         self._reader = RowReader(results, known, independent=request.independent)
+        self._item = self._reader.item
+        self._ledger = Ledger(results.path, bool(self._item))
 
         self._options = {
             "detect_change": monitor.detect_change,
             "require": monitor.require if monitor.detect_change else None,
             "column": column,
             "prediction": request.prediction,
-            "item": self._reader.item,
+            "item": self._item,
             "where": results.where,
             "delta": monitor.delta,
             "scores": monitor.scores,
@@ -177,31 +189,52 @@ class Watch:
             "range": list(monitor.range),
         }
         self._saved = None if state is None else read_state(state)
+        self._written = self._saved
         self.resumed = self._saved.rows if self._saved else 0
         if self._saved:
             self._require_same_options(_UNSAVED | self._saved.options)
 
     def _require_same_options(self, saved: dict[str, Any]) -> None:
         for name, value in self._options.items():
+            if name == "item" and folded(saved.get(name) or "") == folded(self._item or ""):
+                continue
             if saved.get(name) != value:
                 raise InputError(
                     f"{self._path} was started with {name} = {saved.get(name)!r}; pass the same "
                     "options, since changing them midway voids the claim"
                 )
 
-    def _batches(self, all_columns: bool = False) -> Iterator[StreamedRows]:
-        # A state that has its range fixed goes on with it, even for an amount.
-        return self._reader.stream(
-            self._outcome,
-            self._prediction,
-            assumes_range=self.monitor.assumes_range and not has_unit_range(self._saved),
-            endless=self.monitor.detect_change,
-            all_columns=all_columns,
-        )
+    @property
+    def waiting(self) -> int:
+        """The rows that are not counted yet, from the first that has no label."""
+        return 0 if self.monitor.alarm else self._ledger.waiting
+
+    @property
+    def half_written(self) -> bool:
+        """Whether the last line was left out."""
+        return self._ending.waits and not self.monitor.alarm
 
     @property
     def notices(self) -> list[str]:
-        return [*self.results.notices, *self._reader.notices, *self._notices]
+        notices = [*self.results.notices, *self._reader.notices, *self._notices]
+        path = self.results.path
+        if self._ledger.repeats:
+            repeats = counted(self._ledger.repeats, "row")
+            notices.append(f"Passed over {repeats} of {path} that the state had seen.")
+        if self.waiting:
+            line = self._ledger.waiting_line
+            place = self.results.dataset.reading.at(line) if line else "A row of an earlier batch"
+            notices.append(
+                f"{place} has no {self._outcome.name!r} yet. Rows count in their order, so "
+                f"{counted(self.waiting, 'row')} will wait, and can raise no alarm, until it is "
+                "filled in."
+            )
+        if self.half_written:
+            notices.append(
+                f"The last row of {path} may be half written, and is not counted yet. If the file "
+                "is finished, end its last line, close any open quote, and run again."
+            )
+        return notices
 
     @property
     def certificate(self) -> Certificate:
@@ -211,37 +244,78 @@ class Watch:
         if self._saved and len(self._saved.batches) > 1:
             raise InputError(
                 f"{self._path} has taken rows with --append, so cannot check them all again; pass "
-                "--append and the new rows alone"
+                "--append, with which rows that it has seen are passed over"
             )
         require = self.monitor.require
         if self._saved:
             self.monitor.require = None  # an interval's may change, so no alarm among old rows
         self._catch_up(require)
-        for rows in self._batches():
-            if self._path and self._recogniser.needs_rows:
-                self._recogniser.read(rows.values.tolist(), rows.keys)
+        for rows in self._turns():
             behind = self.resumed - self.monitor.n
             if behind > 0:
                 rows = self._take(rows, behind)
                 self._catch_up(require)
             self._take_new(rows, every, look)
-            self._save()
             if self.monitor.alarm:
                 break
         if self.monitor.n < self.resumed:
             few = f"has only {counted(self.monitor.n, 'row')}"
+            if self.waiting:
+                few = f"has no value in row {self.monitor.n + 1:,}"
             raise self._mismatch("starts with other rows" if self.monitor.alarm else few)
-        if self.monitor.n == 0:
-            raise self.results.no_rows()
+        self._finish()
 
-    def _take(self, rows: StreamedRows, most: int | None) -> StreamedRows:
+    def _rows(self) -> Iterator[Rows]:
+        # Without ids, a row is known by its other cells.
+        by_cells = self._path is not None and not self._item
+        others = [name for name in self.results.names if by_cells and name != self._outcome.name]
+        # A state that has its range fixed goes on with it, even for an amount.
+        for cells, values in self._reader.stream(
+            self._outcome,
+            self._prediction,
+            assumes_range=self.monitor.assumes_range and not has_unit_range(self._saved),
+            endless=self.monitor.detect_change,
+            more=others,
+        ):
+            items = cells.text(self._item).to_list() if self._item else [""] * len(values)
+            names = id_names(items) if self._item else cell_names(cells, others)
+            pairs = zip(values.tolist(), items, strict=True)
+            self._ledger.note_cells(cells)
+            yield Rows.of(cells, names, values, [f"{value!r} {item!r}\n" for value, item in pairs])
+
+    def _turns(self) -> Iterator[Rows]:
+        """Yield the rows whose turn has come, and save after each lot."""
+        for rows in self._ledger.turns(self._rows()):
+            yield rows
+            if self._ledger.left and self.is_pipe:  # nothing more in it can count
+                return
+            self._save(cut_short=True)
+
+    def _is_whole(self, row: Cells) -> bool:
+        """Tell whether more characters could not change what a row with no line end counts as."""
+        if self.monitor.n < self.resumed:  # an old row, which the digest will check
+            return True
+        last = self.results.names[-1]
+        text = row.text(last)[0]
+        if text is None:
+            return False
+        if last == self._outcome.name and not self._prediction:
+            return self.monitor.binary and loosely(text) in ("0", "1")
+        if last in (self._outcome.name, self._prediction, self._item, *self.results.where):
+            return False
+        return bool(self._item) or not isinstance(self, Appending)
+
+    def _take(self, rows: Rows, most: int | None) -> Rows:
         """Give the monitor some rows, and return the rest."""
         taken = self.monitor.update(rows.values[:most])
         self._hasher.update("".join(rows.keys[:taken]).encode())
-        return rows.after(taken)
+        plain = rows[:taken].rounded
+        self._plain_hasher.update((plain if self._item else plain["value"]).tobytes())
+        self._ledger.hand_on(taken)
+        return rows[taken:]
 
-    def _take_new(self, rows: StreamedRows, every: int | None, look: Look) -> None:
-        while len(rows.values) and not self.monitor.alarm:
+    def _take_new(self, rows: Rows, every: int | None, look: Look) -> None:
+        while len(rows) and not self.monitor.alarm:
             rows = self._take(rows, every - self.monitor.n % every if every else None)
             if every and self.monitor.n % every == 0:
                 look(self.certificate)
@@ -250,9 +324,15 @@ class Watch:
         """Once the old rows have all been passed over, check them and arm the alarm."""
         if not self._saved or self.monitor.n < self.resumed:
             return
-        if self._digest() != self._saved.digest:
+        as_written = self._digest() == self._saved.digest
+        if not as_written and self._plain_hasher.hexdigest() != self._saved.plain_digest:
             raise self._mismatch("starts with other rows")
         self._resume(self.monitor.certificate, require, self.monitor.recent_rows.marks)
+
+    def _finish(self) -> None:
+        if self.monitor.n == 0 and not self.waiting and not self.half_written:
+            raise self.results.no_rows()
+        self._save(cut_short=self._ending.waits or self.monitor.alarm)
 
     def _resume(self, certificate: Certificate, require: float | None, marks: Any) -> None:
         self.monitor.require = require
@@ -263,30 +343,39 @@ class Watch:
         return InputError(
             f"{self._path} has consumed {counted(self.resumed, 'row')}, and {self.results.path} "
             f"{fault}; give those same rows first, with the new ones after them, or pass --append "
-            "if all of these are new"
+            "if this is a later batch"
         )
 
     def _digest(self) -> str:
         return f"sha256:{self._hasher.hexdigest()}"
 
-    def _save(self) -> None:
-        if self._path is not None and self.monitor.n > self.resumed:
-            taken = self.monitor.n - sum(batch.taken for batch in self._earlier)
-            state = MonitorState(
-                format="errbound monitor",
-                version=1,
-                options=self._options,
-                rows=self.monitor.n,
-                digest=self._digest(),
-                certificate=self.certificate.to_dict(),
-                batches=(*self._earlier, self._recogniser.batch(taken)),
-                marks=tuple(self.monitor.recent_rows.marks.items()),
-            )
-            write_state(self._path, state)
+    def _save(self, cut_short: bool) -> None:
+        if self._path is None or self.monitor.n < self.resumed:
+            return
+        state = MonitorState(
+            format="errbound monitor",
+            version=1,
+            options=self._options,
+            rows=self.monitor.n,
+            digest=self._digest(),
+            certificate=self.certificate.to_dict(),
+            batches=self._ledger.batches(cut_short),
+            marks=tuple(self.monitor.recent_rows.marks.items()),
+            plain_digest=self._plain_digest(),
+            remembered=self._ledger.remembered(),
+        )
+        last = self._written
+        same = last and (last.batches, last.remembered) == (state.batches, state.remembered)
+        if state.batches and not same:
+            save_state(self._path, state)
+            self._written = state
+
+    def _plain_digest(self) -> str:
+        return self._plain_hasher.hexdigest()
 
 
 class Appending(Watch):
-    """A run over new rows alone. Its digest is of the one before it and of those rows."""
+    """A run over a later batch. Its digest is of the one before it and of the new rows."""
 
     def run(self, every: int | None = None, look: Look = print) -> None:
         assert self._path is not None
@@ -296,17 +385,23 @@ class Appending(Watch):
         if self.monitor.alarm:
             self._notices.append(f"No row was taken, as the alarm in {self._path} has rung.")
             return
-        self._recogniser = Recogniser(self._earlier, named=bool(self._reader.item))
         try:
-            self._append(every, look)
+            for rows in self._turns():
+                self._take_new(rows, every, look)
+                if self.monitor.alarm:
+                    break
         except InputError:  # so that the batch can be mended, and given again
-            if self.monitor.n > self.resumed and saved:
-                write_state(self._path, saved)
-            elif self.monitor.n > self.resumed:
+            if saved and self._written is not saved:
+                save_state(self._path, saved)
+            elif self._written is not saved:
                 self._path.unlink(missing_ok=True)
             raise
-        if self.monitor.n == 0:
-            raise self.results.no_rows()
+        self._finish()
+        if saved and not saved.remembered and self._item and not self._ledger.repeats:
+            self._notices.append(
+                f"{self._path} holds no ids for its first {counted(saved.rows, 'row')}, so a batch "
+                "that starts among them is not recognised. Check that this one does not."
+            )
 
     def _restore(self, path: Path, saved: MonitorState) -> None:
         held = Certificate.from_dict(saved.certificate)
@@ -318,37 +413,18 @@ class Appending(Watch):
             raise not_a_state(path, "its certificate is for other rows or options")
         self._resume(held, self.monitor.require, saved.marks)
         self._hasher.update(saved.digest.encode())
-        self._earlier = saved.batches or [SeenBatch.of_digest(saved.rows, saved.digest)]
+        self._ledger = Ledger(
+            self.results.path,
+            bool(self._item),
+            saved.batches or [Batch.of_digest(saved.rows, saved.digest)],
+            saved.remembered,
+            all_new=self._all_new,
+        )
 
-    def _append(self, every: int | None, look: Look) -> None:
-        known = self._recogniser
-        for rows in self._batches(all_columns=True):
-            if known.needs_rows:
-                known.read(rows.values.tolist(), rows.keys, rows.texts())
-            self._refuse_repeat()
-            self._take_new(rows, every, look)
-            if not known.in_doubt:  # till then, nothing is kept and no alarm is believed
-                self._save()
-                if self.monitor.alarm:
-                    break
-        if known.in_doubt:
-            known.end()
-            self._refuse_repeat()
-            self._save()
-        if known.repeat:
-            self._notices.append(
-                f"{self.results.path} starts with the {counted(known.repeat.batch.taken, 'row')} "
-                "of an earlier batch. They are too alike to be sure of, and were counted as new."
-            )
-
-    def _refuse_repeat(self) -> None:
-        repeat = self._recogniser.repeat
-        if repeat and repeat.certain:
-            raise InputError(
-                f"{self._path} has already seen {self.results.path}, as a batch from which it "
-                f"took {counted(repeat.batch.taken, 'row')}; give only rows that are new. If "
-                "these are new and merely equal, give them together with the next batch"
-            )
+    def _plain_digest(self) -> str:
+        if self._saved:
+            return self._saved.plain_digest if self.monitor.n == self.resumed else ""
+        return super()._plain_digest()
 
     def _digest(self) -> str:
         if self._saved and self.monitor.n == self.resumed:
