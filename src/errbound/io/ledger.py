@@ -34,7 +34,7 @@ _ROW = np.dtype([("name", "<u8"), ("value", "<f8")])
 _ANSWERS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
-class Batch(msgspec.Struct, frozen=True, omit_defaults=True):
+class SeenBatch(msgspec.Struct, frozen=True, omit_defaults=True):
     """An earlier input. `digests` are of its keys up to rows 1, 2, 4 and so on, and a last row."""
 
     taken: Count  # of its first rows, which are counted or wait their turn
@@ -47,7 +47,7 @@ class Batch(msgspec.Struct, frozen=True, omit_defaults=True):
     whole: str | None = None  # a digest of all its cells as they were written
 
     @classmethod
-    def of_digest(cls, rows: int, digest: str) -> "Batch":
+    def of_digest(cls, rows: int, digest: str) -> "SeenBatch":
         """Stand for rows of which nothing is known but their digest."""
         return cls(rows, {rows: digest.removeprefix("sha256:")[:_DIGITS]})
 
@@ -57,7 +57,7 @@ class Batch(msgspec.Struct, frozen=True, omit_defaults=True):
         return max((row for row in self.digests if row <= _OPENING), default=min(self.digests))
 
 
-class Remembered(msgspec.Struct, frozen=True, omit_defaults=True):
+class LedgerState(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a ledger keeps besides its batches. Rows are stored as 16 bytes each."""
 
     rows: Count = 0  # handed on since it began
@@ -74,7 +74,7 @@ class Remembered(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 @dataclass(frozen=True)
-class Rows:
+class LoggedRows:
     """Some rows in their order."""
 
     table: Array  # of names and values
@@ -82,14 +82,14 @@ class Rows:
     lines: Array
 
     @classmethod
-    def of(cls, cells: Cells, names: Array, values: Floats, keys: list[str]) -> "Rows":
+    def of(cls, cells: Cells, names: Array, values: Floats, keys: list[str]) -> "LoggedRows":
         table = np.empty(len(values), _ROW)
         table["name"] = names
         table["value"] = values
         return cls(table, keys, as_array(cells.lines))
 
     @classmethod
-    def stored(cls, packed: bytes) -> "Rows":
+    def stored(cls, packed: bytes) -> "LoggedRows":
         table = np.frombuffer(packed, _ROW)
         keys = [f"{value!r} {name}\n" for name, value in table.tolist()]
         return cls(table, keys, np.zeros(len(table), np.int64))
@@ -119,15 +119,17 @@ class Rows:
     def __len__(self) -> int:
         return len(self.table)
 
-    def __getitem__(self, part: slice) -> "Rows":
-        return Rows(self.table[part], self.keys[part], self.lines[part])
+    def __getitem__(self, part: slice) -> "LoggedRows":
+        return LoggedRows(self.table[part], self.keys[part], self.lines[part])
 
-    def __add__(self, later: "Rows") -> "Rows":
+    def __add__(self, later: "LoggedRows") -> "LoggedRows":
         table = np.concatenate([self.table, later.table])
-        return Rows(table, self.keys + later.keys, np.concatenate([self.lines, later.lines]))
+        return LoggedRows(table, self.keys + later.keys, np.concatenate([self.lines, later.lines]))
 
-    def where(self, kept: Bools) -> "Rows":
-        return Rows(self.table[kept], list(compress(self.keys, kept.tolist())), self.lines[kept])
+    def where(self, kept: Bools) -> "LoggedRows":
+        return LoggedRows(
+            self.table[kept], list(compress(self.keys, kept.tolist())), self.lines[kept]
+        )
 
 
 def id_names(ids: Iterable[str]) -> Array:
@@ -163,7 +165,7 @@ class _Digests:
         self._hasher = hashlib.sha256()
         self._passed: dict[int, str] = {}
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: LoggedRows) -> None:
         keys = [] if self._stopped else rows.keys[: rows.ready]
         self._stopped |= len(keys) < len(rows)
         while keys:
@@ -195,12 +197,12 @@ class Ledger:
         self,
         path: Path,
         has_ids: bool,
-        batches: Sequence[Batch] = (),
-        remembered: Remembered | None = None,
+        batches: Sequence[SeenBatch] = (),
+        remembered: LedgerState | None = None,
         *,
         all_new: bool = False,
     ) -> None:
-        remembered = remembered or Remembered()
+        remembered = remembered or LedgerState()
         self.path = path
         self.repeats = 0  # rows that were passed over, as seen before
         self.left = 0  # rows that wait outside the queue, so that the input must be given again
@@ -213,7 +215,7 @@ class Ledger:
         self._known = dict(self._latest.tolist()) if self._has_ids else {}
         self._landmarks = dict(remembered.landmarks)
         self._forgotten = set(self._landmarks.values()) - self._known.keys()
-        self._queue = Rows.stored(remembered.queue)
+        self._queue = LoggedRows.stored(remembered.queue)
         self._queued_before = set(self._queue.names.tolist())
         self._first_left = 0  # its line
         self._first: int | None = None
@@ -236,16 +238,16 @@ class Ledger:
         lines = self._queue.lines[self._queue.ready :]
         return int(lines[0]) if len(lines) else self._first_left
 
-    def batches(self, cut_short: bool) -> tuple[Batch, ...]:
+    def batches(self, cut_short: bool) -> tuple[SeenBatch, ...]:
         if not self._has_news:
             return self._earlier
         digests = self._digests
         cut_short |= bool(self.left)
-        batch = Batch(digests.rows, digests.by_row, self._first, self._handed_on, cut_short)
+        batch = SeenBatch(digests.rows, digests.by_row, self._first, self._handed_on, cut_short)
         return (*self._earlier, batch)[-BATCHES:]
 
-    def remembered(self) -> Remembered:
-        return Remembered(
+    def remembered(self) -> LedgerState:
+        return LedgerState(
             rows=self._handed_on,
             latest=self._latest.tobytes(),
             queue=self._queue.table.tobytes(),
@@ -255,7 +257,7 @@ class Ledger:
 
     # Turns.
 
-    def turns(self, arriving: Iterable[Rows]) -> Iterator[Rows]:
+    def turns(self, arriving: Iterable[LoggedRows]) -> Iterator[LoggedRows]:
         """Yield the rows whose turn has come, perhaps none, as each piece of the input is read."""
         if self._queue.ready:
             yield self._queue[: self._queue.ready]
@@ -286,7 +288,7 @@ class Ledger:
             new = range(start + -start % step, self._handed_on, step)
             self._landmarks = kept | {row: int(table["name"][row - start]) for row in new}
 
-    def _queue_in_order(self, rows: Rows) -> None:
+    def _queue_in_order(self, rows: LoggedRows) -> None:
         """Without an id, a value that comes later can be matched only by its place in the input."""
         self._has_news = True
         ready = 0 if self.left else rows.ready
@@ -295,7 +297,7 @@ class Ledger:
         self._queue += rows[:ready]
         self.left += len(rows) - ready
 
-    def _queue_by_id(self, rows: Rows) -> None:
+    def _queue_by_id(self, rows: LoggedRows) -> None:
         """Add rows to the queue. One that is there already keeps its place, and gets its value."""
         self._has_news |= len(rows) > 0
         queued = len(self._queue)
@@ -321,7 +323,7 @@ class Ledger:
         self._queue = queue[:room]
         self.left = len(queue) - len(self._queue)
 
-    def _fill(self, queue: Rows, place: int, row: int) -> None:
+    def _fill(self, queue: LoggedRows, place: int, row: int) -> None:
         value = queue.values[row]
         if np.isnan(queue.values[place]):
             queue.values[place] = value
@@ -330,7 +332,7 @@ class Ledger:
         elif not np.isnan(value) and value != queue.values[place]:
             raise self._changed(queue.lines[row])
 
-    def _unseen(self, rows: Rows) -> Rows:
+    def _unseen(self, rows: LoggedRows) -> LoggedRows:
         """Leave out the rows whose ids were handed on in earlier runs."""
         if not self._known:
             return rows
@@ -356,7 +358,7 @@ class Ledger:
 
     # The first rows of an input, which may be those of an earlier one.
 
-    def _after_repeats(self, pieces: Iterator[Rows]) -> Iterator[Rows]:
+    def _after_repeats(self, pieces: Iterator[LoggedRows]) -> Iterator[LoggedRows]:
         """Hold the first rows until it is clear how many are old, and yield the rest."""
         held = next(pieces, None)
         if held is None:
@@ -382,7 +384,7 @@ class Ledger:
         if finished and batch is self._earlier[-1] and not self._before.left:
             self._has_news = True  # that it has ended
 
-    def _pass_over(self, rows: Rows, batch: Batch | None) -> None:
+    def _pass_over(self, rows: LoggedRows, batch: SeenBatch | None) -> None:
         self._digests.add(rows)
         self.repeats += len(rows)
         expected = batch.digests.get(self.repeats) if batch else None
@@ -392,7 +394,7 @@ class Ledger:
             unknown = ~np.isin(rows.names, self._latest["name"]) & ~np.isnan(rows.values)
             self._latest = np.concatenate([rows.rounded[unknown], self._latest])[-WINDOW:]
 
-    def _alike(self, held: Rows) -> list[Batch]:
+    def _alike(self, held: LoggedRows) -> list[SeenBatch]:
         """Return the batches whose keys are these, as far as it can be checked."""
         batches = [batch for batch in self._earlier if batch.digests]
         due = {row for batch in batches for row in batch.digests if row <= len(held)}
@@ -409,12 +411,12 @@ class Ledger:
             if all(digests.get(row, digest) == digest for row, digest in batch.digests.items())
         ]
 
-    def _in_doubt(self, held: Rows) -> bool:
+    def _in_doubt(self, held: LoggedRows) -> bool:
         if any(len(held) <= batch.opening for batch in self._alike(held)):
             return True
         return not self._has_ids and held.rounded.tobytes() in self._before.latest
 
-    def _continued(self, held: Rows, ended: bool, overlap: int) -> Batch | None:
+    def _continued(self, held: LoggedRows, ended: bool, overlap: int) -> SeenBatch | None:
         """Return the longest earlier batch that these rows start with. Refuse if it is unclear."""
         alike = [batch for batch in self._alike(held) if batch.opening <= len(held)]
         for batch in sorted(alike, key=lambda batch: batch.taken)[::-1]:
@@ -445,18 +447,18 @@ class Ledger:
             columns = [cells.text(name).head(missing).to_list() for name in sorted(cells.columns)]
             self._as_written += map(repr, zip(*columns, strict=True))
 
-    def _same_cells(self, batch: Batch) -> bool:
+    def _same_cells(self, batch: SeenBatch) -> bool:
         text = "".join(self._as_written[: max(batch.digests)])
         return batch.whole in (None, hashlib.sha256(text.encode()).hexdigest()[:_DIGITS])
 
-    def _is_telling(self, rows: Rows, batch: Batch | None = None) -> bool:
+    def _is_telling(self, rows: LoggedRows, batch: SeenBatch | None = None) -> bool:
         """Tell whether rows that equal earlier ones must be those rows."""
         if batch and batch.first is None:  # whose names are not known
             return _changes(rows.values) >= CHANGES
         names = np.frombuffer(self._before.latest, _ROW)["name"]
         return _changes(rows.table) >= CHANGES or len(np.unique(names)) >= max(0.9 * len(names), 10)
 
-    def _overlap(self, held: Rows, ended: bool) -> int:
+    def _overlap(self, held: LoggedRows, ended: bool) -> int:
         """Count the first rows that equal remembered ones, up to the end of an earlier batch."""
         latest = self._before.latest
         table = held.rounded

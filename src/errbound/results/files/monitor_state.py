@@ -8,7 +8,7 @@ import msgspec
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.graded import Count
-from errbound.io.ledger import Batch, Remembered
+from errbound.io.ledger import LedgerState, SeenBatch
 from errbound.io.state_file import load_state
 
 Ticks = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
@@ -22,10 +22,10 @@ class MonitorState(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True
     digest: str
     certificate: dict[str, Any]
     # One for the first run and its resumptions, and one for each --append that brought news.
-    batches: tuple[Batch, ...] = ()
+    batches: tuple[SeenBatch, ...] = ()
     marks: tuple[tuple[Count, Ticks], ...] = ()  # of `RecentRows`
     plain_digest: str = ""  # like `digest`, but the same however the ids are spelt
-    remembered: Remembered | None = None
+    remembered: LedgerState | None = None
 
 
 def read_state(path: Path) -> MonitorState | None:

@@ -28,7 +28,7 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import arithmetic_faults, evidence_of
 from errbound.guarantee.evidence.anytime import Anytime
 from errbound.guarantee.evidence.change import Change
-from errbound.io.ledger import Batch, Ledger, Rows, cell_names, id_names
+from errbound.io.ledger import Ledger, LoggedRows, SeenBatch, cell_names, id_names
 from errbound.io.live import BARE, Ending, open_growing, open_live
 from errbound.io.outcomes import NumberColumn
 from errbound.io.results import ResultsFile, results_in, select
@@ -265,7 +265,7 @@ class Watch:
             raise self._mismatch("starts with other rows" if self.monitor.alarm else few)
         self._finish()
 
-    def _rows(self) -> Iterator[Rows]:
+    def _rows(self) -> Iterator[LoggedRows]:
         # Without ids, a row is known by its other cells.
         by_cells = self._path is not None and not self._item
         others = [name for name in self.results.names if by_cells and name != self._outcome.name]
@@ -281,9 +281,11 @@ class Watch:
             names = id_names(items) if self._item else cell_names(cells, others)
             pairs = zip(values.tolist(), items, strict=True)
             self._ledger.note_cells(cells)
-            yield Rows.of(cells, names, values, [f"{value!r} {item!r}\n" for value, item in pairs])
+            yield LoggedRows.of(
+                cells, names, values, [f"{value!r} {item!r}\n" for value, item in pairs]
+            )
 
-    def _turns(self) -> Iterator[Rows]:
+    def _turns(self) -> Iterator[LoggedRows]:
         """Yield the rows whose turn has come, and save after each lot."""
         for rows in self._ledger.turns(self._rows()):
             yield rows
@@ -305,7 +307,7 @@ class Watch:
             return False
         return bool(self._item) or not isinstance(self, Appending)
 
-    def _take(self, rows: Rows, most: int | None) -> Rows:
+    def _take(self, rows: LoggedRows, most: int | None) -> LoggedRows:
         """Give the monitor some rows, and return the rest."""
         taken = self.monitor.update(rows.values[:most])
         self._hasher.update("".join(rows.keys[:taken]).encode())
@@ -314,7 +316,7 @@ class Watch:
         self._ledger.hand_on(taken)
         return rows[taken:]
 
-    def _take_new(self, rows: Rows, every: int | None, look: Look) -> None:
+    def _take_new(self, rows: LoggedRows, every: int | None, look: Look) -> None:
         while len(rows) and not self.monitor.alarm:
             rows = self._take(rows, every - self.monitor.n % every if every else None)
             if every and self.monitor.n % every == 0:
@@ -416,7 +418,7 @@ class Appending(Watch):
         self._ledger = Ledger(
             self.results.path,
             bool(self._item),
-            saved.batches or [Batch.of_digest(saved.rows, saved.digest)],
+            saved.batches or [SeenBatch.of_digest(saved.rows, saved.digest)],
             saved.remembered,
             all_new=self._all_new,
         )
