@@ -325,15 +325,21 @@ def _ordered_steps(
     for node in range(len(work)):
         f, link = tree[0, node], tree[2, node]
         low, high = work[node, 2], work[node, 3]
-        step = min(max(work[node, 0] / (work[node, 1] + damping.ridge), low), high)
         if f == LEAF:
-            values[link, 0] = damping.rate * step
+            values[link, 0] = damping.rate * _step_within(work[node], low, high, damping)
             continue
         work[link, 2] = work[link + 1, 2] = low
         work[link, 3] = work[link + 1, 3] = high
         if directions[f] != 0:
             lower, upper = (link, link + 1) if directions[f] > 0 else (link + 1, link)
-            work[lower, 3] = work[upper, 2] = step
+            below = _step_within(work[lower], low, high, damping)
+            above = _step_within(work[upper], low, high, damping)
+            work[lower, 3] = work[upper, 2] = (below + above) / 2
+
+
+@inner
+def _step_within(sums: Floats, low: float, high: float, damping: Damping) -> float:
+    return min(max(float(sums[0]) / (sums[1] + damping.ridge), low), high)
 
 
 @in_place
