@@ -173,6 +173,9 @@ def test_a_record_is_recounted_in_the_precision_that_it_was_made_in(here):
     here("certify run --qrels qrels --metric mrr --out o", run=CLOSE, qrels=ONLY_Z)
     assert json.loads(Path("o").read_text())["certificate"]["observed"] == 0.5
     assert here("verify o run --qrels qrels").status == 0
+    results = errbound.read_results(["run", "run"], qrels="qrels")
+    assert errbound.compare(results, metric="mrr").certificate.observed == 0.5
+    assert results["NDCG@10"] == pytest.approx(1 / math.log2(3))
 
     request = Request(qrels=True, metric=("mrr",), bound="gaffke")
     [tied] = _topics([Path("run")], request, _options_of(request, 0.05), AS_FOUND, Path("qrels"))[0]

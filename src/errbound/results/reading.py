@@ -346,7 +346,7 @@ class Results:
         if len(paths) > 1 and self.qrels is None:
             with suppress(InputError):
                 return [open_run(paths, self.where, self.filter, self.read_options)]
-        request = ComparisonRequest(where=self.where, filter=self.filter)
+        request = ComparisonRequest(where=self.where, filter=self.filter, double_precision=True)
         return open_models(paths, request, self.read_options, self.qrels)
 
     @cached_property
