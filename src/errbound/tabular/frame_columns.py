@@ -144,7 +144,7 @@ def _read_as_cells(
         if kind == "numeric" and name not in named["time"] | named["numeric"]:
             reading.guess("the strings in {} are numbers" + reading.hint("categorical"), name)
     if reading.guesses:
-        warnings.warn(f"X: {'; '.join(reading.guesses)}.", Notice, stacklevel=6)
+        warnings.warn(f"X: {'; '.join(reading.guesses)}.", Notice, stacklevel=7)
 
 
 def _read_cells(
@@ -203,9 +203,8 @@ def _as_texts(values: Array) -> "pl.Series":
 
     if values.dtype.kind in "iuf":
         return pl.Series(values, nan_to_null=True).cast(pl.String)
-    names = frames.to_categories(values)
-    (levels,) = text_columns([[*names.levels, None]])
-    return levels.gather(names.codes)
+    texts = [value if type(value) is str else frames.text_of(value) for value in values]
+    return text_columns([texts])[0]
 
 
 def unwrapped(given: Any, as_names: bool) -> Any:
