@@ -28,9 +28,9 @@ from errbound.tabular.learners.regression import (
 from errbound.tabular.learners.skewed import Rescaled, is_amount, skew_of
 from errbound.tabular.learners.training_set import TrainingSet
 
-_PULL = 20.0  # rows' worth of loss per squared unit of weight, toward the terms best alone
+_PULL = 12.0  # rows' worth of loss per squared unit of weight, toward the terms best alone
 _FAVOUR = 4.0  # the power of a term's loss by which its first weight falls
-_LEAST_VARIANCE = 0.2  # of an amount that is predicted to be 0, against one at the mean
+_LEAST_VARIANCE = 0.2  # of an amount that is predicted to be 0, against the mean variance
 _LEAST_MEAN = 1e-3  # of an amount's overall mean, so that no row's is 0
 _BEND = 0.02  # mean absolute residuals, within which the absolute error is smoothed
 _CLEAR_GAIN, _CLEAR_BIAS = 2.0, 1.25  # standard errors, past which the centre will not do
@@ -161,13 +161,12 @@ def _first_weights(losses: Floats) -> Floats:
 
 
 def _least_squares(scored: _Scored) -> tuple[Floats, float]:
-    """Minimise the squared error. An amount's is divided by its size, and its bias is positive."""
+    """Minimise the squared error. An amount's is over its variance, and its bias is positive."""
     from scipy import optimize
 
     terms, y, counts, _, zero = scored
     if zero is not None:
-        sizes = terms.mean(axis=0) - zero
-        counts = counts / (sizes / (scored.mean(sizes) or 1) + _LEAST_VARIANCE)
+        counts = counts / _variances(scored, zero)
     shares = counts / counts.sum()
     term_means, mean = terms @ shares, float(y @ shares)
     centred = terms - term_means[:, None]
@@ -186,6 +185,15 @@ def _least_squares(scored: _Scored) -> tuple[Floats, float]:
     least = zero * (1 - _LEAST_MEAN)
     weights = solve(terms - zero, y - least)
     return weights, float(least - zero * weights.sum())
+
+
+def _variances(scored: _Scored, zero: float) -> Floats:
+    """Return an amount's relative variances, as a straight line in the terms' mean prediction."""
+    guesses = scored.terms.mean(axis=0)
+    squares = (scored.y - guesses) ** 2 + PRECISION**2
+    excess = (guesses - zero) / (scored.mean(guesses - zero) or 1) - 1
+    slope = scored.mean(excess * squares) / scored.mean(squares) / (scored.mean(excess**2) or 1)
+    return np.asarray(1 + min(max(slope, 0), 1 - _LEAST_VARIANCE) * excess)
 
 
 def _balanced(scored: _Scored, weights: Floats, bias: float) -> tuple[Floats, float]:
