@@ -32,6 +32,13 @@ class DataFile(NamedTuple):
     qrels: Path | None = None
 
 
+class WeightedTarget(NamedTuple):
+    """The `y` of a recount, for a model whose claim is weighted."""
+
+    y: Any
+    sample_weight: Any
+
+
 class Certified:
     """A fitted model has `certificate_`, which is None if only scoring it can give one."""
 

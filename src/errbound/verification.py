@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from errbound.alignment import require_aligned
-from errbound.certified import Certified, Check, DataFile
+from errbound.certified import Certified, Check, DataFile, WeightedTarget
 from errbound.errors import InputError
 from errbound.guarantee.breakdown import Breakdown
 from errbound.guarantee.certificate import FORMAT, Certificate, certificates_in
@@ -156,6 +156,7 @@ def verify(
     references: PathLike | Sequence[PathLike] = (),
     query: PathLike | None = None,
     qrels: PathLike | None = None,
+    sample_weight: Any = None,
     trusted: Sequence[str] = (),
     **read_options: Any,
 ) -> Verification:
@@ -177,6 +178,8 @@ def verify(
         For a reranker, the files of references and of list sizes, if they are not beside the lists.
     qrels
         For TREC runs, the file of judgements.
+    sample_weight
+        The rows' weights, if the model's claim is weighted. A file holds its own.
     trusted
         For a model file, as in `load`.
     **read_options
@@ -236,6 +239,8 @@ def verify(
         if data is not None:
             _require_options_of_kind(subject, data, name)
             X, y, groups = subject.read_data(data)
+        elif sample_weight is not None and evidence_of(certificate_of(subject)).is_weighted:
+            y = WeightedTarget(y, sample_weight)
         return _verify_model(subject, X, y, groups)
     if X is not None and data is None:
         raise InputError(

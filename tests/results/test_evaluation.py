@@ -138,7 +138,7 @@ def test_a_metric_cannot_claim_more_than_it_pays_for():
             for label in "ab":
                 yield metrics.Figure(part.mean("loss", [part.tally(data.columns[0])]), label)
 
-    with pytest.raises(InputError, match="pays for"):
+    with pytest.raises(InputError, match="counts"):
         evaluate(Greedy(), NUMBERS)
 
 

@@ -28,7 +28,8 @@ def test_they_pay_for_folds_and_segments_and_leave_the_claim_alone(patients):
     assert list(model.segments_["ward"]) == ["(missing)", "east", "north", "west"]
     for ward, certificate in model.segments_["ward"].items():
         wrong = (model.predict(X) != y)[X["ward"].fillna("(missing)") == ward]
-        exact = stats.beta.ppf(1 - 0.05 / 3 / 4, wrong.sum() + 1, len(wrong) - wrong.sum())
+        level = 1 - 0.05 / 3 / 4 / 4  # folds, segments, and the error beside three rates
+        exact = stats.beta.ppf(level, wrong.sum() + 1, len(wrong) - wrong.sum())
         assert certificate.upper == pytest.approx(exact)
 
 
@@ -40,7 +41,7 @@ def test_delta_is_divided_among_the_columns_before_their_segments(patients):
     X, y = held_out(model, X, y)
     for name, value, segments in (("ward", "east", 4), ("shift", 0, 2)):
         wrong = (model.predict(X) != y)[X[name] == value]
-        level = 1 - 0.05 / 3 / 2 / segments
+        level = 1 - 0.05 / 3 / 2 / segments / 4
         exact = stats.beta.ppf(level, wrong.sum() + 1, len(wrong) - wrong.sum())
         assert model.segments_[name][str(value)].upper == pytest.approx(exact)
 
@@ -54,7 +55,7 @@ def test_a_segment_that_few_units_share_is_paid_for_and_never_named(patients, si
     model = CertifiedClassifier(family="bayes", by="town", ignore="town").fit(X, y, groups)
     [(name, certificate)] = model.segments_["town"].items()
     assert name == "city"
-    assert certificate.inputs["figures"] == 1 + model.state_.unnamed_segments["town"] > 1
+    assert certificate.inputs["figures"] == 4 * (1 + model.state_.unnamed_segments["town"]) > 4
     assert "No bound is given for 10 segments of 'town'" in " ".join(model.certificate_.notices)
     errbound.write_report(model, tmp_path / "page", X, y, groups)
     assert "hamlet" not in (tmp_path / "page").read_text() + str(model.to_archive().manifest)
@@ -80,7 +81,8 @@ def test_the_row_left_out_set_the_threshold_though_another_lies_nearer_to_it():
     goal = goals.Recall(0.8, "sick")
     scored = Scored(np.c_[sick, 1 - sick], truth.levels, truth, None)
     decision = Decision(goal, goal.rule_at(threshold, truth.levels))
-    assert ClassAnswers(scored, sick < threshold, decision).penalty().rows.tolist() == [0, 1]
+    missed = sick < threshold
+    assert ClassAnswers(scored, missed * 1, missed, decision).penalty().rows.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize(("goal", "candidates"), [(None, 1), (goals.Recall(0.8, "sick"), 3)])
@@ -117,8 +119,9 @@ def test_every_goal_is_bounded_stored_and_recounted(patients, goal, groups, tmp_
     assert "the counts by segment are as recorded" in errbound.verify(loaded, X, y, groups).checked
     report = loaded.describe(X, y, groups)
     titles = [section.title for section in (*report.summary, *report.details)]
-    assert titles[:4] == [
+    assert titles[:5] == [
         "Segment by segment",
+        "Fairness",
         "Which columns matter",
         "The trade-off",
         "Calibration",

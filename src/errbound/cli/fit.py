@@ -14,9 +14,11 @@ from errbound.cli.options import (
     ModelGate,
     ModelOut,
     Reading,
+    RequireGap,
     Several,
     in_panels,
 )
+from errbound.errors import InputError
 from errbound.wording import quoted
 
 
@@ -25,7 +27,8 @@ from errbound.wording import quoted
         "What to predict": "target task predict cap",
         "The columns": "ignore categorical numeric text increasing decreasing",
         "Groups, time and segments": "group independent time by",
-        "The certificate": "delta require folds all_rows seed",
+        "Weights": "weight max_weight",
+        "The certificate": "delta require require_gap folds all_rows seed",
         "The search": "family exclude criterion time_limit jobs scheduler",
         "Output": "out report json ladder",
     }
@@ -49,6 +52,8 @@ def fit(
     text: Several = None,
     increasing: Several = None,
     decreasing: Several = None,
+    weight: str | None = None,
+    max_weight: float | None = None,
     family: Several = None,
     exclude: Several = None,
     criterion: str = "auto",
@@ -57,6 +62,7 @@ def fit(
     cap: float | None = None,
     delta: Delta = 0.05,
     require: ModelGate = None,
+    require_gap: RequireGap = None,
     seed: int = 0,
     jobs: int = -1,
     scheduler: str | None = None,
@@ -83,7 +89,8 @@ def fit(
         A column of dates, months, quarters, weeks or numbers. Train on the earlier rows, and
         certify on the latest quarter.
     by
-        Also bound the certified quantity for each value of this column. May be repeated.
+        Also bound the certified quantity for each value of this column, and with two classes each
+        value's selection rate, recall and false-positive rate. May be repeated.
     ignore
         A column not to learn from, even if --time or --by names it. May be repeated.
     categorical
@@ -98,6 +105,10 @@ def fit(
         class --positive. May be repeated.
     decreasing
         Likewise, one whose rise never raises it. May be repeated.
+    weight
+        A column of weights, such as exposures, that steer the training. It is no feature.
+    max_weight
+        The most that a weight could be, known beforehand. The claim is then weighted too.
     family
         Try only this family: kernel, forest, boosting, bayes, discriminant, network or additive;
         or the classical polynomial, rbf, linear, stumps or tree. For numbers: kernel, forest,
@@ -137,12 +148,24 @@ def fit(
     inputs = [data, aim.costs] if aim.costs else [data]
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
-    goal = aim.goal(read_options, monotone=bool(increasing or decreasing))
+    goal = aim.goal(read_options, positive_is_used=bool(increasing or decreasing or by))
+    if require_gap is not None:
+        from errbound.metrics.fairness import read_gap
+
+        read_gap(require_gap)
+        if not by:
+            raise InputError("--require-gap compares segments; name their column with --by")
 
     from errbound.data.table import Categories
     from errbound.models import save
     from errbound.report.text import as_text
-    from errbound.tabular.files.fit import TargetOptions, estimator_for, fit_to_file, record_of_fit
+    from errbound.tabular.files.fit import (
+        TargetOptions,
+        estimator_for,
+        fit_to_file,
+        record_of_fit,
+        require_selected_class,
+    )
     from errbound.tabular.files.training import Roles, read_to_fit
     from errbound.tabular.reporting.shared import describe_ladder, describe_table
     from errbound.workers import on_cluster
@@ -157,6 +180,7 @@ def fit(
         text=text or (),
         time=time,
         by=by or (),
+        weight=weight,
         independent=independent,
         increasing=increasing or (),
         decreasing=decreasing or (),
@@ -178,7 +202,10 @@ def fit(
         exclude=exclude,
         time_limit=time_limit,
         folds=folds,
+        max_weight=max_weight,
     )
+    if require_gap is not None:
+        require_selected_class(rows, options)
     with on_cluster(scheduler, jobs) as workers, output.progress_bar("Fitting") as progress:
         rows = fit_to_file(model.set_params(n_jobs=workers), rows, options, progress)
     model.set_params(n_jobs=jobs)
@@ -186,6 +213,9 @@ def fit(
 
     output.check_requirement(require, model.certificate_.range)
     met = output.meets(model.certificate_, require)
+    for bounds in model.fairness_.values():
+        if output.gate_gaps(bounds, require_gap) != output.DONE:
+            met = False
     stored_in = out if met else None
     if stored_in is not None:
         save(model, stored_in)

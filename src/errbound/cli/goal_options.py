@@ -21,10 +21,10 @@ class GoalFlags:
         Predict at the least cost, and certify it. The file is a table with a row for each true
         label and a column for each predicted one, or the reverse if its corner says predicted.
     metric
-        error, or balanced-error to weigh the classes equally.
+        error; balanced-error, to weigh the classes equally; auc, for ranking; brier, for
+        probabilities; or top-k-error, as in top-5-error.
     positive
-        The class that a target recall, precision or false-positive rate, or a monotone effect,
-        is about.
+        The class that a target, the AUC, a monotone effect or the rates of --by are about.
     target_recall
         Provably find this share of the positive class, with the best precision.
     target_precision
@@ -47,19 +47,22 @@ class GoalFlags:
     target_error: float | None = None
     coverage: float | None = None
 
-    def goal(self, read_options: "ReadOptions", monotone: bool = False) -> "AnyGoal | None":
+    def goal(self, read_options: "ReadOptions", positive_is_used: bool = False) -> "AnyGoal | None":
         """Return the goal that the flags ask for. They have the names of `make_goal`'s options.
 
-        With `monotone` effects, the positive class need not be a goal's.
+        If the positive class is used by monotone effects or segments, it need not be a goal's.
         """
         from errbound.goals import make_goal
         from errbound.io.costs import read_costs
+        from errbound.metrics import AUC, Brier, find_kind
 
         options = asdict(self)
         if self.costs is not None:
             options["costs"] = read_costs(self.costs, read_options)
         targets = (self.target_recall, self.target_precision, self.target_fpr)
-        if monotone and all(target is None for target in targets):
+        is_for_goal = any(target is not None for target in targets)
+        is_for_goal |= find_kind(self.metric or "") in (AUC, Brier)
+        if positive_is_used and not is_for_goal:
             options["positive"] = None
         return make_goal(**options)
 

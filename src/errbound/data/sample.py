@@ -97,6 +97,7 @@ class Sample:
     declared: bool = False  # the target came as categories, so it is classes whatever they spell
     labelled: Ints | None = None  # the places of the labelled rows among those that were given
     weights: Floats | None = None  # the user's, for each row: finite, at least 0, on any scale
+    max_weight: float | None = None  # if it was declared, the claims are weighted
 
     @property
     def table(self) -> Table | None:

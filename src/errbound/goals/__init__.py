@@ -7,17 +7,22 @@ from errbound.errors import Unproven
 from errbound.goals.abstain import Abstain
 from errbound.goals.decision import make_goal
 from errbound.goals.least_loss import BalancedError, Cost
+from errbound.goals.likeliest import AUC, Brier, LeastError, TopK
 from errbound.goals.one_class import FalsePositiveRate, Precision, Recall
 from errbound.goals.sets import Sets
 
 __all__ = [
+    "AUC",
     "Abstain",
     "BalancedError",
+    "Brier",
     "Cost",
     "FalsePositiveRate",
+    "LeastError",
     "Precision",
     "Recall",
     "Sets",
+    "TopK",
     "Unproven",
     "make_goal",
 ]

@@ -3,16 +3,31 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
+from errbound import metrics
 from errbound.data.state import State
 from errbound.errors import InputError
 from errbound.goals.abstain import Abstain
 from errbound.goals.least_loss import BalancedError, Cost
+from errbound.goals.likeliest import AUC, Brier, LeastError, TopK
 from errbound.goals.one_class import FalsePositiveRate, Precision, Recall
 from errbound.goals.rules import Rule
 from errbound.goals.sets import Sets
+from errbound.metrics.probabilities import BRIER
 from errbound.wording import percent, quoted
 
-AnyGoal = Abstain | BalancedError | Cost | FalsePositiveRate | Precision | Recall | Sets
+AnyGoal = (
+    Abstain
+    | AUC
+    | BalancedError
+    | Brier
+    | Cost
+    | FalsePositiveRate
+    | LeastError
+    | Precision
+    | Recall
+    | Sets
+    | TopK
+)
 
 
 class Decision(State, frozen=True):
@@ -40,9 +55,9 @@ def make_goal(
     costs
         For `Cost`: `costs[true label][predicted label]`.
     metric
-        "balanced-error" for `BalancedError`, or "error" for no goal.
+        "balanced-error", "auc", "brier" or such as "top-5-error"; or "error" for no goal.
     positive
-        The class that a target recall, precision or false-positive rate is about.
+        The class that a target, the AUC or the Brier score is about.
     target_recall, target_precision, target_fpr
         The target of `Recall`, `Precision` or `FalsePositiveRate`.
     target_error
@@ -61,10 +76,10 @@ def make_goal(
     >>> make_goal(target_recall=0.9, positive="yes")
     Recall(target=0.9, positive='yes')
     """
-    metric = _read_metric(metric, has_costs=costs is not None)
+    of_metric = _goal_of_metric(metric, positive, has_costs=costs is not None)
     given = {
         "--costs": costs,
-        "--metric": metric,
+        "--metric": of_metric,
         "--target-recall": target_recall,
         "--target-precision": target_precision,
         "--target-fpr": target_fpr,
@@ -83,7 +98,7 @@ def make_goal(
             if positive is None:
                 raise InputError(f"{flags[0]} is about one class; name it with --positive")
             return kind(target, positive)
-    if positive is not None:
+    if positive is not None and not isinstance(of_metric, AUC | Brier):
         raise InputError("--positive needs --target-recall, --target-precision or --target-fpr")
     if costs is not None:
         return Cost(costs)
@@ -91,24 +106,34 @@ def make_goal(
         return Abstain(target_error)
     if coverage is not None:
         return Sets(coverage)
-    return BalancedError() if metric == "balanced-error" else None
+    return None if isinstance(of_metric, LeastError) else of_metric
 
 
-def _read_metric(metric: str | None, has_costs: bool) -> str | None:
-    """Return the metric's usual spelling, or None if it adds nothing to the other options."""
-    if metric is None:
+def _goal_of_metric(name: str | None, positive: Any, has_costs: bool) -> AnyGoal | None:
+    """Return the goal that certifies a metric, or None if it adds nothing to the other options."""
+    if name is None:
         return None
-    name = metric.lower().replace("_", "-").replace(" ", "-")
-    if name == "cost":
+    kind = metrics.find_kind(name)
+    if kind is metrics.Cost:
         if not has_costs:
             raise InputError("the metric cost needs a cost matrix; pass --costs FILE")
         return None
-    if name not in ("error", "balanced-error"):
-        raise InputError(
-            f"--metric is error or balanced-error here, not {quoted(metric)}; for one "
-            "class, pass --positive with --target-recall, --target-precision or --target-fpr"
-        )
-    return name
+    if kind is metrics.Error:
+        return LeastError()
+    if kind is metrics.BalancedError:
+        return BalancedError()
+    if kind is metrics.AUC:
+        return AUC(positive)
+    if kind is metrics.Brier:
+        return Brier(positive)
+    if kind is metrics.TopKError:
+        top_k = metrics.get_metric(name)
+        assert isinstance(top_k, metrics.TopKError)
+        return TopK(top_k.k)
+    raise InputError(
+        f"--metric is error, balanced-error, auc, brier or top-k-error here, not {quoted(name)}; "
+        "for one class, pass --positive with --target-recall, --target-precision or --target-fpr"
+    )
 
 
 def read_goal(goal: object, classes: Sequence[str]) -> AnyGoal:
@@ -121,4 +146,6 @@ def read_goal(goal: object, classes: Sequence[str]) -> AnyGoal:
 
 def figure_words(name: str, value: float) -> str:
     """Spell one of a goal's `figures`: as a percentage, unless it is no share."""
+    if name in ("AUC", BRIER):
+        return f"{value:.4f}"
     return f"{value:.4g}" if name in ("cost", "mean set size") else percent(value)

@@ -16,6 +16,7 @@ from errbound.goals import Abstain, BalancedError, FalsePositiveRate, Recall
 from errbound.goals.decision import AnyGoal, figure_words, read_goal
 from errbound.goals.goal import CalibrationData, Figures, Scored, known
 from errbound.goals.least_loss import LeastLoss, are_probabilities
+from errbound.goals.likeliest import OfScores
 from errbound.goals.one_class import OneClass
 from errbound.goals.rounding import Rounding
 from errbound.goals.rules import (
@@ -24,6 +25,7 @@ from errbound.goals.rules import (
     Cutoff,
     IfConfident,
     LeastCost,
+    Likeliest,
     LikelyClasses,
     Reweighted,
     Rule,
@@ -181,6 +183,8 @@ def certify_goal(
         labels, classes = Categories(wrong, ("answer", "wrong")), ["answer"]
     columns, single = name_columns(goal, labels, given.shape[1], classes, positive)
     goal = read_goal(goal, list(dict.fromkeys([*labels.levels, *columns])))
+    if isinstance(goal, OfScores):
+        raise InputError("this goal fixes no rule; certify the metric of that name with evaluate")
     if isinstance(goal, OneClass) and goal.positive not in columns:
         raise InputError(f"no column of scores is for {quoted(goal.positive)}; give one")
     if isinstance(goal, BalancedError):  # which averages over a class that no row has, too
@@ -249,7 +253,7 @@ def _survives_rounding(goal: AnyGoal, rule: Rule, rows: Scored) -> bool:
     if the pilot slice showed too coarse a step, so that scores lie on the threshold, or if some
     scores are rounded more coarsely than others.
     """
-    if isinstance(rule, LeastCost | Reweighted):
+    if isinstance(rule, LeastCost | Likeliest | Reweighted):
         return False
     if _rounding(goal, rows).is_mixed:
         return False

@@ -11,11 +11,14 @@ import numpy as np
 from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.bounds import union_nats
 from errbound.data.table import Categories
+from errbound.data.vectors import UNIT, Span
 from errbound.errors import Unproven
 from errbound.goals.rounding import Rounding
 from errbound.goals.rules import Rule
 from errbound.guarantee.evidence.goal_fold import GoalEvidence
 from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.guarantee.tally import Tally
+from errbound.guarantee.weighted import RowWeights
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Scored:
     truth: Categories  # a level may have no column
     groups: Ints | None = None  # numbered from 0
     shares: Floats | None = None  # of the classes, if more rows than these have shown them
+    row_weights: RowWeights | None = None  # the user's, if the claim is to be weighted
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -39,11 +43,28 @@ class Scored:
 
     @cached_property
     def weights(self) -> Floats:
-        return unit_weights(len(self), self.groups)
+        """What each row counts for in an estimate. They add up to about the number of units."""
+        weights = unit_weights(len(self), self.groups)
+        if self.row_weights is None or not self.row_weights.values.any():
+            return weights
+        return np.asarray(weights * (self.row_weights.values / self.row_weights.values.mean()))
 
     @property
     def units(self) -> int:
-        return round(float(self.weights.sum()))
+        return round(float(unit_weights(len(self), self.groups).sum()))
+
+    def tally(
+        self, values: Array, options: BoundOptions, span: Span = UNIT, mask: Bools | None = None
+    ) -> Tally:
+        """Sum up a value for each row, by groups and with weights if there are any."""
+        return options.tally(values, self.groups, span, weights=self.row_weights, mask=mask)
+
+    def of_class(self, label: str) -> tuple[Bools, Floats]:
+        """Return which rows are of a class, and its scores. Without a column they are 0."""
+        is_of_class = np.array([name == label for name in self.truth.levels])[self.truth.codes]
+        if label not in self.classes:
+            return is_of_class, np.zeros(len(self))
+        return is_of_class, self.scores[:, self.classes.index(label)]
 
     def mean(self, values: Array, among: Bools | None = None) -> float | None:
         """Average with every unit counting equally. It is None if there are no such rows."""
@@ -57,7 +78,9 @@ class Scored:
 
     def take(self, rows: Ints) -> Self:
         groups = None if self.groups is None else self.groups[rows]
-        return replace(self, scores=self.scores[rows], truth=self.truth[rows], groups=groups)
+        weights = None if self.row_weights is None else self.row_weights.take(rows)
+        chosen = replace(self, scores=self.scores[rows], truth=self.truth[rows])
+        return replace(chosen, groups=groups, row_weights=weights)
 
 
 def unit_weights(rows: int, groups: Ints | None) -> Floats:
@@ -112,6 +135,7 @@ class Goal(msgspec.Struct, frozen=True, tag_field="goal", forbid_unknown_fields=
     """The base of all goals. Its tag and fields are stored in models."""
 
     vouched: ClassVar[tuple[str, ...]] = ()  # beyond what any certificate assumes
+    takes_weights: ClassVar[bool] = False  # whether its claim can be weighted
 
     def on(self, classes: Sequence[str]) -> Self:
         """Return the goal with its labels spelt as these are, or say why it does not fit them."""

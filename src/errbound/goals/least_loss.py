@@ -14,8 +14,10 @@ from errbound.data.vectors import Span
 from errbound.goals.goal import CalibrationData, Figures, Goal, Outcome, Scored, known, unit_weights
 from errbound.goals.rules import LARGEST, Cutoff, LeastCost, Reweighted, Rule
 from errbound.guarantee.breakdown import NATURAL_SHARES, WHOLE_LIST
-from errbound.guarantee.covering import Rate, rate_of
+from errbound.guarantee.covering import rate_of
+from errbound.guarantee.evidence.goal_fold import Counted
 from errbound.guarantee.evidence.mean import BalancedMean, BoundOptions, Mean
+from errbound.guarantee.tally import Tally
 
 _PULL = 0.3**-2  # a calibration's shift and slope are expected to be off by about 0.3
 _CLEARLY = 3.0  # standard errors by which a tuned cutoff must win, having been picked from many
@@ -24,11 +26,13 @@ _CLEARLY = 3.0  # standard errors by which a tuned cutoff must win, having been 
 class LeastLoss(Goal, frozen=True):
     """A goal that fixes its rule on the pilot, and bounds a mean loss on the held-out rows."""
 
+    takes_weights = True
+
     def fix(self, pilot: Scored | None, classes: tuple[str, ...]) -> Rule:
         """Return the rule. There is a pilot if the goal `needs_pilot`."""
         raise NotImplementedError
 
-    def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Mean:
+    def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Counted:
         raise NotImplementedError
 
     def calibrate(self, data: CalibrationData) -> Outcome:
@@ -37,7 +41,7 @@ class LeastLoss(Goal, frozen=True):
             rule = Cutoff(rule.positive, data.rounding.edge(rule.threshold, -1))
         return Outcome(rule, self.evidence(rule, data.held_out, data.options))
 
-    def recount(self, outcome: Outcome, rows: Scored, options: BoundOptions) -> Mean:
+    def recount(self, outcome: Outcome, rows: Scored, options: BoundOptions) -> Counted:
         return self.evidence(outcome.rule, rows, options)
 
     def selection_score(self, outcome: Outcome, figures: Figures, delta: float) -> float:
@@ -147,9 +151,7 @@ class Cost(LeastLoss, frozen=True, tag="cost"):
 
     def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Mean:
         paid, span = self._paid(rule, rows)
-        return options.mean(
-            "cost", [options.tally(paid, rows.groups, span)], rows.groups is not None
-        )
+        return options.mean("cost", [rows.tally(paid, options, span)], rows.groups is not None)
 
     def figures(self, rule: Rule, rows: Scored) -> Figures:
         return known({"cost": rows.mean(self._paid(rule, rows)[0])}) | super().figures(rule, rows)
@@ -205,7 +207,9 @@ class BalancedError(LeastLoss, frozen=True, tag="balanced error"):
     def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Mean:
         grouped = rows.groups is not None
         union = options.mean("balanced error", _misses(rule, rows), grouped)
-        return union if grouped else BalancedMean(**asdict(union))
+        if grouped or union.is_weighted:
+            return union
+        return BalancedMean(**asdict(union))
 
     def figures(self, rule: Rule, rows: Scored) -> Figures:
         rates = [rate.mean() if rate.n else 1.0 for rate in _misses(rule, rows)]
@@ -220,8 +224,11 @@ class BalancedError(LeastLoss, frozen=True, tag="balanced error"):
         return 1 - 1 / len(truth.levels)
 
 
-def _misses(rule: Rule, rows: Scored) -> list[Rate]:
+def _misses(rule: Rule, rows: Scored) -> list[Tally]:
     """Return each class's miss rate, in the order of their names, however the rows were read."""
     wrong = rows.wrong(rule)
     codes = np.argsort(rows.truth.levels)
-    return [rate_of(wrong, rows.truth.codes == code, rows.groups) for code in codes]
+    masks = [rows.truth.codes == code for code in codes]
+    if rows.row_weights is not None:
+        return [rows.tally(wrong, BoundOptions(), mask=mask) for mask in masks]
+    return [rate_of(wrong, mask, rows.groups) for mask in masks]

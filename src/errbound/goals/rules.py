@@ -17,6 +17,19 @@ LARGEST = float(np.finfo(float).max)  # stands for infinity, which JSON lacks
 ABSTAINED = -1
 
 
+class Likeliest(State, frozen=True, tag="Likeliest"):
+    """The class with the highest score."""
+
+    def check(self, classes: int) -> None:
+        require(classes > 0, "list of classes")
+
+    def decide(self, scores: Floats) -> Ints:
+        return np.asarray(scores.argmax(axis=1))
+
+    def words(self, classes: Sequence[str], score: str) -> str:
+        return f"predict the class with the highest {score}"
+
+
 class Cutoff(State, frozen=True, tag="Cutoff"):
     """One class wherever its score reaches a threshold, and elsewhere the likeliest other."""
 
@@ -114,4 +127,4 @@ class LikelyClasses(State, frozen=True, tag="LikelyClasses"):
         return f"a set holds the likeliest class, and any whose {score} >= {self.threshold!r}"
 
 
-Rule = Cutoff | LeastCost | Reweighted | IfConfident | LikelyClasses
+Rule = Likeliest | Cutoff | LeastCost | Reweighted | IfConfident | LikelyClasses

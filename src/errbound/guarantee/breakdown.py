@@ -12,7 +12,8 @@ have different lists, and each still spends delta / K in all.
 
 **By segment.** A fold divides its part equally among the columns. A column shares its part among
 its segments that occur in the fold (see `slices`). That argument is given one column's values, so
-another column's number of segments, which may go with the losses, must have no say.
+another column's number of segments, which may go with the losses, must have no say. A
+segment's part is shared equally between the certified quantity and any rates of a class.
 """
 
 from collections.abc import Sequence

@@ -11,6 +11,7 @@ a at the top of its step and c at the bottom, and a lower bound the reverse, whi
 """
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Annotated, Any, NamedTuple
 
@@ -90,10 +91,6 @@ class WeightedMean(Packed, frozen=True, eq=False, kw_only=True, tag="weighted"):
     def options(self) -> dict[str, Any]:
         return {"bound": "gaffke"}
 
-    @property
-    def words(self) -> str:
-        return f"(weighted, with weights up to {repr(self.max_weight).removesuffix('.0')})"
-
     def unpack(self) -> Floats:
         table = self.doubles(3 * self.n).reshape(3, -1)
         a, c, counts = table
@@ -122,6 +119,17 @@ class WeightedMean(Packed, frozen=True, eq=False, kw_only=True, tag="weighted"):
         good = good * (1 - _SUMS)
         share = least_passing(bad, bad + good, counts, delta, nats)
         return unscaled(share, read_span(self.span), upper, self.roundings)
+
+
+def with_weights_named(subject: str, tallies: Sequence[object]) -> str:
+    """Add to a claim's subject that its tallies are weighted, if they are."""
+    limits = {tally.max_weight if isinstance(tally, WeightedMean) else None for tally in tallies}
+    if len(limits) > 1:
+        raise ValueError("its tallies are not weighted alike")
+    limit = limits.pop()
+    if limit is None:
+        return subject
+    return f"{subject} (weighted, with weights up to {repr(limit).removesuffix('.0')})".strip()
 
 
 def _group_means(parts: Floats, groups: Ints, inside: Bools) -> Floats:

@@ -278,7 +278,7 @@ def _count(
             paid = all(figure.evidence.together >= n_claims for figure in figures)
             if not paid or not count == len(figures) == len(labels):
                 raise InputError(
-                    f"the metric {quoted(name)} makes other claims than it pays for; give each its "
+                    f"the metric {quoted(name)} makes other claims than it counts; give each its "
                     "own label, count them in `count`, and share delta by `part.n_claims`"
                 )
             for figure in figures:

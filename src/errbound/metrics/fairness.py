@@ -16,8 +16,8 @@ from errbound.metrics.auc import positive_of
 from errbound.metrics.base import BASIC_OPTIONS, Data, Figure, Slice
 from errbound.metrics.classification import FalsePositiveRate, LabelMetric, Recall, SelectionRate
 
-_RATES = (SelectionRate, Recall, FalsePositiveRate)
-CONTRASTS = 2 * len(_RATES)  # a gap and a ratio for each
+RATES = (SelectionRate, Recall, FalsePositiveRate)
+CONTRASTS = 2 * len(RATES)  # a gap and a ratio for each
 
 
 class Fairness(LabelMetric, frozen=True):
@@ -43,7 +43,7 @@ class Fairness(LabelMetric, frozen=True):
     """
 
     names = ("fairness",)
-    accepts = BASIC_OPTIONS | {"classes", "binary"}
+    accepts = BASIC_OPTIONS | {"classes", "binary", "sample_weight"}
 
     positive: Any = None
 
@@ -54,7 +54,7 @@ class Fairness(LabelMetric, frozen=True):
     def count(self, data: Data) -> int:
         if data.by is None:
             raise InputError("fairness compares slices; name their column with --by (by=)")
-        return len(_RATES)
+        return len(RATES)
 
     def settle(self, data: Data, options: BoundOptions) -> BoundOptions:
         return dataclasses.replace(options, two_sided=True)
@@ -64,13 +64,13 @@ class Fairness(LabelMetric, frozen=True):
         if positive is None:
             positive = positive_of(Categories.of(data.labels.names))
         label = data.labels.names[find_class(positive, data.labels.names)]
-        for rate in _RATES:
+        for rate in RATES:
             for figure in rate(label).figures(data, part):
                 yield figure._replace(label=rate.quantity)
 
     def contrasts(self, figures: Sequence[Figure], words: str) -> Iterator[Figure]:
         for contrast in ("gap", "ratio"):
-            for rate in _RATES:
+            for rate in RATES:
                 means = [figure.evidence for figure in figures if figure.label == rate.quantity]
                 if len(means) > 1:
                     yield _contrast(contrast, means, words)

@@ -29,6 +29,7 @@ from errbound.results.reading import (
     Results,
     as_names,
     label_text,
+    naming_keywords,
     require_column_names,
     require_no_options,
 )
@@ -121,6 +122,7 @@ def evaluate(
         With `read_results`, "worst" counts a missing loss or score as the worst value.
     **metric_options
         For a metric given by name or as a function, its own options, such as `positive` or `cap`.
+        For a TREC run, `relevance_level`.
 
     Returns
     -------
@@ -225,6 +227,7 @@ def _grouped_by_index(metric: Metric, data: Data, column: Any) -> tuple[Data, st
     return dataclasses.replace(data, groups=index), name
 
 
+@naming_keywords(group="groups", weight="sample_weight")
 def _evaluate_results(
     metric: AnyMetric | Sequence[AnyMetric],
     metric_options: dict[str, Any],
@@ -247,6 +250,7 @@ def _evaluate_results(
     )
     unnamed: Sequence[Metric] = ()
     if results.qrels is not None:
+        request = replace(request, relevance_level=metric_options.pop("relevance_level", None))
         if names or metric_options or not all(isinstance(each, str) for each in asked):
             raise InputError("a TREC run takes only the names of search metrics, such as 'ndcg@10'")
         request = replace(request, qrels=True, metric=() if asked == ["score"] else tuple(asked))

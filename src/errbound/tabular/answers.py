@@ -13,11 +13,12 @@ from errbound.goals.least_loss import LeastLoss
 from errbound.goals.target import Monotone, Sequential, Target
 from errbound.guarantee.breakdown import SelectionPenalty
 from errbound.guarantee.covering import rate_of
-from errbound.guarantee.evidence.goal_fold import CAPPED_ERROR, capped_at
+from errbound.guarantee.evidence.goal_fold import CAPPED_ERROR, Counted, capped_at
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.threshold import FixedSequence, is_score
-from errbound.guarantee.tally import tally
+from errbound.guarantee.weighted import RowWeights
 from errbound.report.views import IntervalView
+from errbound.tabular.fitting.weights import claim_weights
 from errbound.tabular.fold_model import FoldModel, codes_in
 from errbound.tabular.learners.regression import Regression
 from errbound.tabular.learners.scale import Estimates
@@ -31,20 +32,21 @@ class ClassAnswers:
     """A classifier's probabilities for some labelled rows, and which it got wrong."""
 
     scored: Scored
+    predicted: Ints  # the column of each row's answer, or -1 for an abstention
     wrong: Bools
     decision: Decision | None
 
     def take(self, rows: Ints) -> Self:
         scored = self.scored.take(rows)
         scored = replace(scored, groups=_renumbered(scored.groups))
-        return replace(self, scored=scored, wrong=self.wrong[rows])
+        return replace(self, scored=scored, predicted=self.predicted[rows], wrong=self.wrong[rows])
 
     def figures(self) -> dict[str, float]:
         if self.decision:
             return self.decision.goal.figures(self.decision.rule, self.scored)
         return {"error": self.scored.mean(self.wrong) or 0.0}
 
-    def evidence(self, options: BoundOptions) -> Mean:
+    def evidence(self, options: BoundOptions) -> Counted:
         """Return the evidence on the quantity that the model's certificate is about."""
         rows = self.scored
         grouped = rows.groups is not None
@@ -86,12 +88,15 @@ class NumberAnswers:
     groups: Ints | None
     radius: float
     cap: float | None
+    weights: RowWeights | None = None  # if the claim is weighted
 
     def take(self, rows: Ints) -> Self:
         prediction, below, above, limits = self.estimates
         estimates = Estimates(prediction[rows], below[rows], above[rows], limits)
         groups = _renumbered(None if self.groups is None else self.groups[rows])
-        return replace(self, estimates=estimates, truth=self.truth[rows], groups=groups)
+        weights = None if self.weights is None else self.weights.take(rows)
+        chosen = replace(self, estimates=estimates, truth=self.truth[rows])
+        return replace(chosen, groups=groups, weights=weights)
 
     def view(self, radius: float) -> IntervalView:
         lower, upper = self.estimates.interval(radius)
@@ -118,7 +123,7 @@ class NumberAnswers:
 
     def evidence(self, options: BoundOptions) -> Mean:
         if self.cap is not None:
-            return capped_error(self.errors, self.cap, self.groups, options)
+            return capped_error(self.errors, self.cap, self.groups, options, self.weights)
         covered = options.tally(~self.wrong, self.groups)
         return options.mean(
             "coverage",
@@ -142,15 +147,26 @@ Answers = ClassAnswers | NumberAnswers
 def answers_of(model: FoldModel, rows: Sample, cap: float | None = None) -> Answers:
     x = model.encode(rows.X)
     core = model.core
+    weights = claim_weights(rows)
     if isinstance(core.rule, Regression):
-        return NumberAnswers(model.estimates(x), rows.y, rows.groups, core.rule.radius, cap)
-    predicted = np.append(codes_in(rows.labels.levels, core.labels), -1)[model.predict(x).codes]
-    scored = Scored(model.probabilities(x), core.labels, rows.labels, rows.groups)
-    return ClassAnswers(scored, predicted != rows.labels.codes, core.decision)
+        estimates = model.estimates(x)
+        return NumberAnswers(estimates, rows.y, rows.groups, core.rule.radius, cap, weights)
+    predicted = model.predict(x).codes
+    as_true_codes = np.append(codes_in(rows.labels.levels, core.labels), -1)[predicted]
+    scores = model.probabilities(x)
+    scored = Scored(scores, core.labels, rows.labels, rows.groups, row_weights=weights)
+    return ClassAnswers(scored, predicted, as_true_codes != rows.labels.codes, core.decision)
 
 
-def capped_error(errors: Floats, cap: float, groups: Ints | None, options: BoundOptions) -> Mean:
-    capped = tally(np.minimum(errors, cap), (0.0, cap), groups, "gaffke", 0, roundings=1)
+def capped_error(
+    errors: Floats,
+    cap: float,
+    groups: Ints | None,
+    options: BoundOptions,
+    weights: RowWeights | None = None,
+) -> Mean:
+    losses = np.minimum(errors, cap)
+    capped = options.tally(losses, groups, (0.0, cap), weights=weights, roundings=1)
     subject = capped_at(cap)
     return options.mean(CAPPED_ERROR, [capped], groups is not None, subject=subject, measure="")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
+from msgspec import structs
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from errbound.alignment import require_aligned
@@ -14,6 +15,8 @@ from errbound.data.target import accuracy, require_classes
 from errbound.errors import InputError
 from errbound.goals import Abstain
 from errbound.goals.decision import AnyGoal, read_goal
+from errbound.goals.likeliest import LeastError, OfOneClass
+from errbound.goals.one_class import OneClass
 from errbound.guarantee.breakdown import Breakdown
 from errbound.guarantee.certificate import Certificate
 from errbound.io.archive import Archive
@@ -28,6 +31,7 @@ from errbound.tabular.fitting.learner import Choice
 from errbound.tabular.fitting.method import Method, Names, choose_method, require_applicable
 from errbound.tabular.fitting.notices import class_names
 from errbound.tabular.fitting.on_all_rows import certify_on_all_rows
+from errbound.tabular.fitting.weights import weighted_goal
 from errbound.tabular.fold_model import Core, codes_in
 from errbound.tabular.reporting.classifier import classifier_report
 from errbound.tabular.segments import recount_segments
@@ -78,8 +82,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         Seconds of search, about. Each fold trims its ladders to its own share, so the model
         may vary from run to run. The certificate is as valid as without it.
     goal : one of `errbound.goals`, or None, default=None
-        What to do well and to certify, in place of the error: a cost, a recall, abstention or
-        sets. `predict` applies its rule. An unprovable target raises `goals.Unproven`.
+        What to do well and to certify, in place of the error: the AUC, a cost, a recall or
+        sets, say. `predict` applies its rule. An unprovable target raises `goals.Unproven`.
     folds : int or None, default=None
         More folds train on more rows, for a looser bound and a longer fit. 1 holds out a
         quarter. None is 3, or 1 from 10,000 units on.
@@ -103,22 +107,33 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
     independent : bool, default=False
         Assume that the rows are independent draws. Otherwise a column that names a source of rows
         and repeats, such as "patient_id", becomes the group, and copies of a row count once.
+    max_weight : float or None, default=None
+        The most that a `sample_weight` could be, known beforehand. The claim is then for the
+        weighted mean loss.
+    positive : label or None, default=None
+        The class that `monotonic_cst`, `fairness_`, `explain` and the estimates of calibration are
+        about. None is the goal's, or else `classes_[1]` if there are two.
     monotonic_cst : dict, array or None, default=None
-        1 or -1 for a column of numbers, by name or position: the probability of `classes_[1]` then
-        never falls, or never rises, as that column grows. It takes two classes, and only the
-        families "boosting" and "additive" are tried.
+        1 or -1 for a column of numbers, by name or position: the probability of the `positive`
+        class then never falls, or never rises, as that column grows. It takes two classes, and only
+        the families "boosting" and "additive" are tried.
 
     Attributes
     ----------
     certificate_ : Certificate
     segments_ : dict
         The certificates of `by`, which hold together: `segments_[column][value]`.
+    fairness_ : dict
+        With `by` and a positive class, each column's `Certificates`: every segment's selection
+        rate, recall and false-positive rate, and their gaps and ratios. They hold together with
+        `segments_`, and `fairness_[column].upper` bounds the largest gap.
     periods_ : list of dict
         With `time`, estimates for each part of the last period.
     estimated_error_ : float or None
         The error pooled over all folds: an estimate, and no certificate. None with `all_rows`.
     estimates_ : dict
-        A goal's figures by name, such as the precision beside a recall. They are no bounds.
+        A goal's figures by name, such as the precision beside a recall. With two classes, also
+        "auc", "brier" and "calibration_error". They are no bounds.
     ladder_ : list of Rung
         Every rung tried in every fold, with its score and time.
     fold_ : int
@@ -172,6 +187,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         categorical: Names | int = None,
         numeric: Names | int = None,
         independent: bool = False,
+        max_weight: float | None = None,
+        positive: Any = None,
         monotonic_cst: Any = None,
     ) -> None:
         self.delta = delta
@@ -194,6 +211,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         self.categorical = categorical
         self.numeric = numeric
         self.independent = independent
+        self.max_weight = max_weight
+        self.positive = positive
         self.monotonic_cst = monotonic_cst
 
     @property
@@ -201,21 +220,36 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         return not self.all_rows
 
     def _method(self, optional: bool) -> Method:
+        if self.all_rows and self.max_weight is not None:
+            raise InputError("a weighted claim needs held-out rows; fit without all_rows")
         if self.all_rows and not (self.goal is None and self.folds is None):
             raise InputError(
                 "a goal or a number of folds needs held-out rows; fit without all_rows"
             )
         monotone = is_constrained(self.monotonic_cst)
         return choose_method(
-            self.criterion, self.family, self.exclude, self.all_rows, optional, monotone=monotone
+            self.criterion,
+            self.family,
+            self.exclude,
+            self.all_rows,
+            optional,
+            ranking=isinstance(self.goal, OfOneClass),
+            monotone=monotone,
         )
 
     def _search(
         self, sample: Sample, method: Method, seed: int, progress: Progress | None
     ) -> tuple[Choice, list[str]]:
         require_classes(sample.labels, sample.declared)
-        goal = None if self.goal is None else read_goal(self.goal, sample.labels.levels)
-        method = method._replace(goal=goal)
+        goal = self.goal
+        if isinstance(goal, OfOneClass) and goal.positive is None:
+            goal = structs.replace(goal, positive=self.positive)
+        if goal is not None:
+            goal = read_goal(goal, sample.labels.levels)
+        if method.weighted:
+            goal = weighted_goal(goal)
+        positive = self._positive_among(sample.labels.levels)
+        method = method._replace(goal=goal, positive=positive)
         require_applicable(method, len(sample.classes))
         if self.all_rows:
             choice = certify_on_all_rows(sample, method, seed, progress)
@@ -230,7 +264,15 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
                 "lacked. The certificate counts such rows as errors; the model's own tallies leave "
                 "them out."
             )
+        if positive in choice.model.core.labels:
+            choice = choice._replace(selected=positive)
         return choice, notices
+
+    @property
+    def _named_class(self) -> Any:
+        if self.positive is None and isinstance(self.goal, OneClass | OfOneClass):
+            return self.goal.positive
+        return self.positive
 
     def _guessing(self, sample: Sample, core: Core) -> float | None:
         return guessing(sample, core)
@@ -239,7 +281,10 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         return tuple(core.decision.goal.vouched) if core.decision else ()
 
     def _own_parameters(self) -> dict[str, Any]:
-        return criterion_options(self)
+        parameters = criterion_options(self)
+        if self.positive is not None:
+            parameters["positive"] = _plain(self.positive)
+        return parameters
 
     def _own_state(self, sample: Sample) -> dict[str, Any]:
         return {"classes": tuple(map(_plain, sample.classes)), "dtype": sample.classes.dtype.str}
@@ -297,7 +342,8 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
     def from_archive(cls, archive: Archive, trusted: Sequence[str]) -> Self:
         model = super().from_archive(archive, trusted)
         decision = model.state_.core.decision
-        model.goal = decision.goal if decision else None
+        if decision and not isinstance(decision.goal, LeastError):
+            model.goal = decision.goal
         return model
 
     def check(self) -> Iterator[Check]:

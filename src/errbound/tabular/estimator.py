@@ -14,16 +14,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from errbound.bounds import checks
 from errbound.certified import Certified, Check, DataFile, same_model
-from errbound.data import state
+from errbound.data import frames, state
 from errbound.data.free_text import read_text_option, with_text
+from errbound.data.labels import find_class
 from errbound.data.rungs import Rung
 from errbound.data.sample import Sample, read_sample
 from errbound.errors import InputError, Notice
+from errbound.guarantee.breakdown import NATURAL_SHARES
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence import best_fold
 from errbound.guarantee.keys import drawn_seed_notice, shuffle_seed
 from errbound.guarantee.split import LEAST_UNITS
 from errbound.io.archive import Archive
+from errbound.metrics.evaluation import Certificates
 from errbound.options import seconds_of, seed_of, stored_options
 from errbound.report.notebook import Displayed
 from errbound.report.views import LadderView
@@ -60,6 +63,7 @@ from errbound.tabular.fitting.method import (
     require_weighable,
 )
 from errbound.tabular.fitting.notices import find_notices
+from errbound.tabular.fitting.weights import with_max_weight
 from errbound.tabular.fold_model import Core
 from errbound.tabular.frame_columns import type_columns, type_times
 from errbound.tabular.learners.sparse_encoding import Encoded
@@ -68,6 +72,8 @@ from errbound.tabular.reasons.explanation import Explainer, Explanation
 from errbound.tabular.segments import (
     certify_segments,
     check_segments,
+    fairness_from_dict,
+    fairness_to_dict,
     rare_segment_notices,
     require_few_segments,
     segments_from_dict,
@@ -75,6 +81,7 @@ from errbound.tabular.segments import (
 )
 from errbound.tabular.user_steps import (
     ESTIMATORS_ASSUMPTION,
+    Visible,
     read_estimators,
     require_refittable,
     with_class_weights,
@@ -108,10 +115,12 @@ class TableEstimator(Certified, Displayed, Generic[F]):
     numeric: Names | int
     independent: bool
     monotonic_cst: Any
+    max_weight: float | None
 
     state_: Any  # of `_state_type`
     certificate_: Certificate
     segments_: Segments
+    fairness_: dict[str, Certificates]
     _numeric: ClassVar[bool]  # whether the target is
     _fitted_type: type[F]
     _state_type: ClassVar[type[TableState]]
@@ -142,7 +151,26 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         """Return the fields that `_state_type` adds."""
         return {}
 
-    def fit(self, X: Any, y: Any, groups: Any = None, *, progress: Progress | None = None) -> Self:
+    @property
+    def _named_class(self) -> Any:
+        """The class that the user called positive, if any."""
+        return None
+
+    def _positive_among(self, classes: Sequence[str]) -> str | None:
+        """Return the class that was named, or else the second of two."""
+        if self._named_class is not None:
+            return classes[find_class(self._named_class, classes)]
+        return classes[1] if len(classes) == 2 else None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        sample_weight: Any = None,
+        progress: Progress | None = None,
+    ) -> Self:
         """Choose a model and certify it.
 
         Parameters
@@ -157,21 +185,25 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         groups : array of shape (n_rows,), optional
             Rows that are not independent share a group, which then counts as one unit. By default
             it is a column of X that names a source of rows and repeats, such as "patient_id".
+        sample_weight : array of shape (n_rows,), optional
+            Steers the training, as for undersampled classes or exposures. The claim is weighted
+            only if `max_weight` is declared, and it says which.
         progress : callable, optional
             Called with the steps done and the steps in all.
         """
         method = self._read_options()
         if isinstance(X, TableFile):
-            return self._fit_file(X, y, groups, method, progress)
+            return self._fit_file(X, y, groups, sample_weight, method, progress)
         seed = seed_of(self.random_state)
 
-        units, declared = self._read_units(X, y, groups, method)
+        units, declared = self._read_units(X, y, groups, sample_weight, method)
         sample = units.sample
         _announce(units.notices)  # at once, since they explain any refusal that follows
         _require_enough(sample)
 
         method = self._with_columns(method, units, declared)
-        method = method._replace(monotone=read_monotone(self.monotonic_cst, sample, method))
+        monotone = read_monotone(self.monotonic_cst, sample, method, self._named_class)
+        method = method._replace(monotone=monotone)
         require_weighable(method, sample.weights)
         if method.estimators and not self._numeric:
             estimators = with_class_weights(method.estimators, sample.classes)
@@ -215,11 +247,15 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             schema=schema,
             observed=observed,
             ignored=method.ignored,
+            weight=frames.series_name(sample_weight),
+            selected=choice.selected if declared.by else None,
             **self._own_state(sample),
         )
         self._adopt(without_rare_names(fitted, sample), certificate, model.preprocessor)
         self.estimators_ = list(model.estimators)
-        self.segments_, unnamed = certify_segments(self.fitted_, sample, declared.by)
+        self.segments_, self.fairness_, unnamed = certify_segments(
+            self.fitted_, sample, declared.by
+        )
         training = kept_fold(self.fitted_, units.sample).training
         background = summarise(model, units.sample, training)
         self.state_ = structs.replace(self.state_, unnamed_segments=unnamed, background=background)
@@ -227,7 +263,13 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         return self
 
     def _fit_file(
-        self, file: TableFile, y: Any, groups: Any, method: Method, progress: Progress | None
+        self,
+        file: TableFile,
+        y: Any,
+        groups: Any,
+        weight: Any,
+        method: Method,
+        progress: Progress | None,
     ) -> Self:
         """Read a file and fit to it, as `errbound fit` does."""
         from errbound.tabular.files.training import fit_with_source, parameters_for, read_for_python
@@ -236,7 +278,9 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             raise InputError("a preprocessor or your estimators need X as a data frame or an array")
         named = self._named_columns(method)
         na = as_names(self.na_values) or []
-        data = read_for_python(file, y, groups, named, na, bool(self.independent), self._numeric)
+        data = read_for_python(
+            file, y, groups, weight, named, na, bool(self.independent), self._numeric
+        )
         fitted = clone(self).set_params(**parameters_for(data))
         if isinstance(method.text, list):  # the table has those columns as text
             fitted.set_params(text=None)
@@ -244,6 +288,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         self._adopt(fitted.state_, fitted.certificate_, None)
         self.estimators_ = fitted.estimators_
         self.segments_ = fitted.segments_
+        self.fairness_ = fitted.fairness_
         return self
 
     def _read_options(self) -> Method:
@@ -266,7 +311,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         return method._replace(seconds=seconds_of(self.time_limit), n_jobs=self.n_jobs)
 
     def _read_units(
-        self, X: Any, y: Any, groups: Any, method: Method
+        self, X: Any, y: Any, groups: Any, sample_weight: Any, method: Method
     ) -> tuple[IndependentUnits, Declared]:
         """Read the rows, and make their units independent unless the user says that they are.
 
@@ -287,13 +332,11 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             numeric=self._numeric,
             type_columns=partial(typing_rule, na=na, roles=self._named_columns(method)),
             dense=method.criterion != "auto",  # as the classical families are
+            sample_weight=sample_weight,
         )
+        sample = with_max_weight(sample, self.max_weight)
         _require_enough(sample)
         declared = find_declared(sample.table, method.text, self._roles)
-        if declared.ignore and method.takes_raw:
-            raise InputError(
-                "a preprocessor or your estimators see all of X; drop ignored columns there"
-            )
         units = IndependentUnits(sample)
         if self.independent:
             return units, declared
@@ -316,6 +359,10 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         require_few_segments(sample, declared.by)
         ignored = tuple(dict.fromkeys([*declared.ignore, *units.unlearnt]))
         method = method._replace(grouped=sample.unit == "group", ignored=ignored)
+        method = method._replace(weighted=sample.max_weight is not None)
+        if ignored and method.takes_raw:
+            assert sample.table is not None
+            method = method._replace(visible=Visible.without(list(sample.table.columns), ignored))
         if not declared.time:
             return method
         if len(declared.time) > 1:
@@ -340,6 +387,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             evidence = structs.replace(evidence, group_column=units.group)
         if units.distinct is not None:
             evidence = structs.replace(evidence, distinct=units.distinct)
+        if sample.weights is not None and not method.weighted:
+            evidence = structs.replace(evidence, unweighted=True)
         preprocessed = method.preprocessor is not None
         assumptions = list(
             best_fold.assumptions(sample.unit, sample.unlabelled > 0, preprocessed, method.period)
@@ -347,6 +396,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         if method.estimators:
             assumptions.append(ESTIMATORS_ASSUMPTION)
         assumptions += self._own_assumptions(core)
+        if method.weighted and NATURAL_SHARES in assumptions:  # weights may undo sampling by label
+            assumptions.remove(NATURAL_SHARES)
         return evidence.issue(
             method.delta,
             assumptions,
@@ -368,6 +419,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         self.preprocessor_ = preprocessor
         self.ladder_ = list(fitted.ladder)
         self.segments_ = {}
+        self.fairness_ = {}
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         if fitted.schema.width is not None:
@@ -384,11 +436,13 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             self.preprocessor_,
             tuple(self.estimators_),
             self.segments_,
+            self.fairness_,
         )
 
     @property
     def estimates_(self) -> dict[str, float]:
-        return dict(self.fitted_.figures)
+        ranking = self.state_.observed.ranking
+        return self.fitted_.figures | ({} if ranking is None else ranking.figures)
 
     @property
     def fold_(self) -> int:
@@ -440,6 +494,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             The rows to compare with, of which up to 1,000 are used. By default it is the model's
             own summary of its training rows.
         """
+        if label is None:
+            label = self._named_class
         explainer = Explainer(self.fitted_, label, self._rows_of(background))
         X = self._rows_of(X)
         self._encode(X)  # for the notices on unusual rows
@@ -462,12 +518,14 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         for role, columns in self._roles.items():
             if columns is not None:
                 parameters[role] = columns if isinstance(columns, str | int) else as_names(columns)
+        if self.max_weight is not None:
+            parameters["max_weight"] = float(self.max_weight)
         if self.independent:
             parameters["independent"] = True
         monotone = self.state_.core.monotone
         if monotone:
-            second_class = None if self._numeric else self.state_.texts[1]
-            parameters["monotonic_cst"] = monotone.signs(second_class)
+            label = None if self._numeric else self._positive_among(self.state_.texts)
+            parameters["monotonic_cst"] = monotone.signs(label)
         seconds = seconds_of(self.time_limit)
         parameters["time_limit"] = None if math.isinf(seconds) else seconds
         for option, names in (("family", self.family), ("exclude", self.exclude)):
@@ -486,6 +544,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         }
         if self.segments_:
             manifest["segments"] = segments_to_dict(self.segments_)
+        if self.fairness_:
+            manifest["fairness"] = fairness_to_dict(self.fairness_)
         parts = {}
         if preprocessed:
             parts[PREPROCESSOR] = dumps([self.preprocessor, self.preprocessor_], "preprocessor")
@@ -503,6 +563,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         model._adopt(fitted.state, fitted.certificate, fitted.preprocessor)
         model.estimators_ = list(fitted.estimators)
         model.segments_ = segments_from_dict(manifest.get("segments", {}))
+        model.fairness_ = fairness_from_dict(manifest.get("fairness", {}))
         return model
 
     def disclosure(self) -> str | None:

@@ -23,9 +23,11 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.all_rows import AllRows
 from errbound.guarantee.evidence.best_fold import BestFold
-from errbound.guarantee.evidence.goal_fold import IntervalFold
+from errbound.guarantee.evidence.goal_fold import GoalFold, IntervalFold
 from errbound.guarantee.evidence.mean import Mean
 from errbound.guarantee.period import Period
+from errbound.guarantee.weighted import WeightedMean
+from errbound.metrics.evaluation import Certificates
 from errbound.report.views import LadderView
 from errbound.tabular.columns import NewRows, read_by_schema
 from errbound.tabular.criteria.scoring import CRITERIA
@@ -51,6 +53,21 @@ class Stretch(State, frozen=True):
     figures: dict[str, float]
 
 
+class Ranking(State, frozen=True):
+    """Estimates for the probability of one of two classes."""
+
+    positive: str
+    auc: float
+    brier: float
+    calibration_error: float  # the mean gap between a bin's mean probability and its rate
+    mean_probability: float
+    rate: float  # the class's share of the rows
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {"auc": self.auc, "brier": self.brier, "calibration_error": self.calibration_error}
+
+
 class Observed(State, frozen=True):
     """What the folds' models did on their own folds. None of it is certified."""
 
@@ -59,6 +76,7 @@ class Observed(State, frozen=True):
     by_fold: tuple[dict[str, float], ...] = ()  # a goal's or a regressor's; empty if unproven
     guessing: dict[str, float] = {}  # noqa: RUF012 (a constant's errors on a numeric target)
     by_period: tuple[Stretch, ...] = ()
+    ranking: Ranking | None = None
 
 
 class TableState(State, frozen=True, kw_only=True):
@@ -74,6 +92,8 @@ class TableState(State, frozen=True, kw_only=True):
     # It is empty where delta was shared equally among the segments of all columns.
     unnamed_segments: dict[str, int] = {}  # noqa: RUF012
     background: Background | None = None  # for reasons
+    weight: str | None = None  # the name of the column of weights, if it had one
+    selected: str | None = None  # the class whose rates are bounded by segment, if any are
 
     def __post_init__(self) -> None:
         require(self.schema.na == self.core.encoder.na, "spellings of a missing value")
@@ -119,6 +139,7 @@ class FittedTable:
     preprocessor: Any
     estimators: tuple[Any, ...] = ()
     segments: Segments = field(default_factory=dict)
+    fairness: dict[str, Certificates] = field(default_factory=dict)  # by column
 
     @property
     def model(self) -> FoldModel:
@@ -174,6 +195,13 @@ class FittedTable:
     @property
     def held_out(self) -> bool:
         return isinstance(self.evidence, BestFold)
+
+    @property
+    def max_weight(self) -> float | None:
+        """The declared limit of the weights, if the claim is weighted."""
+        kept = self.evidence.kept if isinstance(self.evidence, GoalFold) else None
+        tally = kept.tallies[0] if isinstance(kept, Mean) else None
+        return tally.max_weight if isinstance(tally, WeightedMean) else None
 
     @property
     def period(self) -> Period | None:

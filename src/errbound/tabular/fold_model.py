@@ -25,7 +25,7 @@ from errbound.tabular.learners.regression import Regression
 from errbound.tabular.learners.scale import Estimates
 from errbound.tabular.learners.sparse_encoding import Encoded, Forms
 from errbound.tabular.learners.supplied import Supplied
-from errbound.tabular.user_steps import supplied_scores, tabulated, transform
+from errbound.tabular.user_steps import Visible, supplied_scores, tabulated, transform
 
 _BLOCK = 20_000  # rows predicted at once
 
@@ -39,6 +39,7 @@ class Core(State, frozen=True):
     rule: Mixture | Regression | Single
     decision: Decision | None = None  # which takes the place of the likeliest label
     monotone: MonotoneColumns | None = None
+    visible: Visible | None = None  # if some of the raw columns were ignored
 
     def __post_init__(self) -> None:
         require(bool(self.labels) != self.numeric, "list of classes")
@@ -89,8 +90,14 @@ class FoldModel:
         """Whether it takes rows as the user gives them, and not as the schema reads them."""
         return self.preprocessor is not None or bool(self.estimators)
 
+    def seen(self, raw: Any) -> Any:
+        """Return raw rows without the columns that the user's steps are not given."""
+        return raw if self.core.visible is None else self.core.visible.select(raw)
+
     def encode(self, X: InputRows) -> Encoded:
         """Return the rows in the forms that its members read."""
+        if self.core.visible is not None:
+            X = InputRows(raw=self.seen(X.raw))
         x = self._for_families(X)
         rule = self.core.rule
         if self.core.supplied:

@@ -99,6 +99,9 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
     independent : bool, default=False
         Assume that the rows are independent draws. Otherwise a column that names a source of rows
         and repeats, such as "patient_id", becomes the group, and copies of a row count once.
+    max_weight : float or None, default=None
+        The most that a `sample_weight` could be, known beforehand. The claim is then for the
+        weighted mean error, which needs a `cap`.
     monotonic_cst : dict, array or None, default=None
         1 or -1 for a column of numbers, by name or position: the prediction then never falls, or
         never rises, as that column grows. Only the families "boosting" and "additive" are tried.
@@ -166,6 +169,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         categorical: Names | int = None,
         numeric: Names | int = None,
         independent: bool = False,
+        max_weight: float | None = None,
         monotonic_cst: Any = None,
     ) -> None:
         self.delta = delta
@@ -188,6 +192,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         self.categorical = categorical
         self.numeric = numeric
         self.independent = independent
+        self.max_weight = max_weight
         self.monotonic_cst = monotonic_cst
 
     def predict(self, X: Any) -> Floats:
@@ -254,6 +259,11 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
     ) -> tuple[Choice, list[str]]:
         require_varying(sample.y)
         target = self._interval_target()
+        if method.weighted and target.cap is None:
+            raise InputError(
+                "only the capped error can be weighted, and not the coverage; add --cap (cap=), or "
+                "drop --max-weight (max_weight=), and the weights still steer training"
+            )
         notices = []
         too_few = shortfall(
             sample.units, sample.unit, target.coverage, method.delta, method.folds, method.period
@@ -264,7 +274,9 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
 
     def _guessing(self, sample: Sample, core: Core) -> float | None:
         cap = self._interval_target().cap
-        return None if cap is None else guessing_errors(sample, cap)["mae"]
+        if cap is None or sample.max_weight is not None:
+            return None
+        return guessing_errors(sample, cap)["mae"]
 
     def _own_assumptions(self, core: Core) -> tuple[str, ...]:
         return () if self.cap is None else ("The cap was set before these rows were seen.",)

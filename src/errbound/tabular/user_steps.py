@@ -14,6 +14,7 @@ from errbound.arrays import Array, Floats, Ints
 from errbound.data import frames, table
 from errbound.data.responses import class_scores, numbers_from
 from errbound.data.sparse_rows import Sparse, stays_sparse, to_sparse
+from errbound.data.state import State
 from errbound.data.table import Categories, Column, Kinds, Table
 from errbound.errors import InputError
 from errbound.tabular.families import OWN, FittedPath
@@ -321,3 +322,33 @@ def _probe(model: Any, X: Any, target: Target, name: str) -> None:
     for some in (rows[::-2], rows[-1:]):
         apart = _scores(model, frames.take_rows(X, some), target)
         _require_row_by_row([(together[some].ravel(), apart.ravel())], f"the prediction of {name}")
+
+
+class Visible(State, frozen=True):
+    """The columns of X that a preprocessor and the user's estimators are given."""
+
+    names: tuple[str, ...]
+    places: tuple[int, ...]
+    width: int  # of X, with the columns that are ignored
+
+    @classmethod
+    def without(cls, columns: Sequence[str], ignored: Sequence[str]) -> "Visible":
+        places = [place for place, name in enumerate(columns) if name not in ignored]
+        if not places:
+            raise InputError("every column is ignored, so there is nothing to learn from")
+        return cls(tuple(columns[place] for place in places), tuple(places), len(columns))
+
+    def select(self, X: Any) -> Any:
+        """Take these columns, from rows that may or may not have the ignored ones."""
+        X = frames.as_rows(X)
+        given = frames.column_names(X) or []
+        if set(self.names) <= set(given):
+            return frames.take_columns(X, [given.index(name) for name in self.names])
+        width = X.shape[1] if len(X.shape) == 2 else 0
+        if width == len(self.places):
+            return X
+        if width != self.width:
+            raise frames.wrong_width(width, self.width)
+        if given:
+            return frames.take_columns(X, list(self.places))
+        return X[:, list(self.places)]

@@ -18,6 +18,7 @@ from errbound.guarantee.certificate import Claim
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import Unit, shares, union_words
 from errbound.guarantee.tally import Positive, Tally
+from errbound.guarantee.weighted import WEIGHTS_FIXED, WeightedMean, with_weights_named
 
 Interval = tuple[Fraction, Fraction]
 
@@ -30,6 +31,14 @@ class Disparity(Evidence, frozen=True, kw_only=True, tag="disparity between segm
     candidates: Positive
     figures: Positive  # the rates that hold together; a disparity is not counted among them
     tallies: Annotated[tuple[Tally, ...], msgspec.Meta(min_length=2)]
+
+    @property
+    def is_weighted(self) -> bool:
+        return any(isinstance(tally, WeightedMean) for tally in self.tallies)
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return (WEIGHTS_FIXED,) if self.is_weighted else ()
 
     def claim(self, delta: float) -> Claim:
         if self.figures < len(self.tallies) or any(tally.span != UNIT for tally in self.tallies):
@@ -51,7 +60,7 @@ class Disparity(Evidence, frozen=True, kw_only=True, tag="disparity between segm
         union = union_words(candidates=self.candidates, figures=self.figures)
         return Claim(
             quantity=quantity,
-            subject=self.subject,
+            subject=with_weights_named(self.subject, self.tallies),
             lower=round_down(lower),
             upper=round_up(upper),
             sides="both",

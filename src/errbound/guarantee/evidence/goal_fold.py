@@ -10,6 +10,7 @@ from dataclasses import replace
 from msgspec import UNSET, UnsetType
 
 from errbound.guarantee.certificate import Claim
+from errbound.guarantee.evidence.auc import RankedGroups, RankedPairs
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.evidence.mean import BalancedMean, Mean
 from errbound.guarantee.evidence.threshold import FixedSequence
@@ -17,7 +18,8 @@ from errbound.guarantee.graded import Count
 from errbound.guarantee.holdout import fold_shares
 from errbound.guarantee.projection import Projection, along_chernoff
 
-GoalEvidence = Mean | BalancedMean | FixedSequence
+Counted = Mean | BalancedMean | RankedPairs | RankedGroups  # for a rule that other rows fixed
+GoalEvidence = Counted | FixedSequence
 CAPPED_ERROR = "mean absolute error"
 UNCAPPED = (
     "An uncapped mean error cannot be certified: one row in a million, which no sample is likely "
@@ -33,6 +35,14 @@ class GoalFold(BestFold, frozen=True, kw_only=True, tag="goal on the best of fol
     @property
     def averages_classes(self) -> bool:
         return self.kept.averages_classes
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.kept.is_weighted
+
+    @property
+    def assumes(self) -> tuple[str, ...]:
+        return self.kept.assumes
 
     def winner(self, delta: float) -> int:
         return self.fold
@@ -55,7 +65,7 @@ class GoalFold(BestFold, frozen=True, kw_only=True, tag="goal on the best of fol
 
     def project(self, delta: float) -> Projection | None:
         """Start from the pooled figure. A target stays where it is, however many rows there are."""
-        if isinstance(self.kept, FixedSequence) or self.period:
+        if not isinstance(self.kept, Mean) or self.is_weighted or self.period:
             return None
         if len(self.sizes) == 1:
             return along_chernoff(self.claim(delta), self.units)
@@ -84,11 +94,12 @@ class IntervalFold(GoalFold, frozen=True, kw_only=True, tag="intervals on the be
     def claim(self, delta: float) -> Claim:
         claim = super().claim(delta)
         quantity = CAPPED_ERROR if isinstance(self.kept, Mean) else "coverage"
-        if claim.quantity != quantity or claim.n != self.sizes[self.fold]:
+        is_whole = claim.n == self.sizes[self.fold] or (self.is_weighted and not claim.n)
+        if claim.quantity != quantity or not is_whole:
             raise ValueError("it is not a regressor's claim on the whole of its fold")
         if isinstance(self.kept, Mean):
             low, cap = claim.range
-            if (low, claim.subject, claim.sides) != (0, capped_at(cap), "upper"):
+            if (low, self.kept.subject, claim.sides) != (0, capped_at(cap), "upper"):
                 raise ValueError("its words are not those of its cap")
             return claim
         theorem = claim.theorem.replace("fixed-sequence test", "order statistic")

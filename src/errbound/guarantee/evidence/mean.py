@@ -44,7 +44,7 @@ from errbound.guarantee.certificate import Claim, Share, Sides
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.projection import Projection, along_chernoff, projected
 from errbound.guarantee.tally import Graded, Ones, Positive, Tally, read_method, tally
-from errbound.guarantee.weighted import WEIGHTS_FIXED, RowWeights, WeightedMean
+from errbound.guarantee.weighted import WEIGHTS_FIXED, RowWeights, WeightedMean, with_weights_named
 
 Unit = Literal["row", "group", "item", "topic"]
 
@@ -81,7 +81,7 @@ class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
         }
         return Claim(
             quantity=self.quantity,
-            subject=self._subject,
+            subject=with_weights_named(self.subject, self.tallies),
             lower=lower,
             upper=upper,
             sides="both" if self.two_sided else sides[0],
@@ -106,15 +106,6 @@ class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
     @property
     def assumes(self) -> tuple[str, ...]:
         return (WEIGHTS_FIXED,) if self.is_weighted else ()
-
-    @property
-    def _subject(self) -> str:
-        if not self.is_weighted:
-            return self.subject
-        words = {tally.words if isinstance(tally, WeightedMean) else "" for tally in self.tallies}
-        if len(words) > 1:
-            raise ValueError("its tallies are not weighted alike")
-        return f"{self.subject} {words.pop()}".strip()
 
     @property
     def _parts(self) -> int:

@@ -113,7 +113,9 @@ class Features:
         cells = read_whole(dataset, wanted, plain_numbers)
         return self._table(cells, columns), cells
 
-    def labelled(self, target: str | None, group: str | None) -> Labelled:
+    def labelled(
+        self, target: str | None, group: str | None, weight: str | None = None
+    ) -> Labelled:
         """Return all rows, with their labels and groups."""
         dataset = self.dataset
         target = target or self._schema.target
@@ -125,11 +127,14 @@ class Features:
         group = group or self._schema.group
         if group:
             group = self.find(group, "for the groups")
-        kept = [name for name in (target, group) if name]
+        if weight:
+            weight = self.find(weight, "for the weights")
+        kept = [name for name in (target, group, weight) if name]
         table, cells = self.whole(kept)
         labels, groups = training.read_target_and_groups(cells, target, group, self._numeric)
         source = FileSource(target, group, self._schema.file)
-        return Labelled(table, labels, groups, source, self.guesses())
+        weights = training.read_weight_column(cells, weight)
+        return Labelled(table, labels, groups, source, self.guesses(), weights=weights)
 
     def _sparse_layout(self) -> SparseLayout:
         rows = self.dataset.sparse

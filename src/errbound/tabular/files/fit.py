@@ -22,7 +22,7 @@ from errbound.tabular.learners.regression import Prediction
 from errbound.tabular.regressor import CertifiedRegressor
 from errbound.tabular.reporting.readable import describe_model
 from errbound.tabular.reporting.shared import chosen, shown_columns
-from errbound.tabular.segments import segments_to_dict
+from errbound.tabular.segments import fairness_to_dict, segments_to_dict
 from errbound.workers import Progress
 
 Model = CertifiedClassifier | CertifiedRegressor
@@ -36,7 +36,7 @@ class TargetOptions(NamedTuple):
     goal: AnyGoal | None
     criterion: str
     all_rows: bool
-    positive: str | None = None  # the class that monotone effects are about
+    positive: str | None = None  # the class that monotone effects and fairness are about
     prediction: Prediction | None = None
 
     def is_numeric(self) -> bool | None:
@@ -63,7 +63,11 @@ def estimator_for(data: Labelled, options: TargetOptions, **shared: Any) -> Mode
         shared["monotonic_cst"] = MonotoneColumns(*columns, options.positive)
     if isinstance(data.labels, Categories):
         return CertifiedClassifier(
-            goal=options.goal, criterion=options.criterion, all_rows=options.all_rows, **shared
+            goal=options.goal,
+            positive=options.positive,
+            criterion=options.criterion,
+            all_rows=options.all_rows,
+            **shared,
         )
     _require_for_numbers(options)
     model = CertifiedRegressor(prediction=options.prediction, cap=options.cap, **shared)
@@ -79,6 +83,14 @@ def estimator_for(data: Labelled, options: TargetOptions, **shared: Any) -> Mode
         groups = data.groups[labelled].renamed(canonical)
         _require_coverage(model, options, len(np.unique(groups.codes)), "group")
     return model
+
+
+def require_selected_class(data: Labelled, options: TargetOptions) -> None:
+    """Refuse a gate on fairness, before the fit, where no rates would be bounded."""
+    if not isinstance(data.labels, Categories):
+        raise InputError("--require-gap compares the rates of a class, and the target is a number")
+    if len(data.labels.levels) > 2 and options.positive is None:
+        raise InputError("--require-gap compares the rates of one class; name it with --positive")
 
 
 def fit_to_file(
@@ -141,6 +153,8 @@ def record_of_fit(model: Model, target: Column) -> dict[str, Any]:
         record["periods"] = model.periods_
     if model.segments_:
         record["segments"] = segments_to_dict(model.segments_)
+    if model.fairness_:
+        record["fairness"] = fairness_to_dict(model.fairness_)
     return record | {
         "rows": len(target),
         "columns": shown_columns(model.state_.schema) or None,

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from errbound.arrays import Floats
 from errbound.data.counts import LEAST_VALUES, is_count
 from errbound.data.grouping import may_be_source
 from errbound.data.schema import FileLayout, Schema, SparseLayout, Type
@@ -47,12 +48,13 @@ class Roles(NamedTuple):
     independent: bool = False
     increasing: Sequence[str] = ()
     decreasing: Sequence[str] = ()
+    weight: str | None = None
 
     @property
     def named(self) -> list[str]:
         """Every column that has a role."""
         names = [self.target, self.group, *self.ignore, *self.categorical, *self.numeric]
-        names += [*self.text, self.time, *self.by, *self.increasing, *self.decreasing]
+        names += [*self.text, self.time, *self.by, *self.increasing, *self.decreasing, self.weight]
         return [name for name in names if name]
 
     @property
@@ -85,6 +87,7 @@ class Labelled(NamedTuple):
     guesses: list[str]
     roles: Roles = Roles()
     sources: Sources | None = None  # among which the group is to be found, if none was named
+    weights: Floats | None = None
 
 
 def read_to_fit(
@@ -97,7 +100,8 @@ def read_to_fit(
     dataset = open_table(path, read_options, roles.named)
     roles = _resolve_names(dataset, roles)
     target_and_group = [name for name in (roles.target, roles.group) if name]
-    not_features = {*target_and_group, *roles.ignore}
+    beside = [name for name in (*target_and_group, roles.weight) if name]
+    not_features = {*beside, *roles.ignore}
     if dataset.sparse and not dataset.sparse.names:
         not_features.add(QUERY)
     not_features -= set(roles.unlearnt)
@@ -110,7 +114,7 @@ def read_to_fit(
     if sparse_layout is not None:
         assert dataset.sparse is not None
         width = dataset.sparse.width - sparse_layout.first
-        wanted = [*target_and_group, *other_sources]
+        wanted = [*beside, *other_sources]
         table, cells = read_matrix(dataset, sparse_layout, width, wanted)
         sources = _read_sources(cells, other_sources)
     else:
@@ -122,7 +126,7 @@ def read_to_fit(
         as_text.update(n for n, kind in dataset.reading.kinds.items() if kind == "categorical")
         as_text.update(name for name in possible_sources if may_be_source(name, ()))
         maybe_numbers = [name for name in (*features, *other_sources) if name not in as_text]
-        wanted = list(dict.fromkeys([*target_and_group, *features, *other_sources]))
+        wanted = list(dict.fromkeys([*beside, *features, *other_sources]))
         cells = read_whole(dataset, wanted, maybe_numbers)
         sources = _read_sources(cells, possible_sources)
         table = _features(cells, features, roles, dataset, sources)
@@ -134,20 +138,22 @@ def read_to_fit(
     labels, groups = read_target_and_groups(cells, str(roles.target), roles.group, numeric)
     layout = FileLayout(read_options.declared(), columns, dataset.reading.shown_mark, sparse_layout)
     source = FileSource(roles.target, roles.group, layout)
-    return Labelled(table, labels, groups, source, dataset.reading.said(), roles, sources)
+    weights = read_weight_column(cells, roles.weight)
+    return Labelled(table, labels, groups, source, dataset.reading.said(), roles, sources, weights)
 
 
 def read_for_python(
     file: TableFile,
     y: Any,
     groups: Any,
+    weight: Any,
     named: Mapping[str, Sequence[str]],
     na: Sequence[str],
     independent: bool,
     numeric: bool,
 ) -> Labelled:
     """Read a file for an estimator's `fit`. `named` has the columns that its parameters name."""
-    for argument, column in (("y", y), ("groups", groups)):
+    for argument, column in (("y", y), ("groups", groups), ("sample_weight", weight)):
         if not isinstance(column, str | None):
             raise InputError(f"with a table from read_table, give {argument} as a column's name")
     times = named["time"]
@@ -163,6 +169,7 @@ def read_for_python(
         time=times[0] if times else None,
         by=named["by"],
         independent=independent,
+        weight=weight,
     )
     options = replace(file.read_options, na=tuple(dict.fromkeys([*file.read_options.na, *na])))
     data = read_to_fit(file.path, roles, options, numeric)
@@ -190,16 +197,16 @@ def parameters_for(data: Labelled) -> dict[str, Any]:
 def fit_with_source(model: Any, data: Labelled, progress: Progress | None) -> None:
     """Fit an estimator to a file's rows, and record in its schema how the file was read."""
     groups = data.sources if data.groups is None else data.groups
-    model.fit(data.table, data.labels, groups, progress=progress)
+    model.fit(data.table, data.labels, groups, sample_weight=data.weights, progress=progress)
     schema = data.source.added_to(model.state_.schema)
-    model.state_ = msgspec.structs.replace(model.state_, schema=schema)
+    model.state_ = msgspec.structs.replace(model.state_, schema=schema, weight=data.roles.weight)
 
 
 def _possible_sources(dataset: Dataset, roles: Roles) -> list[str]:
     """Return the columns that may be the group. An ignored one still ties rows together."""
     if roles.group or roles.independent:
         return []
-    barred = {roles.target, *roles.categorical}
+    barred = {roles.target, roles.weight, *roles.categorical}
     return [name for name in dataset.names if name not in barred]
 
 
@@ -228,12 +235,15 @@ def _resolve_names(dataset: Dataset, roles: Roles) -> Roles:
     )
     time = roles.time and dataset.require(roles.time, "for --time")
     by = [dataset.require(name, "for --by") for name in roles.by]
+    weight = roles.weight and dataset.require(roles.weight, "for --weight")
     increasing = [dataset.require(name, "for --increasing") for name in roles.increasing]
     decreasing = [dataset.require(name, "for --decreasing") for name in roles.decreasing]
     for name in (*increasing, *decreasing):
-        if name in (target, group, *ignore):
+        if name in (target, group, weight, *ignore):
             raise InputError(f"{quoted(name)} is not learnt from, so it can have no direction")
-    if target in (group, *ignore, *text, time, *by):
+    if weight and weight in (group, *categorical, *text, time, *by):
+        raise InputError(f"{quoted(weight)} holds the weights, so it can have no other role")
+    if target in (group, *ignore, *text, time, *by, weight):
         raise InputError(f"{quoted(target)} is the target, so it can have no other role")
     if time in (*categorical, *text):
         raise InputError(f"{quoted(time)} holds the times, so it cannot be read as words")
@@ -247,6 +257,7 @@ def _resolve_names(dataset: Dataset, roles: Roles) -> Roles:
     return roles._replace(
         target=target,
         group=group,
+        weight=weight,
         ignore=ignore,
         categorical=categorical,
         numeric=numeric,
@@ -271,6 +282,14 @@ def read_target_and_groups(
     labels = _read_target(cells, target, numeric)
     groups = _read_labels(cells, group) if group else None
     return labels, groups
+
+
+def read_weight_column(cells: Cells, name: str | None) -> Floats | None:
+    if name is None:
+        return None
+    weights = read_column(cells, name, "numeric")
+    assert not isinstance(weights, Categories)
+    return weights
 
 
 def _features(

@@ -40,7 +40,9 @@ def _signs(option: Any) -> list[tuple[str, int]]:
     return [(str(key), int(sign)) for key, sign in pairs]
 
 
-def read_monotone(option: Any, sample: Sample, method: Method) -> MonotoneColumns | None:
+def read_monotone(
+    option: Any, sample: Sample, method: Method, positive: Any
+) -> MonotoneColumns | None:
     """Find the columns and the class. The command passes `MonotoneColumns`, with its class."""
     if not is_constrained(option):
         return None
@@ -52,7 +54,7 @@ def read_monotone(option: Any, sample: Sample, method: Method) -> MonotoneColumn
     table = sample.table
     if table is None:
         raise InputError("monotone columns need a dense table; pass one")
-    label = _label(option, sample)
+    label = _label(option, sample, positive)
     signs: dict[str, int] = {}
     for key, sign in _pairs(option, table):
         (name,) = find_columns(table, [key], "a monotone effect")
@@ -79,9 +81,9 @@ def _pairs(option: Any, table: Table) -> list[tuple[str, int]]:
     return [(name, sign) for name, (_, sign) in zip(table.columns, pairs, strict=True)]
 
 
-def _label(option: Any, sample: Sample) -> str | None:
+def _label(option: Any, sample: Sample, positive: Any) -> str | None:
     """Return the class whose probability the directions are about, or None for a number."""
-    named = option.label if isinstance(option, MonotoneColumns) else None
+    named = option.label if isinstance(option, MonotoneColumns) else positive
     if sample.numbers is not None:
         if named is not None:
             raise InputError("--positive names a class, and the target is a number; drop it")
@@ -92,10 +94,10 @@ def _label(option: Any, sample: Sample) -> str | None:
             f"a monotone effect needs two classes or a number, and the target has {listed(classes)}"
             "; merge the classes into two, or predict their rank as a number"
         )
-    if not isinstance(option, MonotoneColumns):
-        return classes[1]
     if named is not None:
         return classes[find_class(named, classes)]
+    if not isinstance(option, MonotoneColumns):
+        return classes[1]
     try:
         return positive_of(sample.labels)
     except InputError:

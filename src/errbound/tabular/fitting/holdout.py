@@ -15,11 +15,12 @@ import numpy as np
 from msgspec import UNSET
 
 from errbound.arrays import Ints
-from errbound.data.sample import Sample
+from errbound.data.sample import InputRows, Sample
 from errbound.data.table import Categories
 from errbound.goals.decision import Decision
 from errbound.goals.goal import CalibrationData, Figures, Outcome, Scored
 from errbound.goals.least_loss import LeastLoss
+from errbound.goals.rules import Likeliest
 from errbound.guarantee.evidence.best_fold import BestFold, FoldTally, fold_tally
 from errbound.guarantee.evidence.goal_fold import GoalFold
 from errbound.guarantee.evidence.mean import BoundOptions
@@ -27,11 +28,14 @@ from errbound.guarantee.graded import Histogram
 from errbound.guarantee.holdout import FoldModels, Subset, best_of_folds, lowest
 from errbound.guarantee.keys import shuffle_rows
 from errbound.guarantee.split import PLAN
-from errbound.tabular.fitted import Observed
+from errbound.tabular.fitted import Observed, Ranking
 from errbound.tabular.fitting.in_time import period_fold
 from errbound.tabular.fitting.learner import Choice, FoldResult, learn
 from errbound.tabular.fitting.method import Method
+from errbound.tabular.fitting.ranking import Probabilities, summarise_ranking
+from errbound.tabular.fitting.weights import claim_weights
 from errbound.tabular.fold_model import Core, FoldModel, codes_in
+from errbound.tabular.learners.classical.single import Single
 from errbound.workers import Progress, local_jobs, one_thread
 
 T = TypeVar("T")
@@ -43,12 +47,13 @@ class Counts(NamedTuple):
 
 
 class Assessed(NamedTuple):
-    """How one fold's model did on that fold. All but the counts are for a goal."""
+    """How one fold's model did on that fold. The figures, calibration and outcome are a goal's."""
 
     counts: Counts
     figures: Figures
     calibration: CalibrationData | None = None
     outcome: Outcome | None = None
+    probabilities: Probabilities | None = None  # with two classes
 
 
 def certify_by_folds(
@@ -73,15 +78,22 @@ def certify_by_folds(
         if isinstance(goal, LeastLoss):
             claims = [fold.outcome.evidence.claim(method.delta) for fold in folds if fold.outcome]
             fields["pooled"] = float(np.mean([claim.observed for claim in claims]))
-        evidence = GoalFold(fold=winner, kept=outcome.evidence, **fields)
+        kept = outcome.evidence
+        evidence = GoalFold(fold=winner, kept=kept, measure=kept.measure, **fields)
 
     right, rows = np.sum([fold.counts.by_class for fold in folds], axis=0).tolist()
     observed = Observed(
         by_class=dict(zip(sample.labels.levels, zip(right, rows, strict=True), strict=True)),
         by_fold=() if goal is None else tuple(fold.figures for fold in folds),
+        ranking=_ranking(folds, method.positive),
     )
     rungs = [rung for result in results for rung in result.rungs]
     return Choice(model, rungs, evidence, any(result.trimmed for result in results), observed)
+
+
+def _ranking(folds: Sequence[Assessed], positive: str | None) -> Ranking | None:
+    probabilities = [fold.probabilities for fold in folds if fold.probabilities is not None]
+    return None if positive is None else summarise_ranking(probabilities, positive)
 
 
 def fit_folds(
@@ -105,10 +117,16 @@ def fit_folds(
             lambda training, k: learn(training, k, int(seeds[k]), method, len(folds)),
             assess,
             pick,
-            training=sample.without(method.ignored),
+            training=_to_learn_from(sample, method),
             n_jobs=method.n_jobs,
             progress=progress,
         )
+
+
+def _to_learn_from(sample: Sample, method: Method) -> Sample:
+    if method.visible is None:
+        return sample.without(method.ignored)
+    return replace(sample, X=InputRows(raw=method.visible.select(sample.X.raw)))
 
 
 def fold_fields(
@@ -134,16 +152,31 @@ def fit_classifiers(
     goal = method.goal
     options = BoundOptions(method.delta, len(method.sizes(sample.units)))
 
+    positive = method.positive if len(sample.classes) == 2 else None
+
     def assess(result: FoldResult, held_out: Subset[Sample]) -> Assessed:
-        if goal is None:
-            return Assessed(count_errors(result.model, held_out, method.n_jobs), {})
-        rows = score_rows(result.model, held_out, method.n_jobs)
-        calibration = CalibrationData(result.pilot, rows, options, recomputed=True)
-        outcome = goal.calibrate(calibration)
-        codes = outcome.rule.decide(rows.scores) if outcome else rows.scores.argmax(axis=1)
-        counts = _count(Categories(codes, rows.classes), rows.truth, held_out.starts, sample.unit)
-        figures = goal.figures(outcome.rule, rows) if outcome else {}
-        return Assessed(counts, figures, calibration, outcome)
+        model = result.model
+        if goal is None and positive is None:
+            return Assessed(count_errors(model, held_out, method.n_jobs), {})
+        rows = score_rows(model, held_out, method.n_jobs)
+        calibration = None
+        outcome = None
+        figures = {}
+        if goal is not None:
+            calibration = CalibrationData(result.pilot, rows, options, recomputed=True)
+            outcome = goal.calibrate(calibration)
+            figures = goal.figures(outcome.rule, rows) if outcome else {}
+        if goal is None and isinstance(model.core.rule, Single):  # which decides by its own scores
+            counts = count_errors(model, held_out, method.n_jobs)
+        else:
+            codes = (outcome.rule if outcome else Likeliest()).decide(rows.scores)
+            predicted = Categories(codes, rows.classes)
+            counts = _count(predicted, rows.truth, held_out.starts, sample.unit)
+        probabilities = None
+        if positive is not None and len(rows.classes) == 2:
+            weights = None if sample.weights is None else held_out.rows().weights
+            probabilities = Probabilities.of(rows, positive, weights)
+        return Assessed(counts, figures, calibration, outcome, probabilities)
 
     def pick(folds: list[Assessed]) -> int:
         if goal is None:
@@ -161,6 +194,8 @@ def fit_classifiers(
 
 def guessing(sample: Sample, core: Core) -> float | None:
     """Return what a constant answer scores on the certified quantity, where that is a rival."""
+    if sample.max_weight is not None:
+        return None
     if core.decision is None:
         return sample.guessing()
     groups = sample.unit_of_row if sample.unit == "group" else None
@@ -182,7 +217,7 @@ def score_rows(model: FoldModel, held_out: Subset[Sample], n_jobs: int | None = 
     sizes = np.diff(held_out.starts)
     scores = model.probabilities(model.encode(rows.X), local_jobs(n_jobs))
     groups = np.repeat(np.arange(len(sizes)), sizes) if rows.unit == "group" else None
-    return Scored(scores, model.core.labels, rows.labels, groups)
+    return Scored(scores, model.core.labels, rows.labels, groups, row_weights=claim_weights(rows))
 
 
 def _count(

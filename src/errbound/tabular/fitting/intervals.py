@@ -32,6 +32,7 @@ from errbound.tabular.fitting.holdout import fit_folds, fold_fields
 from errbound.tabular.fitting.in_time import claimed
 from errbound.tabular.fitting.learner import Choice, FoldResult
 from errbound.tabular.fitting.method import Method
+from errbound.tabular.fitting.weights import claim_weights
 from errbound.tabular.fold_model import FoldModel
 from errbound.tabular.learners.regression import Regression
 from errbound.wording import counted
@@ -150,7 +151,7 @@ def measure(
             [step], quantity="coverage", target=target.coverage, candidates=options.candidates
         )
     else:
-        evidence = capped_error(errors, target.cap, groups, options)
+        evidence = capped_error(errors, target.cap, groups, options, claim_weights(rows))
         figures["capped_mae"] = evidence.tallies[0].mean()
     return Measured(radius, fold_tally(missed, starts, rows.unit), evidence, figures)
 

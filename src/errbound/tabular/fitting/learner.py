@@ -23,6 +23,7 @@ from errbound.goals.goal import Scored
 from errbound.guarantee.evidence.all_rows import AllRows
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.holdout import Subset
+from errbound.guarantee.weighted import RowWeights
 from errbound.tabular.criteria import picking
 from errbound.tabular.families import FAMILIES, FittedPath, PathFitter
 from errbound.tabular.fitted import Observed
@@ -72,6 +73,7 @@ class Choice(NamedTuple):
     evidence: BestFold | AllRows
     trimmed: bool  # by the time limit
     observed: Observed = Observed()
+    selected: str | None = None  # the class whose rates segments would be compared by
 
 
 class Prepared(NamedTuple):
@@ -300,11 +302,21 @@ def _assemble(
     pilot = None
     if method.goal and not isinstance(rule, Regression):
         pilot = _pilot_scores(rule, prepared.labels, paths, rows, method.grouped)
+        if method.weighted and rows.weights is not None:
+            weights = rows.weights[rows.first_scored :]
+            pilot = replace(pilot, row_weights=RowWeights(weights, float(weights.max())))
     if not isinstance(rule, Single):
         with one_thread():
             rule = refit_kernels(rule, rows)
     columns = tuple(prepared.kinds.items())
-    core = Core(columns, prepared.labels, prepared.encoder, rule, monotone=method.monotone)
+    core = Core(
+        columns,
+        prepared.labels,
+        prepared.encoder,
+        rule,
+        monotone=method.monotone,
+        visible=method.visible,
+    )
     estimators = tuple(
         paths[place].estimator if place in core.supplied else None for place in range(n_estimators)
     )

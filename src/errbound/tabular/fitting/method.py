@@ -15,6 +15,7 @@ from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.families import CLASSICAL, FAMILIES, Problem, families_for
 from errbound.tabular.learners.monotone import MonotoneColumns
 from errbound.tabular.learners.regression import Prediction
+from errbound.tabular.user_steps import Visible
 from errbound.wording import listed, quoted, suggestion
 
 # For ranking, the further training rows of one fold gain more than the best of three does.
@@ -44,6 +45,9 @@ class Method(NamedTuple):
     shuffle_seed: int | None = None  # if it is not the learners' seed
     prediction: Prediction = "mean"  # of a numeric target
     coverage: float = 0.9  # of its intervals
+    positive: str | None = None  # the class whose probability is described, if one is
+    weighted: bool = False  # whether the claim is
+    visible: Visible | None = None  # the raw columns that the user's steps are given, if not all
 
     @property
     def takes_raw(self) -> bool:

@@ -90,6 +90,8 @@ class _Mix(NamedTuple):
 
 def columns_read(model: FoldModel, names: Collection[str]) -> list[str]:
     """Return those of the original columns that may move the model's output."""
+    if model.core.visible is not None:
+        return list(model.core.visible.names)
     if model.takes_raw:
         return list(names)
     used = model.core.encoder.used
@@ -126,7 +128,7 @@ def summarise(model: FoldModel, sample: Sample, training: Part) -> Background | 
             columns[name] = _categories(column, units, mix, model.takes_raw)
     made = _without_rare_rows(Table(columns), whole, sample.unit_of_row, mix.rng)
     if model.takes_raw:
-        made = _spelt_as_given(made, frames.take_rows(sample.X.raw, rows))
+        made = _spelt_as_given(made, model.seen(frames.take_rows(sample.X.raw, rows)))
     return _stored(made)
 
 

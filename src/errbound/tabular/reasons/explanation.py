@@ -11,6 +11,7 @@ from errbound.data import frames
 from errbound.data.labels import find_class
 from errbound.data.sample import InputRows
 from errbound.errors import InputError
+from errbound.goals.likeliest import OfOneClass
 from errbound.goals.one_class import OneClass
 from errbound.tabular.fitted import FittedClassifier, FittedTable
 from errbound.tabular.fold_model import codes_in
@@ -219,7 +220,7 @@ def explained_class(fitted: FittedTable, label: Any = None) -> int | None:
         return 0
     texts = fitted.state.texts
     decision = fitted.state.core.decision
-    if label is None and decision and isinstance(decision.goal, OneClass):
+    if label is None and decision and isinstance(decision.goal, OneClass | OfOneClass):
         label = decision.goal.positive
     if label is not None:
         return find_class(label, texts)

@@ -18,7 +18,8 @@ from errbound.tabular.fitted import FittedClassifier
 from errbound.tabular.reporting import shared
 from errbound.tabular.reporting.diagnostics import estimated_sections
 from errbound.tabular.reporting.readable import describe_model, is_constant
-from errbound.tabular.segments import listed_bounds
+from errbound.tabular.reporting.review import fairness_sections, ranking_facts
+from errbound.tabular.segments import listed_bounds, listed_rates
 from errbound.tabular.verifying.certifying_rows import certifying_rows
 from errbound.wording import counted, held_out, listed, percent, quoted
 
@@ -27,8 +28,8 @@ _UNEQUAL = 2  # times the rows of the smallest class, in the largest
 _MOST_LISTED = 8
 _TO_GOALS = (
     "The classes are unequal, and the least error may mean missing most of a rare one. If that "
-    "matters, give a goal: --metric balanced-error, --costs FILE, or --positive LABEL with "
-    "--target-recall R (in Python, goal=)."
+    "matters, give a goal: --metric auc, --metric balanced-error, --costs FILE, or "
+    "--positive LABEL with --target-recall R (in Python, goal=)."
 )
 _TERMS = {
     "mdl": "Fit is the bits for the labels given the model, and the penalty the model's own bits.",
@@ -47,6 +48,7 @@ def classifier_report(model: FittedClassifier, X: Any, y: Any, groups: Any) -> R
         title = "The model" if model.preprocessor is None else "The model, after the preprocessor"
         sections.append(Section(title, [Code(readable)], "summary"))
     sections += shared.periods_and_segments(model)
+    sections += fairness_sections(model)
     sections.append(Section("Why this model", _why(model), "appendix"))
     sections += _folds(model)
     report = Report(
@@ -56,7 +58,7 @@ def classifier_report(model: FittedClassifier, X: Any, y: Any, groups: Any) -> R
         certificate.notices,
         [at_a_glance(certificate, _facts(model)), *_advice(model)],
         sections,
-        segments=listed_bounds(model.segments),
+        segments=[*listed_bounds(model.segments), *listed_rates(model.fairness)],
         needs_model=True,
     )
     if X is None and y is None and groups is None:
@@ -86,6 +88,7 @@ def _facts(model: FittedClassifier) -> list[tuple[str, str]]:
         counted_on = f"{n:,} held-out {units} of {evidence.units:,}"
     return [
         *rows,
+        *ranking_facts(model),
         *_recall_facts(model),
         ("Certified on", counted_on),
         ("Theorem", certificate.theorem),

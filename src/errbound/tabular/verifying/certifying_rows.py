@@ -10,6 +10,7 @@ from msgspec import UNSET
 
 from errbound.alignment import require_aligned
 from errbound.arrays import Floats, Ints
+from errbound.certified import WeightedTarget
 from errbound.data import frames
 from errbound.data.labels import Labels
 from errbound.data.sample import InputRows, Sample, read_sample
@@ -39,6 +40,7 @@ from errbound.tabular.fitted import FittedClassifier, FittedRegressor, FittedTab
 from errbound.tabular.fitting.in_time import period_fold
 from errbound.tabular.fitting.independence import recorded_groups, without_copies
 from errbound.tabular.fitting.intervals import intervals_of
+from errbound.tabular.fitting.weights import with_max_weight
 from errbound.tabular.fold_model import codes_in
 from errbound.tabular.learners.classical.additive import Additive
 from errbound.tabular.learners.classical.hyperplanes import Hyperplanes
@@ -132,6 +134,7 @@ def basis_of(model: FittedTable, assumptions: Sequence[str]) -> Basis:
         scope=model.evidence.scope,
         group_column=model.evidence.group_column,
         distinct=model.evidence.distinct,
+        unweighted=True if model.evidence.is_weighted else model.evidence.unweighted,
     )
 
 
@@ -188,6 +191,9 @@ def sample_of(model: FittedTable, X: Any, y: Any, groups: Any) -> Sample:
     schema = model.state.schema
     core = model.state.core
     evidence = model.evidence
+    sample_weight = None
+    if isinstance(y, WeightedTarget):
+        y, sample_weight = y
     if groups is None and evidence.group_column is not UNSET:
         groups = recorded_groups(schema, frames.as_rows(X), evidence.group_column)
     if model.certificate.unit == "group" and groups is None:
@@ -198,8 +204,17 @@ def sample_of(model: FittedTable, X: Any, y: Any, groups: Any) -> Sample:
     if core.encoder.sparse and not keep_raw:
         X = to_sparse(X, width=core.encoder.sparse.width)
     sample = read_sample(
-        X, y, groups, keep_raw, schema.na, numeric=core.numeric, verbatim=schema.verbatim
+        X,
+        y,
+        groups,
+        keep_raw,
+        schema.na,
+        numeric=core.numeric,
+        verbatim=schema.verbatim,
+        sample_weight=sample_weight,
     )
+    if sample_weight is not None:
+        sample = with_max_weight(sample, model.max_weight)
     if model.period and sample.X.raw is not None and sample.table is not None:
         timed = with_known_times(schema, sample.table, sample.X.raw, model.period.column)
         sample = sample.with_table(timed)

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
-from errbound.certified import Check, DataFile, as_recorded
+from errbound.certified import Check, DataFile, WeightedTarget, as_recorded
 from errbound.data.sample import Sample
 from errbound.errors import InputError
 from errbound.goals.goal import Outcome
@@ -100,6 +100,8 @@ def _check_data(model: FittedTable, sample: Sample) -> list[Check]:
     if (sample.digest(), sample.units) != (model.certificate.data_digest, model.evidence.units):
         words = "the data differs, in its values or their order, from what was certified on"
         return [Check(False, words)]
+    if model.max_weight is not None and sample.max_weight is None:
+        raise InputError("the claim is weighted, so a recount needs sample_weight= as well")
     checks = [Check(True, "the data's digest is the one in the record")]
     if model.evidence.unit == "row" and sample.units < sample.rows:
         words = "the rows come in groups, and the record counts them as independent"
@@ -190,8 +192,9 @@ def recount_regressor(model: FittedRegressor, X: Any, y: Any, groups: Any) -> It
         yield as_recorded(words, misses, stated_loss(model))
         same = measured.evidence == model.evidence.kept
     else:
-        errors = guessing_errors(claimed(sample, model.period), model.cap)
-        yield from _check_guessing(model, errors["mae"])
+        if model.max_weight is None:
+            errors = guessing_errors(claimed(sample, model.period), model.cap)
+            yield from _check_guessing(model, errors["mae"])
         # A logarithm's last bit varies by machine, and so may each error's.
         fresh = measured.evidence.claim(certificate.delta)
         close = partial(math.isclose, rel_tol=1e-7)
@@ -224,12 +227,21 @@ def read_certified(model: FittedTable, file: DataFile) -> tuple[Any, Any, Any]:
         to_try.insert(0, dataclasses.replace(first_options(schema), na=()))
     to_try = list(dict.fromkeys(to_try)) if file.path.is_file() else to_try[:1]
 
+    weight = None
+    if model.max_weight is not None:
+        weight = model.state.weight
+        if weight is None:
+            raise InputError(
+                "the claim is weighted, and the weights had no column's name; recount it in "
+                "Python, with errbound.verify(model, X, y, sample_weight=...)"
+            )
+
     readings = []
     faults = []
     for read_options in to_try:
         try:
             features = Features(schema, model.model, file.path, read_options)
-            data = features.labelled(file.target, file.group)
+            data = features.labelled(file.target, file.group, weight)
             readings.append((features, data))
             if len(to_try) > 1:
                 sample = sample_of(model, data.table, data.labels, data.groups)
@@ -242,4 +254,6 @@ def read_certified(model: FittedTable, file: DataFile) -> tuple[Any, Any, Any]:
         raise faults[0]
     features, data = readings[0]
     features.dataset.reading.announce()
+    if weight is not None:
+        return data.table, WeightedTarget(data.labels, data.weights), data.groups
     return data.table, data.labels, data.groups
