@@ -26,6 +26,7 @@ def read(tmp_path, text, **options):
         BY_PREDICTION.format("columns: actual"),
         "truth,Sick,Well\nsick,0,100\nwell,1,0\n",
         "well,sick,truth,note\n100,0,sick,dear\n0,1,well,\n",
+        "truth,sick,well,Total\nsick,0,100,100\nwell,1,0,1\nTotal,1,100,101\n",
         "sep=,\n" + BY_TRUTH.format("truth"),
         "Costs of 2026\n\n" + BY_TRUTH.format("truth"),
         "\ntruth,sick,well,,\nsick,0,100,,\n,,,,\n\nwell,1,0,,\n,,,,\n",

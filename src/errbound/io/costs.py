@@ -10,6 +10,7 @@ from errbound.data.spelling import canonical, loosely, name_words, respellings
 from errbound.errors import InputError
 from errbound.io.outcomes import NumberColumn, parse_numbers, read_numbers, read_texts
 from errbound.io.tables.cells import Cells, ForMatrix
+from errbound.io.tables.delimited import TOTALS
 from errbound.io.tables.opening import is_unnamed, open_table, read_whole
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.wording import quoted
@@ -69,13 +70,33 @@ def _read(path: Path, options: ForMatrix) -> Costs:
     for name in header:
         costs = read_numbers(cells, NumberColumn(name, (-1e100, 1e100))).tolist()
         by_column[as_in_rows.get(name, canonical(name))] = dict(zip(labels, costs, strict=True))
+    if not by_column:
+        raise InputError(f"{path} has no column of costs; give one for each predicted label")
     if len(by_column) < len(header):
         raise InputError(f"{path} lists a label twice; give each one column")
-    by_row = {label: {name: by_column[name][label] for name in by_column} for label in labels}
+    by_row = _without_total(cells, _transposed(_without_total(cells, by_column)))
+    by_column = _transposed(by_row)
 
     rows_hold = "true" if by_row == by_column else _rows_hold(cells, corner)
     dataset.reading.announce()
     return by_row if rows_hold == "true" else by_column
+
+
+def _transposed(costs: Costs) -> Costs:
+    inner = next(iter(costs.values()))
+    return {label: {name: costs[name][label] for name in costs} for label in inner}
+
+
+def _without_total(cells: Cells, lines: Costs) -> Costs:
+    """Drop a last row or column that is called Total, and is the sum of the others."""
+    *labels, last = lines
+    if len(labels) < 2 or not TOTALS.fullmatch(last.rstrip(":")):
+        return lines
+    sums = [sum(lines[label][name] for label in labels) for name in lines[last]]
+    if not np.allclose(sums, list(lines[last].values())):
+        return lines
+    cells.reading.guess("passed over {}, which sums up the costs", last)
+    return {label: lines[label] for label in labels}
 
 
 def _column_of_labels(cells: Cells, names: list[str]) -> str:

@@ -13,7 +13,7 @@ from errbound.arrays import Array
 from errbound.errors import InputError
 from errbound.io import limits
 from errbound.io.tables import block_parser
-from errbound.io.tables.cells import Cells, ForMatrix, Reading, folded, tidy
+from errbound.io.tables.cells import Cells, ForMatrix, Reading, tidy
 from errbound.io.tables.dataset import Dataset
 from errbound.io.tables.dialect import Dialect, find_dialect, unpadded
 from errbound.io.tables.header import Head, find_head
@@ -26,7 +26,7 @@ _SAMPLE_LINES = 120
 _FEWEST_LINES = 16
 _SAMPLE_BYTES = 2**17
 _PLAIN = re.compile(r"(?:(?:[-+]?(?:0|[1-9][0-9]*+)?(?:\.[0-9]*+)?(?:[eE][-+]?[0-9]++)?)\n)*+")
-_TOTALS = re.compile(
+TOTALS = re.compile(
     r"((grand|sub) ?)?totals?|sum(me)?|gesamt(summe)?|average|mean|overall|totale|somme",
     re.IGNORECASE,
 )
@@ -236,18 +236,13 @@ class _Pass:
             len(cells)
             and not self.reading.read_options.keep_all
             and not self.reading.read_options.last_row
+            and not isinstance(self.reading.read_options, ForMatrix)  # whose reader checks the sums
         ):
             word = next((c.strip() for c in self.by_record.last_record(block) if c.strip()), "")
             line = int(cells.lines[-1])
             late = line > self.head.first_row + 2 and len(self.head.names) > 1
-            alone = late and _TOTALS.fullmatch(word.rstrip(":")) and block.count(word.encode()) == 1
-            is_matrix = isinstance(self.reading.read_options, ForMatrix)
-            is_label = is_matrix and folded(word) in map(folded, self.head.names)
-            if (
-                alone
-                and not is_label
-                and sum(word in map(str.strip, row) for row in self.head.body) < 2
-            ):
+            alone = late and TOTALS.fullmatch(word.rstrip(":")) and block.count(word.encode()) == 1
+            if alone and sum(word in map(str.strip, row) for row in self.head.body) < 2:
                 if len(cells) > 1:
                     yield cells.take(np.arange(len(cells) - 1))
                 raise InputError(
