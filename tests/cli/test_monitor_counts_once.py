@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -69,6 +70,30 @@ def test_overlapping_batches_count_each_row_once(command, first, name):
     assert (reported(ran), ran.json["new_rows"]) == (one_pass(WRONG), 500)
     assert "Passed over 500 rows" in ran.err
     assert command("verify s").status == 0
+
+
+def test_rows_without_ids_are_known_after_their_dates_are_written_anew(command):
+    def dated(rows, form, values=WRONG):
+        start = datetime(2026, 3, 13)
+        return "at,x\n" + "".join(
+            f"{start + timedelta(minutes=row):{form}},{values[row]}\n" for row in rows
+        )
+
+    iso, excel = "%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M"
+    command(APPEND, f=dated(range(1000), iso))
+    assert reported(command(APPEND, f=dated(range(500, 1500), excel))) == one_pass(WRONG)
+    Path("s").unlink()
+    command(APPEND, f=dated(range(50), iso, [0] * 50))
+    assert "--all-new" in command(APPEND, f=dated(range(80), excel, [0] * 80)).err
+
+
+def test_equal_outcomes_beside_other_cells_are_new_only_if_they_cycle(command):
+    cycle = [0, 0, 0, 1] * 100
+    command(APPEND, f=log(range(200), cycle, "time"))
+    assert command(APPEND, f=log(range(200, 400), cycle, "time")).json["rows"] == 400
+    command(APPEND, f=log(range(400, 900), name="time"))
+    ran = command(APPEND, f=log(range(400, 900), name="time").replace("r", "export-2-"))
+    assert (ran.status, "already seen" in ran.err) == (2, True)
 
 
 def test_ids_are_known_in_any_order_and_spelling(command):

@@ -6,6 +6,7 @@ appeared, so one whose value is not known holds up those after it.
 """
 
 import hashlib
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from errbound.data.spelling import canonical, folded
 from errbound.errors import InputError
 from errbound.guarantee.graded import Count
 from errbound.io.tables.cells import Cells, as_array
+from errbound.io.tables.dates import looks_like_date
 from errbound.wording import counted
 
 WINDOW = 100_000  # the latest rows that are remembered, and the most that may wait
@@ -31,6 +33,7 @@ _OPENING = 2**16  # rows that settle whether a long batch is an earlier one
 _PIECE = 2**14
 _DIGITS = 16
 _ROW = np.dtype([("name", "<u8"), ("value", "<f8")])
+_NO_NAME = 0x0123456789ABCDEF
 _ANSWERS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -42,6 +45,7 @@ class SeenBatch(msgspec.Struct, frozen=True, omit_defaults=True):
     first: int | None = None  # the name of its first row
     end: Count = 0  # the rows that had been handed on when it ended
     cut_short: bool = False
+    layout: str = ""  # rows without ids have comparable names only if this is equal
     # A batch with no `first` has these instead.
     varied: bool = False  # its digests cover only an opening, which cannot recur by chance
     whole: str | None = None  # a digest of all its cells as they were written
@@ -141,14 +145,23 @@ def id_names(ids: Iterable[str]) -> Array:
 def cell_names(cells: Cells, columns: Sequence[str]) -> Array:
     """Name rows by some cells, whatever the order of the columns and the spelling of numbers."""
     if not columns:
-        return np.zeros(len(cells), np.uint64)
+        return np.full(len(cells), _NO_NAME, np.uint64)
     parts = {}
     for place, name in enumerate(sorted(columns, key=folded)):
-        text = cells.text(name).str.to_lowercase().replace(_ANSWERS)
+        text = cells.text(name).str.normalize("NFKC").str.to_lowercase().replace(_ANSWERS)
         number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         parts[str(place)] = number.cast(pl.String).fill_null(text)
     joined = pl.concat_str(pl.all(), separator="\0", ignore_nulls=True)
     return _hashed(pl.DataFrame(parts).select(joined).to_series().to_list())
+
+
+def _layout(cells: Cells) -> str:
+    """Return a digest of the names of the columns, and of how the first row writes its dates."""
+    forms = []
+    for name in sorted(cells.columns, key=folded):
+        text = cells.text(name)[0] or ""
+        forms.append((folded(name), re.sub(r"\w+", "9", text) if looks_like_date(text) else ""))
+    return hashlib.sha256(repr(forms).encode()).hexdigest()[:8]
 
 
 def _hashed(texts: Iterable[str]) -> Array:
@@ -219,6 +232,7 @@ class Ledger:
         self._queued_before = set(self._queue.names.tolist())
         self._first_left = 0  # its line
         self._first: int | None = None
+        self._layout = ""
         self._digests = _Digests()
         self._has_news = False
         self._as_written: list[str] = []
@@ -243,7 +257,9 @@ class Ledger:
             return self._earlier
         digests = self._digests
         cut_short |= bool(self.left)
-        batch = SeenBatch(digests.rows, digests.by_row, self._first, self._handed_on, cut_short)
+        batch = SeenBatch(
+            digests.rows, digests.by_row, self._first, self._handed_on, cut_short, self._layout
+        )
         return (*self._earlier, batch)[-BATCHES:]
 
     def remembered(self) -> LedgerState:
@@ -272,6 +288,15 @@ class Ledger:
             else:
                 self._queue_in_order(rows)
             yield self._queue[: self._queue.ready]
+
+    def note_cells(self, cells: Cells) -> None:
+        """Take note of how the input is written, before its rows are given to `turns`."""
+        self._layout = self._layout or _layout(cells)
+        needed = max((max(batch.digests) for batch in self._earlier if batch.whole), default=0)
+        missing = needed - len(self._as_written)
+        if missing > 0:
+            columns = [cells.text(name).head(missing).to_list() for name in sorted(cells.columns)]
+            self._as_written += map(repr, zip(*columns, strict=True))
 
     def hand_on(self, used: int) -> None:
         """Take note that the first rows of the last turn were used."""
@@ -414,7 +439,9 @@ class Ledger:
     def _in_doubt(self, held: LoggedRows) -> bool:
         if any(len(held) <= batch.opening for batch in self._alike(held)):
             return True
-        return not self._has_ids and held.rounded.tobytes() in self._before.latest
+        if self._has_ids:
+            return False
+        return any(table.tobytes() in latest for table, latest in self._comparisons(held))
 
     def _continued(self, held: LoggedRows, ended: bool, overlap: int) -> SeenBatch | None:
         """Return the longest earlier batch that these rows start with. Refuse if it is unclear."""
@@ -422,15 +449,20 @@ class Ledger:
         for batch in sorted(alike, key=lambda batch: batch.taken)[::-1]:
             opening = held[: batch.opening]
             is_last = batch is self._earlier[-1]
-            same_start = batch.first in (None, self._first)
+            comparable = batch.first is not None and (self._has_ids or batch.layout == self._layout)
+            same_start = batch.first == self._first or not comparable
             if is_last and batch.cut_short and same_start:
                 return batch
             if self._all_new or batch.taken <= overlap:
                 continue
-            if self._has_ids or batch.varied or (same_start and self._is_telling(opening, batch)):
+            if comparable:
+                sure = same_start and self._is_telling(opening.table)
+            else:
+                sure = batch.varied or _is_irregular(opening.values)
+            if self._has_ids or sure:
                 return batch
             is_all = ended and len(held) == batch.taken
-            suspect = _changes(opening.values) >= CHANGES or (same_start and (is_last or is_all))
+            suspect = (same_start and (is_last or is_all)) or _is_irregular(opening.values)
             if suspect and self._same_cells(batch):
                 raise InputError(
                     f"the state has already seen the first {counted(batch.taken, 'row')} of "
@@ -439,41 +471,44 @@ class Ledger:
                 )
         return None
 
-    def note_cells(self, cells: Cells) -> None:
-        """Keep the text of the first rows, if an earlier batch is known by it."""
-        needed = max((max(batch.digests) for batch in self._earlier if batch.whole), default=0)
-        missing = needed - len(self._as_written)
-        if missing > 0:
-            columns = [cells.text(name).head(missing).to_list() for name in sorted(cells.columns)]
-            self._as_written += map(repr, zip(*columns, strict=True))
-
     def _same_cells(self, batch: SeenBatch) -> bool:
         text = "".join(self._as_written[: max(batch.digests)])
         return batch.whole in (None, hashlib.sha256(text.encode()).hexdigest()[:_DIGITS])
 
-    def _is_telling(self, rows: LoggedRows, batch: SeenBatch | None = None) -> bool:
-        """Tell whether rows that equal earlier ones must be those rows."""
-        if batch and batch.first is None:  # whose names are not known
-            return _changes(rows.values) >= CHANGES
+    def _is_telling(self, table: Array) -> bool:
+        """Tell whether rows that equal earlier ones in name and value must be those rows."""
         names = np.frombuffer(self._before.latest, _ROW)["name"]
-        return _changes(rows.table) >= CHANGES or len(np.unique(names)) >= max(0.9 * len(names), 10)
+        return _is_irregular(table) or len(np.unique(names)) >= max(0.9 * len(names), 10)
+
+    def _comparisons(self, held: LoggedRows) -> list[tuple[Array, bytes]]:
+        """Pair the rows with those remembered: whole, and if the layout changed, by value alone."""
+        latest = np.frombuffer(self._before.latest, _ROW)
+        pairs = [(held.rounded, self._before.latest)]
+        recent = [batch for batch in self._earlier if batch.end > self._before.rows - len(latest)]
+        if any(batch.layout != self._layout for batch in recent):
+            # With a constant name beside each value, bytes cannot match out of step.
+            table, latest = held.rounded, latest.copy()
+            table["name"] = latest["name"] = _NO_NAME
+            pairs.append((table, latest.tobytes()))
+        return pairs
 
     def _overlap(self, held: LoggedRows, ended: bool) -> int:
         """Count the first rows that equal remembered ones, up to the end of an earlier batch."""
-        latest = self._before.latest
-        table = held.rounded
-        lengths = range(1, len(held) + 1)
-        run = bisect_left(lengths, True, key=lambda n: table[:n].tobytes() not in latest)
-        if not run or not self._is_telling(held[:run]):
-            return 0
-        if ended and run == len(held):
-            return run
-        after = (len(latest) - latest.rfind(table[:run].tobytes())) // _ROW.itemsize
-        start = self._before.rows - after
-        ends = [batch.end - start for batch in self._earlier if 0 < batch.end - start <= run]
-        if not ends and _changes(table[:run]) >= CHANGES:
-            raise self._differs()
-        return max(ends, default=0)
+        for by_value, (table, latest) in enumerate(self._comparisons(held)):
+            run = _longest_opening(table, latest)
+            sure = _is_irregular(table[:run])
+            if not sure and (by_value or not run or not self._is_telling(table[:run])):
+                continue
+            if ended and run == len(held):
+                return run
+            after = (len(latest) - latest.rfind(table[:run].tobytes())) // _ROW.itemsize
+            start = self._before.rows - after
+            ends = [batch.end - start for batch in self._earlier if 0 < batch.end - start <= run]
+            if ends:
+                return max(ends)
+            if sure:
+                raise self._differs()
+        return 0
 
     def _require_waiting_rows(self, old: int) -> None:
         """To go on without rows that wait would leave out just those whose values are slow."""
@@ -494,5 +529,15 @@ class Ledger:
         )
 
 
-def _changes(rows: Array) -> int:
-    return int(np.count_nonzero(rows[1:] != rows[:-1]))
+def _longest_opening(table: Array, packed: bytes) -> int:
+    """Count the most first rows of `table` that stand together somewhere among `packed` rows."""
+    lengths = range(1, len(table) + 1)
+    return bisect_left(lengths, True, key=lambda rows: table[:rows].tobytes() not in packed)
+
+
+def _is_irregular(rows: Array) -> bool:
+    """Tell rows that change often, and not in a cycle that could simply have gone on."""
+    packed = rows.tobytes()
+    period = packed.find(packed[: len(packed) // 2], 1)
+    cycles = period > 0 and packed[period:] == packed[:-period]
+    return not cycles and int(np.count_nonzero(rows[1:] != rows[:-1])) >= CHANGES
