@@ -112,8 +112,9 @@ def test_an_edited_score_outdates_the_logs_own_figures(certify):
     log = run(["II"], ["max"], reductions=stale)
     log["samples"][0]["scores"]["s"]["history"] = [{"value": "C"}, {"value": "I"}]
     log["results"]["scores"] = [{"name": "s", "reducer": "max", "metrics": {"mean": {"value": 1}}}]
-    ran = certify(log)
-    assert (observed(ran), "The log states 1 for 's'" in ran.err) == (0, True)
+    assert "states 1 for 's', and the mean of its samples is 0" in certify(log).err
+    log["results"]["scores"][0]["metrics"]["mean"]["value"] = 0
+    assert observed(certify(log)) == 0
 
 
 def test_only_logs_reduced_alike_are_compared(command):
@@ -174,7 +175,7 @@ def test_several_scorers(certify):
 
 def test_zstandard(command):
     ran = command("certify f --json", f=(FIXTURES / "zstd.eval").read_bytes())
-    assert (observed(ran), "The log states" in ran.err) == (0.75, False)
+    assert observed(ran) == 0.75
     assert observed(command("certify f --loss x --json", f=zstd.compress(b"x\n0\n1\n"))) == 0.5
 
 

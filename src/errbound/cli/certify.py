@@ -112,7 +112,7 @@ def certify(
     Parameters
     ----------
     file
-        A table of results, or an lm-evaluation-harness or Inspect log; - is stdin.
+        A table of results, or a log of lm-evaluation-harness, Inspect or promptfoo; - is stdin.
         A folder is a whole run, with a file for each task.
     more
         The run's other files or folders.
@@ -241,7 +241,7 @@ def certify(
         request = Request(
             two_sided=two_sided, candidates=candidates, bound=bound, seed=seed, **given
         )
-        findings = certify_file(paths, request, delta, qrels=qrels)
+        findings = certify_file(paths, request, delta, either_way=True, qrels=qrels)
     else:
         raise InputError("give either a file of results, or both --errors and --rows")
 

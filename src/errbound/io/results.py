@@ -8,8 +8,10 @@ import numpy as np
 
 from errbound.arrays import Bools
 from errbound.errors import InputError
+from errbound.io.tables.account import Account, LogTable
 from errbound.io.tables.cells import Cells, Reading, join
 from errbound.io.tables.dataset import Dataset, Log, LoggedMetric
+from errbound.io.tables.logs import accounted
 from errbound.io.tables.opening import open_table, read_whole
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.wording import counted, listed, quoted, suggestion
@@ -32,6 +34,7 @@ class ResultsFile:
     metric: LoggedMetric = field(default_factory=LoggedMetric)
     kept: Bools | None = None  # of the rows that `where` keeps, if copies count once
     remarks: Sequence[str] = ()  # on how the table was made, if it was computed here
+    account: Account = field(default_factory=Account)
 
     @property
     def path(self) -> Path:
@@ -99,6 +102,20 @@ class ResultsFile:
             raise InputError(f"say what to read from {self.path} with {option}; it has {choices}")
         return self.log.metrics[0]
 
+    def higher_is_better(self, name: str) -> bool | None:
+        """Return which way a log says that a column is better, or None if it does not say."""
+        return True if name in self.log.marks else self.account.higher_is_better.get(name)
+
+    def is_loss(self, name: str) -> bool:
+        """Tell whether a log's metric is a loss, when the user did not say."""
+        stated = self.higher_is_better(name)
+        if stated is None and name in self.account.higher_is_better:
+            raise InputError(
+                f"{self.path} does not say which way {quoted(name)} is better; name it with "
+                "--score or --loss, or keep the run's results file beside it"
+            )
+        return stated is False
+
     def keep_epochs(self) -> None:
         """Have `choose` leave a row for each epoch of a log, and not reduce them to one."""
         if self.log.epoch:
@@ -111,6 +128,16 @@ class ResultsFile:
                 f"{quoted(name)} in {self.path} is 1 for a right answer; read it as a score, and "
                 "not as a loss"
             )
+        if self.higher_is_better(name) not in (None, higher_is_better):
+            way, kind, other = ("lower", "loss", "score")
+            if not higher_is_better:
+                way, kind, other = ("higher", "score", "loss")
+            raise InputError(
+                f"{way} is better for {quoted(name)} in {self.account.totals or self.path}; read "
+                f"it as a {kind}, and not as a {other}"
+            )
+        if self.account.check is not None:
+            self.account.check(name, self.where.get("filter"))
         if self.log.describe is None:
             return
         by_epoch = self.log.epoch is not None and self.log.epoch in (
@@ -188,7 +215,8 @@ def open_results(
 ) -> ResultsFile:
     """Open a file by its content. `where` holds conditions of the form COLUMN=VALUE."""
     asked = [name for name in expected if name]
-    return results_in(open_table(path, read_options, asked), where, filter, asked, of_run)
+    dataset = accounted(open_table(path, read_options, asked))
+    return results_in(dataset, where, filter, asked, of_run)
 
 
 def results_in(
@@ -226,6 +254,8 @@ def results_in(
 def select(dataset: Dataset, where: Sequence[str]) -> ResultsFile:
     """Return the rows of a table that meet conditions of the form COLUMN=VALUE."""
     results = ResultsFile(dataset)
+    if isinstance(dataset, LogTable):
+        results.account = dataset.account
     for condition in where:
         name, sign, value = (part.strip() for part in condition.partition("="))
         if not sign or dataset.find(name) in results.where:

@@ -12,7 +12,9 @@ from pathlib import Path
 import polars as pl
 
 from errbound.errors import InputError
-from errbound.io.folders import files_of, task_of
+from errbound.io import one_run
+from errbound.io.folders import tasks_of
+from errbound.io.legacy import EarlierRules
 from errbound.io.results import ResultsFile, open_results
 from errbound.io.tables.cells import Cells, Reading
 from errbound.io.tables.dataset import Dataset, Log
@@ -33,6 +35,7 @@ class Run(ResultsFile):
 
     parts: dict[str, ResultsFile] = field(default_factory=dict)
     skipped: Sequence[str] = ()  # the names of a folder's other files
+    retried: Sequence[str] = ()  # and of the unfinished logs that a retry took up
     others: int = 0  # tasks that `where` left out
     task_groups: Mapping[str, str] = field(default_factory=dict)  # see `tie`
 
@@ -53,13 +56,26 @@ class Run(ResultsFile):
     @property
     def notices(self) -> list[str]:
         notices = merge_notices({task: part.notices for task, part in self.parts.items()})
-        if self.skipped:
-            notices.append(f"Passed over, as no task's results: {listed(self.skipped)}.")
+        notices += self.about_files
         if self.others:
             notices.append(f"Kept one task, and not {counted(self.others, 'other')}.")
         return notices
 
+    @property
+    def about_files(self) -> list[str]:
+        """Notices of the files that may be copies, and of those that were not read."""
+        totals = {part.account.totals.name for part in self.parts.values() if part.account.totals}
+        skipped = [name for name in self.skipped if name not in totals]
+        notices = list(self.remarks)
+        if skipped:
+            notices.append(f"Passed over, as no task's results: {listed(skipped)}.")
+        if self.retried:
+            notices.append(f"Passed over, as unfinished and retried: {listed(self.retried)}.")
+        return notices
+
     def require(self, name: str) -> str:
+        if name == OWN_METRIC:
+            return self.only_metric("--loss or --score")
         if name in (TASK, GROUP, self.item, self.log.epoch):
             return name
         spellings = [part.require(name) for part in self.parts.values()]  # every task must have it
@@ -70,6 +86,32 @@ class Run(ResultsFile):
         if len(names) > 1 and OWN_METRIC not in self.names:
             self.names.append(OWN_METRIC)
         return names.pop() if len(names) == 1 else OWN_METRIC
+
+    def is_loss(self, name: str) -> bool:
+        parts = self.parts.items()
+        losses = [task for task, part in parts if part.is_loss(_column_in(part, name))]
+        if losses and len(losses) < len(parts):
+            raise InputError(
+                f"lower is better in {listed(losses)} and higher in the other tasks, so they have "
+                "no common figure; name the files of one kind, or keep one with --where task=NAME"
+            )
+        return bool(losses)
+
+    def weighting(self, name: str) -> str | None:
+        """Return how the logs weigh the tasks in a column, if they are a group with a figure."""
+        first = next(iter(self.parts.values()))
+        key = f"{_column_in(first, name)},{first.where.get('filter', 'none')}"
+        stated = {
+            group.weightings[key]: group.name
+            for group in first.account.groups
+            if group.tasks == set(self.parts) and key in group.weightings
+        }
+        if None in stated or len(stated) > 1:
+            raise InputError(
+                f"no one weighting of the tasks gives the figure that {first.account.totals} "
+                f"states for {listed(stated.values())}; choose one with --overall equal or size"
+            )
+        return next(iter(stated), None)
 
     def choose(self, name: str, higher_is_better: bool, gaps_allowed: bool = False) -> None:
         for part in self.parts.values():
@@ -143,12 +185,14 @@ def open_run(
     filter: str | None = None,
     read_options: ReadOptions = AS_FOUND,
     expected: Sequence[str | None] = (),
+    compared: bool = False,
 ) -> Run:
     """Open one model's files and folders. The other arguments are those of `open_results`.
 
-    `filter` is for the tasks that have several, and task=NAME in `where` keeps one task.
+    `filter` is for the tasks that have several, and task=NAME in `where` keeps one task. A run
+    that is `compared` must have the same tasks as some others.
     """
-    files, skipped = files_of(paths)
+    files, skipped = tasks_of(paths, read_options)
     kept = []  # the tasks that `where` names
     rest = []
     for condition in where:
@@ -158,20 +202,17 @@ def open_run(
         else:
             rest.append(condition)
     columns = [name for name in expected if name != TASK]
-    parts: dict[str, ResultsFile] = {}
-    for path in files:
-        part = open_results(path, rest, filter, read_options, columns, of_run=True)
-        task = part.log.task or task_of(part.path)
-        if task in parts:
-            raise InputError(
-                f"{parts[task].path} and {part.path} both hold the task {quoted(task)}; give one "
-                "model's results, and each task once"
-            )
-        parts[task] = part
-    models = {part.log.model: part.path for part in parts.values() if part.log.model}
-    if len(models) > 1:
-        each = " and ".join(f"{path} of {quoted(m)}" for m, path in list(models.items())[:2])
-        raise InputError(f"these are logs of several models: {each}; give one model's logs")
+
+    def open_task(path: Path) -> ResultsFile:
+        return open_results(path, rest, filter, read_options, columns, of_run=True)
+
+    opened, retried = one_run.open_latest(files, open_task)
+    one_run.require_one_model(opened)
+    parts = one_run.by_task(opened)
+    remarks = []
+    if not (kept or isinstance(read_options, EarlierRules)):
+        remarks = one_run.require_no_copies(parts, compared)
+        one_run.require_whole(parts, skipped)
     if filter is not None and not any("filter" in part.where for part in parts.values()):
         raise InputError(f"no task has the filter {quoted(filter)}; correct it, or drop --filter")
     for task in kept:
@@ -184,8 +225,10 @@ def open_run(
         _joined(paths[0] if len(paths) == 1 else Path("the run"), chosen, {}),
         dict(next(iter(chosen.values())).where),
         asked=[name for name in expected if name],
+        remarks=remarks,
         parts=chosen,
-        skipped=skipped,
+        skipped=[path.name for path in skipped],
+        retried=[path.name for path in retried],
         others=len(parts) - len(chosen),
     )
 

@@ -381,7 +381,11 @@ def _frame_of(source: "ResultsFile") -> "pl.DataFrame":
     import polars as pl
 
     cells = source.whole()
-    frame = pl.DataFrame([_typed(cells, name).alias(name) for name in cells.columns])
+    columns = {name: _typed(cells, name) for name in cells.columns}
+    item = source.log.item or source.account.paired_by
+    if item and not columns[item].cast(pl.String).equals(cells.text(item)):
+        columns[item] = cells.text(item)  # a log's ids are as they are: 1.10 is not 1.1
+    frame = pl.DataFrame(columns)
     source.announce()
     return frame
 

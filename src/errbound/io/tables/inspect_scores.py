@@ -1,7 +1,8 @@
 """The scores of an Inspect run, and the rows that stand for each of them.
 
-Under the mean, a sample's epochs are rows of one group. Under any other reducer a sample is one
-row. A scorer's column has its own name, and with several reducers NAME/REDUCER but for the mean.
+Under the plain mean, a sample's epochs are rows of one group. Under any other reducer, as under a
+mean that counts the marks in its own way, a sample is one row. A scorer's column has its own name,
+and with several reducers NAME/REDUCER but for the mean.
 """
 
 import math
@@ -16,6 +17,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from errbound.errors import InputError
+from errbound.io.tables.account import reproduces, unreproduced
 from errbound.io.tables.cells import Cells, Reading
 from errbound.io.tables.dataset import Dataset, Log, LoggedMetric
 from errbound.io.tables.objects import Record, as_name, as_text, to_cells
@@ -69,6 +71,8 @@ _SELECTORS: dict[str, Callable[[Sequence[Any]], Any]] = {
     "mode": statistics.mode,  # of the scores as written, so I and N do not vote together
     "majority": _majority,
 }
+_MEAN = Reducer(lambda scores: statistics.fmean(_numbers(scores)))
+_STORED = Reducer(lambda scores: None)  # whose rule only its results show
 KNOWN = ("mean", *_SELECTORS, "at_least_K", "pass_at_K", "pass_k_K")
 
 
@@ -106,6 +110,8 @@ class SampleEpoch(NamedTuple):
     failed: bool
     invalid: bool
     edited: bool
+    target: str  # a digest, as is the next
+    choices: str
 
 
 def score_columns(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -118,6 +124,11 @@ def score_columns(values: Mapping[str, Any]) -> dict[str, Any]:
         elif isinstance(value, list) and len(value) <= _LONGEST:
             columns |= {f"{name}.{place}": part for place, part in enumerate(value)}
     return {as_name(name): value for name, value in columns.items()}
+
+
+def _scored(score: str, epochs: Sequence[SampleEpoch]) -> list[Any]:
+    values = [sample.scores.get(score) for sample in epochs]
+    return [value for value in values if not is_unscored(value)]
 
 
 def _cell(value: Any) -> str | None:
@@ -135,7 +146,8 @@ class InspectScores:
     samples: list[SampleEpoch]  # with each one's epochs together
     reducers: list[str]
     reduced: Mapping[tuple[str, str, str], Any]  # by Inspect, for each column, reducer and sample
-    stated: Mapping[tuple[str, str], float]  # the log's own means, by column and reducer
+    stated: Mapping[tuple[str, str], Sequence[float]]  # its own figures, by column and reducer
+    binding: bool = True  # whether its stored means are read, and its figures must be reproduced
 
     @cached_property
     def _epochs(self) -> list[list[SampleEpoch]]:
@@ -211,22 +223,28 @@ class InspectScores:
         notices = []
         if failed:
             notices.append(f"The scores include {counted(failed, 'run')} that ended in an error.")
-        if by_epoch or rule == "mean":
+        if by_epoch or (rule == "mean" and not self._has_own_mean(score)):
+            faults, gaps = self._trouble(score, [[sample] for sample in self.samples])
             if by_epoch:
                 about = f", epoch by epoch and not by the log's reducer {quoted(rule)}"
             else:
                 about = f", as the mean of each sample's {most} epochs" if most > 1 else ""
-                means = [self._mean(score, epochs) for epochs in self._epochs]
-                notices += self._against(score, rule, means)
-            faults, gaps = self._trouble(score, [[sample] for sample in self.samples])
+                if not faults:
+                    self._require_stated_mean(score)
             return LoggedMetric(about, "mean", None, faults, gaps, tuple(notices))
-        reducer = find_reducer(rule)
+        reducer = _STORED if rule == "mean" else find_reducer(rule)
         if reducer is None:
             raise InputError(
                 f"{self.reading.path} reduces its epochs by {quoted(rule)}, whose rule the log "
                 f"does not give as one number; score it again with one of {', '.join(KNOWN)}"
             )
         faults, gaps = self._trouble(score, self._epochs)
+        if self.binding:  # the reducer may have had numbers for other words
+            faults = {
+                line: fault
+                for line, fault in faults.items()
+                if not self._is_stored(score, rule, self._epochs[line - 1])
+            }
         values = []
         for line, epochs in enumerate(self._epochs, 1):
             value = None
@@ -235,19 +253,17 @@ class InspectScores:
             if value is None:
                 gaps.setdefault(line, f"id {quoted(epochs[0].id)} has no score by {quoted(rule)}")
             values.append(value)
-        differs = self._against(score, rule, values)
-        notices += differs
-        if differs and reducer.k is not None and not self.reduced:
-            raise InputError(
-                f"{self.reading.path} does not say what passes in {quoted(rule)}, and a score of 1 "
-                "does not give its own result; run `inspect score` on it"
-            )
+        if not faults:
+            self._require_stated_reduction(score, rule, reducer)
         records = [
             self._shared(epochs) | {name: as_text(value)}
             for epochs, value in zip(self._epochs, values, strict=True)
         ]
         about = f", reduced by {quoted(rule)} over each sample's {counted(most, 'epoch')}"
-        if reducer.selects and most == 1:
+        if rule == "mean":
+            kind = "mean"
+            about = ", as the log reduced each sample's epochs"
+        elif reducer.selects and most == 1:
             kind = "mean"
         elif reducer.estimates:
             kind = rule
@@ -281,23 +297,70 @@ class InspectScores:
         key = (score, rule, epochs[0].id)
         if key in self.reduced:
             return to_number(self.reduced[key])
-        return to_number(reducer.reduce([sample.scores[score] for sample in epochs]))
+        scores = _scored(score, epochs)
+        return to_number(reducer.reduce(scores)) if scores else None
 
-    def _mean(self, score: str, epochs: Sequence[SampleEpoch]) -> float | None:
-        numbers = [to_number(sample.scores.get(score)) for sample in epochs]
-        return None if None in numbers else sum(filter(None, numbers)) / len(epochs)
+    def _is_stored(self, score: str, rule: str, epochs: Sequence[SampleEpoch]) -> bool:
+        """Tell whether the log has a number for a sample, from a reducer that knew its words.
 
-    def _against(self, score: str, rule: str, values: Sequence[float | None]) -> list[str]:
-        """Say if the log's own figure is not the mean of these values."""
+        Inspect's own stand-in for a word that it does not know is 0, so all zeros show nothing.
+        """
+        value = to_number(self.reduced.get((score, rule, epochs[0].id)))
+        return value is not None and (score, rule) in self._unusual
+
+    @cached_property
+    def _unusual(self) -> set[tuple[str, str]]:
+        """The scores and reducers whose stored results are not those of Inspect's usual numbers."""
+        unusual = set()
+        for score, rule in self._columns.values():
+            reducer = _MEAN if rule == "mean" else find_reducer(rule)
+            for epochs in self._epochs:
+                stored = to_number(self.reduced.get((score, rule, epochs[0].id)))
+                scores = _scored(score, epochs)
+                if reducer is None or stored is None or not scores:
+                    continue
+                if any(isinstance(value, dict | list) for value in scores):
+                    continue
+                usual = to_number(reducer.reduce(scores))
+                if usual is not None and not math.isclose(stored, usual, abs_tol=1e-9):
+                    unusual.add((score, rule))
+        return unusual
+
+    def _has_own_mean(self, score: str) -> bool:
+        return self.binding and (score, "mean") in self._unusual
+
+    def _require_stated_mean(self, score: str) -> None:
+        """With some epochs unscored, the log's mean is over samples, or unreduced over epochs."""
+        each = [_numbers(_scored(score, epochs)) for epochs in self._epochs]
+        means = [statistics.fmean(numbers) for numbers in each if numbers]
+        pooled = [number for numbers in each for number in numbers]
+        if pooled and not self._states(score, "mean", pooled):
+            self._require_stated(score, "mean", means)
+
+    def _require_stated_reduction(self, score: str, rule: str, reducer: Reducer) -> None:
+        reduced = [self._reduce(score, rule, reducer, epochs) for epochs in self._epochs]
+        values = [value for value in reduced if value is not None]
+        if not values or self._states(score, rule, values):
+            return
+        if reducer.k is not None and not self.reduced:
+            raise InputError(
+                f"{self.reading.path} does not say what passes in {quoted(rule)}, and a score of 1 "
+                "does not give its own result; run `inspect score` on it"
+            )
+        self._require_stated(score, rule, values)
+
+    def _states(self, score: str, rule: str, values: Sequence[float]) -> bool:
+        """Tell whether the mean of some values is the log's own figure, if it has one."""
         stated = self.stated.get((score, rule))
-        if stated is None or None in values:
-            return []
-        mean = sum(filter(None, values)) / len(values)
-        if math.isclose(mean, stated, rel_tol=1e-4, abs_tol=1e-4):
-            return []
-        return [
-            f"The log states {stated:.4g} for {quoted(score)}, and its samples give {mean:.4g}."
-        ]
+        if not stated or not self.binding:
+            return True
+        return any(reproduces(statistics.fmean(values), figure) for figure in stated)
+
+    def _require_stated(self, score: str, rule: str, values: Sequence[float]) -> None:
+        if not self._states(score, rule, values):
+            cause = "its metric counts them in another way, or a score was changed afterwards"
+            stated = self.stated[score, rule][0]
+            raise unreproduced(self.reading.path, score, stated, statistics.fmean(values), cause)
 
     def _trouble(
         self, score: str, rows: Sequence[Sequence[SampleEpoch]]

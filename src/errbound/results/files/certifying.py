@@ -18,6 +18,7 @@ from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.provenance import with_full_names, with_scope, with_source, with_units
 from errbound.io.folders import is_run
+from errbound.io.legacy import by_earlier_rules
 from errbound.io.outcomes import NumberColumn, read_columns
 from errbound.io.results import ResultsFile, open_results
 from errbound.io.run import GROUP, TASK, Run, open_run
@@ -26,7 +27,7 @@ from errbound.io.trec import score_topics
 from errbound.metrics import BalancedError, Metric, TopKError, find_kind
 from errbound.metrics.evaluation import Certificates
 from errbound.metrics.measures import names_amount, require_no_amount, with_range, with_unit
-from errbound.results.files.grouping import Units, count_copies_once
+from errbound.results.files.grouping import Units, count_copies_once, require_unpooled_models
 from errbound.results.files.of_metrics import (
     certify_metrics,
     certify_scored_topics,
@@ -40,7 +41,7 @@ from errbound.wording import counted, listed, quoted
 _COLUMNS = ["truth", "prediction", "loss", "score", "group", "by", "item", "judge", "confidence"]
 _COLUMNS += ["weight"]
 _ALWAYS = {"item", "where", "filter", "candidates", "reading", "independent", "categorical"}
-_ALWAYS |= {"task_groups", "copied_tasks"}
+_ALWAYS |= {"task_groups", "copied_tasks", "whole"}
 _FOR_TOPICS = {"qrels", "metric", "two_sided", "bound", "seed", "candidates", "reading"}
 _FOR_TOPICS |= {"relevance_level", "double_precision"}
 _FOR_THRESHOLDS = {"truth", "score", "positive", "target_recall", "target_fpr", "edges"}
@@ -97,12 +98,14 @@ def certify_file(
     qrels: Path | None = None,
     recorded: Evidence | None = None,
     metrics: Sequence[Metric] = (),
+    either_way: bool = False,
 ) -> Findings:
     """Certify one file, or the files and folders of a run.
 
     `read_options` take the place of those in the request, for a file that was saved again. To
     recount, give the `recorded` evidence: what it found of the units and the range is then kept.
     Give `metrics` only if no request can name them. The certificates then record no source.
+    With `either_way`, a log's metric that the request does not name may be a loss or a score.
     """
     paths = [path] if isinstance(path, Path) else path
     if read_options == AS_FOUND:
@@ -112,14 +115,38 @@ def certify_file(
             request = msgspec.structs.replace(request, double_precision=True)
         return _topics(paths, request, _options_of(request, delta), read_options, qrels)
     # A stray option is refused before any file is read.
-    _source(request, _handler_of(request, metrics))
+    handler = _handler_of(request, metrics)
+    _source(request, handler)
+    if recorded is not None and not request.whole:
+        read_options = by_earlier_rules(read_options)
     expected = list(_named(request).values())
     results: ResultsFile
-    if is_run(paths):
+    if is_run(paths, read_options):
         results = open_run(paths, request.where, request.filter, read_options, expected)
     else:
         results = open_results(paths[0], request.where, request.filter, read_options, expected)
+    if recorded is None and (isinstance(results, Run) or results.account.tool):
+        request = _as_the_logs_say(results, request, handler, either_way)
     return certify_results(results, request, delta, recorded, metrics)
+
+
+def _as_the_logs_say(
+    results: ResultsFile, request: Request, handler: _Handler, either_way: bool
+) -> Request:
+    """Fill in the direction of the metric and the weights of the tasks, where logs give them."""
+    require_unpooled_models(results, request.by, request.categorical)
+    request = msgspec.structs.replace(request, whole=True)
+    flags = [column.flag for metric in handler.metrics for column in metric.columns]
+    if flags not in (["score"], ["loss"]):
+        return request
+    name = request.loss or request.score
+    if name is None:
+        name = results.only_metric("--loss, --score, or --truth and --prediction")
+        if either_way and not request.metric and results.is_loss(name):
+            request = msgspec.structs.replace(request, loss=name)
+    if isinstance(results, Run) and request.overall is None and "overall" in handler.flags:
+        request = msgspec.structs.replace(request, overall=results.weighting(name))
+    return request
 
 
 def _options_of(request: Request, delta: float) -> BoundOptions:

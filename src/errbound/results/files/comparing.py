@@ -12,6 +12,7 @@ from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError, Notice
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.io.legacy import by_earlier_rules
 from errbound.io.results import ResultsFile
 from errbound.io.run import Run
 from errbound.io.tables.options import AS_FOUND, ReadOptions
@@ -26,6 +27,9 @@ from errbound.results.ranking import ScoreMatrix, compare_matrix, read_score_mat
 from errbound.results.reading import Results, naming_keywords
 from errbound.results.standings import Comparison, Pooling
 from errbound.wording import quoted
+
+_EITHER_FLAG = "pass --losses if lower is, or --scores if higher is"
+_EITHER_KEYWORD = "pass the results as scores= if higher is, or as losses= if lower is"
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,9 +71,18 @@ def compare_files(
         require_no_battles(open_models(paths, request, read_options)[0], request)
     if request.qrels and recorded is None:
         request = msgspec.structs.replace(request, double_precision=True)
+    if recorded is not None and not request.whole:
+        read_options = by_earlier_rules(read_options)
+    can_reopen = all(path.is_file() or path.is_dir() for path in paths)
+    if _lacks_direction(request) and can_reopen:
+        request = _with_direction(paths, request, read_options, _EITHER_FLAG)
     checked, options = _check(request)
     sources = open_models(paths, checked, read_options, qrels)
     leaderboard = read_leaderboard(sources, checked, recorded=recorded is not None)
+    if recorded is None and any(isinstance(s, Run) or s.account.tool for s in sources):
+        overall = request.overall or _weighting_of(sources)
+        request = msgspec.structs.replace(request, whole=True, overall=overall)
+        checked = msgspec.structs.replace(checked, overall=overall)
     baseline = leaderboard.model_named(request.baseline)
     try:
         matrix = _matrix_of(leaderboard, checked, options, sources[0])
@@ -116,7 +129,7 @@ def compare_results(results: Sequence[Results], request: ComparisonRequest) -> F
         reading=first.read_options.declared() or None,
     )
     if _lacks_direction(request):
-        request = _with_direction(paths, request, first.read_options)
+        request = _with_direction(paths, request, first.read_options, _EITHER_KEYWORD)
     return compare_files(paths, request, qrels=first.qrels)
 
 
@@ -125,22 +138,44 @@ def _lacks_direction(request: ComparisonRequest) -> bool:
     return not (request.losses or request.scores or is_implied)
 
 
+def _weighting_of(sources: Sequence[ResultsFile]) -> str | None:
+    """Return how the runs' logs weigh their tasks, if they say."""
+    stated = {}
+    for run in sources:
+        if isinstance(run, Run):
+            name = next(iter(run.parts.values())).chosen
+            weighting = run.weighting(name) if name else None
+            if weighting:
+                stated[weighting] = run.path
+    if len(stated) > 1:
+        each = " and ".join(f"{quoted(weighting)} in {path}" for weighting, path in stated.items())
+        raise InputError(f"the tasks' weights are {each}; choose one with --overall")
+    return next(iter(stated), None)
+
+
 def _with_direction(
-    paths: Sequence[Path], request: ComparisonRequest, read_options: ReadOptions
+    paths: Sequence[Path], request: ComparisonRequest, read_options: ReadOptions, cure: str
 ) -> ComparisonRequest:
     """Find the direction of results that came without one. A wrong guess would turn the verdict."""
     files: list[ResultsFile] = []
     for source in open_models(paths, request, read_options):
         files += source.parts.values() if isinstance(source, Run) else [source]
-    cure = "pass the results as scores= if higher is, or as losses= if lower is"
+    ways = {}
     for file in files:
         require_no_battles(file, request)
-        if not file.log.item:
+        if not file.account.tool:
             raise InputError(f"{file.path} does not say which way is better; {cure}")
-        name = file.require(request.value) if request.value else file.only_metric("value=")
-        if name not in file.log.marks:
+        name = file.require(request.value) if request.value else file.only_metric("--value")
+        way = file.higher_is_better(name)
+        if way is None:
             raise InputError(f"{file.path} does not say which way {quoted(name)} is better; {cure}")
-    return msgspec.structs.replace(request, scores=True)
+        ways[way] = file.path
+    if len(ways) > 1:
+        raise InputError(
+            f"higher is better in {ways[True]} and lower in {ways[False]}; compare the tasks of "
+            "each kind apart"
+        )
+    return msgspec.structs.replace(request, scores=True in ways, losses=False in ways)
 
 
 def _matrix_of(
@@ -175,6 +210,8 @@ def _matrix_of(
 
 def range_of(request: ComparisonRequest) -> Span:
     """Return the range of the compared values, and refuse options that do not go together."""
+    if _lacks_direction(request):  # the logs may say, and the range is the same
+        request = msgspec.structs.replace(request, scores=True)
     checked, _ = _check(request)
     return checked.span
 

@@ -22,6 +22,7 @@ from errbound.io.tables.opening import is_unnamed
 from errbound.wording import counted, listed, quoted
 
 MODEL_NAMES = ("model", "model_name", "model_id", "system", "agent", "submission")
+_NAMES_OF_A_MODEL = set(MODEL_NAMES) - {"system"}  # which may hold a task's system prompt
 INDEX_NAMES = ("index", "idx", "row")
 # These name an item and nothing more, so one that is listed twice is a slip and not a group.
 _PLAIN_ITEMS = ("id", "item", "item_id", "instance_id", "example_id", "sample_id", "task_id")
@@ -103,6 +104,33 @@ def require_one_model(results: ResultsFile, roles: KnownColumns) -> None:
             f"{results.path} holds {counted(len(models), 'model')} in column {quoted(column)} "
             f"({listed(models, 3)}), which are not samples of one; keep one with --where "
             f"{column}=NAME, bound each with --by {column}, or use compare"
+        )
+
+
+def require_unpooled_models(
+    results: ResultsFile, by: str | None, categorical: Collection[str]
+) -> None:
+    """Refuse a log with several models in one slice, and a run whose tasks name different ones."""
+    parts = list(results.parts.values()) if isinstance(results, Run) else [results]
+    declared = {name.casefold() for name in categorical}
+    models: dict[frozenset[str], ResultsFile] = {}
+    for part in parts:
+        usual = [name for name in part.names if name.casefold() in _NAMES_OF_A_MODEL]
+        column = part.account.model_column or next(iter(usual), None)
+        if column is None or column.casefold() in declared:
+            continue
+        levels = _read_names(part, [column])[column].renumbered().levels
+        if levels:
+            models.setdefault(frozenset(level.casefold() for level in levels), part)
+        slices = [part.require(by)] if by and part is results else []
+        are_apart = slices and _count(part, [*slices, column]) == _count(part, slices)
+        if part.account.model_column and not are_apart:
+            require_one_model(part, KnownColumns())
+    if len(models) > 1:
+        each = [f"{part.path} of {listed(sorted(names), 3)}" for names, part in models.items()]
+        raise InputError(
+            f"these are results of several models: {' and '.join(each[:2])}; give one model's, or "
+            "pass --categorical with that column if they are parts of one system"
         )
 
 

@@ -1,6 +1,7 @@
 """Where the compared models are: in which files and folders, and in which columns of each."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -12,10 +13,13 @@ from errbound.data import grouping
 from errbound.data.spelling import name_words
 from errbound.errors import InputError
 from errbound.io.folders import is_run, task_of
+from errbound.io.one_run import open_latest
 from errbound.io.outcomes import parse_numbers
-from errbound.io.results import ResultsFile, open_results
+from errbound.io.results import ResultsFile, open_results, select
 from errbound.io.run import TASK, Run, open_run
+from errbound.io.tables.account import UnfinishedError
 from errbound.io.tables.cells import Cells
+from errbound.io.tables.logs import accounted
 from errbound.io.tables.opening import is_unnamed, open_table
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.io.trec import USUAL_METRIC, score_topics
@@ -44,7 +48,7 @@ def open_models(
     """Open each file, or each run. A run is a folder, or one model's logs of several tasks."""
     if qrels is not None:
         return [_open_topics(path, qrels, request, read_options) for path in paths]
-    folders = [path for path in paths if is_run([path])]
+    folders = [path for path in paths if is_run([path], read_options)]
     files = [path for path in paths if path not in folders]
     if folders and files:
         raise InputError(
@@ -57,10 +61,13 @@ def open_models(
         runs = _runs_among(paths, request, read_options)
         if runs:
             return [_open_run(run, run[0].parent, request, read_options) for run in runs]
-    return [
-        open_results(path, request.where, request.filter, read_options, request.named_columns)
-        for path in paths
-    ]
+
+    def open_model(path: Path) -> ResultsFile:
+        columns = request.named_columns
+        return open_results(path, request.where, request.filter, read_options, columns)
+
+    opened, _ = open_latest(paths, open_model)
+    return opened
 
 
 def _open_topics(
@@ -81,7 +88,8 @@ def _open_topics(
 def _open_run(
     paths: Sequence[Path], folder: Path, request: ComparisonRequest, read_options: ReadOptions
 ) -> Run:
-    run = open_run(paths, request.where, request.filter, read_options, request.named_columns)
+    columns = request.named_columns
+    run = open_run(paths, request.where, request.filter, read_options, columns, compared=True)
     run.dataset = replace(run.dataset, reading=replace(run.dataset.reading, path=folder))
     return run
 
@@ -91,17 +99,27 @@ def _runs_among(
 ) -> list[list[Path]]:
     """Sort logs by their model, and failing that by their folder too, if they make runs."""
     expected = [name for name in request.named_columns if name and name != TASK]
-    by_model: dict[Hashable, dict[str, Path]] = {}
-    by_model_and_folder: dict[Hashable, dict[str, Path]] = {}
-    tasks = set()
-    for path in paths:
-        log = open_table(path, read_options, expected).log
-        if not log.item:
+
+    def open_log(path: Path) -> ResultsFile:
+        return select(accounted(open_table(path, read_options, expected)), ())
+
+    with suppress(UnfinishedError):
+        if not open_log(paths[0]).log.item:
             return []
-        task = log.task or task_of(path)
+    logs, _ = open_latest(paths, open_log)
+    if not all(file.log.item for file in logs):
+        return []
+    paths = [file.path for file in logs]
+    by_model: dict[Hashable, dict[Hashable, Path]] = {}
+    by_model_and_folder: dict[Hashable, dict[Hashable, Path]] = {}
+    tasks = set()
+    for file in logs:
+        path = file.path
+        model = file.account.model or file.log.model
+        task = (file.log.task or task_of(path), *sorted(file.account.arguments.items()))
         tasks.add(task)
-        by_model.setdefault(log.model or path.parent, {})[task] = path
-        by_model_and_folder.setdefault((log.model, path.parent), {})[task] = path
+        by_model.setdefault(model or path.parent, {})[task] = path
+        by_model_and_folder.setdefault((model, path.parent), {})[task] = path
     for runs in (by_model, by_model_and_folder):
         no_task_twice_in_a_run = sum(map(len, runs.values())) == len(paths)
         if no_task_twice_in_a_run and 1 < len(tasks) < len(paths) and len(runs) < len(paths):

@@ -18,6 +18,7 @@ from errbound.data.grouping import grouping_notice, names_source
 from errbound.data.repeats import copies_notice
 from errbound.data.table import Categories
 from errbound.errors import InputError
+from errbound.io.one_run import differing_arguments
 from errbound.io.outcomes import NumberColumn, SeenItems, read_numbers, read_texts
 from errbound.io.results import ResultsFile
 from errbound.io.run import TASK, Run, merge_notices
@@ -152,6 +153,7 @@ def read_leaderboard(
         _share_groups(sheets)
     for of_task in _by_task(sheets):
         _leave_out_copies(of_task)
+        joiner.require_same_task(of_task)
     _match_by_group(sheets)
 
     entries = []
@@ -302,8 +304,7 @@ class _Joiner:
             return [self._open_sheet(source)]
         owner = source.log.model or source.path.resolve().name
         sheets = [self._open_sheet(part, task, owner) for task, part in source.parts.items()]
-        if source.skipped:
-            self._notices.append(f"Passed over, as no task's results: {listed(source.skipped)}.")
+        self._notices += source.about_files
         if source.others:
             self._scopes.insert(0, f"in task {listed(source.parts)}")
         return sheets
@@ -313,7 +314,11 @@ class _Joiner:
         if task and request.by == TASK:
             request = msgspec.structs.replace(request, by=None)
         request = spelt_as_in(results, request, several=self._several or bool(task))
-        if results.log.item and not request.truth:
+        paired_by = results.account.paired_by
+        if paired_by and not request.truth:
+            value = request.value or results.only_metric("--value")
+            request = msgspec.structs.replace(request, item=request.item or paired_by, value=value)
+        if (results.log.item or paired_by) and not request.truth:
             self._choose_metric(results, request, task)
         cells = results.whole()
         in_use = {n: c for n, c in cells.columns.items() if c.count() or not is_unnamed(n)}
@@ -347,6 +352,32 @@ class _Joiner:
             raise InputError(
                 f"the epoch reducers differ, so the scores are not of one kind: {each}; score the "
                 "logs alike, or compare one epoch with --where epoch=1"
+            )
+
+    def require_same_task(self, sheets: Sequence[Sheet]) -> None:
+        """Refuse logs that give one item different targets or choices."""
+        logs = [sheet for sheet in sheets if sheet.results.account.tool]
+        if len(logs) < 2:
+            return
+        known: dict[tuple[str, str], tuple[str, Path]] = {}
+        for sheet in logs:
+            results = sheet.results
+            column = results.account.paired_by or str(results.log.item)
+            items = sheet.cells.text(column).unique(maintain_order=True).to_list()
+            for aspect, digests in results.account.answers().items():
+                for item in filter(digests.__contains__, items):
+                    digest, path = known.setdefault((aspect, item), (digests[item], results.path))
+                    if digest != digests[item]:
+                        raise InputError(
+                            f"the items do not match, as {path} and {results.path} differ in the "
+                            f"{aspect} of {quoted(item)}; compare results on the same items, with "
+                            "any shuffle seeded"
+                        )
+        arguments = differing_arguments([sheet.results for sheet in logs])
+        if arguments:
+            self._notices.append(
+                f"The logs differ in the task's arguments ({listed(arguments)}), so the comparison "
+                "is of those too."
             )
 
     def read(self, sheet: Sheet) -> list[Entry]:

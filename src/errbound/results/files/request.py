@@ -65,6 +65,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     task_groups: dict[str, str] | None = None
     copied_tasks: tuple[str, ...] = ()
     edges: bool = False  # a threshold stands at the edge of the scores' rounding step
+    whole: bool = False  # a run or a log was read whole, by its own account; see `io.legacy`
     relevance_level: int | None = None  # the least grade that is relevant to a topic
     double_precision: bool = False  # in which a TREC run's scores are compared
     shares: dict[str, float] | None = None  # of the population, for the overall figure
@@ -123,6 +124,7 @@ class ComparisonRequest(
     units: tuple[TableUnits, ...] = ()
     # and the models' names, in order, if it took the files' paths to tell them apart.
     names: tuple[str, ...] = ()
+    whole: bool = False  # as in `Request`
     relevance_level: int | None = None  # the least grade that is relevant to a topic
     double_precision: bool = False  # in which TREC runs' scores are compared
 
