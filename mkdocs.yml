@@ -73,6 +73,7 @@ nav:
           - Fit, predict and verify: reference/fit.md
           - Goals: reference/goals.md
           - Regression: reference/regression.md
+          - Ranking, weights and fairness: reference/review.md
           - Reasons and readable models: reference/reasons.md
           - The default learner: reference/learner.md
           - Large tables and clusters: reference/scaling.md
