@@ -19,7 +19,7 @@ from errbound.tabular.learners.ladder import Candidate
 from errbound.tabular.learners.mixture import LEAST_WEIGHT
 from errbound.tabular.learners.rarity import SHARED_BY, shared_range
 from errbound.tabular.learners.regression import (
-    Point,
+    PointPrediction,
     Prediction,
     Regression,
     Summand,
@@ -87,7 +87,9 @@ def fit_rule(
     # Where nearly all rows lie on one side of their mean, reaching it would only add width.
     one_side = max(scored.mean(scored.y < fitted), scored.mean(scored.y > fitted))
     bias = whole.transform.centre * (1 - weights.sum()) + whole.transform.spread * bias
-    point = Point(float(bias), float(weights[0]), prediction == "median" or one_side < coverage)
+    point = PointPrediction(
+        float(bias), float(weights[0]), prediction == "median" or one_side < coverage
+    )
     members = tuple(
         _summand(candidate, float(weight), float(point_weight))
         for candidate, weight, point_weight in zip(candidates, in_centre, weights[1:], strict=True)

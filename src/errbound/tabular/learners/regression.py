@@ -32,7 +32,7 @@ class Summand(State, frozen=True):
     transform: TargetTransform | None = None  # of its scores, if not the rule's
 
 
-class Point(State, frozen=True):
+class PointPrediction(State, frozen=True):
     """The prediction, where it differs from the intervals' centre.
 
     It is the bias, plus the centre and each member's own prediction times their weights. No weight
@@ -57,7 +57,7 @@ class Regression(State, frozen=True, tag="Regression"):
     scale: ErrorScale
     radius: float = 0.0  # of the intervals, in scales; set from the certifying rows
     prediction: Prediction | None = None  # None if it aims at neither, and lies between them
-    point: Point | None = None
+    point: PointPrediction | None = None
 
     def check(self, layout: Layout, outputs: int) -> None:
         require(math.isfinite(self.bias) and 0 <= self.radius < math.inf, "regression")
