@@ -64,6 +64,8 @@ def test_a_metric_in_which_lower_is_better_is_a_loss(command, certified):
         assert (certificate["quantity"], certificate["observed"]) == ("loss", 0.9)
         assert "lower is better" in command(f"certify {path} --score toxic").err
         assert "lower is better" in command(f"compare {path} {path} --scores").err
+    assert "lower is better" in command(f"monitor {path} --score toxic").err
+    assert command(f"monitor {path} --loss toxic").status == 0
     results = read_results("lower_is_better")
     assert evaluate("loss", results, "toxic").upper == certificate["upper"]
     with pytest.raises(InputError, match="lower is better"):

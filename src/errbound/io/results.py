@@ -228,6 +228,8 @@ def results_in(
 ) -> ResultsFile:
     """Select from an open table the rows that meet `where`, and those of one of a log's filters."""
     path = dataset.path
+    if dataset.log.item == "doc_id":  # the harness's account needs no rows to be held
+        dataset = accounted(dataset)
     results = replace(select(dataset, where), asked=asked)
     if results.log.item == "doc_id" and "filter" in results.names:
         column = read_whole(results.dataset, ["filter"]).text("filter")
