@@ -206,6 +206,8 @@ def test_times_tokens_and_costs_can_be_gated(command, certified):
     for column, value in (("total_time", 2.5), ("total_tokens", 20), ("total_cost", 0.5)):
         assert certified("f", f"--loss {column} --range 0 50")["observed"] == pytest.approx(value)
         assert "is an amount" in command(f"certify f --loss {column}").err
+    ran = command("certify f --loss total_time --quantile 0.5 --unit s --require 2")
+    assert (ran.status, "Observed median loss  2.5" in ran.out) == (3, True)
     assert command("compare f f --value total_time --range 0 50").status == 0
     assert (read_results("ids.eval")["output_tokens"] > 0).all()
     log["samples"][0]["model_usage"]["grader"] = {"total_tokens": 10}

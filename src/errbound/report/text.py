@@ -1,11 +1,10 @@
 """A report for the terminal. Nothing here is markup, so users' text stays text."""
 
-import math
 import textwrap
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Context, Decimal
 
-from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.certificate import UNBOUNDED, Certificate
 from errbound.report.blocks import Block, Bullets, Code, Facts, Report, Written, without_pictures
 from errbound.wording import printable
 
@@ -75,7 +74,8 @@ def observed_in(certificate: Certificate) -> str:
 def as_observed(certificate: Certificate, mean: float) -> str:
     """Write a mean. Where values of both signs cancel, what their rounding leaves is 0."""
     low, high = certificate.range
-    cancels = -math.inf < low < 0 < high < math.inf and abs(mean) < 1e-15 * (high - low)
+    is_bounded = UNBOUNDED[0] < low and high < UNBOUNDED[1]
+    cancels = is_bounded and low < 0 < high and abs(mean) < 1e-15 * (high - low)
     return certificate.figure(0.0 if cancels else mean)
 
 
