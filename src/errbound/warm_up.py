@@ -33,6 +33,10 @@ def _tables() -> None:
     CertifiedClassifier(family="boosting", folds=1).fit(many, np.digitize(many[:, 0], [-1, 1]))
     for family in families_for("regression"):
         CertifiedRegressor(family=family, folds=1).fit(X, y)
+    # The trees have loops for weights, and for monotone columns.
+    weights = 1 + np.arange(_ROWS) % 3
+    CertifiedRegressor(family="forest", folds=1).fit(X, y, sample_weight=weights)
+    CertifiedClassifier(monotonic_cst={0: 1}, folds=1).fit(X, y > 0, sample_weight=weights)
 
 
 def _lists() -> None:
