@@ -73,11 +73,11 @@ def test_the_same_table_breaks_a_free_model():
         assert np.min(sign * changes(lambda X: model.predict_proba(X)[:, 1], column)) < 0
 
 
-def test_a_goals_rule_is_monotone():
+def test_a_goals_rule_is_monotone_for_its_own_class():
     X, signal = table(900)
     model = CertifiedClassifier(monotonic_cst=SIGNS, goal=goals.Recall(0.7, 0), folds=1)
-    model.fit(X, (signal > 1.5).astype(int))
-    assert_monotone(model.predict)
+    model.fit(X, np.where(signal > 1.5, 0, 1))
+    assert_monotone(lambda X: 1 - model.predict(X))
 
 
 @pytest.mark.parametrize("prediction", ["mean", "median"])
@@ -180,3 +180,14 @@ def test_the_command_constrains_the_positive_class(command, bad, good, flags):
 )
 def test_the_command_never_guesses_a_direction(command, flags, message):
     assert message in command(f"fit loans {flags} --jobs 1", loans=loans("bad", "good")).err
+
+
+@pytest.mark.parametrize("labels", [("bad", "good"), ("TRUE", "false")])
+@pytest.mark.parametrize("named", [False, True])
+def test_a_stored_models_options_fit_the_same_directions_again(tmp_path, labels, named):
+    X, signal = table(100)
+    y = np.where(signal > 1.5, *labels)
+    positive = labels[0] if named else None
+    model = CertifiedClassifier(monotonic_cst=SIGNS, positive=positive, family="additive", folds=1)
+    errbound.save(model.fit(X, y), tmp_path / "model")
+    assert clone(errbound.load(tmp_path / "model")).fit(X, y).digest() == model.digest()

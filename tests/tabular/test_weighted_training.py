@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from errbound import InputError
+from errbound import CertifiedClassifier, InputError, goals
 from errbound.data import state
 from errbound.data.sample import read_sample
 from errbound.guarantee.holdout import Subset
@@ -62,6 +62,15 @@ def test_undersampled_classes_give_the_populations_probabilities(method):
     X, _, chances = population(3000, 5)
     assert output(X).mean() == pytest.approx(chances.mean(), rel=0.15)
     assert np.abs(output(X) - chances).mean() < 0.012
+
+
+def test_a_weighted_cost_sets_its_cutoff_for_the_weighted_classes():
+    X, y, _ = population(10_000, 0)
+    kept = y | (np.arange(len(y)) % 20 == 0)
+    goal = goals.Cost({0: {0: 0, 1: 1}, 1: {0: 2, 1: 0}})
+    model = CertifiedClassifier(goal=goal, max_weight=20, family="discriminant", folds=1)
+    model.fit(X[kept], y[kept].astype(int), sample_weight=np.where(y, 1, 20)[kept])
+    assert model.predict(X).mean() < 0.06  # the sample's own cutoff would flag a third
 
 
 def test_exposures_give_the_weighted_mean():

@@ -258,7 +258,7 @@ def _estimator_tasks(
     rows = prepared.training_set
     groups = rows.unit_of_row if method.grouped else None
     weights = None
-    if rows.weights is not None or rows.class_shift is not None:
+    if rows.population_weights is not None:
         require_weights_taken(method.estimators)
         weights = sample.weights
     raw = RawRows(sample.X.raw, sample.y, groups, rows.transform or prepared.labels, weights)
@@ -302,8 +302,9 @@ def _assemble(
     pilot = None
     if method.goal and not isinstance(rule, Regression):
         pilot = _pilot_scores(rule, prepared.labels, paths, rows, method.grouped)
-        if method.weighted and rows.weights is not None:
-            weights = rows.weights[rows.first_scored :]
+        weights = rows.population_weights
+        if method.weighted and weights is not None:
+            weights = weights[rows.first_scored :]
             pilot = replace(pilot, row_weights=RowWeights(weights, float(weights.max())))
     if not isinstance(rule, Single):
         with one_thread():

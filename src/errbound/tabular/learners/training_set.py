@@ -104,6 +104,14 @@ class TrainingSet:
         weights = self.weights[self.first_scored :]
         return np.asarray(weights / weights.mean())
 
+    @property
+    def population_weights(self) -> Floats | None:
+        """`weights` with the classes' own weights put back, on any scale."""
+        if self.class_shift is None:
+            return self.weights
+        of_classes: Floats = np.exp(self.class_shift)[self.y]
+        return of_classes if self.weights is None else of_classes * self.weights
+
     def effective_weights(self, rows: Ints | Bools | slice = slice(None)) -> Floats | None:
         """Return some rows' weights, scaled to sum to Kish's effective number of rows.
 
