@@ -22,6 +22,7 @@ from errbound.report.classes import class_section
 from errbound.report.page import PageOptions, as_page
 from errbound.results.certify import CertifiedRun
 from errbound.results.classes import certify_result_classes
+from errbound.results.selection.result import Selection
 from errbound.results.standings import Comparison
 
 
@@ -44,7 +45,8 @@ def write_report(
     Parameters
     ----------
     subject
-        A fitted model, a Certificate, the certificates of one call, a comparison or a threshold.
+        A fitted model, a Certificate, the certificates of one call, a comparison, a selection or a
+        threshold.
     path
         The file to write.
     X, y
@@ -112,7 +114,8 @@ def _with_labels(report: Report, truth: Any, prediction: Any, **more: Any) -> Re
 def _report_of(subject: Any) -> Report:
     if isinstance(subject, Certificate):
         return certificate_report(subject)
-    if isinstance(subject, Certificates | CertifiedRule | CertifiedRun | Comparison | Threshold):
+    described = Certificates | CertifiedRule | CertifiedRun | Comparison | Selection | Threshold
+    if isinstance(subject, described):
         return subject.describe()
     listed = list(subject.values()) if isinstance(subject, dict) else subject
     is_list = isinstance(listed, list | tuple) and len(listed) > 0

@@ -33,6 +33,7 @@ from errbound.results.files.comparison_record import (
 from errbound.results.files.legacy import leaderboard_on
 from errbound.results.files.record_summary import summary_faults
 from errbound.results.reading import Results
+from errbound.results.selection.result import Selection
 from errbound.results.standings import Comparison
 from errbound.wording import counted, quoted, suggestion
 
@@ -69,7 +70,7 @@ class Verification:
     unchecked
         What could not be checked of this subject in particular. `not_checked` adds what never can.
     verdict
-        That of a comparison, or None.
+        That of a comparison or a selection, or None.
     others
         Any further certificates that were checked.
 
@@ -171,7 +172,8 @@ def verify(
     X, y, groups
         The data. `X` is the path of a file, or a list of paths. Or, for a model, these are what it
         was fitted to; for a reranker, `X` is then the candidate lists. Without data, the check is
-        arithmetic only. Beside a file of lists, `groups` is the path of their groups.
+        arithmetic only. Beside a file of lists, `groups` is the path of their groups. For
+        a selection, `X` is the path of its cache.
     target, group
         The file's columns of labels and of groups, if the subject does not know their names.
     references, query
@@ -247,7 +249,7 @@ def verify(
             "a recount needs the model, or the path of the file that was certified; give one of "
             "them, or leave out the data"
         )
-    if isinstance(subject, Comparison):
+    if isinstance(subject, Comparison | Selection):
         subject = subject.to_dict()
     if _is_record(subject):
         subject = msgspec.json.encode(subject)
@@ -351,6 +353,8 @@ def _verify_record(text: bytes, page: bytes | None, data: DataFile | None) -> Ve
     record = msgspec.json.decode(text)
     if page is not None:
         result, record = _with_page(result, VisiblePage(page), record)
+    if "selection" in record:
+        return _with_selection(result, record, data)
     if is_comparison(record, main):
         findings = comparison_checks(record)
         result = result.with_checks(findings.checks, findings.unchecked)
@@ -367,6 +371,23 @@ def _verify_record(text: bytes, page: bytes | None, data: DataFile | None) -> Ve
             unchecked.append(f"{bounds} certified with these, which the record leaves out")
         result = result.with_checks(faults, unchecked)
     return _recounted(result, data)
+
+
+def _with_selection(
+    result: Verification, record: dict[str, Any], data: DataFile | None
+) -> Verification:
+    """Run a selection again from its record, and recount it if `data` is its cache."""
+    from errbound.results.selection.record import recount_selection, replayed
+
+    selection, checks = replayed(record)
+    result = result.with_checks(checks)
+    if selection is None or not result:
+        return result
+    result = replace(result, verdict=str(selection))
+    if data is None:
+        return result
+    result = result.with_checks(*recount_selection(selection, data))
+    return replace(result, recounted=bool(result))
 
 
 def _with_page(
@@ -411,7 +432,11 @@ def _contents(subject: Any) -> tuple[list[Certificate], list[Check]]:
     """Return a result's certificates with the main one first, and checks of all else in it."""
     if isinstance(subject, Certificate):
         return [subject], []
-    if is_fitted_model(subject) or isinstance(subject, Comparison) or _is_record(subject):
+    if (
+        is_fitted_model(subject)
+        or isinstance(subject, Comparison | Selection)
+        or _is_record(subject)
+    ):
         result = verify(subject)
         checks = [Check(False, fault) for fault in result.faults]
         return [result.certificate, *result.others], checks

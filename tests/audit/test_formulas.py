@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from errbound import Monitor, certify, certify_predictions, evaluate
+from errbound import Monitor, certify, certify_predictions, evaluate, select
 from errbound.bounds import hoeffding_bentkus_upper
 from errbound.guarantee.evidence.all_lists import AllLists, ListMargin, Sampled, Winner
 from errbound.guarantee.evidence.all_rows import VC, AllRows, Margin, Vote
@@ -107,6 +107,22 @@ def watched():
     return monitor.certificate
 
 
+def stopped(planned):
+    """Two challengers lose nothing on each item, and the baseline 1. A look comes after 16."""
+    candidates = {"old": 1, "new": 0, "newer": 0}
+    gate = select(lambda loss, _: loss, candidates, range(planned), "old", losses=True)
+    return gate.certificate
+
+
+def stopped_early():
+    stakes = np.sin(np.pi * (np.arange(64) + 0.5) / 128) ** 2
+
+    def excess(mean):
+        return np.mean((1 + stakes * mean / (1 - mean)) ** 16) - 2 * 5 / DELTA
+
+    return 2 * root(excess, 0) - 1
+
+
 # The lists' grids have 13 thetas, 6 etas and 12 prior lengths. Sampling takes 32 passes.
 PAC_BAYES = {
     "margin": (
@@ -133,6 +149,8 @@ CASES = PAC_BAYES | {
     "betting": (lambda: certify(np.zeros(100), DELTA, bound="betting"), betting()),
     "mixture": (lambda: certify(LOSSES, DELTA, bound="mixture"), mixture(DELTA)),
     "anytime-graded": (watched, mixture(DELTA / 2)),
+    "stopped-early": (lambda: stopped(100), stopped_early()),
+    "stopped-last": (lambda: stopped(16), 1 - 2 * (0.8 * DELTA / 2) ** (1 / 16)),
     "gap": (gap_in_recall, stats.beta.isf(DELTA / 12, 91, 10) - stats.beta.ppf(DELTA / 12, 60, 41)),
     "ranked-groups": (ranked_groups, ranked_groups_formula()),
     "macro-f1": (macro_f1, 1 - 2 / (1 + 1 / stats.beta.ppf(DELTA / 2, 45, 11))),

@@ -20,6 +20,7 @@ from errbound.audit import (
     results,
     review,
     runs,
+    selection,
     worst,
 )
 from errbound.audit.route import Generator, Route
@@ -42,6 +43,7 @@ ROUTES: dict[str, Route] = {
         amounts,
         goals,
         comparing,
+        selection,
         reranking,
         language,
         drift,

@@ -30,6 +30,7 @@ _COMMANDS = {
     "Judge models that you have": {
         "certify": "Bound any model's true error, loss or score from its results.",
         "compare": "Tell which of several models may be the best, or gate a release.",
+        "select": "Run an evaluation, stop paying for losers, and certify the winner.",
         "monitor": "Bound outcomes as they arrive, validly after every row.",
         "plan": "Say how many labels a claim needs.",
     },

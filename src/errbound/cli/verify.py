@@ -37,7 +37,7 @@ def verify(
         Every certificate in it is checked, and so are a comparison's verdict and a report's text.
     data
         The table, lists or text that certified the model, or the results that were certified or
-        compared. Without it the check is arithmetic only.
+        compared, or a selection's cache. Without it the check is arithmetic only.
     more
         The other files of a run or of a comparison.
     target

@@ -23,6 +23,7 @@ from errbound.guarantee.evidence.mean import BalancedMean, MacroF1, Mean, RootMe
 from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.evidence.quantile import Band, Quantile
+from errbound.guarantee.evidence.stopped import StoppedMean
 from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.guarantee.evidence.transfer import Transfer
 from errbound.wording import quoted
@@ -55,6 +56,7 @@ EVIDENCE: dict[str, type[Evidence]] = {
         RankedGroups,
         RankedPairs,
         RootMean,
+        StoppedMean,
         Transfer,
     )
 }

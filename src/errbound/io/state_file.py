@@ -22,7 +22,7 @@ def require_state_file(state: Path, source: Path | None) -> None:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, holder: str = "monitor", noun: str = "state") -> Iterator[None]:
     """Keep other runs from the state. The system frees the lock however this process ends."""
     from filelock import FileLock, Timeout
 
@@ -32,7 +32,7 @@ def locked(path: Path) -> Iterator[None]:
         lock.acquire()
     except Timeout:
         raise InputError(
-            f"{path} is in use by another monitor; let that one end, or name another state"
+            f"{path} is in use by another {holder}; let that one end, or name another {noun}"
         ) from None
     except OSError as error:
         raise InputError(f"cannot lock {path}: {error.strerror}; choose another place") from None

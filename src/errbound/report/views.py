@@ -57,6 +57,17 @@ class Dependence(NamedTuple):
     shares: bool  # whether the outputs are probabilities
 
 
+class RaceView(NamedTuple):
+    """Each candidate's mean after every unit that it was scored on."""
+
+    means: Mapping[str, Floats]
+    winner: str
+    planned: int
+    quantity: str
+    units: str  # what they are called
+    shares: bool
+
+
 class Margins(NamedTuple):
     values: Floats  # below 0 where a rival leads
     wrong: Bools  # a margin of 0 may go either way

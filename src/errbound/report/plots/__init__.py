@@ -12,6 +12,7 @@ from errbound.report.plots.estimates import (
 )
 from errbound.report.plots.geometry import boundary, growth
 from errbound.report.plots.ladders import bits, ladder
+from errbound.report.plots.selection import race as race
 
 __all__ = [
     "bits",

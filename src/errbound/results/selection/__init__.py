@@ -1,0 +1,1 @@
+"""`select`: running an evaluation, and paying only for the calls that its result needs."""

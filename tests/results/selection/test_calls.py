@@ -1,0 +1,256 @@
+"""Calling a function: side by side, again after a failure, and never twice with a cache."""
+
+import asyncio
+import functools
+import random
+import shutil
+import threading
+import time
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from errbound import InputError, select, verify
+from errbound.results.selection import calls as calling
+
+STORED = Path(__file__).parents[2] / "fixtures" / "selection"
+SKILLS = {"weak": 30, "fair": 60, "good": 85}
+ITEMS = [f"item {number}" for number in range(80)]
+
+
+def is_right(skill, item):
+    return zlib.crc32(item.encode()) % 100 < skill
+
+
+class Scorer:
+    """Records its calls, and raises at each from the `fails_at`th on."""
+
+    def __init__(self, fails_at=None):
+        self.calls = []
+        self.fails_at = fails_at
+
+    def __call__(self, skill, item):
+        self.calls.append((skill, item))
+        if self.fails_at is not None and len(self.calls) >= self.fails_at:
+            raise ConnectionError("refused")
+        return is_right(skill, item)
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(calling, "_PAUSES", (0,))
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "cache.jsonl"
+
+
+@pytest.mark.parametrize("baseline", [None, "fair"])
+@pytest.mark.parametrize("kind", ["threads", "async", "async in a loop", "returns an awaitable"])
+def test_timing_changes_neither_the_result_nor_the_calls(kind, baseline):
+    plain = Scorer()
+    expected = select(plain, SKILLS, ITEMS, baseline)
+    made, active, peaks = [], set(), []
+
+    def start(call):
+        made.append(call)
+        active.add(call)
+        peaks.append(len(active))
+        return random.random() / 500
+
+    def threaded(*call):
+        time.sleep(start(call))
+        active.remove(call)
+        return is_right(*call)
+
+    async def awaited(*call):
+        await asyncio.sleep(start(call))
+        active.remove(call)
+        return is_right(*call)
+
+    async def in_a_loop():
+        return select(awaited, SKILLS, ITEMS, baseline, concurrency=5)
+
+    if kind == "async in a loop":
+        result = asyncio.run(in_a_loop())
+    else:
+        score = {"threads": threaded, "async": awaited}.get(kind, lambda c, i: awaited(c, i))
+        result = select(score, SKILLS, ITEMS, baseline, concurrency=5)
+    assert result.to_dict() == expected.to_dict()
+    assert sorted(made) == sorted(plain.calls)
+    assert 1 < max(peaks) <= 5
+
+
+def test_a_call_that_raises_stops_the_run_ready_to_resume(cache):
+    failing = Scorer(fails_at=40)
+    with pytest.raises(InputError, match=r"failed 4 times \(ConnectionError.*resume") as stop:
+        select(failing, SKILLS, ITEMS, cache=cache, retries=3)
+    assert isinstance(stop.value.__context__, ConnectionError)
+    assert len(failing.calls) == 43
+    resumed, whole = Scorer(), Scorer()
+    result = select(resumed, SKILLS, ITEMS, cache=cache)
+    assert result.certificate == select(whole, SKILLS, ITEMS).certificate
+    assert failing.calls[:39] + resumed.calls == whole.calls
+    again = select(Scorer(fails_at=0), SKILLS, ITEMS, cache=cache)
+    assert (again.calls, again.cached, again.notices) == (0, len(whole.calls), ())
+    assert verify(again, cache).recounted
+
+
+def test_calls_in_flight_are_kept_when_one_fails(cache):
+    barrier = threading.Barrier(4)
+
+    def score(skill, item):
+        if barrier.wait(5) == 0:
+            raise ConnectionError
+        time.sleep(0.05)
+        return is_right(skill, item)
+
+    with pytest.raises(InputError):
+        select(score, SKILLS, ITEMS, cache=cache, concurrency=4, retries=0)
+    assert select(is_right, SKILLS, ITEMS, cache=cache).cached == 3
+
+
+def test_an_async_call_that_hangs_has_failed():
+    async def score(skill, item):
+        await asyncio.sleep(60)
+
+    with pytest.raises(InputError, match="TimeoutError"):
+        select(score, SKILLS, ITEMS, timeout=0.01)
+
+
+@pytest.mark.parametrize("bad", [1.5, -1, float("nan"), float("inf"), None, "1", 10**400])
+def test_a_bad_score_is_refused_and_not_tried_again(bad, cache):
+    calls = []
+    with pytest.raises(InputError, match=r"'weak' on item 'item \d+' is refused"):
+        select(lambda *call: calls.append(call) or bad, SKILLS, ITEMS, cache=cache)
+    assert len(calls) == 1
+    assert select(is_right, SKILLS, ITEMS, cache=cache).cached == 0
+
+
+def test_a_cached_score_is_held_to_the_range_too(cache):
+    select(lambda *_: 3, ["a"], ITEMS, cache=cache, range=(0, 5))
+    with pytest.raises(InputError, match="cached score"):
+        select(lambda *_: 1, ["a"], ITEMS, cache=cache)
+
+
+@pytest.mark.parametrize(("cut", "lost"), [(1, 0), (2, 1), (30, 1)])
+def test_a_torn_last_line_costs_at_most_its_own_call(cache, cut, lost):
+    select(is_right, SKILLS, ITEMS, cache=cache)
+    whole = cache.read_bytes()
+    cache.write_bytes(whole[:-cut])
+    assert select(is_right, SKILLS, ITEMS, cache=cache).calls == lost
+    assert cache.read_bytes() == whole
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("id,text", "not a cache"),
+        ('{"format":"errbound select cache","version":2}\n', "upgrade"),
+        ('{"format":"errbound select cache","version":1}\nrubbish\n\n', "line 2 is damaged"),
+    ],
+)
+def test_another_file_is_refused_and_left_alone(cache, content, words):
+    cache.write_text(content)
+    with pytest.raises(InputError, match=words):
+        select(is_right, SKILLS, ITEMS, cache=cache)
+    assert cache.read_text() == content
+
+
+def test_a_second_run_on_the_cache_is_locked_out(cache):
+    def score(skill, item):
+        with pytest.raises(InputError, match="in use by another run"):
+            select(is_right, SKILLS, ITEMS, cache=cache)
+        return 1
+
+    assert select(score, ["a"], [1], cache=cache).calls == 1
+
+
+@dataclass
+class Prompt:
+    text: str
+
+
+def closing_over(text):
+    return lambda: text
+
+
+def in_file(text):
+    Path("prompt.txt").write_text(text)
+    return "prompt.txt"
+
+
+def in_folder(text):
+    Path("model").mkdir(exist_ok=True)
+    Path("model/weights").write_text(text)
+    return Path("model")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [str, Prompt, closing_over, in_file, in_folder, lambda text: functools.partial(print, {text})],
+)
+def test_an_edited_candidate_is_called_anew_and_paid_for(make, cache, monkeypatch):
+    monkeypatch.chdir(cache.parent)
+
+    def run(text):
+        return select(lambda *_: 1, {"prompt": make(text)}, ITEMS, cache=cache)
+
+    assert [run("Be brief.").calls, run("Be brief.").calls] == [80, 0]
+    edited = run("Be very brief.")
+    assert edited.calls == 80
+    assert "union over 2 candidates" in edited.certificate.theorem
+    assert any("needs fresh items" in notice for notice in edited.certificate.notices)
+
+
+def test_only_an_edited_item_is_called_anew(cache):
+    select(is_right, [50], ITEMS, cache=cache)
+    assert select(is_right, [50], ["edited", *ITEMS[:0:-1]], cache=cache).calls == 1
+
+
+def test_a_changed_function_is_noticed_and_a_revision_calls_anew(cache):
+    select(is_right, [50], ITEMS, cache=cache)
+    [notice] = select(lambda *_: 0, [50], ITEMS, cache=cache).notices
+    assert "revision" in notice
+    assert select(lambda *_: 0, [50], ITEMS, cache=cache, revision="2").certificate.observed == 0
+
+
+def test_what_cannot_be_keyed_is_refused_only_with_a_cache(cache):
+    clients = [threading.Lock(), threading.Lock()]
+    assert select(lambda *_: 1, clients, clients).calls == 4
+    with pytest.raises(InputError, match="could not tell if it changed"):
+        select(lambda *_: 1, clients, ITEMS, cache=cache)
+
+
+def test_dropping_the_losers_from_the_list_makes_nothing_cheaper(cache):
+    first = select(is_right, SKILLS, ITEMS, cache=cache)
+    alone = select(is_right, {"good": 85}, ITEMS, cache=cache)
+    assert alone.certificate.lower == first.certificate.lower
+    assert "2 other candidates" in alone.notices[0]
+    assert not verify(select(is_right, {"good": 85}, ITEMS, cache=cache.with_name("new")), cache)
+    fresh = select(is_right, {"good": 85}, [f"new {item}" for item in ITEMS], cache=cache)
+    assert "union" not in fresh.certificate.theorem
+
+
+def test_a_gate_keeps_a_seed_that_it_drew(cache):
+    options = {"baseline": "weak", "independent": True, "cache": cache}
+    first = select(is_right, SKILLS, sorted(ITEMS[:3] * 100), **options)
+    again = select(is_right, SKILLS, sorted(ITEMS[:3] * 100), **options)
+    assert "drawn at random" in first.notices[0]
+    assert (again.calls, again.certificate) == (0, first.certificate)
+
+
+def test_a_recount_finds_a_score_that_differs(cache):
+    result = select(is_right, SKILLS, ITEMS, cache=cache)
+    cache.write_text(cache.read_text().replace('"score":true', '"score":false', 1))
+    assert verify(result, cache).faults == ("1 of the scores differ from the cache's",)
+
+
+@pytest.mark.parametrize(("name", "baseline"), [("race", None), ("gate", "fair")])
+def test_a_stored_cache_resumes_and_recounts(name, baseline, cache):
+    assert verify(STORED / f"{name}.json", STORED / "cache.jsonl").recounted
+    shutil.copy(STORED / "cache.jsonl", cache)
+    assert select(Scorer(fails_at=0), SKILLS, ITEMS, baseline, cache=cache).calls == 0
