@@ -151,3 +151,15 @@ def test_it_is_monotone_where_the_members_are(shape, prediction):
 def test_an_unknown_prediction_is_refused():
     with pytest.raises(InputError, match="'mean' or 'median', not 'mode'"):
         quick(prediction="mode").fit(*draw("count", 200)[:2])
+
+
+def test_rates_that_are_weighted_by_exposure_give_back_the_number_of_claims():
+    X, _, means = draw("count", 1600)
+    rng = np.random.default_rng(1)
+    years = rng.choice([0.1, 1.0], 1600)
+    claims = rng.poisson(means * years * np.where(years < 1, 3, 1))  # short policies are riskier
+    model = quick().fit(X, claims / years, sample_weight=years)
+    assert model.predict(X) @ years == pytest.approx(claims.sum(), rel=0.07)
+    assert model.estimates_["total_ratio"] == pytest.approx(1, abs=0.2)
+    equal = quick().fit(X, claims, sample_weight=np.full(1600, 3.0))
+    assert np.array_equal(equal.predict(X), quick().fit(X, claims).predict(X))
