@@ -13,6 +13,8 @@ _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ t]00:00(:00(\.0+)?)?")
 _ANSWERS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 # The words that pandas reads as a gap, even among other words.
 _READ_AS_GAPS = frozenset(["", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "none"])
+# The words that `loosely` takes for another.
+LOOSE_WORDS = (*_ANSWERS, "1", "0", *sorted(_READ_AS_GAPS))
 
 
 def canonical(text: str) -> str:

@@ -1,7 +1,7 @@
 """Decision rules: from the scores of a row's classes to an answer. They are stored in models.
 
 Counting and predicting both go through `decide`, and no row's answer depends on the others in its
-batch. A tie goes to the first column.
+batch. A tie goes to the first column. `to_graph` is `decide` for one row of an exported model.
 """
 
 import math
@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from errbound.arrays import Bools, Floats, Ints
+from errbound.data.graph import Tensor, constant
 from errbound.data.state import State, require, require_array
 from errbound.wording import quoted
 
@@ -28,6 +29,9 @@ class Likeliest(State, frozen=True, tag="Likeliest"):
 
     def words(self, classes: Sequence[str], score: str) -> str:
         return f"predict the class with the highest {score}"
+
+    def to_graph(self, scores: Tensor, classes: int) -> Tensor:
+        return scores.argmax()
 
 
 class Cutoff(State, frozen=True, tag="Cutoff"):
@@ -54,6 +58,13 @@ class Cutoff(State, frozen=True, tag="Cutoff"):
             f"predict {quoted(classes[self.positive])} where its {score} {sign} {self.threshold!r}"
         )
 
+    def to_graph(self, scores: Tensor, classes: int) -> Tensor:
+        places = np.arange(classes)[None]
+        other = scores.unless(constant(places == self.positive), -np.inf).argmax()
+        score = scores.take([self.positive])
+        flagged = score > self.threshold if self.strict else score >= self.threshold
+        return other.unless(flagged, self.positive)
+
 
 class LeastCost(State, frozen=True, tag="LeastCost"):
     """The class of least expected cost, where the scores are probabilities."""
@@ -72,6 +83,10 @@ class LeastCost(State, frozen=True, tag="LeastCost"):
     def words(self, classes: Sequence[str], score: str) -> str:
         return "predict the class of least expected cost"
 
+    def to_graph(self, scores: Tensor, classes: int) -> Tensor:
+        expected = (scores.reshape(-1, 1) * self.costs).sum_in_order()
+        return expected.apply("ArgMin", dtype=np.int64, axis=1)
+
 
 class Reweighted(State, frozen=True, tag="Reweighted"):
     """The likeliest class, if all classes were equally common."""
@@ -88,6 +103,9 @@ class Reweighted(State, frozen=True, tag="Reweighted"):
     def words(self, classes: Sequence[str], score: str) -> str:
         return f"predict the class whose {score}, divided by its share of the rows, is highest"
 
+    def to_graph(self, scores: Tensor, classes: int) -> Tensor:
+        return (scores / self.shares).argmax()
+
 
 class IfConfident(State, frozen=True, tag="IfConfident"):
     """The likeliest class where its score reaches a threshold, and elsewhere no answer."""
@@ -103,6 +121,10 @@ class IfConfident(State, frozen=True, tag="IfConfident"):
 
     def words(self, classes: Sequence[str], score: str) -> str:
         return f"answer where the highest {score} >= {self.threshold!r}, and else abstain"
+
+    def to_graph(self, scores: Tensor, classes: int) -> Tensor:
+        highest = scores.apply("ReduceMax", constant([1], np.int64))
+        return scores.argmax().where(highest >= self.threshold, ABSTAINED)
 
 
 class LikelyClasses(State, frozen=True, tag="LikelyClasses"):
@@ -125,6 +147,12 @@ class LikelyClasses(State, frozen=True, tag="LikelyClasses"):
         if self.threshold == LARGEST:
             return "a set holds the likeliest class alone"
         return f"a set holds the likeliest class, and any whose {score} >= {self.threshold!r}"
+
+    def to_graph(self, scores: Tensor, classes: int) -> Tensor:
+        return scores.argmax()
+
+    def sets_to_graph(self, scores: Tensor, classes: int) -> Tensor:
+        return (scores >= self.threshold).apply("Or", scores.argmax().equals(np.arange(classes)))
 
 
 Rule = Likeliest | Cutoff | LeastCost | Reweighted | IfConfident | LikelyClasses

@@ -277,7 +277,7 @@ def write_predictions(
     With an `explainer`, each row also gets so many `reasons`.
     """
     kept = list(dict.fromkeys(features.find(name, "for --keep") for name in keep))
-    names = _column_names(model, probabilities)
+    names = column_names(model, probabilities)
     if explainer:
         for rank in range(1, min(reasons, len(explainer.names)) + 1):
             names += [f"reason_{rank}", f"effect_{rank}"]
@@ -330,7 +330,8 @@ def _batches(
             yield frames.take_rows(batch, rows), [column.slice(start, most) for column in columns]
 
 
-def _column_names(model: FittedTable, probabilities: bool) -> list[str]:
+def column_names(model: FittedTable, probabilities: bool) -> list[str]:
+    """Return the names of the columns that a model's answers are written in."""
     if not isinstance(model, FittedClassifier):
         if probabilities:
             raise InputError("a regressor has intervals and no classes; drop --probabilities")
@@ -344,7 +345,7 @@ def _column_names(model: FittedTable, probabilities: bool) -> list[str]:
 
 
 def _answers(model: FittedTable, x: Encoded, probabilities: bool) -> list[pl.Series]:
-    """Return the columns that `_column_names` names."""
+    """Return the columns that `column_names` names."""
     if not isinstance(model, FittedClassifier):
         return [pl.Series(column) for column in model.model.intervals(x)]
     predicted = model.model.predict(x)

@@ -95,7 +95,7 @@ def _choices_within(predictor: Classical, terms: all_rows.AnyTerms) -> int:
     return family_size(predictor.basis) * len(THETAS) * len(PRIOR_LENGTHS)
 
 
-def _check_data(model: FittedTable, sample: Sample) -> list[Check]:
+def check_data(model: FittedTable, sample: Sample) -> list[Check]:
     """Check a sample against the record. The first check is that it is the certified data."""
     if (sample.digest(), sample.units) != (model.certificate.data_digest, model.evidence.units):
         words = "the data differs, in its values or their order, from what was certified on"
@@ -119,11 +119,11 @@ def recount_classifier(model: FittedClassifier, X: Any, y: Any, groups: Any) -> 
     core = model.state.core
     evidence = model.evidence
     sample = sample_of(model, X, y, groups)
-    checks = _check_data(model, sample)
+    checks = check_data(model, sample)
     yield from checks
     if not checks[0].passed:
         return
-    yield from _check_guessing(model, guessing(claimed(sample, model.period), core) or 0)
+    yield from check_guessing(model, sample)
 
     held_out = Subset(sample, certifying_part(model, sample))
     if isinstance(evidence, AllRows):
@@ -146,7 +146,15 @@ def recount_classifier(model: FittedClassifier, X: Any, y: Any, groups: Any) -> 
     yield as_recorded(words, tally.total, stated_loss(model))
 
 
-def _check_guessing(model: FittedTable, score: float) -> Iterator[Check]:
+def check_guessing(model: FittedTable, sample: Sample) -> Iterator[Check]:
+    """Check the record's figure for a constant answer, where the claim has that rival."""
+    rows = claimed(sample, model.period)
+    if not model.state.core.numeric:
+        score = guessing(rows, model.state.core) or 0
+    elif model.cap is not None and model.max_weight is None:
+        score = guessing_errors(rows, model.cap)["mae"]
+    else:
+        return
     if not math.isclose(score, model.certificate.guessing or 0):
         yield Check(False, f"always guessing gives {score:.4g}, unlike the record")
 
@@ -180,11 +188,11 @@ def recount_regressor(model: FittedRegressor, X: Any, y: Any, groups: Any) -> It
     """Count the intervals' misses, or the capped error, on the certifying rows."""
     certificate = model.certificate
     sample = sample_of(model, X, y, groups)
-    checks = _check_data(model, sample)
+    checks = check_data(model, sample)
     yield from checks
     if not checks[0].passed:
         return
-    measured = _measure_again(model, Subset(sample, certifying_part(model, sample)))
+    measured = measure_again(model, Subset(sample, certifying_part(model, sample)))
     where = f"certifying {model.evidence.unit}s"
     if model.cap is None:
         misses = measured.misses.total
@@ -192,9 +200,7 @@ def recount_regressor(model: FittedRegressor, X: Any, y: Any, groups: Any) -> It
         yield as_recorded(words, misses, stated_loss(model))
         same = measured.evidence == model.evidence.kept
     else:
-        if model.max_weight is None:
-            errors = guessing_errors(claimed(sample, model.period), model.cap)
-            yield from _check_guessing(model, errors["mae"])
+        yield from check_guessing(model, sample)
         # A logarithm's last bit varies by machine, and so may each error's.
         fresh = measured.evidence.claim(certificate.delta)
         close = partial(math.isclose, rel_tol=1e-7)
@@ -203,7 +209,8 @@ def recount_regressor(model: FittedRegressor, X: Any, y: Any, groups: Any) -> It
     yield Check(same, f"the {certificate.quantity} on the {where} {verdict}")
 
 
-def _measure_again(model: FittedRegressor, held_out: Subset[Sample]) -> Measured:
+def measure_again(model: FittedRegressor, held_out: Subset[Sample]) -> Measured:
+    """Count a regressor's misses and errors on its certifying rows, at its own radius."""
     kept = model.evidence.kept
     target = IntervalTarget(0, model.cap) if isinstance(kept, Mean) else IntervalTarget(kept.target)
     options = BoundOptions(model.certificate.delta, len(model.evidence.sizes))
