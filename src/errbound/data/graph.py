@@ -180,7 +180,7 @@ def look_up(columns: Sequence[Tensor], tables: Sequence[Mapping[str, float]]) ->
     trimmed = rest.where(Tensor(split, np.int64, 1) > 1, "")
 
     prefixes = [f"{place}:" for place in range(len(tables))]
-    values = {}
+    values: dict[str, float] = {}
     for prefix, table in zip(prefixes, tables, strict=True):
         values |= {prefix + text: float(value) for text, value in table.items()}
     keys = texts.like(prefixes).apply("StringConcat", trimmed)
