@@ -73,6 +73,7 @@ from .results.evaluation import evaluate as evaluate
 from .results.gate import Gate as Gate
 from .results.monitor import Monitor as Monitor
 from .results.reading import Results as Results, read_results as read_results
+from .results.sampling import PoolSample as PoolSample, sample as sample
 from .results.selection.result import Selection as Selection
 from .results.selection.running import select as select
 from .results.standings import Comparison as Comparison, Standing as Standing

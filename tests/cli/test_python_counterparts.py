@@ -26,6 +26,7 @@ CALLS = {
     "certify": ["read_results", "evaluate", "certify_counts"],
     "compare": ["read_results", "compare"],
     "select": ["select"],
+    "sample": ["read_results", "sample"],
     "plan": ["labels_needed", "items_needed", "rows_needed"],
     "monitor": ["read_results", "Monitor", "Monitor.watch"],
     "rerank train": ["read_lists", "CertifiedReranker"],
@@ -116,6 +117,7 @@ RENAMED = {
         "--out": "Selection.to_json",
         "--report": "write_report(path)",
     },
+    "sample": {"POOL": "sample(confidence)", "--out": "PoolSample"},
     "plan": {"--vc": "rows_needed_vc(dimension)", "--rows": "bits_allowed(rows)"},
     "monitor": {
         "FILE": "read_results(paths)",

@@ -138,7 +138,8 @@ def test_one_that_fails_is_named_and_skipped():
 
 
 def test_the_cause_of_a_failure_is_announced_and_never_stored(tmp_path):
-    frame = pd.DataFrame(X).add_prefix("x").assign(name="Confidential")
+    frame = pd.DataFrame(X).add_prefix("x")
+    frame["name"] = [f"Confidential{row}x" for row in range(len(frame))]
     model = CertifiedClassifier(family="bayes", estimators=[LogisticRegression()])
     with pytest.warns(errbound.Notice, match="Skipped .* ValueError: .*Confidential"):
         model.fit(frame, Y)

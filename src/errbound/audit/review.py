@@ -9,6 +9,7 @@ from errbound.arrays import Array, Bools, Floats
 from errbound.audit.route import UNITS, Edge, Generator, Route
 from errbound.guarantee.certificate import Certificate
 from errbound.results.evaluation import evaluate
+from errbound.results.sampling import sample
 from errbound.simulate.claims import Claim
 
 
@@ -97,6 +98,17 @@ def _at_the_limit(bad: Bools, delta: float) -> Certificate:
     return evaluate("loss", bad, sample_weight=weights, max_weight=3, delta=delta).main
 
 
+def _from_a_pool(rng: Generator, delta: float, misleading: bool) -> list[Claim]:
+    """A tenth of the pool is wrong: the rows that the model is least sure of, or most."""
+    confidence = np.linspace(0.5, 1, 2000)
+    is_right = confidence < 0.95 if misleading else confidence > 0.55
+    drawn = sample(confidence, 200, seed=int(rng.integers(2**40)))
+    results = evaluate(
+        "score", is_right[drawn.rows], sample_weight=drawn, delta=delta, two_sided=True
+    )
+    return [(results.main, float(is_right.mean()))]
+
+
 def _tasks(rng: Generator, delta: float, sizes: Floats, shares: Floats, graded: bool) -> Claim:
     """The tasks differ in difficulty, and their rows are sorted by their results."""
     means = np.linspace(0.1, 0.6, len(sizes))
@@ -137,6 +149,10 @@ ROUTES = {
     "weights": Route("a few heavy rows, mostly wrong", partial(_heavy_mistakes, grouped=False)),
     "weights-groups": Route("the same, in groups", partial(_heavy_mistakes, grouped=True)),
     "worst-weights": Route("100 outcomes of the greatest weight", Edge(_at_the_limit)),
+    "sample": Route("200 draws from a pool", partial(_from_a_pool, misleading=False)),
+    "sample-misled": Route(
+        "the same, sure of its mistakes", partial(_from_a_pool, misleading=True)
+    ),
     "run-blocks": Route(
         "five sorted tasks of graded losses, with declared shares",
         partial(_tasks, sizes=_SIZES, shares=_SHARES, graded=True),

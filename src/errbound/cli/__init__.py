@@ -33,6 +33,7 @@ _COMMANDS = {
         "select": "Run an evaluation, stop paying for losers, and certify the winner.",
         "monitor": "Bound outcomes as they arrive, validly after every row.",
         "plan": "Say how many labels a claim needs.",
+        "sample": "Draw the rows to label, by the model's confidence.",
     },
     "Build a model for a table": {
         "fit": "Choose a model for classes or numbers, and certify how it will do on new rows.",

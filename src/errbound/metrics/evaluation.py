@@ -21,7 +21,7 @@ from errbound.errors import InputError
 from errbound.guarantee import provenance
 from errbound.guarantee.breakdown import NATURAL_SHARES, OWN_RATES, WHOLE_LIST
 from errbound.guarantee.certificate import Certificate
-from errbound.guarantee.evidence.mean import BoundOptions, Mean
+from errbound.guarantee.evidence.mean import BoundOptions, Mean, iid_assumptions
 from errbound.guarantee.evidence.overall import Averaging
 from errbound.guarantee.slices import slice_words, slices_of
 from errbound.guarantee.weighted import RowWeights
@@ -250,6 +250,9 @@ def _contrasts(
 def _assumptions(metrics: Sequence[Metric], data: Data, options: BoundOptions) -> list[str]:
     lines = _once(line for metric in metrics for line in metric.assumptions(data, options))
     general = [line for line in lines if line not in _ABOUT_CLASSES]
+    if data.weights is not None and data.weights.pool is not None:
+        drawn = iid_assumptions(grouped=False)[0]  # as `sample` did, from the pool
+        general = [line for line in general if line != drawn]
     return general + [line for line in _ABOUT_CLASSES if line in lines]
 
 

@@ -33,6 +33,7 @@ from errbound.results.reading import (
     require_column_names,
     require_no_options,
 )
+from errbound.results.sampling import PoolSample
 from errbound.wording import counted, listed, quoted
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ def evaluate(
         Bound only that average, which makes it tighter.
     sample_weight
         Of shape (rows,), or with `read_results` a column's name. The claim is then for the
-        weighted mean.
+        weighted mean. Or what `sample` returned, for a claim about its pool.
     max_weight
         The most that a weight could be, known beforehand. `sample_weight` needs it.
     delta
@@ -190,7 +191,13 @@ def evaluate(
     options = with_unit(BoundOptions.checked(delta, candidates, two_sided, bound, seed), unit)
     slices = {"by": by} if tasks is None else {"tasks": tasks}
     data = _read_data(metrics[0], columns, groups, slices, classes)
-    if sample_weight is not None:
+    if isinstance(sample_weight, PoolSample):
+        if groups is not None or max_weight is not None:
+            raise InputError("a sample from a pool needs no groups= or max_weight=; drop them")
+        vectors.require_rows("the sample", len(sample_weight.rows), len(data.columns[0]))
+        data = dataclasses.replace(data, weights=sample_weight.row_weights())
+        independent = True
+    elif sample_weight is not None:
         require_aligned(y=columns[0], sample_weight=sample_weight)
         weights = vectors.as_numbers(sample_weight, "sample_weight", len(data.columns[0])) + 0.0
         data = dataclasses.replace(data, weights=read_row_weights(weights, max_weight))

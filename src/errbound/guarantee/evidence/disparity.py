@@ -18,7 +18,7 @@ from errbound.guarantee.certificate import Claim
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import Unit, shares, union_words
 from errbound.guarantee.tally import Positive, Tally
-from errbound.guarantee.weighted import WEIGHTS_FIXED, WeightedMean, with_weights_named
+from errbound.guarantee.weighted import WeightedMean, assumed_of_weights, with_weights_named
 
 Interval = tuple[Fraction, Fraction]
 
@@ -38,7 +38,7 @@ class Disparity(Evidence, frozen=True, kw_only=True, tag="disparity between segm
 
     @property
     def assumes(self) -> tuple[str, ...]:
-        return (WEIGHTS_FIXED,) if self.is_weighted else ()
+        return assumed_of_weights(self.tallies)
 
     def claim(self, delta: float) -> Claim:
         if self.figures < len(self.tallies) or any(tally.span != UNIT for tally in self.tallies):

@@ -44,7 +44,12 @@ from errbound.guarantee.certificate import Claim, Share, Sides
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.projection import Projection, along_chernoff, projected
 from errbound.guarantee.tally import Graded, Ones, Positive, Tally, read_method, tally
-from errbound.guarantee.weighted import WEIGHTS_FIXED, RowWeights, WeightedMean, with_weights_named
+from errbound.guarantee.weighted import (
+    RowWeights,
+    WeightedMean,
+    assumed_of_weights,
+    with_weights_named,
+)
 
 Unit = Literal["row", "group", "item", "topic"]
 
@@ -105,7 +110,7 @@ class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):
 
     @property
     def assumes(self) -> tuple[str, ...]:
-        return (WEIGHTS_FIXED,) if self.is_weighted else ()
+        return assumed_of_weights(self.tallies)
 
     @property
     def _parts(self) -> int:
@@ -276,6 +281,8 @@ class BoundOptions:
             declared["measure"] = self.measure
         if self.assumed_range:
             declared["assumed_range"] = True
+        if more.get("higher_is_better"):
+            tallies = [t.for_a_score() if isinstance(t, WeightedMean) else t for t in tallies]
         return Mean(quantity=quantity, tallies=tuple(tallies), **declared | more)
 
 

@@ -36,6 +36,7 @@ from errbound.results.files.of_metrics import (
 )
 from errbound.results.files.request import Findings, Request
 from errbound.results.files.rows import RowReader
+from errbound.results.files.samples import is_pool_sample, sample_options
 from errbound.wording import counted, listed, quoted
 
 _COLUMNS = ["truth", "prediction", "loss", "score", "group", "by", "item", "judge", "confidence"]
@@ -184,7 +185,10 @@ def certify_results(
     request = msgspec.structs.replace(request, **spelt)
     options = _with_range(_options_of(request, delta), handler, results, request, recorded)
 
-    if recorded is None:
+    if recorded is None and is_pool_sample(results):
+        settled = sample_options(results, request, "weight" in handler.flags)
+        units = Units()
+    elif recorded is None:
         flags = [column.flag for metric in handler.metrics for column in metric.columns]
         settled, units = _find_units(results, request, of_samples="item" in flags)
         settled["edges"] = "edges" in handler.flags

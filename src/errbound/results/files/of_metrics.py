@@ -63,7 +63,7 @@ _IMPLIED = {
 _FLAGS_OF = {
     "groups": ("group",),
     "overall": ("overall", "overall_only", "shares"),
-    "sample_weight": ("weight", "max_weight"),
+    "sample_weight": ("weight", "max_weight", "pool_rows"),
 }
 
 
@@ -191,7 +191,11 @@ def certify_metrics(
     if request.weight is not None:
         most = read_max_weight(request.max_weight)
         weights = reader.numbers(NumberColumn(request.weight, UNBOUNDED))
-        data = replace(data, weights=read_row_weights(weights, most))
+        is_whole = request.pool_rows is not None and not request.where
+        checked = read_row_weights(weights, most)._replace(
+            pool=request.pool_rows, is_whole=is_whole
+        )
+        data = replace(data, weights=checked)
     elif request.max_weight is not None:
         raise InputError("--max-weight is the limit of --weight; name that column, or drop it")
     notices = [f"Filled {counted(filled, 'gap')} with the worst value."] if filled else []

@@ -71,6 +71,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     shares: dict[str, float] | None = None  # of the population, for the overall figure
     weight: str | None = None
     max_weight: float | None = None
+    pool_rows: int | None = None  # if the file is a sample from a pool
 
     @property
     def label_columns(self) -> list[str]:

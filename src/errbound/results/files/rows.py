@@ -37,6 +37,7 @@ from errbound.metrics.values import ValueStream
 from errbound.results.files import grouping
 from errbound.results.files.grouping import KnownColumns, Units
 from errbound.results.files.request import Request
+from errbound.results.files.samples import is_pool_sample, not_uniform
 from errbound.wording import quoted
 
 _NO_NUMBER = GAPS - {"none", "."}
@@ -66,6 +67,11 @@ class RowReader:
     group: str | None = None
     independent: bool = False  # declared, even if a source of rows repeats
     notices: list[str] = field(default_factory=list)  # about the rows streamed so far
+    takes_samples: bool = False  # whether its caller weighs the rows that `sample` drew
+
+    def __post_init__(self) -> None:
+        if not self.takes_samples and is_pool_sample(self.results):
+            raise not_uniform(self.results)
 
     @classmethod
     def for_request(cls, results: ResultsFile, request: Request) -> Self:
@@ -76,7 +82,7 @@ class RowReader:
             outcomes += [name for name in results.names if name.startswith(request.probabilities)]
         categorical = [results.require(name) for name in request.categorical]
         columns = KnownColumns(outcomes, request.by, request.item, categorical=categorical)
-        return cls(results, columns, request.group, request.independent)
+        return cls(results, columns, request.group, request.independent, takes_samples=True)
 
     @property
     def item(self) -> str | None:
