@@ -5,15 +5,16 @@
 A file's items are the population, so each model's true score is known. A trial draws its items with
 replacement.
 
-The race runs on 500 items, beside a full evaluation and successive halving, which keeps the better
-half of the models each time that it doubles the items. Every winner is scored on all 500, and
-bounded with all the models paid for.
+The race runs on 500 drawn items, and on the file's own in a new order. It stands beside a full
+evaluation and successive halving, which keeps the better half of the models each time that it
+doubles the items. Every winner is scored on all the items, and bounded with every model paid for.
 
 The gate plans 2,000 items at a margin of 3 points, for a random pair of models whose true gap lies
 in a band. It stands beside one look at all the items, by `compare`.
 """
 
 import argparse
+import itertools
 import math
 from pathlib import Path
 
@@ -48,8 +49,9 @@ def halving(scores: np.ndarray, first: int) -> tuple[int, int]:
     """Return the winner of successive halving from so many items, and its calls."""
     left = np.arange(len(scores))
     calls = reached = 0
-    while reached < RACED:
-        look = RACED if len(left) == 1 else min(max(2 * reached, first), RACED)
+    items = scores.shape[1]
+    while reached < items:
+        look = items if len(left) == 1 else min(max(2 * reached, first), items)
         calls += len(left) * (look - reached)
         reached = look
         order = np.argsort(-scores[left, :look].mean(axis=1), kind="stable")
@@ -57,32 +59,36 @@ def halving(scores: np.ndarray, first: int) -> tuple[int, int]:
     return int(left[0]), calls
 
 
-def race_trial(models: np.ndarray, rng: np.random.Generator) -> list[tuple[float, float, float]]:
+def race_trial(models: np.ndarray, drawn: bool, rng: np.random.Generator) -> list[tuple]:
     """Return each method's share of the calls, and its winner's true score and bound."""
     models = rng.permutation(models)  # or ties would go by the file's order
-    scores = models[:, rng.integers(models.shape[1], size=RACED)]
+    items = models.shape[1]
+    scores = models[:, rng.integers(items, size=RACED) if drawn else rng.permutation(items)]
     ours = select(scores)
     full = int(scores.mean(axis=1).argmax()), scores.size
     figures = []
+    bounds = {ours.best: ours.certificate.lower}
     for winner, calls in (full, (ours.best, ours.calls), halving(scores, 8), halving(scores, 16)):
-        bound = errbound.evaluate("score", scores[winner], candidates=len(models)).main.lower
-        assert winner != ours.best or bound == ours.certificate.lower
-        figures.append((calls / scores.size, models[winner].mean(), bound))
+        if winner not in bounds:
+            certificates = errbound.evaluate("score", scores[winner], candidates=len(models))
+            bounds[winner] = certificates.main.lower
+        figures.append((calls / scores.size, models[winner].mean(), bounds[winner]))
     return figures
 
 
 def race(populations: dict[str, np.ndarray], trials: int) -> None:
-    heads("file", "models", "method", "share of calls", "true score lost", "bound lost")
+    heads("file", "items", "method", "share of calls", "true score lost", "bound lost")
     methods = ["select", "halving from 8 items", "halving from 16 items"]
-    for name, models in populations.items():
+    for (name, models), drawn in itertools.product(populations.items(), (True, False)):
         rng = np.random.default_rng(0)
-        figures = np.array([race_trial(models, rng) for _ in range(trials)])
+        items = f"{RACED} drawn" if drawn else f"its {models.shape[1]}"
+        figures = np.array([race_trial(models, drawn, rng) for _ in range(trials)])
         for place, method in enumerate(methods, 1):
             lost = 100 * (figures[:, 0, 1:] - figures[:, place, 1:])
             errors = lost.std(axis=0) / math.sqrt(trials)
             cells = [f"{m:.2f} ± {e:.2f}" for m, e in zip(lost.mean(axis=0), errors, strict=True)]
             share = figures[:, place, 0].mean()
-            print(f"| {name} | {len(models)} | {method} | {share:.3f} | {' | '.join(cells)} |")
+            print(f"| {name} | {items} | {method} | {share:.3f} | {' | '.join(cells)} |")
 
 
 def gate_trial(old: np.ndarray, new: np.ndarray, rng: np.random.Generator) -> tuple[int, ...]:

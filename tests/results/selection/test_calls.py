@@ -4,6 +4,7 @@ import asyncio
 import functools
 import random
 import shutil
+import tempfile
 import threading
 import time
 import zlib
@@ -88,7 +89,7 @@ def test_a_call_that_raises_stops_the_run_ready_to_resume(cache):
     failing = Scorer(fails_at=40)
     with pytest.raises(InputError, match=r"failed 4 times \(ConnectionError.*resume") as stop:
         select(failing, SKILLS, ITEMS, cache=cache, retries=3)
-    assert isinstance(stop.value.__context__, ConnectionError)
+    assert isinstance(stop.value.__cause__, ConnectionError)
     assert len(failing.calls) == 43
     resumed, whole = Scorer(), Scorer()
     result = select(resumed, SKILLS, ITEMS, cache=cache)
@@ -97,6 +98,15 @@ def test_a_call_that_raises_stops_the_run_ready_to_resume(cache):
     again = select(Scorer(fails_at=0), SKILLS, ITEMS, cache=cache)
     assert (again.calls, again.cached, again.notices) == (0, len(whole.calls), ())
     assert verify(again, cache).recounted
+
+
+def test_a_run_without_a_cache_keeps_what_it_paid_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with pytest.raises(InputError) as stop:
+        select(Scorer(fails_at=40), SKILLS, ITEMS)
+    [rescued] = tmp_path.iterdir()
+    assert str(rescued) in str(stop.value)
+    assert select(is_right, SKILLS, ITEMS, cache=rescued).cached == 39
 
 
 def test_calls_in_flight_are_kept_when_one_fails(cache):

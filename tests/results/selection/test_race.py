@@ -2,6 +2,7 @@
 
 import base64
 import json
+import pickle
 import re
 
 import numpy as np
@@ -114,12 +115,38 @@ def by_item(candidate, item):
     return candidate == "b"
 
 
-def test_copies_of_an_item_count_once():
-    texts = [f"question {number}" for number in range(30)] * 3
+@pytest.mark.parametrize(
+    "make",
+    [
+        str,
+        int,
+        lambda n: (f"question {n}", n),
+        lambda n: {"text": f"question {n}"},
+        lambda n: {"id": n, "text": f"question {n}"},
+        lambda n: {"sample_id": n, "text": f"question {n}"},
+        lambda n: {"text": f"What is the square of the number {n}, in digits?", "answer": n * n},
+    ],
+)
+@pytest.mark.parametrize("copies", [30, 17])
+def test_copies_of_an_item_count_once(make, copies):
+    texts = [make(number) for number in [*range(30), *range(copies)]]
     result = select(by_item, ["b"], texts)
     assert (result.certificate.n, result.calls) == (30, 30)
     assert result.certificate.on_distinct_rows
-    assert select(by_item, ["b"], texts, independent=True).calls == 90
+    assert select(by_item, ["b"], texts, independent=True).calls == 30 + copies
+
+
+@pytest.mark.parametrize("make", [tuple, lambda row: dict(zip("ab", row, strict=True))])
+def test_a_few_kinds_of_item_repeat_by_chance_and_all_count(make):
+    rows = (np.random.default_rng(0).random((200, 2)) < 0.8).tolist()
+    assert select(by_item, ["b"], [make(row) for row in rows]).certificate.n == 200
+
+
+def test_items_that_share_an_id_are_tied():
+    rows = [{"id": number // 2, "seed": number % 2} for number in range(40)]
+    result = select(by_item, ["b"], rows)
+    assert (result.certificate.n, result.calls) == (20, 40)
+    assert pickle.loads(pickle.dumps(result)).to_dict() == result.to_dict()
 
 
 @pytest.mark.parametrize(

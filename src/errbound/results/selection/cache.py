@@ -6,8 +6,9 @@ run cuts off.
 """
 
 import os
+import tempfile
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from io import FileIO
 from pathlib import Path
@@ -148,6 +149,15 @@ class Cache:
         if self._file is not None:
             self._write(msgspec.json.encode(_ScoreLine(candidate, item, score)) + b"\n")
         self.scores[candidate, item] = score
+
+    def rescued(self, keys: Mapping[str, str]) -> Path:
+        """Write scores that are only in memory to a new file, under these candidates' keys."""
+        descriptor, name = tempfile.mkstemp(".jsonl", "errbound-cache-")
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(_HEADING)
+            for (candidate, item), score in list(self.scores.items()):
+                file.write(msgspec.json.encode(_ScoreLine(keys[candidate], item, score)) + b"\n")
+        return Path(name)
 
     def sync(self) -> None:
         """Have the lines outlast a loss of power, as they already outlast this process."""

@@ -102,17 +102,18 @@ class Caller:
         except InputError as error:
             raise InputError(f"{what} of {self.named(call)} is refused: {error}") from None
 
-    def pause_or_give_up(self, call: Call, tries: int, cause: str) -> None:
+    def pause_or_give_up(self, call: Call, tries: int, cause: str | Exception) -> None:
         """Wait before another try of a call that has failed so many times, or end the run."""
         if tries <= self.retries:
             self._stopping.wait(_PAUSES[min(tries, len(_PAUSES)) - 1])
             return
-        if self.cache.path is None:
-            cure = "mend that, and pass --cache FILE (cache=) so that a run can resume"
-        else:
-            cure = f"every score so far is in {self.cache.path}, so run it again to resume"
-        cause = printable(cause[:_LONGEST_CAUSE])
-        raise InputError(f"{self.named(call)} failed {counted(tries, 'time')} ({cause}); {cure}")
+        error = cause if isinstance(cause, Exception) else None
+        words = str(cause) if error is None else f"{type(error).__name__}: {error}"
+        words = printable(words.removesuffix(": ")[:_LONGEST_CAUSE])
+        message = f"{self.named(call)} failed {counted(tries, 'time')} ({words}); mend that"
+        if self.cache.path is not None:
+            message += f", and run it again to resume from {self.cache.path}"
+        raise InputError(message) from error
 
     def side_by_side(self, work: Callable[[Job], None], jobs: Sequence[Job]) -> None:
         """Do the jobs. After a fault or an interrupt none starts, and those in flight finish."""
@@ -141,9 +142,7 @@ class Caller:
         except BaseException:
             self._stopping.set()
             self._interrupted.set()
-            self.meter.say(
-                "Stopping once the calls in flight are kept; interrupt again to drop them."
-            )
+            self.meter.say("Keeping the scores that still arrive; interrupt again to stop at once.")
             for done in workers:
                 done.wait()
             raise
@@ -174,8 +173,7 @@ class FunctionCaller(Caller):
                     score = _awaited(score, self.timeout)
             except Exception as error:
                 tries += 1
-                cause = f"{type(error).__name__}: {error}".removesuffix(": ")
-                self.pause_or_give_up(call, tries, cause)
+                self.pause_or_give_up(call, tries, error)
             else:
                 self.keep(call, score)
                 return

@@ -9,10 +9,11 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence, Set
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from errbound.arrays import Ints
 from errbound.data import frames, grouping, vectors
 from errbound.data.table import Categories
 from errbound.errors import InputError
@@ -21,7 +22,10 @@ from errbound.io.tables.options import ReadOptions
 from errbound.io.text import read_document
 from errbound.results.reading import Results
 from errbound.results.selection.content import Opaque, content_digest, numbered
-from errbound.wording import counted, quoted, suggestion
+from errbound.wording import quoted, suggestion
+
+if TYPE_CHECKING:
+    from errbound.io.results import ResultsFile
 
 _JSON_ENDINGS = {".json", ".jsonl", ".ndjson"}
 
@@ -133,16 +137,7 @@ def settle_items(
         named = vectors.optional_names(groups, "groups", len(values))
         return Items(values, numbered(digests), named)
 
-    kept = np.sort(np.unique(digests, return_index=True)[1]).tolist()
-    items = _with_units([values[row] for row in kept], [digests[row] for row in kept], categorical)
-    copies = len(values) - len(items.values)
-    if not copies:
-        return items
-    notice = (
-        f"Counted copies once: {copies:,} of {counted(len(values), 'item')} equal an earlier one. "
-        "If they are independent draws, pass --independent (independent=True)."
-    )
-    return items._replace(distinct=items.distinct or (), notices=(notice, *items.notices))
+    return _with_units(values, digests, categorical)
 
 
 def _digest(value: Any, place: int, cached: bool) -> str:
@@ -158,35 +153,65 @@ def _digest(value: Any, place: int, cached: bool) -> str:
 
 
 def _with_units(values: list[Any], digests: list[str], categorical: Sequence[str]) -> Items:
+    """Find the group, or else count copies once. A few kinds of item may repeat by chance."""
+    from errbound.data.repeats import copies_notice
+    from errbound.results.files.grouping import KnownColumns, count_copies_once
+    from errbound.results.files.rows import RowReader
+
+    def only(rows: Ints, distinct: tuple[str, ...] = ()) -> Items:
+        kept = [values[row] for row in rows]
+        keys = numbered(digests[row] for row in rows)
+        notice = copies_notice(len(values), len(rows))
+        return Items(kept, keys, distinct=distinct, notices=(notice,))
+
+    items = Items(values, numbered(digests))
+    firsts = np.sort(np.unique(digests, return_index=True)[1])
+    records = _records(values)
+    if any(records) or categorical:
+        table = _as_table(records)
+        categorical = [table.require(name) for name in categorical]
+        _tie_repeated_ids(table, categorical)
+        units = RowReader(table, KnownColumns(categorical=categorical)).find_units()
+        if units.group is not None:
+            groups = RowReader(table, KnownColumns(item=""), units.group).read(None).groups
+            if groups is not None and len(np.unique(groups.codes)) == len(firsts):
+                return only(firsts)  # each group is one item and its copies
+            return items._replace(groups=groups, group_column=units.group, notices=units.notices)
+        if units.distinct is not None:
+            count_copies_once(table, units.distinct)
+            return only(np.flatnonzero(np.asarray(table.kept)), units.distinct)
+        if len(table.names) > 1 and table.item is None:  # so the reader has looked for copies
+            return items
+    if len(firsts) < len(values) and _are_copies(values, digests):
+        return only(firsts)
+    return items
+
+
+def _as_table(records: Sequence[dict[str, str | None]]) -> "ResultsFile":
     from errbound.io.results import ResultsFile
     from errbound.io.tables.cells import Reading
     from errbound.io.tables.dataset import Dataset
     from errbound.io.tables.objects import to_cells
-    from errbound.results.files.grouping import KnownColumns, count_copies_once
-    from errbound.results.files.rows import RowReader
 
-    items = Items(values, tuple(digests))
-    records = _records(values)
-    if not any(records) and not categorical:
-        return items
-    cells = to_cells(Reading(Path("the items"), noun="item"), records, range(1, len(values) + 1))
-    results = ResultsFile(Dataset.of(cells))
-    categorical = [results.require(name) for name in categorical]
-    if results.item and results.item not in categorical:
-        # Items that share an id and differ, as by their sample's number, are tied.
-        repeats = 1 < cells.distinct([results.item]) < len(values)
-        if repeats and not grouping.counts_repeats(results.item):
-            results.dataset.log = results.log._replace(clusters=(results.item,))
-    units = RowReader(results, KnownColumns(categorical=categorical)).find_units()
-    if units.group is not None:
-        groups = RowReader(results, KnownColumns(item=""), units.group).read(None).groups
-        return items._replace(groups=groups, group_column=units.group, notices=units.notices)
-    if units.distinct is None:
-        return items
-    count_copies_once(results, units.distinct)
-    kept = np.flatnonzero(np.asarray(results.kept)).tolist()
-    keys = tuple(digests[row] for row in kept)
-    return Items([values[row] for row in kept], keys, distinct=units.distinct)
+    reading = Reading(Path("the items"), noun="item")
+    return ResultsFile(Dataset.of(to_cells(reading, records, range(1, len(records) + 1))))
+
+
+def _tie_repeated_ids(table: "ResultsFile", categorical: Sequence[str]) -> None:
+    """Tie the items that share an id, for which a file of results would be refused."""
+    item = table.item
+    if item and item not in categorical and not grouping.counts_repeats(item):
+        table.dataset.log = table.log._replace(clusters=(item,))
+
+
+def _are_copies(values: Sequence[Any], digests: Sequence[str]) -> bool:
+    """Tell whether items that repeat are copies. Each is taken whole, as one long text."""
+    from errbound.data.repeats import find_copies
+
+    if all(isinstance(value, str | os.PathLike) for value in values):  # as a prompt ties its rows
+        return True
+    column = Categories.of(f"the item whose digest is {digest}" for digest in digests)
+    return find_copies({"item": column}, np.arange(len(digests))) is not None
 
 
 def _records(values: Sequence[Any]) -> list[dict[str, str | None]]:

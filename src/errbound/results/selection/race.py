@@ -50,8 +50,10 @@ Call = tuple[int, int]  # the places of a candidate and of an item
 Fetch = Callable[[Sequence[Call]], Sequence[Value]]
 _Some = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
 # A stored result is checked by running it again, so these are part of its format.
-_FIRST_LOOK = 16
-_STANDARD_ERRORS = 2
+_FIRST_LOOK = 12  # units
+_LEAST_CALLS = 32  # in a later look, so that there are some to run side by side
+_STANDARD_ERRORS = 1.85
+_GATE_STEP = 16
 
 
 class SelectionPlan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -114,6 +116,10 @@ class Scoreboard:
         self.reached = [0] * len(plan.names)  # in units
         self._fetch = fetch
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A result may be pickled, and its scorer may not."""
+        return {name: part for name, part in vars(self).items() if name != "_fetch"}
+
     def advance(self, candidates: Sequence[int], units: int) -> None:
         """Score these candidates on all of the first so many units."""
         calls = []
@@ -166,9 +172,9 @@ def decide(
     return RaceResult(plan.names.index(kept), weakest(deciding), gate, board)
 
 
-def _looks(units: int, step: Callable[[int], int]) -> Iterator[int]:
+def _looks(first: int, units: int, step: Callable[[int], int]) -> Iterator[int]:
     """Yield the numbers of units at which to look. The last is all of them."""
-    look = _FIRST_LOOK
+    look = first
     while look < units:
         yield look
         look += step(look)
@@ -176,10 +182,14 @@ def _looks(units: int, step: Callable[[int], int]) -> Iterator[int]:
 
 
 def _race(board: Scoreboard) -> int:
-    """Drop each candidate that falls two standard errors behind the leader. Return the winner."""
+    """Drop each candidate that falls clearly behind the leader, and return the winner."""
     sign = -1 if board.plan.losses else 1
     left = list(range(len(board.plan.names)))
-    for look in _looks(board.units, lambda look: math.ceil(look / 4)):
+
+    def step(look: int) -> int:
+        return math.ceil(max(look / 8, _LEAST_CALLS / len(left)))
+
+    for look in _looks(_FIRST_LOOK, board.units, step):
         if len(left) == 1:
             board.advance(left, board.units)
             return left[0]
@@ -247,7 +257,7 @@ def _gate(board: Scoreboard, baseline: int, notices: Sequence[str]) -> Gate:
     challengers = [place for place in range(len(plan.names)) if place != baseline]
     decided: dict[int, GateCheck] = {}
     allowed = plan.margin if plan.losses else -plan.margin
-    for look in _looks(board.units, lambda look: max(_FIRST_LOOK, look // 10)):
+    for look in _looks(_GATE_STEP, board.units, lambda look: max(_GATE_STEP, look // 10)):
         left = [challenger for challenger in challengers if challenger not in decided]
         board.advance([baseline, *left], look)
         for challenger in left:

@@ -175,7 +175,12 @@ def select(
         on_cache = _cache_notices(plan, run, kept)
         meter.notify([*on_claim, *on_cache])
         kept.add_run(run)
-        decision = decide(plan, caller.fetch, on_claim, sample.groups)
+        try:
+            decision = decide(plan, caller.fetch, on_claim, sample.groups)
+        except BaseException as stop:
+            if path is None and kept.scores:
+                _rescue(caller, entrants, revision, stop)
+            raise
     return Selection(
         best=entrants.labels[decision.winner],
         certificate=decision.certificate,
@@ -284,6 +289,21 @@ def _keys_of(entrants: _Entrants, revision: str | None) -> tuple[str, ...]:
                 "keep any client inside the function"
             ) from None
     return numbered(digests)
+
+
+def _rescue(caller: Caller, entrants: _Entrants, revision: str | None, stop: BaseException) -> None:
+    """Keep what a run without a cache has paid for, if it can be keyed, and say where it is."""
+    try:
+        content_digest(caller.items)
+        key_of = dict(zip(entrants.names, _keys_of(entrants, revision), strict=True))
+        path = caller.cache.rescued(key_of)
+    except (Opaque, InputError, OSError):
+        return
+    words = f"The scores so far are in {path}; to resume, pass that as --cache (cache=)."
+    if isinstance(stop, InputError):
+        stop.args = (f"{stop}. {words}",)
+    else:
+        caller.meter.relay(words)
 
 
 def _with_history(plan: SelectionPlan, cache: Cache, scorer: str) -> tuple[SelectionPlan, RunLine]:
