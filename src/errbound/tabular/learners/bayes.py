@@ -4,8 +4,9 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import in_place
+from errbound.data.graph import Tensor, constant
 from errbound.data.state import State, require, require_array
-from errbound.tabular.learners.binning import bin_offsets, find_edges, to_bins
+from errbound.tabular.learners.binning import bin_offsets, bins_to_graph, find_edges, to_bins
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate, Ladder
 from errbound.tabular.learners.training_set import TrainingSet
@@ -33,6 +34,11 @@ class Bayes(State, frozen=True, tag="Bayes"):
         for offset, column in zip(self.offsets[:-1], to_bins(x, self.edges).T, strict=True):
             scores += self.log_likelihood[offset:][column]
         return scores
+
+    def to_graph(self, x: Tensor) -> Tensor:
+        bins = bins_to_graph(x, self.edges, len(self.offsets) - 1).astype(np.int64)
+        places = (bins + self.offsets[:-1]).reshape(-1)
+        return constant(self.log_likelihood).take(places, axis=0).sum(axis=0)
 
 
 def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:

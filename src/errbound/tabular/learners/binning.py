@@ -6,6 +6,7 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import in_place, plain
+from errbound.data.graph import Tensor, concatenate, padded
 from errbound.tabular.learners.rarity import pooled_numbers
 
 _SAMPLE = 50_000
@@ -58,6 +59,18 @@ def to_bins(x: Floats, edges: Sequence[Floats]) -> Ints:
         )
     bins[:, len(edges) :] = x[:, len(edges) :]
     return bins
+
+
+def bins_to_graph(x: Tensor, edges: Sequence[Floats], width: int) -> Tensor:
+    """Export `to_bins`, for a row of `width` features. The bins are single floats."""
+    parts = []
+    if edges:
+        numbers = x.take(np.arange(len(edges))).reshape(-1, 1)
+        passed = (numbers > padded(edges, np.inf)).astype(np.float32)
+        parts.append(passed.sum(axis=1).reshape(1, -1))
+    if width > len(edges):
+        parts.append(x.take(np.arange(len(edges), width)))
+    return concatenate(parts)
 
 
 def bin_offsets(edges: Sequence[Floats], sizes: Sequence[int]) -> Ints:

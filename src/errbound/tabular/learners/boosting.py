@@ -13,6 +13,7 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import stream
+from errbound.data.graph import Tensor
 from errbound.data.state import State
 from errbound.tabular.learners import gradients
 from errbound.tabular.learners.binning import bin_offsets, find_edges, to_bins
@@ -46,6 +47,9 @@ class Boosting(State, frozen=True, tag="Boosting"):
 
     def scores(self, x: Floats) -> Floats:
         return self.trees.total(x)
+
+    def to_graph(self, x: Tensor) -> Tensor:
+        return self.trees.to_graph(x)
 
 
 class Loss(NamedTuple):

@@ -11,10 +11,17 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import product
+from errbound.data.graph import Tensor
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate, Ladder
-from errbound.tabular.learners.metric import Knots, check_knots, one_hot, standard_knots
+from errbound.tabular.learners.metric import (
+    Knots,
+    check_knots,
+    one_hot,
+    one_hot_to_graph,
+    standard_knots,
+)
 from errbound.tabular.learners.training_set import TrainingSet
 
 _PARTS = 5
@@ -39,6 +46,9 @@ class Flat(State, frozen=True, tag="Flat"):
     def scores(self, inputs: Floats) -> Floats:
         return product(inputs, self.weights) + self.bias
 
+    def to_graph(self, inputs: Tensor) -> Tensor:
+        return inputs @ self.weights + self.bias
+
 
 class Clouds(State, frozen=True, tag="Clouds"):
     """The log density of a t distribution for each class."""
@@ -61,6 +71,13 @@ class Clouds(State, frozen=True, tag="Clouds"):
         tails = np.log1p(np.hstack(squares) / _FREEDOM)
         return np.asarray(self.bias - (_FREEDOM + len(ones)) / 2 * tails)
 
+    def to_graph(self, inputs: Tensor) -> Tensor:
+        classes, width = len(self.means), int(self.means.shape[1])
+        whitened = (inputs - self.means).reshape(classes, 1, width) @ self.whiteners
+        squares = (whitened * whitened).sum(axis=2).reshape(1, classes)
+        tails = (squares / _FREEDOM + 1).apply("Log") * ((_FREEDOM + width) / 2)
+        return tails.like(self.bias) - tails
+
 
 class Discriminant(State, frozen=True, tag="Discriminant"):
     knots: Knots
@@ -74,6 +91,9 @@ class Discriminant(State, frozen=True, tag="Discriminant"):
 
     def scores(self, x: Floats) -> Floats:
         return self.form.scores(_inputs(x, self.knots, self.sizes))
+
+    def to_graph(self, x: Tensor) -> Tensor:
+        return self.form.to_graph(one_hot_to_graph(x, self.knots, self.sizes))
 
 
 def _inputs(x: Floats, knots: Knots, sizes: tuple[int, ...]) -> Floats:

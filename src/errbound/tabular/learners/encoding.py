@@ -1,15 +1,16 @@
 """From a table to the one matrix that every family reads."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from errbound.arrays import Floats, Ints
+from errbound.data.graph import Tensor, TextInput, concatenate, look_up
 from errbound.data.spelling import loosely, respellings, trimmed
 from errbound.data.state import State, require, require_array
-from errbound.data.table import Categories, Column, Kinds, Table
+from errbound.data.table import Categories, Column, Kinds, Table, numbers_among
 from errbound.tabular.learners.added_columns import joined, widened
 from errbound.tabular.learners.calendar import Calendar
 from errbound.tabular.learners.rarity import SHARED_BY, count_units, fenced, is_shared, pooled
@@ -36,6 +37,11 @@ class Number(State, frozen=True, tag="Number"):
             scaled = np.clip((values - self.median) / self.spread, -_FAR, _FAR)
         return np.where(np.isnan(scaled), 0.0, scaled)
 
+    @staticmethod
+    def to_graph(parts: Sequence["Number"], values: Tensor) -> Tensor:
+        scaled = (values - [part.median for part in parts]) / [part.spread for part in parts]
+        return scaled.clip(-_FAR, _FAR).unless(values.is_nan(), 0).astype(np.float32)
+
 
 class Gap(State, frozen=True, tag="Gap"):
     """Whether a numeric column is missing, as a category."""
@@ -49,6 +55,10 @@ class Gap(State, frozen=True, tag="Gap"):
     def __call__(self, values: Column) -> Floats:
         assert not isinstance(values, Categories)
         return np.isnan(values).astype(np.float32)
+
+    @staticmethod
+    def to_graph(parts: Sequence["Gap"], values: Tensor) -> Tensor:
+        return values.is_nan().astype(np.float32)
 
 
 class Category(State, frozen=True, tag="Category"):
@@ -75,6 +85,14 @@ class Category(State, frozen=True, tag="Category"):
     def respellings(self, values: Categories) -> dict[str | None, str | None]:
         texts = (*values.levels, None) if (values.codes < 0).any() else values.levels
         return respellings(texts, self.levels, loosely) if self.loose else {}
+
+    @staticmethod
+    def to_graph(parts: Sequence["Category"], columns: Sequence[TextInput]) -> Tensor:
+        tables = []
+        for part, column in zip(parts, columns, strict=True):
+            codes = part(Categories.of(column.spellings.values()))
+            tables.append(dict(zip(column.spellings, codes.tolist(), strict=True)))
+        return look_up([column.texts for column in columns], tables)
 
 
 class Layout(NamedTuple):
@@ -177,6 +195,30 @@ class Encoder(State, frozen=True):
         for place, part in enumerate(parts):
             by_column[place] = part(table.columns[part.column])
         return by_column.T.copy()
+
+    def to_graph(self, numbers: Mapping[str, Tensor], texts: Mapping[str, TextInput]) -> Tensor:
+        """Export `forms`, from a column of shape (rows, 1) for each name.
+
+        The parts of one kind share their operators, so that a column adds next to none.
+        """
+        columns = dict(numbers)
+        for number in numbers_among(self.na):
+            columns = {name: c.unless(c.equals(number), np.nan) for name, c in columns.items()}
+        for date in self.dates:
+            columns = date.to_graph(columns[date.column]) | columns
+
+        by_kind: dict[Any, list[int]] = {}
+        parts = self.numbers + self.categories
+        for place, part in enumerate(parts):
+            by_kind.setdefault(type(part), []).append(place)
+        blocks = []
+        for kind, places in by_kind.items():
+            alike = [parts[place] for place in places]
+            if alike[0].column in texts:
+                blocks.append(kind.to_graph(alike, [texts[part.column] for part in alike]))
+            else:
+                blocks.append(kind.to_graph(alike, concatenate([columns[p.column] for p in alike])))
+        return concatenate(blocks).take(np.argsort(np.concatenate(list(by_kind.values()))))
 
 
 def fit_forms(

@@ -6,6 +6,7 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import stream
+from errbound.data.graph import Tensor
 from errbound.data.state import State, require
 from errbound.tabular.learners.budget import Budget
 from errbound.tabular.learners.encoding import Layout
@@ -40,6 +41,11 @@ class Forest(State, frozen=True, tag="Forest"):
     def scores(self, x: Floats) -> Floats:
         return _scores(self.trees.total(x))
 
+    def to_graph(self, x: Tensor) -> Tensor:
+        votes = self.trees.to_graph(x)
+        shares = votes / votes.sum(axis=1).apply("Max", 1e-9)
+        return (shares + _FLOOR).apply("Log")
+
 
 class MeanForest(State, frozen=True, tag="MeanForest"):
     """Trees whose leaves hold their rows' mean, divided by the number of trees."""
@@ -51,6 +57,9 @@ class MeanForest(State, frozen=True, tag="MeanForest"):
 
     def scores(self, x: Floats) -> Floats:
         return self.trees.total(x)
+
+    def to_graph(self, x: Tensor) -> Tensor:
+        return self.trees.to_graph(x)
 
 
 class _Grown(NamedTuple):

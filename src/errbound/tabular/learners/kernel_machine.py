@@ -9,6 +9,7 @@ import numpy as np
 
 from errbound.arrays import Floats
 from errbound.compiled import in_place, plain, product
+from errbound.data.graph import Tensor
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.centres import Mixer, has_room
 from errbound.tabular.learners.encoding import Layout
@@ -16,7 +17,7 @@ from errbound.tabular.learners.ladder import Candidate, Ladder, ScoredRung
 from errbound.tabular.learners.metric import Metric, Weighted
 from errbound.tabular.learners.ridge import Block, LowRank
 from errbound.tabular.learners.training_set import TrainingSet
-from errbound.tabular.learners.vectorised import decay
+from errbound.tabular.learners.vectorised import decay, decay_to_graph
 
 _BLOCK = 512  # rows whose kernel values are in memory at once
 _CENTRES, _CENTRES_PER_CLASS, _MOST_CENTRES = 800, 100, 3000
@@ -53,6 +54,11 @@ class Kernel(State, frozen=True, tag="Kernel"):
             kernel = similarity(distances, self.gamma, out=distances)
             scores[rows] = product(by_class, kernel).T
         return scores
+
+    def to_graph(self, x: Tensor) -> Tensor:
+        distances = self.metric.to_graph(x, self.centres)
+        kernel = decay_to_graph(distances * self.gamma) + 1
+        return kernel.astype(np.float64) @ self.coefficients
 
 
 def similarity(distances: Floats, gamma: float, out: Floats | None = None) -> Floats:

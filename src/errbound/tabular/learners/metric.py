@@ -4,6 +4,7 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import in_place, product
+from errbound.data.graph import Tensor, concatenate, padded
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.rarity import pooled_numbers
@@ -38,6 +39,22 @@ class Weighted(State, frozen=True, tag="Weighted"):
         """Return the distance from each embedded point to each embedded centre."""
         return _distances(points, centres, self.weights.copy(), len(self.knots), self.squared)
 
+    def to_graph(self, x: Tensor, centres: Floats) -> Tensor:
+        """Export `embed` and `distances`, with each rounding of theirs."""
+        numeric = len(self.knots)
+        parts = [_warp_to_graph(x, self.knots)] if numeric else []
+        if self.width > numeric:
+            parts.append(x.take(np.arange(numeric, self.width)))
+        used = np.flatnonzero(self.weights) if self.weights.any() else np.arange(1)
+        gaps = concatenate(parts).take(used).reshape(-1, 1) - centres.T[used]
+        has_codes = used[-1] >= numeric
+        if has_codes or not self.squared:
+            gaps = gaps.apply("Abs")
+        if has_codes:  # two codes that differ are 1 apart
+            gaps = gaps.apply("Min", np.where(used < numeric, np.inf, 1)[:, None])
+        terms = gaps * self.weights[used, None]
+        return (terms * gaps if self.squared else terms).sum_in_order()
+
 
 class Projected(State, frozen=True, tag="Projected"):
     """Euclidean distance after a linear map of the numbers and the one-hot categories.
@@ -68,6 +85,13 @@ class Projected(State, frozen=True, tag="Projected"):
         squares += SMOOTHING
         return np.sqrt(squares, out=squares)
 
+    def to_graph(self, x: Tensor, centres: Floats) -> Tensor:
+        """Export `embed` and `distances`, with each rounding of theirs."""
+        point = one_hot_to_graph(x, self.knots, self.sizes) @ self.matrix
+        gaps = point.astype(np.float32).reshape(-1, 1) - centres.T
+        squares = (gaps * gaps).sum_in_order() + SMOOTHING
+        return squares.astype(np.float64).apply("Sqrt").astype(np.float32)  # which rounds exactly
+
 
 Metric = Weighted | Projected
 
@@ -87,6 +111,18 @@ def _warp(x: Floats, knots: Knots) -> Floats:
     return points
 
 
+def _warp_to_graph(x: Tensor, knots: Knots) -> Tensor:
+    """Return the warped numbers alone. Each is the sum of its rises along the map's pieces."""
+    starts = padded([values[:-1] for values, _ in knots], 0)
+    ends = padded([values[1:] for values, _ in knots], 0)
+    rises = padded([np.diff(images) for _, images in knots], 0)
+    slopes = np.divide(rises, ends - starts, out=np.zeros(rises.shape), where=ends > starts)
+    numbers = x.take(np.arange(len(knots))).astype(np.float64).reshape(-1, 1)
+    along = numbers.apply("Max", starts).apply("Min", ends) - starts
+    warped: Tensor = (along * slopes).sum(axis=1) + [images[:1] for _, images in knots]
+    return warped.astype(np.float32).reshape(1, -1)
+
+
 def one_hot(x: Floats, knots: Knots, sizes: tuple[int, ...]) -> Floats:
     """Return the warped numbers, then an indicator for each level of each category."""
     numeric = len(knots)
@@ -95,6 +131,16 @@ def one_hot(x: Floats, knots: Knots, sizes: tuple[int, ...]) -> Floats:
     places = np.cumsum([numeric, *sizes])[:-1] + x[:, numeric:].astype(np.int64)
     np.put_along_axis(wide, places, 1, axis=1)
     return wide
+
+
+def one_hot_to_graph(x: Tensor, knots: Knots, sizes: tuple[int, ...]) -> Tensor:
+    """Export `one_hot`. The result is in doubles."""
+    parts = [_warp_to_graph(x, knots)] if knots else []
+    if sizes or not knots:
+        codes = x.take(len(knots) + np.repeat(np.arange(len(sizes)), sizes))
+        levels = [level for size in sizes for level in range(size)]
+        parts.append(codes.equals(levels).astype(np.float32))
+    return concatenate(parts).astype(np.float64)
 
 
 def standard_knots(x: Floats, numeric: int) -> Knots:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from errbound.arrays import Floats, Ints
+from errbound.data.graph import Tensor, concatenate, constant
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.bayes import Bayes
 from errbound.tabular.learners.boosting import Boosting
@@ -83,6 +84,21 @@ class Mixture(State, frozen=True, tag="Mixture"):
         shares = np.round(shares * 2.0**32)
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
+    def to_graph(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Export `probabilities` and `decide`, for one encoded row."""
+        pooled = constant(self.log_prior[None])
+        if self.members:
+            each = concatenate([scores_to_graph(m.predictor, x) for m in self.members], axis=0)
+            logits = each * [[m.sharpness] for m in self.members]
+            logits += [m.prior * self.log_prior for m in self.members]
+            opinions = (logits.apply("Softmax") + _FLOOR).apply("Log")
+            pooled = (opinions * [[m.weight] for m in self.members]).sum(axis=0)
+        if self.shift is not None:
+            pooled += self.shift
+        shares = (pooled.apply("Softmax") * 2.0**32).apply("Round")
+        shares /= shares.sum(axis=1)
+        return shares, shares.argmax()
+
 
 def scores_of(predictor: Predictor, x: Encoded) -> Floats:
     if isinstance(x, Forms) and isinstance(predictor, SparseRidge):
@@ -91,6 +107,12 @@ def scores_of(predictor: Predictor, x: Encoded) -> Floats:
         assert x.supplied is not None
         return predictor.scores(x.supplied)
     return predictor.scores(dense_part(x))
+
+
+def scores_to_graph(predictor: Predictor, x: Tensor) -> Tensor:
+    """Export a member's `scores`, for one encoded row."""
+    assert not isinstance(predictor, SparseRidge | Supplied)  # `export` refuses their models
+    return predictor.to_graph(x)
 
 
 def _opinion(scores: Floats, sharpness: float, prior: float, log_prior: Floats) -> Floats:

@@ -12,10 +12,17 @@ import numpy as np
 
 from errbound.arrays import Bools, Floats, Ints
 from errbound.compiled import product
+from errbound.data.graph import Tensor
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate, Ladder
-from errbound.tabular.learners.metric import Knots, check_knots, one_hot, standard_knots
+from errbound.tabular.learners.metric import (
+    Knots,
+    check_knots,
+    one_hot,
+    one_hot_to_graph,
+    standard_knots,
+)
 from errbound.tabular.learners.training_set import TrainingSet
 from errbound.tabular.learners.weighting import draw_by_weight
 
@@ -56,6 +63,11 @@ class Network(State, frozen=True, tag="Network"):
             hidden = product(inputs[rows], self.hidden_weights) + self.hidden_bias
             scores[rows] = product(self.weights.T, np.maximum(hidden, 0).T).T
         return scores + self.bias
+
+    def to_graph(self, x: Tensor) -> Tensor:
+        inputs = one_hot_to_graph(x, self.knots, self.sizes)
+        hidden = (inputs @ self.hidden_weights + self.hidden_bias).apply("Max", 0)
+        return hidden @ self.weights + self.bias
 
 
 class _Machines:

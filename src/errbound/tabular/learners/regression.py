@@ -8,12 +8,19 @@ import numpy as np
 
 from errbound.arrays import Floats
 from errbound.codes.calibrated import PRECISION
+from errbound.data.graph import Tensor, constant
 from errbound.data.state import State, require
 from errbound.tabular.learners.encoding import Layout
 from errbound.tabular.learners.ladder import Candidate
-from errbound.tabular.learners.mixture import LEAST_WEIGHT, Predictor, scores_of
+from errbound.tabular.learners.mixture import LEAST_WEIGHT, Predictor, scores_of, scores_to_graph
 from errbound.tabular.learners.rarity import pooled
-from errbound.tabular.learners.scale import ErrorScale, Estimates, Side, fit_scale
+from errbound.tabular.learners.scale import (
+    ErrorScale,
+    Estimates,
+    Side,
+    fit_scale,
+    interval_to_graph,
+)
 from errbound.tabular.learners.sparse_encoding import Encoded, dense_part
 from errbound.tabular.learners.target_transform import TargetTransform
 from errbound.tabular.learners.training_set import TrainingSet
@@ -91,6 +98,28 @@ class Regression(State, frozen=True, tag="Regression"):
         stretched = self.point is not None and self.point.stretched
         lower, upper = Side(centre, below, stretched), Side(centre, above, stretched)
         return Estimates(prediction, lower, upper, self.transform.limits)
+
+    def to_graph(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Export the prediction and its interval's two ends, for one encoded row."""
+        scores = constant([[self.bias]], np.float64)
+        summed = scores.like(0)
+        for member in self.members:
+            its_scores = scores_to_graph(member.predictor, x)
+            scores += its_scores * member.weight
+            if member.point_weight:
+                transform = member.transform or self.transform
+                summed += transform.inverse_to_graph(its_scores) * member.point_weight
+        limits = self.transform.limits
+        centre = self.transform.inverse_to_graph(scores)
+        shape = self.scale.to_graph(x, scores, self.transform)
+        below, above = shape * self.scale.below, shape * self.scale.above
+        lower, upper = interval_to_graph(centre, below, above, self.radius, limits)
+        if self.point is None:
+            return centre, lower, upper
+        prediction = (summed + (centre * self.point.weight + self.point.bias)).clip(*limits)
+        if self.point.stretched:
+            lower, upper = lower.apply("Min", prediction), upper.apply("Max", prediction)
+        return prediction, lower, upper
 
 
 def fit_regression(

@@ -12,6 +12,7 @@ import numpy as np
 
 from errbound.arrays import Bools, Floats, Ints
 from errbound.codes.calibrated import PRECISION
+from errbound.data.graph import Tensor, concatenate
 from errbound.data.state import State, require
 from errbound.tabular.learners import forest
 from errbound.tabular.learners.encoding import Layout
@@ -59,6 +60,17 @@ class ErrorScale(State, frozen=True):
         level, (a, b, c) = np.clip(scores, self.least, self.most), self.weights
         size = np.exp(np.clip(a + b * level + c * _logs(guesses), -30, 30))
         return np.asarray((size * transform.slope(transform.inverse(scores))) ** _POWER)
+
+    def to_graph(self, x: Tensor, scores: Tensor, transform: TargetTransform) -> Tensor:
+        """Export `shape`, with the forest's guesses."""
+        guesses = scores.like(1)
+        if self.trees:
+            guesses = self.trees.to_graph(concatenate([scores.astype(np.float32), x]))
+        a, b, c = self.weights
+        logs = (guesses.apply("Max", 0) + _SMALLEST).apply("Log")
+        size = (scores.clip(self.least, self.most) * b + a + logs * c).clip(-30, 30).apply("Exp")
+        slope = transform.inverse_to_graph(scores) if transform.logarithm else scores.like(1)
+        return (size * (slope * transform.spread)).apply("Pow", _POWER)
 
 
 def fit_scale(training_set: TrainingSet, fitted: Floats) -> ErrorScale:
@@ -195,3 +207,14 @@ class Estimates(NamedTuple):
 
         below, above = (replace(side, centre=moved(side.centre)) for side in (below, above))
         return Estimates(moved(prediction), below, above, limits)
+
+
+def interval_to_graph(
+    centre: Tensor, below: Tensor, above: Tensor, radius: float, limits: tuple[float, float]
+) -> tuple[Tensor, Tensor]:
+    """Export `Estimates.interval`, apart from its stretching."""
+    floor, ceiling = limits
+    past = max(radius - _FIRM, 0)
+    lower = (centre - below * radius).apply("Max", floor - below * past)
+    upper = (centre + above * radius).apply("Min", ceiling + above * past)
+    return lower, upper

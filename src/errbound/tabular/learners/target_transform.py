@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from errbound.arrays import Floats, Ints
+from errbound.data.graph import Tensor
 from errbound.data.state import State, require
 from errbound.tabular.learners.rarity import fenced, is_shared, shared_range
 
@@ -59,6 +60,13 @@ class TargetTransform(State, frozen=True):
     def slope(self, predictions: Floats) -> Floats:
         """Return how far the target moves with a standard score, near each of `predictions`."""
         return self.spread * (predictions if self.logarithm else np.ones(len(predictions)))
+
+    def inverse_to_graph(self, scores: Tensor) -> Tensor:
+        reach = self.high - self.low
+        values = (scores * self.spread + self.centre).clip(self.low - reach, self.high + reach)
+        if self.logarithm:
+            values = values.clip(*_LOGARITHMS).apply("Exp")
+        return values.clip(*self.limits)
 
 
 def fit_transform(

@@ -7,6 +7,7 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.compiled import in_place, inner, plain
+from errbound.data.graph import Tensor, TreeNodes, constant, reached_leaves
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.encoding import Layout
 
@@ -55,6 +56,14 @@ class Trees(State, frozen=True):
         places = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32)
         _add_leaves(x, self.numeric, plain(self.roots), *nodes, plain(self.values), *places, sums)
         return sums
+
+    def to_graph(self, x: Tensor) -> Tensor:
+        is_number = self.feature < self.numeric
+        nodes = TreeNodes(
+            self.roots, self.feature, self.threshold, is_number, self.link, self.link + 1
+        )
+        leaves = constant(self.values).take(reached_leaves(x, nodes), axis=0)
+        return leaves.astype(np.float64).sum(axis=0)
 
 
 def join(trees: Sequence[TreeArrays], numeric: int) -> Trees:

@@ -12,6 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from errbound.compiled import inner
+from errbound.data.graph import Tensor, constant
 
 _LOG2_E, _LN_2 = np.float32(1.442695041), np.float32(0.693359375)
 _LN_2_EXCESS = np.float32(2.12194440e-4)  # _LN_2 is short, so that its multiples are exact
@@ -28,6 +29,18 @@ def decay(x: np.float32) -> np.float32:
     series = (((((a * rest + b) * rest + c) * rest + d) * rest + e) * rest + f) * rest + g
     power = np.int32(np.int32(np.float32(127) - halvings) << 23).view(np.float32)
     return np.float32(series * power)
+
+
+def decay_to_graph(x: Tensor) -> Tensor:
+    """Export `decay` to the last bit. A kernel's large coefficients would magnify any other."""
+    x = x.apply("Min", 60)
+    halvings = (x * _LOG2_E + 0.5).apply("Floor")
+    rest = (halvings * _LN_2 - x) - halvings * _LN_2_EXCESS
+    series = rest * _TERMS[0] + _TERMS[1]
+    for term in _TERMS[2:]:
+        series = series * rest + term
+    powers = constant(0.5 ** np.arange(88), np.float32)
+    return series * powers.take(halvings.astype(np.int64), axis=0)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, element: Any) -> Any:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from errbound.arrays import Floats
+from errbound.data.graph import Tensor, constant
 from errbound.data.state import State, require
 from errbound.tabular.learners.classical.grid import Grid, count_bits
 from errbound.tabular.learners.encoding import Layout
@@ -77,3 +78,21 @@ class Additive(State, frozen=True, tag="Additive"):
             values = term_values(features, self.basis, self.stumps, term.feature, term.place)
             scores[term.output] += term.weight * values
         return scores.T
+
+    def to_graph(self, features: Tensor) -> Tensor:
+        """Export `apply`. Every sum is exact, so their order makes no difference."""
+        if not self.terms:
+            return constant([self.bias], np.float64)
+        columns = np.array([term.feature for term in self.terms])
+        places = [term.place for term in self.terms]
+        is_number = columns < self.basis.numeric
+        bins = features.take(columns)
+        if self.stumps:
+            of_numbers = (bins > places).astype(np.float32)
+        else:
+            of_numbers = features.take(np.where(is_number, self.basis.width + columns, columns))
+        values = of_numbers.where(constant(is_number[None]), bins.equals(places).astype(np.float32))
+        weights = np.zeros((len(self.terms), len(self.bias)))
+        for row, term in zip(weights, self.terms, strict=True):
+            row[term.output] = term.weight
+        return values.astype(np.float64) @ weights + self.bias

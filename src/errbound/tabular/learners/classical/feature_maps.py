@@ -13,9 +13,10 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from errbound.arrays import Floats
+from errbound.data.graph import Tensor, concatenate
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.encoding import Layout
-from errbound.tabular.learners.metric import Knots, check_knots, one_hot
+from errbound.tabular.learners.metric import Knots, check_knots, one_hot, one_hot_to_graph
 
 MOST_FEATURES = 500
 _BLOCK = 2048
@@ -24,6 +25,10 @@ _BLOCK = 2048
 def on_grid(values: Floats, bits: int) -> Floats:
     """Round to `bits` binary places."""
     return np.asarray(np.round(values * 2.0**bits) / 2.0**bits)
+
+
+def _on_grid_to_graph(values: Tensor, bits: int) -> Tensor:
+    return (values * 2.0**bits).apply("Round") / 2.0**bits
 
 
 class Inputs(State, frozen=True):
@@ -53,6 +58,15 @@ class Inputs(State, frozen=True):
         """Return (1, point) at unit length. Scaling a row changes no linear classifier."""
         lifted = np.column_stack([np.ones(len(x)), self.embed(x)])
         return on_grid(lifted / np.sqrt((lifted * lifted).sum(axis=1, keepdims=True)), 24)
+
+    def embed_to_graph(self, x: Tensor) -> Tensor:
+        wide = one_hot_to_graph(x, self.knots, self.sizes)
+        return _on_grid_to_graph(wide / math.sqrt(max(len(self.knots) + len(self.sizes), 1)), 18)
+
+    def directions_to_graph(self, x: Tensor) -> Tensor:
+        point = self.embed_to_graph(x)
+        lifted = concatenate([point.like(1), point])
+        return _on_grid_to_graph(lifted / (lifted * lifted).sum(axis=1).apply("Sqrt"), 24)
 
 
 def _in_blocks(features: Callable[[Floats], Floats], x: Floats) -> Floats:
@@ -98,6 +112,15 @@ class Monomials(State, frozen=True, tag="Monomials"):
 
         return _in_blocks(block, x)
 
+    def to_graph(self, x: Tensor) -> Tensor:
+        """Export `features`."""
+        factors, weights = map(np.array, zip(*self.powers(), strict=True))
+        directions = self.inputs.directions_to_graph(x)
+        values = directions.like(weights)
+        for factor in factors.T:
+            values *= directions.take(factor)
+        return _on_grid_to_graph(values.clip(-4, 4), 16)
+
 
 class Landmarks(State, frozen=True, tag="Landmarks"):
     """The kernel's features within the span of a few centres (Nystrom's method).
@@ -136,6 +159,22 @@ class Landmarks(State, frozen=True, tag="Landmarks"):
             return values if self.degree else np.column_stack([np.ones(len(rows)), values])
 
         return _in_blocks(block, x)
+
+    def to_graph(self, x: Tensor) -> Tensor:
+        """Export `features`."""
+        if self.degree:
+            cosines = self.inputs.directions_to_graph(x) @ self.inputs.directions(self.rows).T
+            kernel = cosines
+            for _ in range(self.degree - 1):
+                kernel *= cosines
+        else:
+            gaps = self.inputs.embed_to_graph(x) - self.inputs.embed(self.rows)
+            squares = (gaps * gaps).sum(axis=1).reshape(1, -1)
+            kernel = (squares * -self.gamma).apply("Max", -30).apply("Exp")
+        values = _on_grid_to_graph(kernel, 20) @ self.whitening
+        if not self.degree:
+            values = concatenate([values.like(1), values])
+        return _on_grid_to_graph(values.clip(-4, 4), 16)
 
 
 def make_landmarks(inputs: Inputs, rows: Floats, degree: int = 0, gamma: float = 0.0) -> Landmarks:

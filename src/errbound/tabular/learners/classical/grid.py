@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from errbound.arrays import Floats, Ints
+from errbound.data.graph import Tensor, concatenate
 from errbound.data.state import State, require, require_array
-from errbound.tabular.learners.binning import bin_offsets, find_edges, to_bins
+from errbound.tabular.learners.binning import bin_offsets, bins_to_graph, find_edges, to_bins
 from errbound.tabular.learners.classical.rows import EncodedRows
 from errbound.tabular.learners.encoding import Layout
 
@@ -56,6 +57,17 @@ class Grid(State, frozen=True):
     def test_bits(self, feature: int) -> float:
         """Return the bits that name the feature and one of its thresholds or codes."""
         return math.log2(self.width * max(self.options(feature), 1))
+
+    def to_graph(self, x: Tensor) -> Tensor:
+        """Export `features`."""
+        if not self.width:
+            return x.take([])
+        parts = [bins_to_graph(x, self.edges, self.width)]
+        if self.numeric:
+            numbers = x.take(np.arange(self.numeric)).astype(np.float64)
+            scores = ((numbers - self.means) / self.spreads).clip(-_REACH, _REACH)
+            parts.append(((scores * _STEPS).apply("Round") / _STEPS).astype(np.float32))
+        return concatenate(parts)
 
 
 def make_grid(prior: EncodedRows, units: int) -> Grid:

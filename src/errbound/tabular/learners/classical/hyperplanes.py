@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from errbound.arrays import Floats, Ints
+from errbound.data.graph import Tensor
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.classical.feature_maps import Landmarks, Monomials
 from errbound.tabular.learners.encoding import Layout
@@ -30,6 +31,9 @@ class Hyperplanes(State, frozen=True, tag="Hyperplanes"):
 
     def apply(self, features: Floats) -> Floats:
         return np.asarray(features @ self.weights.astype(np.float64))
+
+    def to_graph(self, features: Tensor) -> Tensor:
+        return features @ self.weights
 
 
 def from_real(basis: Landmarks | Monomials, weights: Floats) -> Hyperplanes:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from errbound.arrays import Floats, Ints
+from errbound.data.graph import Tensor
 from errbound.data.state import State, require
 from errbound.tabular.learners.calibration import calibrate
 from errbound.tabular.learners.classical.additive import Additive
@@ -34,6 +35,11 @@ class Single(State, frozen=True, tag="Single"):
         from scipy import special
 
         return np.asarray(special.softmax(self.sharpness * self._scores(x), axis=1))
+
+    def to_graph(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Export `probabilities` and `decide`, for one encoded row."""
+        scores = self.predictor.to_graph(self.predictor.basis.to_graph(x))
+        return (scores * self.sharpness).apply("Softmax"), scores.argmax()
 
 
 def best_sharpness(scores: Floats, y: Ints) -> tuple[float, float]:

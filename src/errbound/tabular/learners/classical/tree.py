@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from errbound.arrays import Bools, Floats
+from errbound.data.graph import Tensor, TreeNodes, constant, reached_leaves
 from errbound.data.state import State, require
 from errbound.tabular.learners.classical.grid import Grid, count_bits
 from errbound.tabular.learners.encoding import Layout
@@ -91,3 +92,37 @@ class DecisionTree(State, frozen=True, tag="DecisionTree"):
                 yes = node.holds(features[rows, node.feature], self.basis)
                 waiting += [rows[~yes], rows[yes]]
         return np.asarray(np.log(counts + 1 / counts.shape[1])[leaf_of_row])
+
+    def to_graph(self, features: Tensor) -> Tensor:
+        """Export `apply`. A table answers all the questions, and the tree reads those answers."""
+        counts = self.counts
+        scores = constant(np.log(counts + 1 / counts.shape[1]))
+        branches = [node for node in self.nodes if isinstance(node, Branch)]
+        if not branches:
+            return scores
+        offsets = self.basis.offsets
+        tables = [b.holds(np.arange(np.diff(offsets)[b.feature]), self.basis) for b in branches]
+        starts = np.cumsum([0, *map(len, tables[:-1])])
+        bins = features.take([branch.feature for branch in branches]).astype(np.int64)
+        answers = constant(np.concatenate(tables), np.float32).take(bins + starts, axis=0)
+        return scores.take(reached_leaves(answers, self._as_nodes()), axis=0)
+
+    def _as_nodes(self) -> TreeNodes:
+        """Return it as a tree on the answers to its questions, which goes left for yes."""
+        is_leaf = np.array([isinstance(node, Leaf) for node in self.nodes])
+        places = np.arange(len(is_leaf))
+        for_no = np.zeros(len(is_leaf), np.int64)
+        waiting: list[int] = []
+        for place in range(len(is_leaf) - 1):
+            if is_leaf[place]:
+                for_no[waiting.pop()] = place + 1
+            else:
+                waiting.append(place)
+        return TreeNodes(
+            roots=np.zeros(1, np.int64),
+            feature=np.where(is_leaf, -1, np.cumsum(~is_leaf) - 1),
+            threshold=np.ones(len(is_leaf)),
+            is_number=np.zeros(len(is_leaf), bool),
+            left=np.where(is_leaf, np.cumsum(is_leaf) - 1, places + 1),
+            right=for_no,
+        )
