@@ -189,7 +189,7 @@ def tags_in_files(folder):
             content = zipfile.Path(path, "manifest.json").read_bytes()
         elif path.suffix == ".gz":
             content = gzip.decompress(path.read_bytes())
-        elif path.suffix == ".json":
+        elif path.suffix in (".json", ".jsonl"):
             content = path.read_bytes()
         else:
             continue

@@ -71,6 +71,8 @@ from .results.estimators import (
 )
 from .results.evaluation import evaluate as evaluate
 from .results.gate import Gate as Gate
+from .results.holdout.answers import Answer as Answer
+from .results.holdout.holdout import Holdout as Holdout
 from .results.monitor import Monitor as Monitor
 from .results.reading import Results as Results, read_results as read_results
 from .results.sampling import PoolSample as PoolSample, sample as sample

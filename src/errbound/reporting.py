@@ -22,6 +22,7 @@ from errbound.report.classes import class_section
 from errbound.report.page import PageOptions, as_page
 from errbound.results.certify import CertifiedRun
 from errbound.results.classes import certify_result_classes
+from errbound.results.holdout.answers import Answer
 from errbound.results.selection.result import Selection
 from errbound.results.standings import Comparison
 
@@ -115,7 +116,7 @@ def _report_of(subject: Any) -> Report:
     if isinstance(subject, Certificate):
         return certificate_report(subject)
     described = Certificates | CertifiedRule | CertifiedRun | Comparison | Selection | Threshold
-    if isinstance(subject, described):
+    if isinstance(subject, described | Answer):
         return subject.describe()
     listed = list(subject.values()) if isinstance(subject, dict) else subject
     is_list = isinstance(listed, list | tuple) and len(listed) > 0

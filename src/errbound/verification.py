@@ -16,6 +16,7 @@ from errbound.guarantee.certificate import FORMAT, Certificate, certificates_in
 from errbound.guarantee.claims import arithmetic_faults, evidence_of, kind_of
 from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.evidence.change import Change
+from errbound.guarantee.evidence.sealed import Opened, Proven
 from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.io.archive import looks_like_archive
 from errbound.io.content import Content
@@ -32,6 +33,7 @@ from errbound.results.files.comparison_record import (
 )
 from errbound.results.files.legacy import leaderboard_on
 from errbound.results.files.record_summary import summary_faults
+from errbound.results.holdout.answers import Answer
 from errbound.results.reading import Results
 from errbound.results.selection.result import Selection
 from errbound.results.standings import Comparison
@@ -106,10 +108,15 @@ class Verification:
     def not_checked(self) -> tuple[str, ...]:
         """All that the claim takes on trust, even if it verifies."""
         lines = [] if self.recounted else ["that the counts are true"]
+        if lines and kind_of(self.certificate) is Proven:
+            lines = ["that the results give this answer"]
         if not self.recounted and self.certificate.guessing is not None:
             lines.append("the figure for always guessing")
         lines += self.unchecked
-        lines += _NOT_CHECKED_OF_ALARM if kind_of(self.certificate) is Change else NOT_CHECKED
+        kind = kind_of(self.certificate)
+        if kind in (Proven, Opened):  # which pay for all that was tried
+            return (*lines, NOT_CHECKED[0])
+        lines += _NOT_CHECKED_OF_ALARM if kind is Change else NOT_CHECKED
         return tuple(lines)
 
     @property
@@ -158,6 +165,7 @@ def verify(
     query: PathLike | None = None,
     qrels: PathLike | None = None,
     sample_weight: Any = None,
+    holdout: PathLike | None = None,
     trusted: Sequence[str] = (),
     **read_options: Any,
 ) -> Verification:
@@ -182,6 +190,8 @@ def verify(
         For TREC runs, the file of judgements.
     sample_weight
         The rows' weights, if the model's claim is weighted. A file holds its own.
+    holdout
+        For a sealed hold-out's certificate, its folder, if that is not where it was.
     trusted
         For a model file, as in `load`.
     **read_options
@@ -249,13 +259,15 @@ def verify(
             "a recount needs the model, or the path of the file that was certified; give one of "
             "them, or leave out the data"
         )
-    if isinstance(subject, Comparison | Selection):
+    if isinstance(subject, Answer) and not subject:
+        raise InputError("this answer is not proven, so it has no certificate to verify")
+    if isinstance(subject, Comparison | Selection | Answer):
         subject = subject.to_dict()
     if _is_record(subject):
         subject = msgspec.json.encode(subject)
     if isinstance(subject, bytes):
-        return _verify_record(subject, page, data)
-    return _verify_results(subject, data)
+        return _verify_record(subject, page, data, holdout)
+    return _verify_results(subject, data, holdout)
 
 
 def _is_path(value: object) -> bool:
@@ -324,7 +336,10 @@ def _verify_arithmetic(certificates: Sequence[Certificate]) -> Verification:
         faults += [f"{other.quantity} {other.subject}: {f}" for f in arithmetic_faults(other)]
     checked = []
     if not faults:
-        checked.append("the bound follows from the counts in the record")
+        if kind_of(main) is Proven:
+            checked.append("the level follows from the earlier answers in the record")
+        else:
+            checked.append("the bound follows from the counts in the record")
         if others:
             checked.append(f"so do the bounds of the {len(others):,} other certificates with it")
     return Verification(main, False, tuple(checked), tuple(faults), others=tuple(others))
@@ -341,7 +356,9 @@ def _verify_model(model: Certified, X: Any, y: Any, groups: Any) -> Verification
     return replace(result.with_checks(counts), recounted=bool(counts) and counts[0].passed)
 
 
-def _verify_record(text: bytes, page: bytes | None, data: DataFile | None) -> Verification:
+def _verify_record(
+    text: bytes, page: bytes | None, data: DataFile | None, holdout: PathLike | None
+) -> Verification:
     """Check every certificate in some JSON, all else that it says, and the page that held it."""
     certificates = certificates_in(text)
     main = certificates[0]
@@ -353,6 +370,8 @@ def _verify_record(text: bytes, page: bytes | None, data: DataFile | None) -> Ve
     record = msgspec.json.decode(text)
     if page is not None:
         result, record = _with_page(result, VisiblePage(page), record)
+    if holdout is not None or kind_of(main) in (Proven, Opened):
+        return _with_holdout(result, record, data, holdout)
     if "selection" in record:
         return _with_selection(result, record, data)
     if is_comparison(record, main):
@@ -390,6 +409,20 @@ def _with_selection(
     return replace(result, recounted=bool(result))
 
 
+def _with_holdout(
+    result: Verification, record: Mapping[str, Any], data: DataFile | None, folder: PathLike | None
+) -> Verification:
+    """Check a sealed hold-out's certificates against its ledger."""
+    from errbound.results.holdout.rechecking import recheck
+
+    if kind_of(result.certificate) not in (Proven, Opened):
+        raise InputError("this certificate is not from a sealed hold-out; drop --holdout")
+    certificates = [result.certificate, *result.others]
+    findings = recheck(certificates, record, data, None if folder is None else Path(folder))
+    result = result.with_checks(findings.checks, findings.unchecked)
+    return replace(result, recounted=findings.recounted)
+
+
 def _with_page(
     result: Verification, page: VisiblePage, record: dict[str, Any]
 ) -> tuple[Verification, dict[str, Any]]:
@@ -414,12 +447,14 @@ def _with_page(
     return result.with_checks(checks, [unchecked]), record
 
 
-def _verify_results(subject: Any, data: DataFile | None) -> Verification:
+def _verify_results(subject: Any, data: DataFile | None, holdout: PathLike | None) -> Verification:
     """Check a result that is no model or record, or a collection of any results."""
     certificates, checks = _contents(subject)
     result = _verify_arithmetic(list(dict.fromkeys(certificates)))
     if data is not None and issubclass(kind_of(result.certificate), BestFold):
         raise InputError(_NEEDS_MODEL)
+    if result and (holdout is not None or kind_of(result.certificate) in (Proven, Opened)):
+        return _with_holdout(result.with_checks(checks), {}, data, holdout)
     unchecked = []
     if result.others and isinstance(subject, list | Mapping):
         unchecked.append("that these certificates were issued together, and so hold together")

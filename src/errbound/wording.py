@@ -11,7 +11,7 @@ LONGEST_QUOTED = 60  # characters
 _EXACT = Context(prec=2000)  # more digits than any double has
 
 
-def percent(share: float, direction: Direction = "nearest") -> str:
+def percent(share: float | Decimal, direction: Direction = "nearest") -> str:
     """Write a share to three significant digits. A bound must be rounded outward.
 
     >>> percent(0.04901, "up")

@@ -27,6 +27,9 @@ CALLS = {
     "compare": ["read_results", "compare"],
     "select": ["select"],
     "sample": ["read_results", "sample"],
+    "holdout create": ["Holdout.create"],
+    "holdout status": ["Holdout"],
+    "holdout open": ["Holdout", "read_results", "evaluate"],
     "plan": ["labels_needed", "items_needed", "rows_needed"],
     "monitor": ["read_results", "Monitor", "Monitor.watch"],
     "rerank train": ["read_lists", "CertifiedReranker"],
@@ -168,6 +171,31 @@ RENAMED = {
         "--jobs": "train_parser(n_jobs)",
     },
     "bound": {"NAME": "bounds", "VALUES": "bounds.binomial_upper(errors)"},
+}
+for _command in ("certify", "compare"):
+    RENAMED[_command]["--holdout"] = "Holdout.check"
+RENAMED["holdout create"] = {"DATA": "Holdout.create(items)", "--out": "Holdout.create(folder)"}
+RENAMED["holdout open"] = {
+    "FILE": "Holdout.open(results)",
+    "--score": "Holdout.open(scores)",
+    "--loss": "Holdout.open(losses)",
+    "--out": "Certificates.to_json",
+    "--report": "write_report(path)",
+    **dict.fromkeys(
+        [
+            "--truth",
+            "--prediction",
+            "--positive",
+            "--costs",
+            "--binary",
+            "--range",
+            "--cap",
+            "--quantile",
+            "--pass-at",
+            "--weight",
+        ],
+        "Holdout.open(options)",
+    ),
 }
 # In Python a cluster is chosen by `joblib.parallel_config`, and then used through `n_jobs`.
 for _command in ("fit", "rerank train", "pcfg parse", "pcfg score", "pcfg rerank"):

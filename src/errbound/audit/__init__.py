@@ -20,6 +20,7 @@ from errbound.audit import (
     results,
     review,
     runs,
+    sealed,
     selection,
     worst,
 )
@@ -48,6 +49,7 @@ ROUTES: dict[str, Route] = {
         language,
         drift,
         honest,
+        sealed,
         worst,
         invalid,
     )

@@ -31,6 +31,7 @@ _COMMANDS = {
         "certify": "Bound any model's true error, loss or score from its results.",
         "compare": "Tell which of several models may be the best, or gate a release.",
         "select": "Run an evaluation, stop paying for losers, and certify the winner.",
+        "holdout": "Seal a test set, so that it can be used again.",
         "monitor": "Bound outcomes as they arrive, validly after every row.",
         "plan": "Say how many labels a claim needs.",
         "sample": "Draw the rows to label, by the model's confidence.",

@@ -20,6 +20,7 @@ from errbound.cli.options import (
     Reading,
     RecordOut,
     RequireGap,
+    Sealed,
     Several,
     Unit,
     Where,
@@ -29,7 +30,7 @@ from errbound.errors import InputError
 
 _NOT_FOR_THE_FILE = {"file", "errors", "rows", "two_sided", "candidates", "bound", "seed", "delta"}
 _NOT_FOR_THE_FILE |= {"more", "require", "out", "report", "json", "markdown", "read_options"}
-_NOT_FOR_THE_FILE |= {"require_gap"}
+_NOT_FOR_THE_FILE |= {"holdout", "require_gap"}
 
 
 @in_panels(
@@ -46,7 +47,7 @@ _NOT_FOR_THE_FILE |= {"require_gap"}
             "target_recall target_fpr target_precision target_error "
             "coverage confidence probabilities"
         ),
-        "The certificate": "delta require require_gap two_sided candidates bound seed",
+        "The certificate": "delta require require_gap holdout two_sided candidates bound seed",
         "Output": "out report json markdown",
     }
 )
@@ -101,6 +102,7 @@ def certify(
     delta: Delta = 0.05,
     require: float | None = None,
     require_gap: RequireGap = None,
+    holdout: Sealed = None,
     out: RecordOut = None,
     report: reporting.Option = None,
     json: Json = False,
@@ -188,7 +190,8 @@ def certify(
     two_sided
         Bound both sides, with half of --delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. It covers only candidates that
+        were all fixed beforehand. For edits made after seeing a score, use --holdout.
     require
         Exit with status 3 unless every loss is proven at most this, or every score at least.
     markdown
@@ -216,6 +219,8 @@ def certify(
         given["metric"] = (*given.get("metric", ()), "fairness")
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
+    if holdout is not None and (errors is not None or rows is not None):
+        raise InputError("--holdout matches results to its items; give their file, not counts")
     if file is None and errors is not None and rows is not None:
         from errbound.results.counts import certify_counts
 
@@ -241,6 +246,10 @@ def certify(
         request = Request(
             two_sided=two_sided, candidates=candidates, bound=bound, seed=seed, **given
         )
+        if holdout is not None:
+            from errbound.cli.holdout import answer
+
+            return answer(holdout, paths, request, delta, require, out, report, json, markdown)
         findings = certify_file(paths, request, delta, either_way=True, qrels=qrels)
     else:
         raise InputError("give either a file of results, or both --errors and --rows")

@@ -16,6 +16,7 @@ from errbound.cli.options import (
     Range,
     Reading,
     RecordOut,
+    Sealed,
     Several,
     Unit,
     Where,
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 @in_panels(
     {
         "What to compare": "losses scores value truth item model ignore",
-        "Release gate": "baseline margin require",
+        "Release gate": "baseline margin holdout require",
         "Values": "binary range unit missing",
         "Groups, slices and tasks": "group independent categorical by overall",
         "Logs and search runs": "where filter pass_at qrels metric relevance_level",
@@ -68,6 +69,7 @@ def compare(
     seed: BettingSeed = 0,
     delta: float = 0.05,
     require: float | None = None,
+    holdout: Sealed = None,
     all: bool = False,
     out: RecordOut = None,
     report: reporting.Option = None,
@@ -173,6 +175,10 @@ def compare(
     inputs = [*files_of(files)[0], qrels]
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
+    if holdout is not None:
+        from errbound.cli.holdout import answer
+
+        return answer(holdout, files, request, delta, require, out, report, json, markdown)
     result = compare_files(files, request, qrels=qrels)
     text = output.text_of(result.describe(all), markdown, require, full=all)
     output.deliver(result.to_dict() if json or out else {}, text, json, out)

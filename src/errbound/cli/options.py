@@ -33,6 +33,13 @@ BettingSeed = Annotated[
         help="Seeds the shuffle of --bound betting. Keeping the best of several voids the claim."
     ),
 ]
+Sealed = Annotated[
+    Path | None,
+    Parameter(
+        help="A folder from `errbound holdout create`. Spend one of its looks to learn only "
+        "whether the claim is proven on its sealed items."
+    ),
+]
 Where = Annotated[Several, Parameter(help="Keep only the rows with COLUMN=VALUE. May be repeated.")]
 Filter = Annotated[
     str | None, Parameter(help="The filter to read from an lm-evaluation-harness log.")

@@ -24,6 +24,7 @@ def verify(
     query: Path | None = None,
     groups: Path | None = None,
     qrels: Path | None = None,
+    holdout: Path | None = None,
     require: float | None = None,
     json: Json = False,
     read_options: Reading = AS_FOUND,
@@ -52,6 +53,8 @@ def verify(
         For a reranker, the file of groups, if it is not beside the lists.
     qrels
         For a TREC run, its judgements.
+    holdout
+        For a sealed hold-out's certificate, its folder, if that is not where it was.
     require
         Also exit with status 3 if the bound is worse than this.
     """
@@ -66,6 +69,7 @@ def verify(
         references=references or (),
         query=query,
         qrels=qrels,
+        holdout=holdout,
         **asdict(read_options),
     )
     gated = result.gated

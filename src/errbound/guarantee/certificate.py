@@ -227,6 +227,12 @@ class Certificate:
         return "period" in self.inputs
 
     @property
+    def required(self) -> float | None:
+        """The requirement, if that is all that it claims, as a sealed hold-out's answer does."""
+        required: float | None = self.inputs.get("required")
+        return required
+
+    @property
     def measure(self) -> str:
         """The quantity's unit, such as "ms". It is "" if none was declared."""
         return str(self.inputs.get("measure", ""))
@@ -249,11 +255,13 @@ class Certificate:
 
     def figure(self, value: float, direction: Direction = "nearest") -> str:
         """Write a value of the quantity: as a percentage if it is a share, or else in full."""
+        # A requirement is a decimal that the user wrote, so 0.7 is not rounded down to 69.9%.
+        exact = Decimal(repr(float(value)) if value == self.required else value)
         if self.is_share:
-            return percent(value, direction)
+            return percent(exact, direction)
         low, high = map(Decimal, self.range)
         offset = max(abs(low), abs(high)).adjusted() - (high - low).adjusted()
-        rounded = Context(4 + max(offset, 0), ROUNDING[direction]).plus(Decimal(value))
+        rounded = Context(4 + max(offset, 0), ROUNDING[direction]).plus(exact)
         text = f"{rounded:f}" if abs(rounded.adjusted()) < 12 else f"{rounded:g}"
         return in_unit(text, self.measure)
 

@@ -23,6 +23,7 @@ from errbound.guarantee.evidence.mean import BalancedMean, MacroF1, Mean, RootMe
 from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.evidence.quantile import Band, Quantile
+from errbound.guarantee.evidence.sealed import Opened, Proven
 from errbound.guarantee.evidence.stopped import StoppedMean
 from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.guarantee.evidence.transfer import Transfer
@@ -49,9 +50,11 @@ EVIDENCE: dict[str, type[Evidence]] = {
         MacroF1,
         Mean,
         NextWord,
+        Opened,
         Overall,
         PairedOutcomes,
         ParseMean,
+        Proven,
         Quantile,
         RankedGroups,
         RankedPairs,

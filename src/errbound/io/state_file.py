@@ -22,12 +22,17 @@ def require_state_file(state: Path, source: Path | None) -> None:
 
 
 @contextmanager
-def locked(path: Path, holder: str = "monitor", noun: str = "state") -> Iterator[None]:
-    """Keep other runs from the state. The system frees the lock however this process ends."""
+def locked(
+    path: Path, holder: str = "monitor", noun: str = "state", wait: float = 0
+) -> Iterator[None]:
+    """Keep other runs from the state, after waiting so many seconds for any that has it.
+
+    The system frees the lock however this process ends.
+    """
     from filelock import FileLock, Timeout
 
     target = Path(os.path.realpath(path))  # the state itself is replaced, so cannot bear the lock
-    lock = FileLock(target.with_name(f".{target.name}.lock"), timeout=0)
+    lock = FileLock(target.with_name(f".{target.name}.lock"), timeout=wait)
     try:
         lock.acquire()
     except Timeout:

@@ -42,6 +42,10 @@ class PageOptions:
 
 
 def as_page(report: Report, options: PageOptions) -> str:
+    if not report.certificates:  # there is no claim to explain or to verify
+        parts = {"opening": report.opening, "sections": report.sections, "appendix": ()}
+        about = {"kind": report.kind, "headline": report.headline, "version": version("errbound")}
+        return render("page.html", **about, **parts)
     main = report.certificates[0]
     record = record_of([*report.certificates, *report.further, *report.segments], report.record)
     report = with_requirement(report, options.require)

@@ -68,6 +68,8 @@ def significant(value: float) -> str:
 
 
 def observed_in(certificate: Certificate) -> str:
+    if certificate.required is not None:
+        return "sealed"
     return as_observed(certificate, certificate.observed) if certificate.n else "none"
 
 

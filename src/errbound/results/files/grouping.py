@@ -173,7 +173,7 @@ def count_copies_once(
     tables = [results.parts[task] for task in tasks] if isinstance(results, Run) else [results]
     for table in tables:
         table.kept = None
-        columns = _read_all(table)
+        columns = read_all(table)
         rows = np.arange(len(next(iter(columns.values()))))
         table.kept = np.isin(rows, distinct_rows(columns, rows, aside))
 
@@ -309,7 +309,7 @@ def _copies_in(results: ResultsFile) -> Units:
 
     from errbound.data.repeats import copies_notice, distinct_rows, find_copies
 
-    columns = _read_all(results)
+    columns = read_all(results)
     rows = np.arange(count.rows)
     aside = find_copies(columns, rows, keys)
     if aside is None:
@@ -359,7 +359,8 @@ def _read_names(results: ResultsFile, names: Sequence[str]) -> dict[str, Categor
     return columns
 
 
-def _read_all(results: ResultsFile) -> dict[str, Column]:
+def read_all(results: ResultsFile) -> dict[str, Column]:
+    """Read every column, as numbers if it has no word, for the rules on groups and copies."""
     cells = results.whole(quietly=True)
     columns: dict[str, Column] = {}
     for name in results.names:

@@ -1,0 +1,226 @@
+"""The items of a hold-out as a table of text, and back again as Python's objects."""
+
+import csv
+import io
+import json
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from errbound.data import frames
+from errbound.errors import InputError
+from errbound.io.results import ResultsFile
+from errbound.io.tables.cells import Cells, ForModel, Reading, join, text_columns
+from errbound.io.tables.dataset import Dataset
+from errbound.io.tables.opening import open_table
+from errbound.io.tables.options import DELIMITERS, ReadOptions
+from errbound.io.text import read_blocks
+from errbound.results.holdout.ledger import Form, Plan
+from errbound.wording import listed
+
+VALUES = "item"  # the column of items that are plain values
+Texts = dict[str, list[str | None]]
+
+
+class WrittenItems(NamedTuple):
+    written: Texts  # every cell, exactly
+    table: ResultsFile  # the same, as the commands read it
+    form: Form = "records"
+    json_columns: tuple[str, ...] = ()
+    delimiter: str = ","
+
+
+def table_of(texts: Mapping[str, Sequence[str | None]], name: str) -> ResultsFile:
+    """Return columns of text as an open table, which messages call `name`."""
+    columns = dict(zip(texts, text_columns(list(texts.values())), strict=True))
+    rows = len(next(iter(texts.values())))
+    return ResultsFile(
+        Dataset.of(Cells(Reading(Path(name), noun="row"), columns, range(1, rows + 1)))
+    )
+
+
+def read_items(path: Path, read_options: ReadOptions) -> WrittenItems:
+    """Read a table of any format, and keep what its reader would trim or pass over."""
+    dataset = open_table(path, ForModel(**asdict(read_options), copying=True))
+    if dataset.sparse:
+        raise _not_copied(dataset.path, "sparse rows")
+    parts = list(dataset.source(dataset.names, ()))
+    cells = join(dataset.reading, dataset.names, parts)
+    written = {
+        name: [text for part in parts for text in part.as_written(name).to_list()]
+        for name in dataset.names
+    }
+    items = WrittenItems(written, ResultsFile(Dataset.of(cells, dataset.log)))
+    dataset.reading.announce()
+    if dataset.log.item:
+        return items
+    if path.is_file() and dataset.reading.delimited:
+        items = _untrimmed(items, cells, _text_of(path, read_options))
+    elif path.is_file():
+        items = _with_nested(items, path, read_options)
+    lost = [name for name in dataset.unusable if name.partition(".")[0] not in items.json_columns]
+    if lost:
+        raise _not_copied(dataset.path, f"the columns {listed(lost)}")
+    return items
+
+
+def _not_copied(path: Path, what: str) -> InputError:
+    return InputError(
+        f"{path} holds {what}, which cannot be copied to CSV; save it as a file of JSON lines, or "
+        "pass a data frame to errbound.Holdout.create"
+    )
+
+
+def _text_of(path: Path, read_options: ReadOptions) -> str:
+    return b"".join(read_blocks(path, [], read_options.encoding)).decode(errors="replace")
+
+
+def _untrimmed(items: WrittenItems, cells: Cells, text: str) -> WrittenItems:
+    """Give back the blanks around each cell, which may matter in a prompt or in code."""
+    names = list(items.written)
+    for delimiter in DELIMITERS.values():
+        by_line = _records_by_line(text, delimiter)
+        records = [by_line.get(int(line), []) for line in cells.lines]
+        if any(len(record) != len(names) for record in records):
+            continue
+        for place, name in enumerate(names):
+            column = items.written[name]
+            for row, record in enumerate(records):
+                if record[place] and _bare(record[place]) == _bare(column[row] or ""):
+                    column[row] = record[place]
+        # Semicolons stay, since they are a sign of decimal commas.
+        return items._replace(delimiter=";" if delimiter == ";" else ",")
+    return items
+
+
+def _bare(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _records_by_line(text: str, delimiter: str) -> dict[int, list[str]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+    usual_limit = csv.field_size_limit(2**31 - 1)
+    records = {}
+    line = 1
+    try:
+        for record in reader:
+            records[line] = record
+            line = reader.line_num + 1
+    except csv.Error:
+        return {}
+    finally:
+        csv.field_size_limit(usual_limit)
+    return records
+
+
+def _with_nested(items: WrittenItems, path: Path, read_options: ReadOptions) -> WrittenItems:
+    """Add the lists in a file of JSON objects, such as a chat's messages, as cells of JSON."""
+    try:
+        text = _text_of(path, read_options)
+        if text.lstrip().startswith("["):
+            records = json.loads(text)
+        else:
+            records = [json.loads(line) for line in text.split("\n") if line.strip()]
+    except ValueError:  # it is in another format
+        return items
+    rows = len(next(iter(items.written.values())))
+    if len(records) != rows or not all(isinstance(record, dict) for record in records):
+        return items
+    nested = dict.fromkeys(
+        key for record in records for key, value in record.items() if _is_nested(value)
+    )
+    added = {key: [_as_json(record.get(key)) for record in records] for key in nested}
+    written = items.written | added
+    return items._replace(
+        written=written, table=table_of(written, str(path)), json_columns=tuple(added)
+    )
+
+
+def _is_nested(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(isinstance(inner, dict | list) for inner in value.values())
+    return isinstance(value, list)
+
+
+def as_items(given: Any) -> WrittenItems:
+    """Write a data frame, or a sequence of mappings or of plain values, as text."""
+    form: Form
+    if hasattr(given, "columns"):
+        form = "pandas" if hasattr(given, "iloc") else "polars"
+        columns = _frame_columns(given)
+    elif all(isinstance(item, Mapping) for item in given):
+        form = "records"
+        keys = dict.fromkeys(key for item in given for key in item)
+        columns = {str(key): [item.get(key) for item in given] for key in keys}
+    else:
+        form = "values"
+        columns = {VALUES: list(given)}
+    if not columns:
+        raise InputError("there are no items; give a list of them, a data frame or a file's path")
+
+    written: Texts = {}
+    json_columns = []
+    for name, values in columns.items():
+        plain = [_as_plain(value) for value in values]
+        if all(value is None or isinstance(value, str) for value in plain):
+            written[name] = plain
+        else:
+            written[name] = [_as_json(value) for value in plain]
+            json_columns.append(name)
+    return WrittenItems(written, table_of(written, "the items"), form, tuple(json_columns))
+
+
+def _frame_columns(frame: Any) -> dict[str, list[Any]]:
+    """Return a frame's columns, after the named levels of its index."""
+    index_names = getattr(getattr(frame, "index", None), "names", ())
+    columns = {
+        str(name): frame.index.get_level_values(name).tolist()
+        for name in index_names
+        if name is not None
+    }
+    for name in frame.columns:
+        column = frame[name]
+        if hasattr(column, "columns"):
+            raise InputError(f"several columns are named {listed([name])}; give each its own name")
+        columns[str(name)] = column.to_list()
+    return columns
+
+
+def _as_plain(value: Any) -> Any:
+    def convert(other: Any) -> Any:
+        return other.tolist() if isinstance(other, np.generic | np.ndarray) else str(other)
+
+    if frames.is_missing(value):
+        return None
+    return msgspec.to_builtins(value, enc_hook=convert)
+
+
+def _as_json(value: Any) -> str | None:
+    return None if value is None else json.dumps(value, ensure_ascii=False)
+
+
+def read_part(content: bytes, plan: Plan) -> pl.DataFrame:
+    """Read open.csv or sealed.csv as it was written, with no guesses."""
+    return pl.read_csv(content, separator=plan.delimiter, infer_schema=False)
+
+
+def as_objects(part: pl.DataFrame, plan: Plan) -> Any:
+    """Return a part in the form in which its items were given."""
+    columns: dict[str, list[Any]] = part.to_dict(as_series=False)
+    for name in plan.json_columns:
+        columns[name] = [None if text is None else json.loads(text) for text in columns[name]]
+    if plan.form == "values":
+        return columns[VALUES]
+    if plan.form == "polars":
+        return pl.DataFrame(columns, strict=False)
+    if plan.form == "pandas":
+        import pandas as pd  # type: ignore[import-untyped]
+
+        return pd.DataFrame(columns)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
