@@ -207,7 +207,8 @@ def is_kept() -> bool:
 
 def plain(array: Array, dtype: type | None = None) -> Array:
     """Return the array in C order and writable, copying it only if it is not."""
-    return np.require(array, dtype, ["C", "W"])
+    array = np.asarray(array, dtype, order="C")
+    return array if array.flags.writeable else array.copy()
 
 
 def stream(seed: int) -> Array:

@@ -299,7 +299,7 @@ def to_column(name: str, given: Any, kind: Kind | None = None) -> tuple[Column, 
 
 def require_finite(table: Table) -> Table:
     for name, column in table.columns.items():
-        if not isinstance(column, Categories) and np.isinf(column).any():
+        if not isinstance(column, Categories) and np.count_nonzero(np.isinf(column)):
             raise InputError(
                 f"column {quoted(name)} has an infinite value at position "
                 f"{np.isinf(column).argmax()}; replace it with a number, or with NaN for missing"

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 Text = TypeVar("Text", bound=str | None)
@@ -79,15 +79,23 @@ def respellings(
     unknown = [text for text in texts if text not in exact]
     if not unknown:
         return {}
+    return matched(unknown, sole_spellings(exact, key), key)
+
+
+def sole_spellings(known: Iterable[Text], key: Callable[[Text], object]) -> dict[object, Text]:
+    """Return by its key each of some different texts that shares that key with no other."""
     alike: dict[object, list[Text]] = {}
-    for text in exact:
+    for text in known:
         alike.setdefault(key(text), []).append(text)
-    respelt = {}
-    for text in unknown:
-        matches = alike.get(key(text), [])
-        if len(matches) == 1:
-            respelt[text] = matches[0]
-    return respelt
+    return {shared: texts[0] for shared, texts in alike.items() if len(texts) == 1}
+
+
+def matched(
+    texts: Iterable[Text], spellings: Mapping[object, Text], key: Callable[[Text], object]
+) -> dict[Text, Text]:
+    """Match each text that can be matched to one of the `sole_spellings`."""
+    keys = {text: key(text) for text in texts}
+    return {text: spellings[shared] for text, shared in keys.items() if shared in spellings}
 
 
 def other_names(name: str, as_text: bool = True) -> list[str]:

@@ -53,7 +53,10 @@ class Categories:
 
     def renamed(self, name: Callable[[str], str | None]) -> "Categories":
         """Rename the levels. Those that get the same name merge, and None makes one missing."""
-        return Categories.of([*map(name, self.levels), None])[self.codes]
+        names = tuple(map(name, self.levels))
+        if names == self.levels and len(set(names)) == len(names):
+            return self
+        return Categories.of([*names, None])[self.codes]
 
     def renumbered(self) -> "Categories":
         """Return the column with only the levels that occur, in order of first appearance."""

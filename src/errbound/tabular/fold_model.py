@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ from errbound.tabular.user_steps import Visible, supplied_scores, tabulated, tra
 _BLOCK = 20_000  # rows predicted at once
 
 
-class Core(State, frozen=True):
+class Core(State, frozen=True, dict=True):
     """The part of a fold's model that errbound fitted, and that the model digest covers."""
 
     columns: tuple[tuple[str, Kind], ...]  # of the table it reads, after any preprocessor
@@ -59,7 +60,11 @@ class Core(State, frozen=True):
         """Whether the target is."""
         return isinstance(self.rule, Regression)
 
-    @property
+    @cached_property
+    def kinds(self) -> Kinds:
+        return dict(self.columns)
+
+    @cached_property
     def supplied(self) -> set[int]:
         """The places of the user's estimators that are among its members."""
         members = () if isinstance(self.rule, Single) else self.rule.members
@@ -109,7 +114,7 @@ class FoldModel:
         encoder = self.core.encoder
         if not self.core.columns:
             return Forms(np.zeros((len(X), 0), np.float32))
-        features = features_of(X, self.preprocessor, dict(self.core.columns), encoder)
+        features = features_of(X, self.preprocessor, self.core.kinds, encoder)
         if encoder.sparse is None:
             return encoder.forms(features)
         table, matrix = encoder.sparse(features)
@@ -133,6 +138,11 @@ class FoldModel:
         assert not isinstance(rule, Regression)
         return decision.rule.decide(rule.probabilities(x)) if decision else rule.decide(x)
 
+    def numbers(self, x: Encoded) -> Floats:
+        """Return a numeric target's predictions, for encoded rows."""
+        assert isinstance(self.core.rule, Regression)
+        return _in_blocks(self.core.rule.predictions, x, 1)
+
     def estimates(self, x: Encoded, threads: int = 1) -> Estimates:
         """Return a numeric target's predictions and scales, for encoded rows."""
         rule = self.core.rule
@@ -148,6 +158,8 @@ class FoldModel:
 
 def _in_blocks(function: Callable[[Any], Array], x: Encoded, threads: int) -> Array:
     size = min(len(x) // threads + 1, _BLOCK)
+    if len(x) <= size:
+        return function(x)
     blocks = [x[start : start + size] for start in range(0, len(x) or 1, size)]
     if threads == 1:
         return np.concatenate([function(block) for block in blocks])

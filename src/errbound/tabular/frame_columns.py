@@ -4,9 +4,11 @@ Strings become the cells of a file, which `io.tables.columns` types. Periods, bi
 categories get the same values whichever library holds them.
 """
 
+import math
 import re
 import warnings
 from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +19,8 @@ from errbound.data import frames
 from errbound.data.grouping import may_be_source
 from errbound.data.schema import ColumnSchema, Type
 from errbound.data.spelling import canonical
-from errbound.data.table import Categories, Column, Table, find_columns
+from errbound.data.table import Categories, Column, Table, find_columns, numbers_among
+from errbound.data.units import thousandths
 from errbound.errors import InputError, Notice
 from errbound.wording import quoted
 
@@ -31,6 +34,13 @@ _LONG_FRACTION = r"-?[0-9]+\.[0-9]{5,}(?:e[-+][0-9]+)?"
 _BIN = r"([(\[])([-+.0-9einf]+), ?([-+.0-9einf]+)([)\]])"
 _MOMENT = r"([0-9]{4}-[0-9]{2}-[0-9]{2})T([0-9]{2}:[0-9]{2}:[0-9]{2})(?:\.0+)?"
 _VARIES_BY_LIBRARY = re.compile(f"{_LONG_FRACTION}|{_BIN}|{_MOMENT}")
+_FEW_VALUES = 200  # more texts than this are read sooner as a file's cells
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?(?:[eE][-+]?[0-9]{1,2})?")
+_PLAIN_DATE = re.compile(
+    r"([0-9]{4}-[0-9]{2}-[0-9]{2})"
+    r"(?:[T ]([01][0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]{1,9})?))?"
+    r"(?:Z|([-+])([0-9]{2}):([0-9]{2}))?)?"
+)
 
 
 def type_columns(X: Any, na: Sequence[str], roles: Mapping[str, Sequence[str]]) -> Table:
@@ -179,6 +189,10 @@ def _decimal_mark(table: Table, texts: Mapping[str, "pl.Series"]) -> str | None:
 
 def read_as_known(known: ColumnSchema, values: Array, rows: Array, na: Sequence[str]) -> Floats:
     """Read some values of new rows, at the positions `rows`, as a model read its own cells."""
+    plain = _read_if_plain(known, values, na) if len(values) <= _FEW_VALUES else None
+    if plain is not None:
+        return plain
+
     from errbound.io.tables.cells import Cells
     from errbound.io.tables.columns import read_known
 
@@ -186,6 +200,44 @@ def read_as_known(known: ColumnSchema, values: Array, rows: Array, na: Sequence[
     numbers = read_known(cells, known.name, known)
     assert not isinstance(numbers, Categories)
     return numbers
+
+
+def _read_if_plain(known: ColumnSchema, values: Array, na: Sequence[str]) -> Floats | None:
+    """Read texts such as 12.5 and 2024-03-31, which leave a file's reader nothing to decide.
+
+    That reader takes as long to start as a model takes to predict. None leaves all texts to it.
+    """
+    if known.spelling or known.unit or known.decimal == ",":
+        return None
+    read = _plain_date if known.type == "date" else _plain_number
+    numbers = []
+    for text in values:
+        number = read(text) if isinstance(text, str) and text not in na else None
+        if number is None or (na and number in numbers_among(na)):
+            return None
+        numbers.append(number)
+    column = np.array(numbers, np.float64)
+    return column if thousandths(known, column) is None else None
+
+
+def _plain_number(text: str) -> float | None:
+    if not text:
+        return math.nan
+    return float(text) if _PLAIN_NUMBER.fullmatch(text) else None
+
+
+def _plain_date(text: str) -> float | None:
+    """Return the seconds since 1970 of a date in ISO form, rounded as a file's are."""
+    match = _PLAIN_DATE.fullmatch(text)
+    if match is None:
+        return None
+    day, hour, minute, second, sign, zone_hours, zone_minutes = match.groups("0")
+    try:
+        days = (date.fromisoformat(day) - date(1970, 1, 1)).days
+    except ValueError:
+        return None
+    zone = (60 * int(zone_hours) + int(zone_minutes)) * (-1 if sign == "-" else 1)
+    return days * 86_400.0 + (60 * (60 * int(hour) + int(minute) - zone) + float(second))
 
 
 def _reading(na: Sequence[str]) -> "Reading":

@@ -1,9 +1,11 @@
 """Naive Bayes on binned columns. Leaving a unit out is a subtraction of its counts."""
 
+from functools import cached_property
+
 import numpy as np
 
 from errbound.arrays import Floats, Ints
-from errbound.compiled import in_place
+from errbound.compiled import in_place, plain
 from errbound.data.graph import Tensor, constant
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.binning import bin_offsets, bins_to_graph, find_edges, to_bins
@@ -16,7 +18,7 @@ _EDGE_ROWS = 10_000  # enough to place so few edges
 _PSEUDO_ROWS = (10.0, 1.0)  # added to each class, spread as the column is over all classes
 
 
-class Bayes(State, frozen=True, tag="Bayes"):
+class Bayes(State, frozen=True, tag="Bayes", dict=True):
     edges: tuple[Floats, ...]
     offsets: Ints  # (features + 1,)
     log_likelihood: Floats  # (all bins, classes)
@@ -29,16 +31,37 @@ class Bayes(State, frozen=True, tag="Bayes"):
         require(np.array_equal(self.offsets, bin_offsets(self.edges, layout.sizes)), "bin offsets")
         require_array(self.log_likelihood, np.float64, [self.offsets[-1], classes], "likelihoods")
 
+    @cached_property
+    def _all_edges(self) -> Floats:
+        return np.concatenate([np.zeros(0, np.float32), *self.edges])
+
     def scores(self, x: Floats) -> Floats:
         scores = np.zeros((len(x), self.log_likelihood.shape[1]))
-        for offset, column in zip(self.offsets[:-1], to_bins(x, self.edges).T, strict=True):
-            scores += self.log_likelihood[offset:][column]
+        tables = self._all_edges, plain(self.offsets), plain(self.log_likelihood)
+        _add_likelihoods(plain(x), len(self.edges), *tables, scores)
         return scores
 
     def to_graph(self, x: Tensor) -> Tensor:
         bins = bins_to_graph(x, self.edges, len(self.offsets) - 1).astype(np.int64)
         places = (bins + self.offsets[:-1]).reshape(-1)
         return constant(self.log_likelihood).take(places, axis=0).sum(axis=0)
+
+
+@in_place
+def _add_likelihoods(
+    x: Floats, numeric: int, edges: Floats, offsets: Ints, log_likelihood: Floats, scores: Floats
+) -> None:
+    """Add those of each row's bins. A column has one bin more than it has edges."""
+    for i in range(len(x)):
+        for f in range(len(offsets) - 1):
+            place = offsets[f]
+            if f < numeric:
+                for edge in range(offsets[f] - f, offsets[f + 1] - f - 1):
+                    place += x[i, f] > edges[edge]
+            else:
+                place += np.int64(x[i, f])
+            for k in range(scores.shape[1]):
+                scores[i, k] += log_likelihood[place, k]
 
 
 def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:

@@ -1,6 +1,7 @@
 """From a table to the one matrix that every family reads."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from errbound.arrays import Floats, Ints
 from errbound.data.graph import Tensor, TextInput, concatenate, look_up
-from errbound.data.spelling import loosely, respellings, trimmed
+from errbound.data.spelling import loosely, matched, respellings, sole_spellings, trimmed
 from errbound.data.state import State, require, require_array
 from errbound.data.table import Categories, Column, Kinds, Table, numbers_among
 from errbound.tabular.learners.added_columns import joined, widened
@@ -19,6 +20,7 @@ from errbound.tabular.learners.text_encoding import Text, fit_text
 
 MOST_LEVELS = 1000
 _FAR = 1e9  # typical spreads from the median; values beyond it are clipped
+_CELLS = 2**15  # numbers that are scaled at once, unless one column has more
 
 
 class Number(State, frozen=True, tag="Number"):
@@ -33,14 +35,18 @@ class Number(State, frozen=True, tag="Number"):
 
     def __call__(self, values: Column) -> Floats:
         assert not isinstance(values, Categories)
-        with np.errstate(over="ignore"):
-            scaled = np.clip((values - self.median) / self.spread, -_FAR, _FAR)
-        return np.where(np.isnan(scaled), 0.0, scaled)
+        return _scaled(values, self.median, self.spread)
 
     @staticmethod
     def to_graph(parts: Sequence["Number"], values: Tensor) -> Tensor:
         scaled = (values - [part.median for part in parts]) / [part.spread for part in parts]
         return scaled.clip(-_FAR, _FAR).unless(values.is_nan(), 0).astype(np.float32)
+
+
+def _scaled(values: Floats, median: Floats | float, spread: Floats | float) -> Floats:
+    with np.errstate(over="ignore"):
+        scaled = ((values - median) / spread).clip(-_FAR, _FAR)
+    return np.where(np.isnan(scaled), 0.0, scaled)
 
 
 class Gap(State, frozen=True, tag="Gap"):
@@ -61,7 +67,7 @@ class Gap(State, frozen=True, tag="Gap"):
         return values.is_nan().astype(np.float32)
 
 
-class Category(State, frozen=True, tag="Category"):
+class Category(State, frozen=True, tag="Category", dict=True):
     """A categorical column. Missing (None) is a level; rare and unseen levels share code 0.
 
     Other spellings are matched here, so that the certifying rows are treated as new ones will be.
@@ -75,16 +81,26 @@ class Category(State, frozen=True, tag="Category"):
     def size(self) -> int:
         return len(self.levels) + 1
 
+    @cached_property
+    def _codes(self) -> dict[str | None, int]:
+        return {level: place + 1 for place, level in enumerate(self.levels)}
+
+    @cached_property
+    def _spellings(self) -> dict[object, str | None]:
+        return sole_spellings(self._codes, loosely) if self.loose else {}
+
     def __call__(self, values: Column) -> Floats:
         assert isinstance(values, Categories)
-        code = {level: place + 1 for place, level in enumerate(self.levels)}
-        code |= {text: code[level] for text, level in self.respellings(values).items()}
-        lookup = [code.get(level, 0) for level in (*values.levels, None)]
+        respelt = self.respellings(values)
+        lookup = [self._codes.get(respelt.get(text, text), 0) for text in (*values.levels, None)]
         return np.array(lookup, dtype=np.float32)[values.codes]
 
     def respellings(self, values: Categories) -> dict[str | None, str | None]:
-        texts = (*values.levels, None) if (values.codes < 0).any() else values.levels
-        return respellings(texts, self.levels, loosely) if self.loose else {}
+        texts: tuple[str | None, ...] = values.levels
+        if "" in self._spellings and np.count_nonzero(values.codes < 0):  # a level reads as a gap
+            texts = (*texts, None)
+        unknown = [text for text in texts if text not in self._codes]
+        return matched(unknown, self._spellings, loosely) if unknown and self.loose else {}
 
     @staticmethod
     def to_graph(parts: Sequence["Category"], columns: Sequence[TextInput]) -> Tensor:
@@ -107,7 +123,7 @@ class Layout(NamedTuple):
         return self.numeric + len(self.sizes)
 
 
-class Encoder(State, frozen=True):
+class Encoder(State, frozen=True, dict=True):
     numbers: tuple[Number, ...]
     categories: tuple[Category | Gap, ...]
     na: tuple[str, ...] = ()  # further spellings of a missing value
@@ -135,7 +151,7 @@ class Encoder(State, frozen=True):
             len(self.numbers) + scores, sizes, sum(len(part.used) for part in wide if part)
         )
 
-    @property
+    @cached_property
     def used(self) -> set[str]:
         return {part.column for part in self.numbers + self.categories + self.dates + self.texts}
 
@@ -190,11 +206,24 @@ class Encoder(State, frozen=True):
 
     def matrix(self, table: Table) -> Floats:
         """Encode a table that has its gaps and its added columns."""
-        parts = self.numbers + self.categories
-        by_column = np.empty((len(parts), len(table)), dtype=np.float32)
-        for place, part in enumerate(parts):
+        numeric = len(self.numbers)
+        rows = len(table)
+        by_column = np.empty((numeric + len(self.categories), rows), dtype=np.float32)
+        medians, spreads = self._scales
+        width = _CELLS // (rows + 1) + 1
+        for start in range(0, numeric, width):
+            some = slice(start, min(start + width, numeric))
+            values = np.array([table.columns[part.column] for part in self.numbers[some]])
+            by_column[some] = _scaled(values, medians[some], spreads[some])
+        for place, part in enumerate(self.categories, numeric):
             by_column[place] = part(table.columns[part.column])
         return by_column.T.copy()
+
+    @cached_property
+    def _scales(self) -> tuple[Floats, Floats]:
+        """The numbers' medians and spreads, each of shape (numbers, 1)."""
+        medians = np.array([[part.median] for part in self.numbers])
+        return medians, np.array([[part.spread] for part in self.numbers])
 
     def to_graph(self, numbers: Mapping[str, Tensor], texts: Mapping[str, TextInput]) -> Tensor:
         """Export `forms`, from a column of shape (rows, 1) for each name.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from errbound.tabular.learners.training_set import TrainingSet
 from errbound.tabular.learners.vectorised import decay, decay_to_graph
 
 _BLOCK = 512  # rows whose kernel values are in memory at once
+_FEW_ROWS = 16  # for which the inner loop is better run along the centres
 _CENTRES, _CENTRES_PER_CLASS, _MOST_CENTRES = 800, 100, 3000
 # A refit has at most so many centres: for a row of classes, for a row of numbers, and in all.
 _CENTRES_PER_ROW, _REFITTED_CENTRES = (2, 1.4), 1300
@@ -30,7 +31,7 @@ _FULL_GAIN = 0.06  # the share of the code that doubling a few centres must save
 _LEAST_CENTRES, _CENTRES_IN_A_SECOND = 100, 600  # under a time limit; cost is their square
 
 
-class Kernel(State, frozen=True, tag="Kernel"):
+class Kernel(State, frozen=True, tag="Kernel", dict=True):
     """The sum over the centres of a coefficient times a similarity."""
 
     metric: Metric
@@ -44,8 +45,15 @@ class Kernel(State, frozen=True, tag="Kernel"):
         require_array(self.centres, np.float32, [None, self.metric.width], "kernel centres")
         require_array(self.coefficients, np.float64, [len(self.centres), outputs], "coefficients")
 
+    @cached_property
+    def _centres_by_column(self) -> Floats:
+        return np.asfortranarray(self.centres)
+
     def scores(self, x: Floats) -> Floats:
         points = self.metric.embed(x)
+        if len(x) <= _FEW_ROWS:  # the same sums in the same order, so the same bits
+            distances = self.metric.distances(points, self._centres_by_column)
+            return product(similarity(distances, self.gamma, out=distances), self.coefficients)
         centres, by_class = plain(self.centres), plain(self.coefficients.T)
         scores = np.zeros((len(x), len(by_class)))
         for start in range(0, len(x), _BLOCK):

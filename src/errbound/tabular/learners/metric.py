@@ -1,9 +1,11 @@
 """Distances between rows with numbers and categories, for the kernels."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from errbound.arrays import Floats, Ints
-from errbound.compiled import in_place, product
+from errbound.compiled import in_place, plain, product
 from errbound.data.graph import Tensor, concatenate, padded
 from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.encoding import Layout
@@ -106,9 +108,31 @@ def check_knots(knots: Knots, layout: Layout) -> None:
 def _warp(x: Floats, knots: Knots) -> Floats:
     """Pass each number through its piecewise linear map, which is level beyond its ends."""
     points = x.copy()
-    for place, (values, images) in enumerate(knots):
-        points[:, place] = np.interp(x[:, place], values, images)
+    if knots:
+        ends = np.fromiter(accumulate(pairs.shape[1] for pairs in knots), np.int64)
+        _interpolate(points, plain(np.concatenate(knots, axis=1), np.float64), ends)
     return points
+
+
+@in_place
+def _interpolate(points: Floats, knots: Floats, ends: Ints) -> None:
+    """Do as `np.interp` does, to the bit, for all columns at once. Their knots lie end to end."""
+    values, images = knots[0], knots[1]
+    for i in range(len(points)):
+        first = 0
+        for f in range(len(ends)):
+            value = np.float64(points[i, f])
+            at, count = first, ends[f] - first
+            while count > 1:  # to the last knot that is not above the value
+                half = count // 2
+                at += half * (values[at + half] <= value)
+                count -= half
+            image = images[at]
+            if value > values[at] and at + 1 < ends[f]:
+                slope = (images[at + 1] - image) / (values[at + 1] - values[at])
+                image += slope * (value - values[at])
+            points[i, f] = image
+            first = ends[f]
 
 
 def _warp_to_graph(x: Tensor, knots: Knots) -> Tensor:
@@ -128,8 +152,10 @@ def one_hot(x: Floats, knots: Knots, sizes: tuple[int, ...]) -> Floats:
     numeric = len(knots)
     wide = np.zeros((len(x), numeric + sum(sizes)), dtype=np.float32)
     wide[:, :numeric] = _warp(x[:, :numeric], knots)
-    places = np.cumsum([numeric, *sizes])[:-1] + x[:, numeric:].astype(np.int64)
-    np.put_along_axis(wide, places, 1, axis=1)
+    if sizes:
+        places = x[:, numeric:].astype(np.int64)
+        places += list(accumulate(sizes[:-1], initial=numeric))
+        wide[np.arange(len(x))[:, None], places] = 1
     return wide
 
 
@@ -171,7 +197,7 @@ def _distances(
     points: Floats, centres: Floats, weights: Floats, numeric: int, squared: bool
 ) -> Floats:
     out = np.zeros((len(points), len(centres)), dtype=np.float32)
-    _add_distances(points, np.array(centres.T, order="C"), weights, numeric, squared, out)
+    _add_distances(points, plain(centres.T), weights, numeric, squared, out)
     return out
 
 

@@ -77,6 +77,16 @@ class Regression(State, frozen=True, tag="Regression"):
 
     def predict(self, x: Encoded) -> Floats:
         """Return four columns: the prediction, the scales below and above, and the centre."""
+        prediction, centre, scores = self._pooled(x)
+        sides = self.scale(dense_part(x), scores, self.transform)
+        return np.column_stack([prediction, *sides, centre])
+
+    def predictions(self, x: Encoded) -> Floats:
+        """Return the first column of `predict` alone."""
+        return self._pooled(x)[0]
+
+    def _pooled(self, x: Encoded) -> tuple[Floats, Floats, Floats]:
+        """Return the predictions, the centres, and the centres' standard scores."""
         scores, summed = np.full(len(x), self.bias), np.zeros(len(x))
         for member in self.members:
             its_scores = scores_of(member.predictor, x)[:, 0]
@@ -84,13 +94,12 @@ class Regression(State, frozen=True, tag="Regression"):
             if member.point_weight:
                 transform = member.transform or self.transform
                 summed += member.point_weight * transform.inverse(its_scores)
-        sides = self.scale(dense_part(x), scores, self.transform)
         centre = self.transform.inverse(scores)
         prediction = centre
         if self.point:
             summed += self.point.weight * centre + self.point.bias
-            prediction = np.clip(summed, *self.transform.limits)
-        return np.column_stack([prediction, *sides, centre])
+            prediction = summed.clip(*self.transform.limits)
+        return prediction, centre, scores
 
     def estimates(self, columns: Floats) -> Estimates:
         """Return the columns of `predict` by name."""

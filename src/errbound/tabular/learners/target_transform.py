@@ -53,9 +53,9 @@ class TargetTransform(State, frozen=True):
     def inverse(self, scores: Floats) -> Floats:
         reach = self.high - self.low  # so far a model may extrapolate
         low, high = self.low - reach, self.high + reach
-        values = np.clip(self.centre + self.spread * scores, low, high)
-        values = np.exp(np.clip(values, *_LOGARITHMS)) if self.logarithm else values
-        return np.asarray(np.clip(values, *self.limits))
+        values = (self.centre + self.spread * scores).clip(low, high)
+        values = np.exp(values.clip(*_LOGARITHMS)) if self.logarithm else values
+        return np.asarray(values.clip(*self.limits))
 
     def slope(self, predictions: Floats) -> Floats:
         """Return how far the target moves with a standard score, near each of `predictions`."""
