@@ -126,7 +126,7 @@ def repeating_sources(
     """Return each column that `find_group` must choose among, with its values numbered."""
     sources = {}
     for name, column in columns.items():
-        if name in tied or _is_source(name, column):
+        if name in tied or is_source(name, column):
             codes = _codes(column)
             if name in slices and _count(codes) < LEAST_GROUPS:
                 continue
@@ -219,7 +219,8 @@ def _naming(name: str) -> _Naming:
     return _Naming.NOTHING
 
 
-def _is_source(name: str, column: Column) -> bool:
+def is_source(name: str, column: Column) -> bool:
+    """Tell by a column's name and distinct values whether rows that share one are tied."""
     naming = _naming(name)
     if naming is _Naming.CATEGORY:
         return False

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import compress, islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from errbound.arrays import Array, Bools, Floats
-from errbound.data.grouping import names_identifier, names_source
+from errbound.data.grouping import counts_repeats, is_source, may_be_source, names_source
 from errbound.data.labels import Labels, read_labels
 from errbound.data.table import Categories
 from errbound.errors import InputError
@@ -32,6 +32,7 @@ from errbound.io.run import Run
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.labels import read_names
 from errbound.io.tables.numbers import GAPS, looks_numeric
+from errbound.io.tables.promptfoo import TEST
 from errbound.metrics.measures import names_amount, require_no_amount
 from errbound.metrics.values import ValueStream
 from errbound.results.files import grouping
@@ -41,6 +42,7 @@ from errbound.results.files.samples import is_pool_sample, not_uniform
 from errbound.wording import quoted
 
 _NO_NUMBER = GAPS - {"none", "."}
+_JUDGED_VALUES = 50  # of a column, which show whether it names sources
 
 
 class Rows(NamedTuple):
@@ -236,7 +238,7 @@ class RowReader:
         drift alarm reads, need not be independent. Only the latest items are remembered.
         """
         used = [name for name in (outcome.name, prediction, self.item) if name]
-        sources = _Sources([] if endless else self._source_columns(used))
+        sources = _Sources() if endless or self.independent else self._sources(used)
         seen = SeenItems(
             'remove the repeat, or pass --item "" if that column does not name items',
             memory=ledger.WINDOW,
@@ -258,35 +260,45 @@ class RowReader:
                 seen.add(cells, self.item, compress(enumerate(items.to_list()), checked.tolist()))
             yield cells, values
 
-    def _source_columns(self, used: Sequence[str]) -> list[str]:
-        """Return the columns, such as "user_id", in which a repeat would tie two rows."""
-        if self.independent or self.results.log.item:
-            return []
-        free = [name for name in self.results.names if name not in (*used, self.results.item)]
-        return [name for name in free if names_source(name) and names_identifier(name)]
+    def _sources(self, used: Sequence[str]) -> "_Sources":
+        """Find the columns in which a repeat may tie two rows, as `find_units` would."""
+        log = self.results.log
+        taken = {*used, *self.results.where, *log.metrics, *log.others, self.results.item}
+        free = [name for name in self.results.names if name not in taken]
+        declared = [name for name in free if name in (*log.clusters, TEST)]
+        named = [name for name in free if log.describes_item(name) and may_be_source(name, ())]
+        named = [name for name in named if names_source(name) or not counts_repeats(name)]
+        return _Sources(declared, named)
 
 
 class _Sources:
     """The sources of a stream's rows. More may come from any, so they cannot be groups."""
 
-    def __init__(self, columns: Sequence[str]) -> None:
-        self.values: dict[str, set[str]] = {name: set() for name in columns}
+    def __init__(self, declared: Sequence[str] = (), named: Sequence[str] = ()) -> None:
+        self.values: dict[str, dict[str, None]] = {name: {} for name in (*declared, *named)}
+        self._declared = declared  # by a log, to tie its rows
         self._rows = Counter[str]()
 
     def refuse_repeats(self, cells: Cells) -> None:
         for name, seen in self.values.items():
             values = cells.text(name).drop_nulls().to_list()
-            seen.update(values)
+            seen.update(dict.fromkeys(values))
             self._rows[name] += len(values)
-            if 1 < len(seen) < self._rows[name]:
+            if len(seen) < self._rows[name] and self._ties_rows(name):
                 raise InputError(
                     f"{quoted(name)} repeats in {cells.reading.path}, and the interval needs "
                     "independent rows; use certify, which groups them, or --detect-change, which "
                     "allows them, or pass --independent if they are independent draws"
                 )
             if len(seen) > 2 * ledger.WINDOW:
-                self.values[name] = set(values[-ledger.WINDOW :])
+                self.values[name] = dict.fromkeys(values[-ledger.WINDOW :])
                 self._rows[name] = len(self.values[name])
+
+    def _ties_rows(self, name: str) -> bool:
+        if name in self._declared:
+            return True
+        some = list(islice(self.values[name], _JUDGED_VALUES))
+        return len(some) > 1 and is_source(name, Categories.of(some))
 
 
 class _Mistakes:
