@@ -147,3 +147,26 @@ def test_a_record_is_recounted_by_the_rules_that_it_was_made_with(gate, command)
     assert command("verify c run").status != 0
     shutil.copy(Path(__file__).parents[1] / "fixtures/logs/records/first_kind.json", "c")
     assert command("verify c run --json").json["scope"] == "recounted"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("hard.yaml", "- id: h\n  score: 0\n" * 30),
+        ("hard.xml", '<testcase name="h"><failure/></testcase>' * 30),
+        ("h1.json", '{"id": "h1", "score": 0}'),
+    ],
+)
+def test_results_in_markup_or_one_to_a_file_are_refused(gate, name, text):
+    Path("run/settings.yaml").write_text("id: nightly\nscore: exact\n")
+    assert gate().status == 0
+    Path("run", name).write_text(text)
+    assert "may hold a task's results" in gate().err
+
+
+def test_repeats_of_a_task_are_not_pooled(gate):
+    write("run/qa_seed1.csv", rows("q", 3))
+    write("run/qa_seed2.csv", rows("r", 5))
+    assert gate().status == 0
+    write("run/qa_seed2.csv", rows("q", 5))
+    assert "repeats of one task" in gate().err

@@ -6,10 +6,12 @@ never passed over: it is read or refused.
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from errbound.data.grouping import counts_repeats, names_identifier
 from errbound.errors import InputError
 from errbound.io import legacy
 from errbound.io.tables.options import AS_FOUND, ReadOptions
@@ -231,13 +233,31 @@ def _looks_like_results(path: Path, columns: Collection[str]) -> bool:
         if re.fullmatch(_INDEXES, path.name) or harness.is_totals(whole):
             return False
         is_ours = re.search(r'"format": "errbound \w+"', json.dumps(whole))
-        return not is_ours and _has_rows(whole, columns)
+        return not is_ours and (_is_a_row(whole, columns) or _has_rows(whole, columns))
+    if _ends_in("ya?ml|xml", path):
+        return _has_many_entries(path, columns)
     try:
         table = open_table(path)
     except InputError:
         return False
     shared = [name for name in table.names if name.casefold() in columns and not is_unnamed(name)]
     return bool(shared or table.log.item)
+
+
+def _is_a_row(whole: Mapping[str, Any], columns: Collection[str]) -> bool:
+    """Tell one item's result in a file of its own: it has an id, and another of the columns."""
+    shared = [key for key in whole if key.casefold() in columns]
+    ids = [key for key in shared if names_identifier(key) and not counts_repeats(key)]
+    return bool(ids) and any(isinstance(whole[key], int | float) for key in set(shared) - set(ids))
+
+
+def _has_many_entries(path: Path, columns: Collection[str]) -> bool:
+    """Tell YAML or XML that has one of the columns, or a test case, for each of many items."""
+    from errbound.io.content import Content
+
+    text = Content(path).start(2**20).decode(errors="replace").casefold()
+    keys = Counter(re.findall(r"(?<![\w/])(\w++)[\"']?[:=>]", text))
+    return text.count("<testcase") >= _MANY or any(keys[name] >= _MANY for name in columns)
 
 
 def _has_rows(whole: Any, columns: Collection[str]) -> bool:

@@ -1,5 +1,6 @@
 """The checks that some files are one whole run: every task of one model, and each of them once."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from errbound.io.tables.cells import Cells
 from errbound.wording import listed, quoted
 
 _LEAST_ROWS = 20  # fewer results than this may be equal by chance
+_REPEAT_NUMBER = re.compile(r"(?<![a-z])(seed|run|rep|repeat|trial|attempt|epoch|try)[-_ =]?\d+")
 
 
 def open_latest(
@@ -103,6 +105,7 @@ def require_no_copies(parts: Mapping[str, ResultsFile], compared: bool) -> list[
         for name in originals_of(task):
             if by_name.get(name, task) != task:
                 raise _copy(parts[task], parts[by_name[name]], "is named as a copy of")
+    _refuse_repeats({task: parts[task] for task in unvouched})
 
     by_columns: dict[frozenset[str], list[str]] = {}
     for task, part in parts.items():
@@ -125,6 +128,25 @@ def require_no_copies(parts: Mapping[str, ResultsFile], compared: bool) -> list[
                 same = f"{quoted(task)} has the same rows as {quoted(first)}"
                 notices.append(f"{same}. If it is a copy, remove it.")
     return notices
+
+
+def _refuse_repeats(parts: Mapping[str, ResultsFile]) -> None:
+    """Refuse files such as qa_seed1 and qa_seed2, whose items would count once in each."""
+    firsts: dict[str, ResultsFile] = {}
+    for task, part in parts.items():
+        first = firsts.setdefault(_REPEAT_NUMBER.sub("", task.casefold()), part)
+        if first is not part and not _items(first).isdisjoint(_items(part)):
+            raise InputError(
+                f"{first.path} and {part.path} are named as repeats of one task, with the same "
+                "items; join them in one table with a column 'repeat', or if they are two tasks, "
+                "give them names of their own"
+            )
+
+
+def _items(part: ResultsFile) -> set[str]:
+    if not part.item:
+        return set()
+    return set(part.whole([part.item], quietly=True).text(part.item).drop_nulls())
 
 
 def _copy(copy: ResultsFile, original: ResultsFile, how: str) -> InputError:
