@@ -98,3 +98,9 @@ def test_too_little_memory_to_load_a_library_is_one_line(shell):
 def test_a_message_calls_a_dash_stdout(shell):
     ran = shell(f"predict {FIXTURES / 'stumps.errbound'} {FIXTURES / 'patients.csv'} --out -")
     assert "predictions to stdout." in ran.stderr
+
+
+def test_a_report_is_written_though_the_reader_has_left(shell):
+    ran = shell(f"{CERTIFY} --report r.html --require 0.001 | true", "set -o pipefail;")
+    assert ran.returncode == 3
+    assert "True loss" in Path("r.html").read_text()

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from errbound.cli import output
+from errbound.cli import output, streams
 from errbound.errors import InputError
 
 Option = Annotated[
@@ -21,6 +21,8 @@ def check(report: Path | None, inputs: Iterable[Path | None], out: Path | None =
     output.check_output(report, inputs)
     if report and out and os.path.realpath(report) == os.path.realpath(out):
         raise InputError(f"--report and --out both name {report}; give each a file of its own")
+    if report:
+        streams.outlast_reader()
 
 
 def write(

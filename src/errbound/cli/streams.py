@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 from errbound.errors import InputError
 
@@ -35,6 +35,37 @@ def write_aside(text: str) -> None:
         print(text, end="", file=sys.stderr, flush=True)
     except OSError:
         abandon(sys.stderr)
+
+
+class _Patient(io.TextIOBase):
+    """A stdout that drops what is printed once its reader has gone."""
+
+    def __init__(self, stdout: TextIO) -> None:
+        self._stdout = stdout
+
+    @property
+    def buffer(self) -> BinaryIO:
+        return self._stdout.buffer
+
+    def fileno(self) -> int:
+        return self._stdout.fileno()
+
+    def isatty(self) -> bool:
+        return self._stdout.isatty()
+
+    def write(self, text: str) -> int:
+        try:
+            print(text, end="", file=self._stdout, flush=True)
+        except BrokenPipeError:
+            abandon(self._stdout)
+        return len(text)
+
+
+def outlast_reader() -> None:
+    """Let the command go on if the reader of stdout leaves, since it has a file still to write."""
+    stdout: object = sys.stdout
+    if not isinstance(stdout, _Reserved):
+        sys.stdout = _Patient(sys.stdout)
 
 
 class _Reserved(io.TextIOBase):
