@@ -115,3 +115,16 @@ def test_a_slip_never_leaves_dates_to_sort_as_numbers(texts, cause):
 def test_plain_numbers_stay_numbers(numbers):
     times, kind = read_times(cells_of(numbers), "t")
     assert (kind, times.tolist()) == ("numeric", list(numbers))
+
+
+@pytest.mark.parametrize("form", ["%d.%m", "%d,%m", "%d%m"])
+@pytest.mark.parametrize("through", [str, lambda text: float(text.replace(",", "."))])
+def test_days_with_no_year_are_refused(form, through):
+    days = [datetime(2024, 1, 25, tzinfo=UTC) + timedelta(days=n) for n in range(14)]
+    with pytest.raises(InputError, match="no year"):
+        read_times(cells_of([*map(through, spelt(days, form))]), "t")
+
+
+@pytest.mark.parametrize("texts", [spelt(MONTHS, "%y%m"), [1.5, 14.2, 30.7, 22.1]])
+def test_numbers_that_are_no_days_stay_numbers(texts):
+    assert read_times(cells_of(texts), "t")[0].tolist() == list(map(float, texts))

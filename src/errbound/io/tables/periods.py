@@ -80,6 +80,7 @@ _SHORT = {
 _SPELLINGS = _LONG | _SHORT
 _TWINS = [("ddmmyyyy", "mmddyyyy"), ("ddmmyy", "mmddyy", "yymmdd")]
 _YEAR_LAST = ("ddmmyyyy", "mmddyyyy", "mmyyyy", "wwyyyy", "mm.yyyy", "ww.yyyy")
+_YEARLESS = r"(?P<day>0?[1-9]|[12][0-9]|3[01])(?P<month>[.,]?(?:0[1-9]|1[0-2])|[.,][1-9])"
 _LIKELY_YEARS = range(1900, 2101)
 _SAMPLE = 200  # distinct cells, by which most spellings are ruled out
 _NEARLY_ALL = 0.9
@@ -124,7 +125,10 @@ def find_spelling(cells: Cells, name: str, texts: pl.Series) -> str:
     _refuse_lost_zeros(cells, name, texts, distinct)
     short = _readings(_SHORT, distinct)
     whole = {key: moments for key, moments in short.items() if len(moments) == len(distinct)}
-    return _choose_short(cells, name, texts, whole)
+    spelling = _choose_short(cells, name, texts, whole)
+    if not spelling:
+        _refuse_yearless(cells, name, texts, distinct)
+    return spelling
 
 
 def _without_zero_fraction(texts: pl.Series) -> pl.Series:
@@ -233,6 +237,21 @@ def _choose_short(cells: Cells, name: str, texts: pl.Series, readings: dict[str,
         cure += f", or pass {cells.reading.naming('numeric', name)} if it is a number"
     words = f"may be a date as {' or '.join(readings)}, with two digits for the year; {cure}"
     raise _fault(cells, name, texts, text, words)
+
+
+def _refuse_yearless(cells: Cells, name: str, texts: pl.Series, distinct: pl.Series) -> None:
+    """Refuse days and months with no year, as 31.01 and 01.02, which have no order."""
+    if not len(distinct) or not distinct.str.contains(f"^(?:{_YEARLESS})$").all():
+        return
+    parts = distinct.str.extract_groups(f"^(?:{_YEARLESS})$").struct.unnest()
+    days = sorted(set(parts["day"].cast(pl.Int64)))
+    months = parts["month"]
+    are_tenths = (months.str.len_chars() <= 2).all() and months.str.contains("[.,]").all()
+    may_be_years = days[-1] - days[0] + 1 == len(days) < 28  # as in 2401 and 24.01
+    if are_tenths or may_be_years or months.n_unique() == 1:
+        return
+    cure = f"add the year, or pass {cells.reading.naming('numeric', name)} if it is a number"
+    raise _fault(cells, name, texts, distinct[0], f"may be a day and a month with no year; {cure}")
 
 
 def _are_few_years(moments: Moments) -> bool:
