@@ -33,6 +33,17 @@ def read(tmp_path, text, **options):
         "truth;sick;well\nsick;0,0;100,0\nwell;1,0;0,0\n",
         ",truth,sick,well\n0,sick,0,100\n1,well,1,0\n",
         "predicted,sick,well\ntruth,,\nsick,0,100\nwell,1,0\n",
+        ",Actual,\n" + BY_PREDICTION.format(""),
+        ",true,true\n" + BY_PREDICTION.format("predicted"),
+        ",predicted,predicted\n" + BY_TRUTH.format("truth"),
+        "Cost matrix (rows: predicted)\n\n" + BY_PREDICTION.format(""),
+        "Costs of wrong predictions\n" + BY_TRUTH.format("truth"),
+        ",,Predicted,\n,,sick,well\nActual,sick,0,100\n,well,1,0\n",
+        ",,Actual,\n,,sick,well\nPredicted,sick,0,1\n,well,100,0\n",
+        "truth,sick,well\nunit,EUR,EUR\nsick,0,100\nwell,1,0\n",
+        "truth,sick,well\n,($),($)\nsick,0,100\nwell,1,0\n",
+        "truth,sick,well\nsick, $-  ,$100\nwell,$1,-\n",
+        "pred,truth,cost\nwell,sick,100\nsick,well,1\nsick,sick,0\nwell,well,0\n",
     ],
 )
 def test_the_same_costs_however_they_are_saved(tmp_path, text):
@@ -80,3 +91,16 @@ def test_costs_match_the_datas_labels_in_any_case():
     assert evaluate(metrics.Cost(titled), *columns).main.observed == 50
     with pytest.raises(InputError, match="no cost"):
         evaluate(metrics.Cost(capitals), *columns)
+
+
+@pytest.mark.parametrize(
+    "text", [",Actual,\n" + BY_TRUTH.format("truth"), "Actual,,\n" + BY_TRUTH.format("")]
+)
+def test_headings_that_leave_a_doubt_are_refused(tmp_path, text):
+    with pytest.raises(InputError, match="which way the costs run"):
+        read(tmp_path, text)
+
+
+def test_a_fault_names_no_flag_of_the_data(tmp_path):
+    with pytest.raises(InputError, match=r"mend the line, or remove it$"):
+        read(tmp_path, BY_TRUTH.format("truth") + "in euros\n")

@@ -1,6 +1,7 @@
 """A cost matrix as a table, whose corner cell says which labels its rows hold."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +19,7 @@ from errbound.wording import quoted
 Costs = dict[str, dict[str, float]]
 Side = Literal["true", "predicted"]
 
+_SPAN = (-1e100, 1e100)
 _TRUE = re.compile(r"y?true|truths?|groundtruth|actuals?|real(ity)?|observed|reference|gold|gt")
 _PREDICTED = re.compile(
     r"y?pred(s|ict.*)?|y?hat|guess(ed)?|decision|decided|action|forecast|output|classified|assigned"
@@ -25,6 +27,8 @@ _PREDICTED = re.compile(
 _ACROSS = re.compile(r"→|->|⇒|▶|►|\b(col(umn)?s?|across)\b", re.IGNORECASE)
 _DOWN = re.compile(r"↓|⇓|▼|\b(rows?|down)\b", re.IGNORECASE)
 _PARTS = re.compile(r"[\\/|,;]")
+_DASH = re.compile(r"[$€£¥ ]*[-\u2013\u2014][$€£¥ ]*")  # as a spreadsheet's accounts show 0
+_SHAPE_HINT = re.compile(r" \(--(header|delimiter|quote|keep-all|sheet)\)$")
 _OTHER: dict[Side, Side] = {"true": "predicted", "predicted": "true"}
 
 
@@ -45,8 +49,14 @@ def _read(path: Path, options: ForMatrix) -> Costs:
     dataset = open_table(path, options)
     cells = read_whole(dataset, dataset.names)
     names = [n for n in dataset.names if cells.columns[n].count() or not is_unnamed(n)]
+    headings = _headings(dataset.reading.titles)
     if len(names) > 2 and _numbers_the_rows(cells, names):
         names = names[1:]
+    elif len(names) > 2 and _spans_the_rows(cells, names[0]):
+        headings.append(f"rows: {_side(cells.text(names[0]).drop_nulls()[0])}")
+        names = names[1:]
+    if len(names) == 3 and {_side(name) for name in names[:2]} == set(_OTHER):
+        return _listed_pairs(cells, names)
     if len(names) < 2 or not len(cells):
         raise InputError(f"{path} needs a row for each true label and a column for each predicted")
     first = _column_of_labels(cells, names)
@@ -56,6 +66,7 @@ def _read(path: Path, options: ForMatrix) -> Costs:
         # A pivot table names its columns in the corner, and its rows on a line below.
         corner = cells.text(first)[0]
         cells = cells.take(np.arange(1, len(cells)))
+    cells = _with_dashes_as_zeros(_below_units(cells, first, header), first, header)
 
     labels = read_texts(cells, first).levels
     if len(labels) < len(cells):
@@ -68,7 +79,7 @@ def _read(path: Path, options: ForMatrix) -> Costs:
             header.remove(name)
     by_column: Costs = {}
     for name in header:
-        costs = read_numbers(cells, NumberColumn(name, (-1e100, 1e100))).tolist()
+        costs = read_numbers(cells, NumberColumn(name, _SPAN)).tolist()
         by_column[as_in_rows.get(name, canonical(name))] = dict(zip(labels, costs, strict=True))
     if not by_column:
         raise InputError(f"{path} has no column of costs; give one for each predicted label")
@@ -77,9 +88,52 @@ def _read(path: Path, options: ForMatrix) -> Costs:
     by_row = _without_total(cells, _transposed(_without_total(cells, by_column)))
     by_column = _transposed(by_row)
 
-    rows_hold = "true" if by_row == by_column else _rows_hold(cells, corner)
-    dataset.reading.announce()
+    rows_hold = "true" if by_row == by_column else _agreed_side(cells, [corner, *headings])
+    _announce(cells)
     return by_row if rows_hold == "true" else by_column
+
+
+def _announce(cells: Cells) -> None:
+    """Say the guesses, without the options that apply only to the data's file."""
+    reading = cells.reading
+    reading.guesses = [_SHAPE_HINT.sub("", guess) for guess in reading.guesses]
+    reading.announce()
+
+
+def _listed_pairs(cells: Cells, names: list[str]) -> Costs:
+    """Read a table with a row for each pair of a true and a predicted label."""
+    truth, prediction = names[:2] if _side(names[0]) == "true" else names[1::-1]
+    if not cells.is_key([truth, prediction]):
+        raise InputError(f"{cells.reading.path} lists a pair of labels twice; give each one row")
+    true = read_texts(cells, truth)
+    predicted = read_texts(cells, prediction)
+    costs: Costs = {label: {} for label in true.levels}
+    for row, cost in enumerate(read_numbers(cells, NumberColumn(names[2], _SPAN)).tolist()):
+        costs[true.levels[true.codes[row]]][predicted.levels[predicted.codes[row]]] = cost
+    _announce(cells)
+    return costs
+
+
+def _below_units(cells: Cells, first: str, header: list[str]) -> Cells:
+    """Pass over a first row that has no cost, and is of no label."""
+    label = loosely(cells.text(first)[0] or "")
+    has_costs = any(not np.isnan(parse_numbers(cells, name)[0][0]) for name in header)
+    if len(cells) < 3 or has_costs or label in map(loosely, header):
+        return cells
+    cells.reading.guess(f"passed over {cells.reading.noun} {cells.lines[0]}, which holds no costs")
+    return cells.take(np.arange(1, len(cells)))
+
+
+def _with_dashes_as_zeros(cells: Cells, first: str, header: list[str]) -> Cells:
+    """Read a dash as no cost, where the prediction is right."""
+    labels = [loosely(label or "") for label in cells.text(first)]
+    columns = dict(cells.columns)
+    for name in header:
+        if loosely(name) in labels:
+            row = labels.index(loosely(name))
+            if _DASH.fullmatch(cells.text(name)[row] or ""):
+                columns[name] = cells.text(name).clone().scatter(row, "0")
+    return replace(cells, columns=columns)
 
 
 def _transposed(costs: Costs) -> Costs:
@@ -113,12 +167,46 @@ def _numbers_the_rows(cells: Cells, names: list[str]) -> bool:
     return is_unnamed(names[0]) and is_count and len(names) == len(cells) + 2
 
 
+def _spans_the_rows(cells: Cells, name: str) -> bool:
+    """Tell a column that has only a heading such as "Actual", beside the labels."""
+    texts = cells.text(name).drop_nulls().unique()
+    return len(cells) > 1 and len(texts) == 1 and _side(texts[0]) is not None
+
+
+def _headings(titles: list[list[str]]) -> list[str]:
+    """Return what the lines above the labels say of the two sides, in the words of a corner."""
+    headings = []
+    for first, *others in titles:
+        for text in (first, *others):
+            if _ACROSS.search(text) or _DOWN.search(text):
+                headings.append(text)
+            elif _side(text) and len(name_words(text)) <= 2:
+                # Alone in the first cell, it may head the rows, or be merged across the columns.
+                if text in others:
+                    headings.append(f"columns: {text}")
+                elif any(map(_side, others)):
+                    headings.append(f"rows: {text}")
+    return headings
+
+
+def _agreed_side(cells: Cells, statements: list[str]) -> Side:
+    """Return which labels the rows hold, by the corner cell and the headings."""
+    sides = {_rows_hold(cells, text) for text in statements if _sides(text)}
+    if len(sides) == 1:
+        return sides.pop()
+    titles = [text for line in cells.reading.titles for text in line]
+    if sides or any(_sides(text) and len(name_words(text)) <= 2 for text in titles):
+        raise InputError(
+            f"{cells.reading.path}: the headings leave in doubt which way the costs run; keep only "
+            "the corner cell, with truth if each row is a true label, or else predicted"
+        )
+    cells.reading.guess("took the rows for the true labels (write truth in the corner cell)")
+    return "true"
+
+
 def _rows_hold(cells: Cells, corner: str) -> Side:
     r"""Read a corner such as "truth", "predicted \ actual" or "predicted →"."""
     parts = [part for part in _PARTS.split(corner) if _sides(part)]
-    if not parts:
-        cells.reading.guess("took the rows for the true labels (write truth in the corner cell)")
-        return "true"
     marked = set()
     for part in parts:
         side = _side(part)

@@ -51,6 +51,7 @@ class Reading:
     delimited: bool = False  # other formats write their numbers with a point
     from_frame: bool = False  # whether the cells are a data frame's, which has no command's flags
     na_seen: set[str] = field(default_factory=set)
+    titles: list[list[str]] = field(default_factory=list)  # the lines above a matrix's header
     _topics: dict[str, tuple[int, dict[str, None]]] = field(default_factory=dict)
 
     @property
@@ -61,6 +62,11 @@ class Reading:
         if self.mark == "." or not self.delimited:
             return "."
         return ""
+
+    @property
+    def is_matrix(self) -> bool:
+        """Whether it is a file beside the data, to which no option about a shape applies."""
+        return isinstance(self.read_options, ForMatrix)
 
     @property
     def keeps_empty(self) -> bool:
@@ -143,7 +149,7 @@ class Cells:
 
     def as_written(self, name: str) -> pl.Series:
         """Return a column as the file has it. A format keeps that if the reading is `copying`."""
-        return self.written.get(name, self.columns[name]).cast(pl.String)
+        return self.written.get(name, self.columns[name]).cast(pl.String).replace("", None)
 
     def place(self, name: str, row: int) -> str:
         return f"{self.reading.at(int(self.lines[row]))}, column {quoted(name)}"
@@ -206,9 +212,10 @@ def column_names(reading: Reading, header: Sequence[str], most: int = limits.COL
     names = [tidy_name(name) or f"column {place}" for place, name in enumerate(header, 1)]
     repeated = [name for name, times in Counter(names).items() if times > 1]
     if repeated:
+        otherwise = "" if reading.is_matrix else ", or name the header's line with --header"
         raise InputError(
             f"{reading.path} has several columns named {listed(repeated)}; give each its own "
-            "name, or name the header's line with --header"
+            f"name{otherwise}"
         )
     return names
 

@@ -13,7 +13,7 @@ from errbound.arrays import Array
 from errbound.errors import InputError
 from errbound.io import limits
 from errbound.io.tables import block_parser
-from errbound.io.tables.cells import Cells, ForMatrix, Reading, tidy
+from errbound.io.tables.cells import Cells, Reading
 from errbound.io.tables.dataset import Dataset
 from errbound.io.tables.dialect import Dialect, find_dialect, unpadded
 from errbound.io.tables.header import Head, find_head
@@ -186,9 +186,9 @@ class _Pass:
                     self.numbers.discard(place)
         columns = {name: by_place[place] for name, place in self.wanted.items()}
         written = {}
-        if self.reading.copying and frame is not None and not block.isascii():
-            uncomposed = dict(zip(places, tidy(frame, accents=False), strict=True))
-            written = {name: uncomposed[place] for name, place in self.wanted.items()}
+        if self.reading.copying and frame is not None:
+            untidied = dict(zip(places, frame, strict=True))
+            written = {name: untidied[place] for name, place in self.wanted.items()}
         return Cells(self.reading, columns, range(line, line + len(ends)), written)
 
     def _if_plain(
@@ -236,7 +236,7 @@ class _Pass:
             len(cells)
             and not self.reading.read_options.keep_all
             and not self.reading.read_options.last_row
-            and not isinstance(self.reading.read_options, ForMatrix)  # whose reader checks the sums
+            and not self.reading.is_matrix  # whose reader checks the sums
         ):
             word = next((c.strip() for c in self.by_record.last_record(block) if c.strip()), "")
             line = int(cells.lines[-1])

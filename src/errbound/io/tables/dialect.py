@@ -89,12 +89,12 @@ def _patterns(dialect: Dialect) -> tuple[re.Pattern[str], re.Pattern[str]]:
     blanks = " *+" if dialect.delimiter == "\t" else r"[ \t]*+"
     enclosed = f"{quote}((?:[^{quote}]++|{quote}{quote})*+){quote}"
     if dialect.delimiter == SPACES:
-        bare = r"[^ \t\n]*+"
+        bare = rf"{blanks}([^ \t\n]*+)"
         end = r"(?:[ \t]*+\n|[ \t]++)"
     else:
-        bare = rf"[^{delimiter}\n]*+"
+        bare = rf"([^{delimiter}\n]*+)"
         end = rf"{blanks}[{delimiter}\n]"
-    cell = f"{blanks}(?:{enclosed}|(?!{quote})({bare})){end}"
+    cell = f"(?:{blanks}{enclosed}|(?!{blanks}{quote}){bare}){end}"
     return re.compile(cell), re.compile(blanks + enclosed)
 
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from errbound.errors import InputError
 from errbound.io.tables.cells import (
-    ForMatrix,
     ForModel,
     Reading,
     column_names,
@@ -95,14 +94,14 @@ def find_head(
     elif options.header == 0:
         top = filled[0]
         headed = False
+    elif reading.is_matrix:
+        top = _below_headings(filled, _below_titles(reading, filled, body))
+        reading.titles = [record.cells for record in filled if record.line < top.line]
+        headed = True
     else:
         asked = {folded(name) for name in expected if not _is_value(name)}
         top = _below_titles(reading, filled, body)
-        headed = (
-            isinstance(options, ForMatrix)
-            or _names_a_model(reading, top, body)
-            or _is_header(reading, top, body, asked)
-        )
+        headed = _names_a_model(reading, top, body) or _is_header(reading, top, body, asked)
     header = list(top.cells) if headed else []
     below = [record for record in filled if record.line > top.line]
     first_row = options.first_row or (top.line + top.lines if headed else top.line)
@@ -113,7 +112,7 @@ def find_head(
             if len(record.cells) <= 1 or record.filled:
                 break
             first_row = record.line
-    if headed and below and not (options.first_row or options.keep_all):
+    if headed and below and not (options.first_row or options.keep_all or reading.is_matrix):
         first_row = _below_second_header(reading, below[0], body) or first_row
     if headed and len(header) == width - 1 and body.rows:
         header = _widened(reading, header, [r.cells for r in below], delimiter)
@@ -162,8 +161,17 @@ def _below_titles(reading: Reading, records: Sequence[Record], body: _Body) -> R
             if (record.filled > 1 and not apart) or body.judge(record.cells)[1]:
                 top = record
                 break
-    if top is not records[0]:
+    if top is not records[0] and not reading.is_matrix:
         reading.guess(f"the table starts on {reading.noun} {top.line:,} (--header)")
+    return top
+
+
+def _below_headings(records: Sequence[Record], top: Record) -> Record:
+    """Return a matrix's line of labels, below any heading that spans its columns."""
+    for record in records[records.index(top) :]:
+        cells = {cell.strip() for cell in record.cells[1:]} - {""}
+        if len(cells) > 1 or any(map(_is_value, cells)):
+            return record if len(cells) > 1 else top
     return top
 
 

@@ -12,6 +12,10 @@ from errbound.io.tables.cells import Cells, Reading, require_width, text_columns
 Record = dict[str, str | None]
 
 
+class _Boolean(str):
+    """The text of a Boolean, which JSON writes in lower case."""
+
+
 def flat(entry: Mapping[str, Any]) -> Record:
     """Keep plain values as text, with those of a nested object under dotted names."""
     items = list(entry.items())
@@ -26,6 +30,8 @@ def as_name(key: str) -> str:
 
 
 def as_text(value: object) -> str | None:
+    if isinstance(value, bool):
+        return _Boolean(value)
     return None if value is None or value != value else _valid(str(value))
 
 
@@ -48,5 +54,7 @@ def to_cells(
     columns = dict(zip(names, text_columns(list(texts.values())), strict=True))
     written = {}
     if reading.copying:
-        written = {name: pl.Series(column, dtype=pl.String) for name, column in texts.items()}
+        for name, column in texts.items():
+            spelt = [text.lower() if isinstance(text, _Boolean) else text for text in column]
+            written[name] = pl.Series(spelt, dtype=pl.String)
     return Cells(reading, columns, lines, written)

@@ -38,6 +38,9 @@ _FORMATS: dict[str, tuple[Opener, set[str]]] = {
     "libsvm0": (libsvm.open_table, {"encoding"}),
 }
 _ARFF = re.compile(rb"(?:\s*+%[^\n]*+)*+\s*+@relation\s", re.IGNORECASE)
+_OBJECT = re.compile(rb'\{\s*+"[^"]++"\s*+:[^\t]*\}')
+_REMARKS = re.compile(rb'(?:\s*+(?:#|//|```)[^\n]*+\n)++\s*+(?=\{\s*+"|\[\s*+\{)')
+_JUDGED_LINES = 50
 _PAIRS = rb"(?:[ \t]++(?:qid|\d++):[-+.\w]++)"
 _LIBSVM = re.compile(
     rb"(?:\s*+(?:#[^\n]*+|[-+.\d]++[ \t]*+(?=\n)))*+\s*+[-+.,\w]++"
@@ -94,9 +97,27 @@ def _format(content: Content, options: ReadOptions) -> str:
         return "csv"
     if re.match(rb'\s*+(\{\s*+["}]|\[\s*+[{\]])', text):
         return "json"
+    _refuse_text_above_json(content.path, text)
     if _ARFF.match(text):
         return "arff"
     return "libsvm" if _LIBSVM.match(text) and not _are_clocks(text) else "csv"
+
+
+def _refuse_text_above_json(path: Path, text: bytes) -> None:
+    """Refuse JSON below a comment, a fence or a program's chatter, which would pass for a table."""
+    lines = [line.strip() for line in text.split(b"\n", _JUDGED_LINES)[:_JUDGED_LINES]]
+    are_objects = [bool(_OBJECT.fullmatch(line)) for line in lines]
+    remarks = _REMARKS.match(text)
+    if remarks:
+        first = remarks[0].count(b"\n") + 1
+    elif 2 * sum(are_objects) > sum(map(bool, lines)):
+        first = are_objects.index(True) + 1
+    else:
+        return
+    raise InputError(
+        f"{path} is JSON from line {first} on, and what stands above that is not; remove it, and "
+        "any closing fence"
+    )
 
 
 def _are_clocks(text: bytes) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+import polars as pl
+
 from errbound.errors import InputError
 from errbound.io.tables.cells import Cells, Reading, text_columns
 from errbound.io.tables.dialect import Broken, Dialect, Record, split
@@ -100,8 +102,9 @@ class RecordParser:
         texts = [[r.cells[p] for r in rows] for p in places]
         named = dict(zip(self.wanted, text_columns(texts, not block.isascii()), strict=True))
         written = {}
-        if self.reading.copying and not block.isascii():
-            written = dict(zip(self.wanted, text_columns(texts, accents=False), strict=True))
+        if self.reading.copying:
+            untidied = [pl.Series(column, dtype=pl.String) for column in texts]
+            written = dict(zip(self.wanted, untidied, strict=True))
         read = Cells(self.reading, named, [r.line for r in rows], written)
         unfinished = b"" if start is None else text[start:].encode()
         return Read(read, unfinished, line, fault)
@@ -130,7 +133,9 @@ class RecordParser:
         n_cells = len(record.cells)
         delimiter = self.dialect.delimiter
         cure = "mend the line"
-        if text.find("\n", record.start) >= len(text.rstrip()) and record.line > 2:
+        if self.reading.is_matrix:
+            cure += ", or remove it"
+        elif text.find("\n", record.start) >= len(text.rstrip()) and record.line > 2:
             cure += f", or pass --last-row {record.line - 1} if the table ends above it"
         elif record.line == self.head.first_row:
             cure += ", or check --header and --delimiter"

@@ -225,7 +225,8 @@ def _choose(reading: Reading, book: Any, names: list[str], expected: Sequence[st
                 fitting.append(name)
     choices = fitting or tables or names[:1]
     if len(choices) != 1:
-        raise InputError(f"{reading.path} has tables in {listed(choices)}; choose one with --sheet")
+        cure = "save the one to read alone" if reading.is_matrix else "choose one with --sheet"
+        raise InputError(f"{reading.path} has tables in {listed(choices)}; {cure}")
     reading.guess(f"read the sheet {quoted(choices[0])} (--sheet)")
     return choices[0]
 
