@@ -10,6 +10,7 @@ import numpy as np
 
 from errbound.arrays import Bools
 from errbound.audit.route import PATIENT_ERROR, Edge, Generator, Route, patients
+from errbound.bounds import binomial_upper
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.evidence.sealed import Look, Opened, Proven
 from errbound.results.counts import certify_counts
@@ -32,21 +33,22 @@ class SimulatedHoldout:
         self.look = Look("simulated", looks, ())
         self._delta = delta
         self._priced = priced
+        self._level = self.look.level(delta)
 
-    def bound(self, errors: int, items: int) -> Certificate:
+    def bound(self, errors: int, items: int) -> float:
         """Return what the next look would prove of so many errors. Anyone can work that out."""
-        unpriced = self._delta / self.look.planned
-        level = self.look.level(self._delta) if self._priced else unpriced
-        return certify_counts(errors, items, level)
+        return binomial_upper(errors, items, self._level)
 
     def check(self, wrong: Bools, require: float) -> Certificate | None:
         look = self.look
-        is_proven = self.bound(int(wrong.sum()), len(wrong)).upper <= require
+        is_proven = self.bound(int(wrong.sum()), len(wrong)) <= require
         self.look = Look(look.holdout, look.planned, (*look.earlier, is_proven))
+        if self._priced:
+            self._level = self.look.level(self._delta)
         return _proven(look, require, len(wrong), self._delta) if is_proven else None
 
     def open(self, wrong: Bools) -> Certificate | float:
-        base = self.bound(int(wrong.sum()), len(wrong))
+        base = certify_counts(int(wrong.sum()), len(wrong), self._level)
         if not self._priced:
             return base.upper
         return Opened(look=self.look, base=base.to_dict()).issue(self._delta)
@@ -79,7 +81,7 @@ def keep_if_better(
     claims: list[Claim] = []
     for _ in range(looks):
         wrong = edited(kept, rng)
-        certificate = holdout.check(wrong, holdout.bound(to_beat, items).upper)
+        certificate = holdout.check(wrong, holdout.bound(to_beat, items))
         if certificate is not None:
             claims.append((certificate, TRUE_ERROR))
             kept = wrong
@@ -112,7 +114,7 @@ def combining(
     claims: list[Claim] = []
     for _ in range(looks):
         guesses = rng.random(items) < 0.5
-        certificate = holdout.check(guesses != labels, holdout.bound(items // 2, items).upper)
+        certificate = holdout.check(guesses != labels, holdout.bound(items // 2, items))
         if certificate is not None:
             claims.append((certificate, 0.5))
         votes += np.where(guesses == (certificate is not None), 1, -1)

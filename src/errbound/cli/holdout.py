@@ -77,7 +77,8 @@ def create(
     options = Sealing(looks, share, delta, seed, item, group, independent, categorical or ())
     parts = seal(read_items(data, read_options), out, options)
     if parts.added_ids is not None:
-        output.notify(["No column names the items, so 'id' was added. Keep it in the results."])
+        added = "No column names the items, so 'id' was added."
+        output.notify([f"{added} Keep it in the results, and give fit --ignore id."])
     output.say(f"Work on {out / OPEN}. Run models on {out / SEALED}, and read none of it.")
     return status(out, json=json)
 

@@ -238,6 +238,24 @@ def test_python_takes_values_in_order_or_by_name(tmp_path):
     assert verify(sealed.open(scores=new))
 
 
+def test_a_gap_among_booleans_changes_no_word(tmp_path):
+    def asked(folder, first):
+        sealed = Holdout.create(range(100), tmp_path / folder)
+        return sealed.check(scores=[first] + [False] * 49, require=0.5).to_dict()
+
+    assert asked("a", None) == asked("b", True)
+
+
+def test_a_score_for_one_class_needs_that_class_named(tmp_path):
+    sealed = Holdout.create(range(400), tmp_path)
+    asked = {"truth": ["a", "b"] * 100, "scores": [0.9, 0.2] * 100, "require": 0.2}
+    with pytest.raises(InputError, match="positive="):
+        sealed.check(metric="brier", **asked)
+    assert sealed.check(metric="brier", positive="a", **asked).look == 1
+    assert sealed.check(metric="auc", positive="a", **asked)
+    assert not sealed.check(metric="auc", positive="b", **asked)
+
+
 def test_a_log_is_matched_by_its_own_ids(command):
     command("holdout create d --out h", d="doc_id\n" + "".join(f"{n}\n" for n in range(200)))
     entry = {"doc": {}, "doc_hash": "x", "filter": "none", "metrics": ["acc"], "resps": []}

@@ -22,6 +22,7 @@ This needs the first claim to be fixed by its question, and not to be about whic
 sealed items turn out to have.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from fractions import Fraction
@@ -47,12 +48,11 @@ def level_after(answers: Sequence[bool], looks: int, delta: float) -> float:
 
     It is worked out in fractions, so that every machine stores the same number.
     """
-    level = Fraction(delta) / looks
-    counts = [0, 0]
-    for place, answer in enumerate(answers):
-        level *= Fraction(2 * counts[answer] + 1, 2 * place + 2)
-        counts[answer] += 1
-    return round_down(level)
+    proven = sum(answers)
+    unproven = len(answers) - proven
+    ways = math.prod(range(1, 2 * proven, 2)) * math.prod(range(1, 2 * unproven, 2))
+    probability = Fraction(ways, math.prod(range(2, 2 * len(answers) + 1, 2)))
+    return round_down(Fraction(delta) * probability / looks)
 
 
 class Look(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

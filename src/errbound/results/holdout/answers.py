@@ -15,7 +15,7 @@ from errbound.wording import confidence, counted, one_line, percent
 _ERROR_RATES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
 _NOTHING_MORE = (
     "The sealed part says no more. This is also its answer if a result could not be read, as when "
-    "one is blank or out of range. To learn more, certify the open part without --holdout."
+    "one is blank or out of range. To learn more, certify the open items' results alone."
 )
 
 

@@ -324,12 +324,13 @@ def _take_columns(options: dict[str, Any], flags: Sequence[str]) -> dict[str, An
 
 
 def _are_booleans(values: Any) -> bool:
+    """Tell Booleans, whose type declares them binary. A gap among them must change no word."""
     if values is None:
         return False
     values = list(values.values()) if isinstance(values, Mapping) else values
-    return frames.to_array(values).dtype == bool or all(
-        isinstance(value, bool | np.bool_) for value in frames.to_array(values).ravel()
-    )
+    given = np.array(values, object) if isinstance(values, list) else frames.to_array(values)
+    kinds = {type(value) for value in given.ravel() if not frames.is_missing(value)}
+    return kinds <= {bool, np.bool_}
 
 
 def _by_name(values: Any, sealed: SealedItems) -> dict[str | None, Any] | None:

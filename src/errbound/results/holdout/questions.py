@@ -262,8 +262,6 @@ class OneModel:
         subject = main.subject
         if len(whole) > 1:
             subject = "of each class"
-        elif getattr(self._metrics[0], "positive", "") is None and "1" in str(whole.keys[0].label):
-            raise InputError("the sealed labels may not choose the class; name it with --positive")
         if self.by:
             subject = f"{subject} {self._slice_words()}".strip()
         fields = {
@@ -302,13 +300,17 @@ def _numbers_in(column: Column) -> list[str]:
         return list(_STAND_IN_NAMES)
     low, high = column.span
     if max(abs(low), abs(high)) > 1e150:
-        low, high = max(low, 1.0), max(low, 1.0) + 1
+        low, high = max(low, 0.0), max(low, 0.0) + 1
     return [repr(low + (high - low) * share) for share in (0.75, 0.25)]
 
 
 def _require_fixed_claims(metrics: Sequence[Metric]) -> None:
     for metric in metrics:
         flags = {column.flag for column in metric.columns}
+        if {"truth", "score"} <= flags and getattr(metric, "positive", "") is None:
+            raise InputError(
+                "the sealed labels may not choose the class of high scores; name it with --positive"
+            )
         if metric.name == "coverage":
             raise _finds_a_rule()
         if metric.name == "fairness" or flags & {"judge", "probabilities"}:

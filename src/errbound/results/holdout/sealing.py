@@ -14,7 +14,7 @@ from errbound.bounds import checks
 from errbound.data import grouping, repeats
 from errbound.data.row_hashes import hash_texts
 from errbound.data.spelling import trimmed
-from errbound.data.table import Categories
+from errbound.data.table import Categories, Table
 from errbound.errors import InputError, Notice
 from errbound.guarantee import keys
 from errbound.guarantee.evidence.sealed import MOST_LOOKS
@@ -22,11 +22,11 @@ from errbound.guarantee.split import LEAST_UNITS
 from errbound.io.files import replacing
 from errbound.io.outcomes import merged, read_texts
 from errbound.io.state_file import locked
-from errbound.results.files.grouping import INDEX_NAMES, read_all
+from errbound.results.files.grouping import read_all
 from errbound.results.holdout import ledger
 from errbound.results.holdout.items import Texts, WrittenItems
 from errbound.results.holdout.ledger import HoldoutLedger, Plan
-from errbound.wording import counted, quoted
+from errbound.wording import counted
 
 _ADDED_ITEM = "id"
 # The sealed part stays out of diffs, and two branches that each took looks always conflict.
@@ -184,7 +184,9 @@ def _find_units(items: WrittenItems, item: str | None, options: Sealing) -> tupl
     if options.independent:
         return units, None
 
-    identifiers = [n for n in columns if n == item or n.casefold() in INDEX_NAMES]
+    identifiers = grouping.find_identifiers(Table(columns))
+    if item is not None and item not in identifiers:
+        identifiers.append(item)
     aside = repeats.find_copies(columns, units, identifiers)
     if aside is not None:
         kept = repeats.distinct_rows(columns, units, aside)
@@ -197,8 +199,6 @@ def _find_units(items: WrittenItems, item: str | None, options: Sealing) -> tupl
             "group. If they are independent draws, pass --independent (independent=True)."
         )
         warnings.warn(notice, Notice, stacklevel=2)
-    if group and units.max() == 0:
-        raise InputError(f"every row is tied to every other by {quoted(group)}; name another group")
     return units, group or None
 
 
