@@ -86,6 +86,7 @@ nav:
           - Amounts and quantiles: reference/amounts.md
           - Compare: reference/compare.md
           - Plan: reference/plan.md
+          - A reusable hold-out: reference/holdout.md
           - Monitor: reference/monitor.md
       - Lists and language:
           - Rerankers: reference/rerank.md
@@ -125,6 +126,7 @@ nav:
       - Criteria: measurements/criteria.md
       - Certify and compare: measurements/results.md
       - Judges: measurements/judges.md
+      - A reusable hold-out: measurements/holdout.md
       - The drift alarm: measurements/monitor.md
       - Rerankers: measurements/rerank.md
       - Language models: measurements/language-models.md

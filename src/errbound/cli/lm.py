@@ -103,7 +103,7 @@ def score(
     unit
         What was drawn independently. By default the document, if the text has several.
     candidates
-        How many models this one was picked from, on this text.
+        How many models this one was picked from, on this text. All must be fixed beforehand.
     require
         Exit with status 3 unless next-word error is proven at most this.
     sentences

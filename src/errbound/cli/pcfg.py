@@ -181,7 +181,7 @@ def score(
     loss
         What is bounded: 1 - F1, or the share of wrong heads. By default f1, or a reranker's own.
     candidates
-        How many parsers this one was picked from, on these trees.
+        How many parsers this one was picked from, on these trees. All must be fixed beforehand.
     """
     from errbound.language.parsing.assessment import score_parser
     from errbound.workers import on_cluster

@@ -33,7 +33,7 @@ def plan(
     power
         The chance of success to plan for. The default is 0.8.
     candidates
-        How many models the certified one will be picked from.
+        How many models the certified one will be picked from. All must be fixed beforehand.
     difference
         The true gap between two models' errors. With --disagreement, plan a comparison.
     disagreement

@@ -149,7 +149,7 @@ def certify_goal(
     prediction
         For `Abstain`, the model's own answers. `scores` is then its confidence in them.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
     seed
         Seeds the pilot slice, about a tenth of the units, which some goals fix their rule on.
     exact
@@ -347,7 +347,7 @@ def certify_threshold(
     recall, false_positive_rate
         One or the other: the target, fixed beforehand.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
     exact
         Vouch that the scores were not rounded, or that those in use are rounded alike. Otherwise
         the threshold stands at the edge of the scores' step, where it means the same either way.

@@ -51,7 +51,7 @@ def certify(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
     bound
         The theorem for graded values and groups: "gaffke", which ignores order and seed; or
         "betting", "mixture" or "bentkus", whose proofs are older.
@@ -119,7 +119,7 @@ def certify_slices(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
     bound
         The theorem for graded values and groups, as in `certify`.
     seed
@@ -229,7 +229,7 @@ def certify_run(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
     unit
         What the values are written in, such as "ms" or "$".
 
@@ -297,7 +297,7 @@ def certify_predictions(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
     bound
         The theorem for graded values and groups, as in `certify`.
     seed
@@ -364,7 +364,7 @@ def certify_auc(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
 
     Returns
     -------
@@ -411,7 +411,7 @@ def certify_quantile(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
     unit
         What the values are written in, such as "ms" or "$".
 
@@ -466,7 +466,7 @@ def certify_regression(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
     unit
         What the values are written in, such as "ms" or "$".
 
@@ -538,7 +538,7 @@ def certify_pass_at(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
 
     Returns
     -------
@@ -596,7 +596,7 @@ def certify_judged(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
     seed
         Keys the dealing of rows. Keeping the best of several seeds or orders voids the claim.
     unit
@@ -657,7 +657,7 @@ def certify_topics(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
 
     Returns
     -------

@@ -23,7 +23,7 @@ def certify_counts(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
 
     Returns
     -------

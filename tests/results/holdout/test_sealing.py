@@ -27,6 +27,15 @@ def test_cells_are_copied_exactly(command, read):
     assert "at least 10 sealed" in command("holdout create d.csv --out g --share 0.1").err
 
 
+def test_decimal_commas_keep_their_meaning(command):
+    rows = "".join(f"q{n};{n},25\n" for n in range(100))
+    command("holdout create d --out h", d="id;amount\n" + rows)
+    assert Path("h/open.csv").read_text().startswith("id;amount")
+    guesses = "id,guess\n" + "".join(f"q{n},{n}.5\n" for n in range(100))
+    line = "certify p --truth amount --prediction guess --cap 1 --require 0.5 --holdout h"
+    assert command(line, p=guesses).status == 0
+
+
 def test_lists_in_json_lines_are_kept(command):
     rows = [{"id": f"q{n}", "ask": f" {n}? ", "choices": ["a", str(n)]} for n in range(30)]
     command("holdout create d --out h", d="\n".join(map(json.dumps, rows)))

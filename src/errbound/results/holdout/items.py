@@ -1,9 +1,6 @@
 """The items of a hold-out as a table of text, and back again as Python's objects."""
 
-import csv
-import io
 import json
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -19,7 +16,7 @@ from errbound.io.results import ResultsFile
 from errbound.io.tables.cells import Cells, ForModel, Reading, join, text_columns
 from errbound.io.tables.dataset import Dataset
 from errbound.io.tables.opening import open_table
-from errbound.io.tables.options import DELIMITERS, ReadOptions
+from errbound.io.tables.options import ReadOptions
 from errbound.io.text import read_blocks
 from errbound.results.holdout.ledger import Form, Plan
 from errbound.wording import listed
@@ -46,7 +43,7 @@ def table_of(texts: Mapping[str, Sequence[str | None]], name: str) -> ResultsFil
 
 
 def read_items(path: Path, read_options: ReadOptions) -> WrittenItems:
-    """Read a table of any format, and keep what its reader would trim or pass over."""
+    """Read a table of any format, and keep its cells as they are written."""
     dataset = open_table(path, ForModel(**asdict(read_options), copying=True))
     if dataset.sparse:
         raise _not_copied(dataset.path, "sparse rows")
@@ -60,14 +57,21 @@ def read_items(path: Path, read_options: ReadOptions) -> WrittenItems:
     dataset.reading.announce()
     if dataset.log.item:
         return items
-    if path.is_file() and dataset.reading.delimited:
-        items = _untrimmed(items, cells, _text_of(path, read_options))
-    elif path.is_file():
+    if _needs_semicolons(path, dataset.reading):
+        items = items._replace(delimiter=";")
+    if path.is_file() and not dataset.reading.delimited:
         items = _with_nested(items, path, read_options)
     lost = [name for name in dataset.unusable if name.partition(".")[0] not in items.json_columns]
     if lost:
         raise _not_copied(dataset.path, f"the columns {listed(lost)}")
     return items
+
+
+def _needs_semicolons(path: Path, reading: Reading) -> bool:
+    """Tell a file whose semicolons are a sign of decimal commas, and so must stay."""
+    if reading.mark not in (",", "?"):
+        return False
+    return not path.is_file() or b";" in next(read_blocks(path, [], reading.read_options.encoding))
 
 
 def _not_copied(path: Path, what: str) -> InputError:
@@ -77,52 +81,10 @@ def _not_copied(path: Path, what: str) -> InputError:
     )
 
 
-def _text_of(path: Path, read_options: ReadOptions) -> str:
-    return b"".join(read_blocks(path, [], read_options.encoding)).decode(errors="replace")
-
-
-def _untrimmed(items: WrittenItems, cells: Cells, text: str) -> WrittenItems:
-    """Give back the blanks around each cell, which may matter in a prompt or in code."""
-    names = list(items.written)
-    for delimiter in DELIMITERS.values():
-        by_line = _records_by_line(text, delimiter)
-        records = [by_line.get(int(line), []) for line in cells.lines]
-        if any(len(record) != len(names) for record in records):
-            continue
-        for place, name in enumerate(names):
-            column = items.written[name]
-            for row, record in enumerate(records):
-                if record[place] and _bare(record[place]) == _bare(column[row] or ""):
-                    column[row] = record[place]
-        # Semicolons stay, since they are a sign of decimal commas.
-        return items._replace(delimiter=";" if delimiter == ";" else ",")
-    return items
-
-
-def _bare(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
-
-
-def _records_by_line(text: str, delimiter: str) -> dict[int, list[str]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-    usual_limit = csv.field_size_limit(2**31 - 1)
-    records = {}
-    line = 1
-    try:
-        for record in reader:
-            records[line] = record
-            line = reader.line_num + 1
-    except csv.Error:
-        return {}
-    finally:
-        csv.field_size_limit(usual_limit)
-    return records
-
-
 def _with_nested(items: WrittenItems, path: Path, read_options: ReadOptions) -> WrittenItems:
     """Add the lists in a file of JSON objects, such as a chat's messages, as cells of JSON."""
     try:
-        text = _text_of(path, read_options)
+        text = b"".join(read_blocks(path, [], read_options.encoding)).decode()
         if text.lstrip().startswith("["):
             records = json.loads(text)
         else:

@@ -54,14 +54,17 @@ class SealedItems:
         """Tell a column that the results lack and the items have, such as their true labels."""
         return name in self.frame.columns and results.dataset.find(str(name)) is None
 
-    def column(self, name: str) -> pl.Series:
-        """Return a column of the items, with a cell for each distinct one."""
+    def column(self, name: str, mark: str | None) -> pl.Series:
+        """Return a cell for each item, to be read beside results with this decimal `mark`."""
         if len(self.names) < self.frame.height:
             raise InputError(
                 f"{quoted(self.plan.item)} repeats in {self.path}, so {quoted(name)} cannot be "
                 "taken from there; copy that column into the results"
             )
-        return table_of({name: self.frame[name].to_list()}, SEALED).whole().text(name)
+        text = table_of({name: self.frame[name].to_list()}, SEALED).whole().text(name)
+        if self.plan.delimiter == ";" and mark not in (",", "?"):
+            return text.str.replace(r"^(-?\d+),(\d+)$", "${1}.${2}")
+        return text
 
     def require_own_units(self, group: str | None, independent: bool) -> None:
         if group is not None and group not in (self.plan.group, self.plan.item):
@@ -167,7 +170,7 @@ class NamedResults:
         columns = {}
         for name in dict.fromkeys([*outcomes, *filter(None, others)]):
             if name not in cells.columns:
-                columns[name] = sealed.column(name).gather(item_of_row)
+                columns[name] = sealed.column(name, cells.reading.mark).gather(item_of_row)
                 continue
             text = cells.text(name)
             if name == outcomes[0]:
