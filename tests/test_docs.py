@@ -156,7 +156,9 @@ def test_the_index_lists_every_page():
 
 def test_commands_in_the_docs_use_real_options(capsys):
     text, used = "".join(page.read_text("utf-8") for page in PAGES), {}
-    for command, rest in re.findall(r"\$ errbound ((?:rerank |lm |pcfg )?(?!bound)\w+)(.*)", text):
+    for command, rest in re.findall(
+        r"\$ errbound ((?:rerank |lm |pcfg |holdout )?(?!bound)\w+)(.*)", text
+    ):
         used.setdefault(command, set()).update(re.findall(r"--[\w-]+", rest))
     assert len(used) > 10
     for command, options in used.items():

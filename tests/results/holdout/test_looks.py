@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -236,6 +237,15 @@ def test_python_takes_values_in_order_or_by_name(tmp_path):
             sealed.check(require=0.5, **faulty)
     assert sealed.looks_left == 2
     assert verify(sealed.open(scores=new))
+
+
+def test_a_gate_takes_a_frame_that_names_its_items(tmp_path):
+    frame = pl.DataFrame({"id": range(200), "old": [0.5] * 200, "new": [0.9] * 200})
+    sealed = Holdout.create(frame.select("id"), tmp_path)
+    assert sealed.check(scores=frame.reverse(), baseline="old").question.startswith(
+        "true score of 'new' minus that of 'old'"
+    )
+    assert sealed.check(scores=frame, baseline="old").repeated
 
 
 def test_a_gap_among_booleans_changes_no_word(tmp_path):

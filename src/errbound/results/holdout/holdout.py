@@ -29,7 +29,7 @@ from errbound.results.holdout.ledger import OPEN, HoldoutLedger
 from errbound.results.holdout.matching import SealedItems
 from errbound.results.holdout.sealing import Sealing, seal
 from errbound.results.reading import Results, as_names, label_text, naming_keywords
-from errbound.wording import counted, suggestion
+from errbound.wording import counted, quoted, suggestion
 
 _NAME = "sealed item"  # the column that names the items
 
@@ -249,7 +249,7 @@ class Holdout(Displayed):
                 options["value"] = given
             return _of_files(results, options, ComparisonRequest)
         if hasattr(given, "columns"):
-            given = {name: given[name] for name in given.columns}
+            given = self._models_in(given)
         if not isinstance(given, Mapping):
             raise InputError("a gate takes scores= or losses= as a mapping from models' names")
         if all(map(_are_booleans, given.values())) and not options.get("range"):
@@ -264,6 +264,17 @@ class Holdout(Displayed):
         options |= {"model": "model", "value": "value", "item": _NAME}
         request = _as_request(options, ComparisonRequest)
         return looking.Asking(table_of(joined, "the results"), request)
+
+    def _models_in(self, frame: Any) -> dict[str, Any]:
+        """Return a frame's columns, by the items' names if one of them holds those."""
+        item = HoldoutLedger(self.folder).plan.item
+        models = {name: frame[name] for name in frame.columns if name != item}
+        if item not in frame.columns:
+            return models
+        names = frame[item].to_list()
+        if len(set(names)) < len(names):
+            raise InputError(f"{quoted(item)} repeats; give each item one row, or pass a file")
+        return {name: dict(zip(names, c.to_list(), strict=True)) for name, c in models.items()}
 
     def _table(self, columns: Mapping[str, Any]) -> ResultsFile:
         texts = self._texts(columns)
