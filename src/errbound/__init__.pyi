@@ -85,6 +85,8 @@ from .tabular.classifier import (
     certify_classes as certify_classes,
 )
 from .tabular.files.table_file import TableFile as TableFile, read_table as read_table
+from .tabular.monitoring.monitor import ModelMonitor as ModelMonitor
+from .tabular.monitoring.watch import Alarm as Alarm
 from .tabular.reasons.explanation import Explanation as Explanation
 from .tabular.regressor import CertifiedRegressor as CertifiedRegressor
 from .verification import Verification as Verification, verify as verify

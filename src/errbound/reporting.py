@@ -113,6 +113,8 @@ def _with_labels(report: Report, truth: Any, prediction: Any, **more: Any) -> Re
 
 
 def _report_of(subject: Any) -> Report:
+    if isinstance(subject, Report):
+        return subject
     if isinstance(subject, Certificate):
         return certificate_report(subject)
     described = Certificates | CertifiedRule | CertifiedRun | Comparison | Selection | Threshold
@@ -123,6 +125,10 @@ def _report_of(subject: Any) -> Report:
     if is_list and all(isinstance(item, Certificate) for item in listed):
         _require_joint(listed)
         return joint_report(listed)
+    from errbound.tabular.monitoring.monitor import ModelMonitor
+
+    if isinstance(subject, ModelMonitor):
+        return subject.describe()
     raise InputError(
         f"this {type(subject).__name__} has no certificate to report; pass a fitted errbound "
         "model, a comparison, or one call's certificates"

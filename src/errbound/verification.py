@@ -116,7 +116,7 @@ class Verification:
         kind = kind_of(self.certificate)
         if kind in (Proven, Opened):  # which pay for all that was tried
             return (*lines, NOT_CHECKED[0])
-        lines += _NOT_CHECKED_OF_ALARM if kind is Change else NOT_CHECKED
+        lines += _NOT_CHECKED_OF_ALARM if issubclass(kind, Change) else NOT_CHECKED
         return tuple(lines)
 
     @property

@@ -3,16 +3,21 @@
 Each is held to its formula, written here afresh, and the planted fault must break that.
 """
 
+import dataclasses
 import math
 
 import numpy as np
 import pytest
+from msgspec import structs
 from scipy import optimize, special, stats
 
 from errbound import Monitor, certify, certify_predictions, evaluate, select
 from errbound.bounds import hoeffding_bentkus_upper
+from errbound.guarantee.change_detector import take
 from errbound.guarantee.evidence.all_lists import AllLists, ListMargin, Sampled, Winner
 from errbound.guarantee.evidence.all_rows import VC, AllRows, Margin, Vote
+from errbound.guarantee.evidence.change import NO_ROWS
+from errbound.guarantee.evidence.shift import Shift
 
 DELTA, N, KL, CHARGE, CHOICES = 0.05, 500, 3.0, 0.1, 6
 LOSSES = np.repeat([0.25, 0.75], [80, 20])
@@ -107,6 +112,16 @@ def watched():
     return monitor.certificate
 
 
+def shifted():
+    """An event on 100 of 1,000 certifying rows then has every row. Delta sets the alarm's limit."""
+    counts = {"certified_count": (100, 100), "certified_units": 1000, "choices": 3, "figures": 40}
+    kind = {"binary": True, "higher_is_better": False, "span": (0.0, 1.0), "event": "it rains"}
+    test = Shift(limit=0.0, tolerance=0.05, **counts, **kind, **NO_ROWS)
+    test = structs.replace(test, limit=test.widest_limit(DELTA))
+    alarm = take(test, np.ones(100), DELTA).issue(DELTA)
+    return dataclasses.replace(alarm, upper=alarm.lower)
+
+
 def stopped(planned):
     """Two challengers lose nothing on each item, and the baseline 1. A look comes after 16."""
     candidates = {"old": 1, "new": 0, "newer": 0}
@@ -151,6 +166,7 @@ CASES = PAC_BAYES | {
     "anytime-graded": (watched, mixture(DELTA / 2)),
     "stopped-early": (lambda: stopped(100), stopped_early()),
     "stopped-last": (lambda: stopped(16), 1 - 2 * (0.8 * DELTA / 2) ** (1 / 16)),
+    "shift": (shifted, kl_inverse(0.1, math.log(2 * 40 * 3 / DELTA) / 1000) + 0.05),
     "gap": (gap_in_recall, stats.beta.isf(DELTA / 12, 91, 10) - stats.beta.ppf(DELTA / 12, 60, 41)),
     "ranked-groups": (ranked_groups, ranked_groups_formula()),
     "macro-f1": (macro_f1, 1 - 2 / (1 + 1 / stats.beta.ppf(DELTA / 2, 45, 11))),

@@ -24,7 +24,8 @@ LOOSE = ("worst-betting", "worst-mixture")
 TIGHT = [name for name in select(["worst-*"]) if name not in LOOSE]
 SLOW = ("worst-anytime", "worst-sparse", "worst-threshold", "worst-quantile", "worst-band")
 SLOW += ("worst-goal-recall", "worst-goal-precision")
-HANDED = ("drift-bold", "compare-verdict")  # which spend delta where it cannot be planted
+# These spend delta where it cannot be planted.
+HANDED = ("drift-bold", "breach-bold", "compare-verdict")
 
 
 @pytest.mark.parametrize("name", TIGHT)

@@ -9,7 +9,7 @@ import pytest
 
 from errbound.bounds import change
 from errbound.bounds.recent import order_nats
-from errbound.results import change_detector
+from errbound.guarantee import change_detector
 
 LOOPS = [change.advance, change_detector._advance]
 

@@ -1,10 +1,11 @@
 """`errbound monitor`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from errbound.cli import output
+from errbound.cli import output, reporting
 from errbound.cli.options import (
     AS_FOUND,
     Filter,
@@ -13,20 +14,30 @@ from errbound.cli.options import (
     Item,
     Range,
     Reading,
+    Several,
     Unit,
     Where,
 )
+from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 
 if TYPE_CHECKING:
     from errbound.results.files.watch import Watch
     from errbound.results.monitor import Monitor
+    from errbound.tabular.monitoring.run import FeedRequest
 
 
 def monitor(
     file: Input | None = None,
     /,
     *,
+    model: Path | None = None,
+    tolerance: float | None = None,
+    by: str | None = None,
+    ignore: Several = None,
+    group: str | None = None,
+    weight: str | None = None,
+    report: reporting.Option = None,
     loss: str | None = None,
     score: str | None = None,
     truth: str | None = None,
@@ -48,18 +59,31 @@ def monitor(
     json: bool = False,
     read_options: Reading = AS_FOUND,
 ) -> int:
-    """Bound a model's loss as its results arrive. The bound may be looked at after every row.
+    """Watch a model's rows for a shift, or bound its loss as results arrive. Look at any time.
 
     Parameters
     ----------
     file
-        The results, in the order of arrival. Without it, or with -, they are read from stdin.
+        The rows or results, in the order of arrival. Without it, or with -, stdin is read.
+    model
+        A file from `errbound fit --out`. Exit with status 3 once an input, a score or a decision
+        is proven to have shifted or, with --truth, the certified limit to be broken.
+    tolerance
+        The move in a rate that is of no interest. By default 0.05, or five percentage points.
+    by
+        A column whose slices are also watched for a shift.
+    ignore
+        An input that is expected to move, and is not watched. May be repeated.
+    group
+        A column that ties rows together, such as a customer. Each counts by its first row.
+    weight
+        The column of weights of a weighted certificate, if it is not named as in the fit.
     loss
         A column in which lower is better. With no column, stdin holds one loss a line.
     score
         A column in which higher is better.
     truth
-        A column of true labels. A row is an error if its prediction differs.
+        A column of true labels. Without --model, a row is an error if its prediction differs.
     prediction
         A column of predicted labels.
     binary
@@ -82,6 +106,46 @@ def monitor(
     json
         Print one JSON object at the end.
     """
+    path = None if str(file) == "-" else file
+    if model is not None:
+        from errbound.tabular.monitoring.run import FeedRequest
+
+        of_results = {
+            "--loss": loss,
+            "--score": score,
+            "--prediction": prediction,
+            "--binary": binary or None,
+            "--range": range,
+            "--unit": unit,
+            "--filter": filter,
+            "--every": every,
+            "--require": require,
+            "--detect-change": detect_change or None,
+        }
+        _refuse(of_results, "is for a column of results, and --model gives its own; drop one")
+        feed = FeedRequest(
+            truth,
+            weight,
+            group,
+            item,
+            independent,
+            where or (),
+            read_options,
+            state,
+            append,
+            all_new,
+        )
+        return _watch_model(model, path, feed, delta, tolerance, by, ignore or [], report, json)
+    of_model = {
+        "--tolerance": tolerance,
+        "--by": by,
+        "--ignore": ignore,
+        "--group": group,
+        "--weight": weight,
+        "--report": report,
+    }
+    _refuse(of_model, "is for watching a model; name its file with --model")
+
     from errbound.io.state_file import require_state_file
     from errbound.results.files.request import Request
     from errbound.results.files.watch import require_one_outcome, watch_file
@@ -99,7 +163,6 @@ def monitor(
         filter=filter,
         reading=read_options.declared() or None,
     )
-    path = None if str(file) == "-" else file
     require_one_outcome(request)
     output.check_requirement(require, range or (0, 1))
     if state is not None:
@@ -120,6 +183,61 @@ def monitor(
         watched, path, request, state, append=append, all_new=all_new, every=every, look=look
     )
     return _conclude(watch, watched, state, json, bool(drift_told))
+
+
+def _refuse(options: Mapping[str, object], why: str) -> None:
+    for flag, value in options.items():
+        if value is not None:
+            raise InputError(f"{flag} {why}")
+
+
+def _watch_model(
+    model: Path,
+    path: Path | None,
+    request: "FeedRequest",
+    delta: float,
+    tolerance: float | None,
+    by: str | None,
+    ignore: list[str],
+    report: Path | None,
+    json: bool,
+) -> int:
+    from errbound.io.state_file import require_state_file
+    from errbound.models import load
+    from errbound.tabular.monitoring.events import TOLERANCE
+    from errbound.tabular.monitoring.monitor import are_independent, fitted_table
+    from errbound.tabular.monitoring.report import watch_record, watch_report
+    from errbound.tabular.monitoring.run import watch_feed
+    from errbound.tabular.monitoring.watch import ModelWatch
+
+    reporting.check(report, [model, path, request.state])
+    if request.state is not None:
+        require_state_file(request.state, model)
+    if report and request.state and report.resolve() == request.state.resolve():
+        raise InputError(f"--report and --state both name {report}; give each a file of its own")
+    estimator = load(model)
+    tolerance = TOLERANCE if tolerance is None else tolerance
+    watch = ModelWatch(fitted_table(estimator), delta, tolerance, by, ignore)
+    independent = are_independent(estimator, request.group, request.independent)
+    outcome = watch_feed(watch, path, replace(request, independent=independent))
+
+    new = watch.shifts.rows - outcome.resumed
+    more = []
+    if outcome.resumed:
+        more.append(("New rows", f"{new:,}, after {outcome.resumed:,} in {request.state}"))
+    record = watch_record(watch) | {"new_rows": new, "half_written": outcome.half_written}
+    output.deliver(record, output.text_of(watch_report(watch, more)), json, None)
+    reporting.write(report, watch_report(watch), data=path)
+    if not watch.rings:
+        return output.DONE
+    first, _, _ = watch.alarms()[0]
+    what = (
+        f"the certified {first.what} is proven broken"
+        if first.kind == "limit"
+        else "a shift is proven"
+    )
+    output.say(f"Not met: {what} at row {first.row:,}.")
+    return output.NOT_MET
 
 
 def _looker(detect_change: bool, told: list[str]) -> Callable[[Certificate], None]:

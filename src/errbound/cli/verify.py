@@ -99,7 +99,12 @@ def _describe(result: "Verification") -> str:
 def _claim(result: "Verification") -> str:
     from errbound.guarantee.claims import kind_of
     from errbound.guarantee.evidence.change import Change
+    from errbound.guarantee.evidence.shift import Breach, Shift
 
+    if kind_of(result.certificate) in (Shift, Breach):
+        from errbound.tabular.monitoring.report import alarm_headline
+
+        return alarm_headline(result.certificate)
     if kind_of(result.certificate) is Change:
         from errbound.results.monitor_report import change_headline
 

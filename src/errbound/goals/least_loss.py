@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from errbound.arrays import Bools, Floats, Ints
+from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.data.labels import Labels, cost_matrix, spelt
 from errbound.data.table import Categories
 from errbound.data.vectors import Span
@@ -27,6 +27,7 @@ class LeastLoss(Goal, frozen=True):
     """A goal that fixes its rule on the pilot, and bounds a mean loss on the held-out rows."""
 
     takes_weights = True
+    is_mean_of_rows: ClassVar[bool] = True  # so that it has `row_losses`
 
     def fix(self, pilot: Scored | None, classes: tuple[str, ...]) -> Rule:
         """Return the rule. There is a pilot if the goal `needs_pilot`."""
@@ -34,6 +35,10 @@ class LeastLoss(Goal, frozen=True):
 
     def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Counted:
         raise NotImplementedError
+
+    def row_losses(self, rule: Rule, rows: Scored) -> Array:
+        """Return the values whose mean is certified."""
+        return rows.wrong(rule)
 
     def calibrate(self, data: CalibrationData) -> Outcome:
         rule = self.fix(data.pilot, data.held_out.classes)
@@ -160,6 +165,9 @@ class Cost(LeastLoss, frozen=True, tag="cost"):
         counts = np.bincount(truth.codes, unit_weights(len(truth), groups), len(truth.levels))
         return float((counts @ _matrix(self.costs, truth.levels)[0]).min() / counts.sum())
 
+    def row_losses(self, rule: Rule, rows: Scored) -> Floats:
+        return self._paid(rule, rows)[0]
+
     def _paid(self, rule: Rule, rows: Scored) -> tuple[Floats, Span]:
         names = list(dict.fromkeys([*rows.classes, *rows.truth.levels]))
         costs, span = _matrix(self.costs, names)
@@ -189,6 +197,7 @@ class BalancedError(LeastLoss, frozen=True, tag="balanced error"):
     """
 
     vouched = (WHOLE_LIST,)
+    is_mean_of_rows = False
 
     def needs_pilot(self, classes: int) -> bool:
         return True

@@ -85,6 +85,7 @@ class AUC(OfOneClass, frozen=True, tag="auc"):
     """
 
     takes_weights = False
+    is_mean_of_rows = False
 
     def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Counted:
         is_positive, scores = rows.of_class(self.positive)
@@ -121,19 +122,19 @@ class Brier(OfOneClass, frozen=True, tag="brier"):
     """
 
     def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Mean:
-        tally = rows.tally(_rounded_up(self._losses(rows)), options)
+        tally = rows.tally(_rounded_up(self.row_losses(rule, rows)), options)
         subject = f"of class {quoted(self.positive)}"
         return options.mean(BRIER, [tally], rows.groups is not None, subject=subject, measure="")
 
     def figures(self, rule: Rule, rows: Scored) -> Figures:
-        return known({BRIER: rows.mean(self._losses(rows))}) | super().figures(rule, rows)
+        return known({BRIER: rows.mean(self.row_losses(rule, rows))}) | super().figures(rule, rows)
 
     def guessing(self, truth: Categories, groups: Ints | None) -> float:
         is_positive = truth.codes == find_class(self.positive, truth.levels)
         share = float(np.average(is_positive, weights=unit_weights(len(truth), groups)))
         return share * (1 - share)
 
-    def _losses(self, rows: Scored) -> Floats:
+    def row_losses(self, rule: Rule, rows: Scored) -> Floats:
         is_positive, probabilities = rows.of_class(self.positive)
         if len(rows) and not 0 <= probabilities.min() <= probabilities.max() <= 1:
             raise InputError("the Brier score needs probabilities, and these are not from 0 to 1")
@@ -172,18 +173,18 @@ class TopK(OfScores, frozen=True, tag="top k"):
         return replace(self, k=read_k(self.k, len(classes)))
 
     def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Mean:
-        tally = rows.tally(self._missed(rows), options)
+        tally = rows.tally(self.row_losses(rule, rows), options)
         return options.mean(top_k_words(self.k), [tally], rows.groups is not None)
 
     def figures(self, rule: Rule, rows: Scored) -> Figures:
-        missed = rows.mean(self._missed(rows))
+        missed = rows.mean(self.row_losses(rule, rows))
         return known({top_k_words(self.k): missed}) | super().figures(rule, rows)
 
     def guessing(self, truth: Categories, groups: Ints | None) -> float:
         counts = np.sort(np.bincount(truth.codes, unit_weights(len(truth), groups)))
         return float(counts[: -self.k].sum() / counts.sum())
 
-    def _missed(self, rows: Scored) -> Bools:
+    def row_losses(self, rule: Rule, rows: Scored) -> Bools:
         """A class with no probability ties with those that the model never saw."""
         of_true_class = rows.scores[np.arange(len(rows)), rows.column]
         return np.asarray(outside_top(self.k, rows.scores, rows.column) | (of_true_class == 0))

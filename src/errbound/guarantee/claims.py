@@ -24,6 +24,7 @@ from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.evidence.quantile import Band, Quantile
 from errbound.guarantee.evidence.sealed import Opened, Proven
+from errbound.guarantee.evidence.shift import Breach, Shift
 from errbound.guarantee.evidence.stopped import StoppedMean
 from errbound.guarantee.evidence.threshold import FixedSequence
 from errbound.guarantee.evidence.transfer import Transfer
@@ -39,6 +40,7 @@ EVIDENCE: dict[str, type[Evidence]] = {
         BalancedMean,
         Band,
         BestFold,
+        Breach,
         Change,
         Disparity,
         FixedSequence,
@@ -59,6 +61,7 @@ EVIDENCE: dict[str, type[Evidence]] = {
         RankedGroups,
         RankedPairs,
         RootMean,
+        Shift,
         StoppedMean,
         Transfer,
     )

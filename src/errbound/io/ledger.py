@@ -6,6 +6,7 @@ appeared, so one whose value is not known holds up those after it.
 """
 
 import hashlib
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -84,6 +85,8 @@ class LoggedRows:
     table: Array  # of names and values
     keys: list[str]  # the text that stands for each row in a digest
     lines: Array
+    # Whatever else the caller needs of each row. It is not stored, so such rows must never wait.
+    carried: Array | None = None
 
     @classmethod
     def of(cls, cells: Cells, names: Array, values: Floats, keys: list[str]) -> "LoggedRows":
@@ -95,8 +98,15 @@ class LoggedRows:
     @classmethod
     def stored(cls, packed: bytes) -> "LoggedRows":
         table = np.frombuffer(packed, _ROW)
-        keys = [f"{value!r} {name}\n" for name, value in table.tolist()]
-        return cls(table, keys, np.zeros(len(table), np.int64))
+        return cls(table, _keys(table), np.zeros(len(table), np.int64))
+
+    @classmethod
+    def named(
+        cls, cells: Cells, names: Array, values: Floats, carried: Array | None = None
+    ) -> "LoggedRows":
+        """Return rows for which their names and values stand in a digest."""
+        rows = cls.of(cells, names, values, [])
+        return cls(rows.table, _keys(rows.table), rows.lines, carried)
 
     @property
     def names(self) -> Array:
@@ -124,16 +134,24 @@ class LoggedRows:
         return len(self.table)
 
     def __getitem__(self, part: slice) -> "LoggedRows":
-        return LoggedRows(self.table[part], self.keys[part], self.lines[part])
+        carried = None if self.carried is None else self.carried[part]
+        return LoggedRows(self.table[part], self.keys[part], self.lines[part], carried)
 
     def __add__(self, later: "LoggedRows") -> "LoggedRows":
         table = np.concatenate([self.table, later.table])
-        return LoggedRows(table, self.keys + later.keys, np.concatenate([self.lines, later.lines]))
+        lines = np.concatenate([self.lines, later.lines])
+        parts = [rows.carried for rows in (self, later) if rows.carried is not None]
+        carried = np.concatenate(parts) if parts else None
+        return LoggedRows(table, self.keys + later.keys, lines, carried)
 
     def where(self, kept: Bools) -> "LoggedRows":
-        return LoggedRows(
-            self.table[kept], list(compress(self.keys, kept.tolist())), self.lines[kept]
-        )
+        keys = list(compress(self.keys, kept.tolist()))
+        carried = None if self.carried is None else self.carried[kept]
+        return LoggedRows(self.table[kept], keys, self.lines[kept], carried)
+
+
+def _keys(table: Array) -> list[str]:
+    return [f"{value!r} {name}\n" for name, value in table.tolist()]
 
 
 def id_names(ids: Iterable[str]) -> Array:
@@ -281,6 +299,9 @@ class Ledger:
             raise InputError("rows of earlier batches wait for their values; drop --all-new")
         pieces = (rows[at : at + _PIECE] for rows in arriving for at in range(0, len(rows), _PIECE))
         for rows in self._after_repeats(pieces):
+            if not len(rows):  # all were passed over
+                yield rows
+                continue
             if not self.left:
                 self._digests.add(rows)
             if self._has_ids and not self.left:
@@ -403,8 +424,7 @@ class Ledger:
             behind = max(old - self.repeats, 0)
             if behind:
                 self._pass_over(rows[:behind], batch)
-            if behind < len(rows):
-                yield rows[behind:]
+            yield rows[behind:]
         finished = batch is not None and batch.cut_short and self.repeats >= batch.taken
         if finished and batch is self._earlier[-1] and not self._before.left:
             self._has_news = True  # that it has ended
@@ -541,3 +561,35 @@ def _is_irregular(rows: Array) -> bool:
     period = packed.find(packed[: len(packed) // 2], 1)
     cycles = period > 0 and packed[period:] == packed[:-period]
     return not cycles and int(np.count_nonzero(rows[1:] != rows[:-1])) >= CHANGES
+
+
+class RecentIds:
+    """The latest ids of one input, each with its value, so that a row listed again counts once."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._newer: dict[int, float] = {}
+        self._older: dict[int, float] = {}
+        self.repeats = 0
+
+    def unrepeated(self, rows: LoggedRows) -> LoggedRows:
+        """Leave out the rows whose ids have had their values. Refuse one whose value differs."""
+        kept = np.ones(len(rows), bool)
+        for place, (name, value) in enumerate(rows.rounded.tolist()):
+            earlier = self._newer.get(name, self._older.get(name))
+            is_known = not math.isnan(value)
+            if earlier is None and is_known:
+                self._newer[name] = value
+            elif earlier is not None:
+                kept[place] = False
+                if is_known and value != earlier:
+                    raise InputError(
+                        f"{self._path}, line {rows.lines[place]:,}: this id came before with other "
+                        'values; remove the repeat, or pass --item "" if that column does not '
+                        "name items"
+                    )
+        if len(self._newer) > WINDOW:
+            self._older = self._newer
+            self._newer = {}
+        self.repeats += len(rows) - int(kept.sum())
+        return rows.where(kept)

@@ -1,11 +1,15 @@
 """Rows from a pipe or a file that is still being written, handed on as soon as they are whole."""
 
 import codecs
+import io
 import json
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -119,6 +123,26 @@ def open_live(
         return (to_cells(reading, *batch, wanted) for batch in chain([first], batches))
 
     return Dataset(reading, list(to_cells(reading, *first).columns), source)
+
+
+def is_pipe(path: Path | None) -> bool:
+    """Tell a stream that may never end. None is stdin."""
+    return path is None or path.is_fifo() or path.is_char_device()
+
+
+def piped_chunks(path: Path | None, stack: ExitStack) -> Iterator[bytes]:
+    """Return the bytes of a pipe, or with no `path` of stdin, as they arrive."""
+    if path is None and sys.stdin is None:
+        raise InputError("stdin is closed; pipe the results in, or name a file")
+    stream = sys.stdin.buffer if path is None else stack.enter_context(path.open("rb"))
+    return iter(lambda: cast(io.BufferedIOBase, stream).read1(2**16), b"")
+
+
+def half_written_notice(path: Path) -> str:
+    return (
+        f"The last row of {path} may be half written, and is not counted yet. If the file "
+        "is finished, end its last line, close any open quote, and run again."
+    )
 
 
 def open_growing(path: Path, read_options: ReadOptions, column: str, ending: Ending) -> Dataset:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -66,3 +66,19 @@ def not_a_state(path: Path, cause: object) -> InputError:
     return InputError(
         f"{path} is not a monitor's state ({cause}); restore it, or name another file"
     )
+
+
+def require_same_options(path: Path | None, saved: dict[str, Any], given: dict[str, Any]) -> None:
+    for name, value in given.items():
+        if saved.get(name) != value:
+            raise InputError(
+                f"{path} was started with {name} = {saved.get(name)!r}; pass the same options, "
+                "since changing them midway voids the claim"
+            )
+
+
+def require_batch_options(state: Path | None, append: bool, all_new: bool) -> None:
+    if append and state is None:
+        raise InputError("--append adds to a saved state; name it with --state")
+    if all_new and not append:
+        raise InputError("--all-new is about a batch that is appended; pass --append too")

@@ -21,6 +21,7 @@ import msgspec
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.evidence.change import Change
 from errbound.wording import confidence, printable
 
 _OPEN = '<script type="application/json" id="errbound-record">'
@@ -184,6 +185,13 @@ def page_faults(
 def _states_claim(headline: str, certificates: Sequence[Certificate]) -> bool:
     main = certificates[0]
     numbers = numbers_in(headline)
+    evidence = evidence_of(main)
+    if isinstance(evidence, Change) and not evidence.rings(main.delta):
+        return not numbers  # it claims nothing
+    if isinstance(evidence, Change):  # whose bound is on the side opposite to its `sides`
+        outward = 1 if evidence.higher_is_better else -1
+        is_stated = any(number.covers(evidence.limit, outward) for number in numbers)
+        return is_stated and not unfounded_numbers(headline, certificates)
     if main.sides != "lower" and not any(number.covers(main.upper, 1) for number in numbers):
         return False
     if main.sides != "upper" and not any(number.covers(main.lower, -1) for number in numbers):

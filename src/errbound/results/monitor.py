@@ -11,15 +11,15 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from errbound.bounds import checks
-from errbound.bounds.change import STAKES
 from errbound.data import vectors
 from errbound.data.vectors import Span
 from errbound.errors import InputError, Notice
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import arithmetic_faults, evidence_of
 from errbound.guarantee.evidence.anytime import Anytime
-from errbound.guarantee.evidence.change import ASSUMPTIONS, Change, Gambler
+from errbound.guarantee.evidence.change import ASSUMPTIONS, NO_ROWS, Change
 from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.guarantee.evidence.shift import Breach, Shift
 from errbound.guarantee.graded import scaled
 from errbound.metrics.measures import read_unit, with_range, with_unit
 from errbound.results.reading import Results, naming_keywords, require_column_names
@@ -27,8 +27,8 @@ from errbound.results.running_interval import RecentRows, RunningInterval
 from errbound.wording import counted, one_line
 
 if TYPE_CHECKING:
+    from errbound.guarantee.change_detector import Onset
     from errbound.io.files import PathLike
-    from errbound.results.change_detector import Onset
 
 
 class Monitor:
@@ -114,8 +114,7 @@ class Monitor:
         elif self.require is None:
             raise InputError("a drift alarm needs the limit to watch; give --require (require=)")
         else:
-            idle = (Gambler(0.0, 0.0, 0, 0.0),) * STAKES
-            self._seen = Change(limit=self.require, n=0, total=0.0, gamblers=idle, **fields)
+            self._seen = Change(limit=self.require, **NO_ROWS, **fields)
 
     def __repr__(self) -> str:
         if self.n == 0:
@@ -132,7 +131,7 @@ class Monitor:
         A drift alarm keeps the `require` that it started with. The unit stays unless one is given.
         """
         seen = evidence_of(certificate)
-        if not isinstance(seen, Anytime | Change):
+        if not isinstance(seen, Anytime | Change) or isinstance(seen, Shift | Breach):
             raise InputError("this certificate is not a monitor's; start a new Monitor")
         if isinstance(seen, Change) and require is None:
             require = seen.limit
@@ -273,7 +272,7 @@ class Monitor:
         if self.alarm:
             return 0
         if isinstance(self._seen, Change):
-            from errbound.results.change_detector import take
+            from errbound.guarantee.change_detector import take
 
             self._seen = take(self._seen, losses, self.delta)
             self.alarm = self._seen.rings(self.delta)
@@ -300,7 +299,7 @@ class Monitor:
         """
         if not (self.alarm and isinstance(self._seen, Change)):
             return None
-        from errbound.results.change_detector import onset
+        from errbound.guarantee.change_detector import onset
 
         return onset(self._seen)
 

@@ -1,11 +1,8 @@
-"""Recording a model's columns, reading new rows by that record, and saying when they are unlike.
+"""Recording a model's columns, and reading new rows by that record.
 
 `files.features` does the same for a file. Text is read by the same code in both.
 """
 
-import warnings
-from collections import Counter
-from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -13,20 +10,15 @@ from msgspec.structs import replace
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.data import frames
-from errbound.data.sample import InputRows, Sample
+from errbound.data.sample import Sample
 from errbound.data.schema import ColumnSchema, Schema, are_places
-from errbound.data.spelling import as_number, canonical, folded, other_names, respellings, trimmed
+from errbound.data.spelling import as_number, folded, other_names, respellings, trimmed
 from errbound.data.table import Categories, Column, Table, empty_column
 from errbound.data.units import unit_doubt
-from errbound.errors import InputError, Notice
+from errbound.errors import InputError
 from errbound.tabular.frame_columns import portable, read_as_known, unwrapped
-from errbound.tabular.learners.encoding import Category, Encoder
 from errbound.tabular.learners.rarity import rounded_span
-from errbound.tabular.learners.sparse_encoding import Encoded, dense_part
-from errbound.wording import counted, listed, quoted
-
-_BY_CHANCE = 0.01  # gaps in every row that are likelier than this are not worth a word
-_UNCOVERED = "The certificate covers only rows like the training rows."
+from errbound.wording import listed, quoted
 
 
 def fit_schema(sample: Sample, X: Any, y: Any, groups: Any) -> Schema:
@@ -187,87 +179,3 @@ def with_known_times(schema: Schema, table: Table, X: Any, time: str) -> Table:
     given = frames.split(X)[list(table.columns).index(time)]
     times = _read(schema, known, given, from_file=False)
     return Table(table.columns | {time: times}, table.read_as)
-
-
-class NewRows:
-    """Counts, a batch at a time, what is unusual in the columns that a model uses."""
-
-    def __init__(self, schema: Schema, encoder: Encoder) -> None:
-        self._encoder = encoder
-        self._rows = 0
-        used = encoder.used
-        self._columns = {known.name: known for known in schema.columns if known.name in used}
-        self._missing = Counter[str]()
-        self._far = Counter[str]()
-        self._unknown = Counter[str]()
-        self._respelt: dict[str, tuple[str | None, str | None]] = {}
-
-    def add(self, rows: InputRows, x: Encoded) -> None:
-        """Count a batch. `x` is the encoding of `rows`."""
-        self._rows += len(x)
-        self._unknown.update(self._encoder.unknown_levels(dense_part(x)))
-        if rows.table is None or not self._columns:
-            return
-        columns = rows.table.with_gaps(self._encoder.na).columns
-        for name, known in self._columns.items():
-            column = columns[name]
-            if isinstance(column, Categories):
-                self._missing[name] += int(np.count_nonzero(column.codes < 0))
-            else:
-                self._missing[name] += int(np.count_nonzero(np.isnan(column)))
-                self._far[name] += int(np.count_nonzero(known.far(column)))
-        for part in self._encoder.categories:
-            if isinstance(part, Category) and part.column not in self._respelt:
-                self._note_respelling(part, columns[part.column])
-
-    def _note_respelling(self, part: Category, column: Column) -> None:
-        """Keep one example of a category that counts as a level with another spelling."""
-        if not isinstance(column, Categories):
-            return
-        column = column.renamed(canonical)
-        for text, level in part.respellings(column).items():
-            code = -1 if text is None else column.levels.index(text)
-            if (column.codes == code).any():
-                self._respelt[part.column] = (text, level)
-                return
-
-    def notices(self) -> Iterator[str]:
-        empty = [
-            name
-            for name, known in self._columns.items()
-            if 0 < self._missing[name] == self._rows and known.missing**self._rows < _BY_CHANCE
-        ]
-        if empty:
-            yield f"Wholly empty here, but used by the model: {listed(empty)}. {_UNCOVERED}"
-        if self._respelt:
-            text, level = (_shown(text) for text in next(iter(self._respelt.values())))
-            yield (
-                f"Categories in {listed(self._respelt)} were matched to their spelling in "
-                f"training, such as {text} to {level}."
-            )
-        unknown = {name: rows for name, rows in self._unknown.items() if name not in empty}
-        if unknown:
-            most = [name for name, rows in unknown.items() if 2 * rows > self._rows > 1]
-            mostly = f" In {listed(most)} most rows have an unseen category." if most else ""
-            yield f"Categories that are new, or rare in training, are in {_where(unknown)}.{mostly}"
-        far = {name: rows for name, rows in self._far.items() if rows}
-        dates = {name: rows for name, rows in far.items() if self._columns[name].type == "date"}
-        values = {name: rows for name, rows in far.items() if name not in dates}
-        if values:
-            yield f"Values far outside the training range are in {_where(values)}. {_UNCOVERED}"
-        if dates:
-            yield f"Dates far outside the training range are in {_where(dates)}. {_UNCOVERED}"
-
-    def announce(self, stacklevel: int = 1) -> None:
-        for notice in self.notices():
-            warnings.warn(notice, Notice, stacklevel=stacklevel + 1)
-
-
-def _shown(level: str | None) -> str:
-    return "a gap" if level is None else quoted(level)
-
-
-def _where(rows: Mapping[str, int]) -> str:
-    where = [f"{quoted(name)} ({counted(count, 'row')})" for name, count in rows.items()]
-    others = " and others" if len(where) > 6 else ""
-    return ", ".join(where[:6]) + others

@@ -67,6 +67,7 @@ from errbound.tabular.fitting.weights import with_max_weight
 from errbound.tabular.fold_model import Core
 from errbound.tabular.frame_columns import type_columns, type_times
 from errbound.tabular.learners.sparse_encoding import Encoded
+from errbound.tabular.monitoring.reference import count_reference
 from errbound.tabular.reasons.background import summarise
 from errbound.tabular.reasons.explanation import Explainer, Explanation
 from errbound.tabular.segments import (
@@ -256,9 +257,13 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         self.segments_, self.fairness_, unnamed = certify_segments(
             self.fitted_, sample, declared.by
         )
-        training = kept_fold(self.fitted_, units.sample).training
-        background = summarise(model, units.sample, training)
-        self.state_ = structs.replace(self.state_, unnamed_segments=unnamed, background=background)
+        fold = kept_fold(self.fitted_, units.sample)
+        self.state_ = structs.replace(
+            self.state_,
+            unnamed_segments=unnamed,
+            background=summarise(model, units.sample, fold.training),
+            reference=count_reference(self.fitted_, sample, fold, declared.by, choice.selected),
+        )
         _announce(f"{line} {causes[line]}" if line in causes else line for line in notices)
         return self
 

@@ -29,13 +29,15 @@ from errbound.guarantee.period import Period
 from errbound.guarantee.weighted import WeightedMean
 from errbound.metrics.evaluation import Certificates
 from errbound.report.views import LadderView
-from errbound.tabular.columns import NewRows, read_by_schema
+from errbound.tabular.columns import read_by_schema
 from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.families import TITLES
 from errbound.tabular.fold_model import Core, FoldModel, codes_in
 from errbound.tabular.learners import logarithm
 from errbound.tabular.learners.regression import Regression
 from errbound.tabular.learners.sparse_encoding import Encoded
+from errbound.tabular.monitoring.events import Reference
+from errbound.tabular.monitoring.new_rows import NewRows
 from errbound.tabular.reasons.background import Background
 
 Segments = dict[str, dict[str, Certificate]]  # by column, and then by its value
@@ -92,6 +94,7 @@ class TableState(State, frozen=True, kw_only=True):
     # It is empty where delta was shared equally among the segments of all columns.
     unnamed_segments: dict[str, int] = {}  # noqa: RUF012
     background: Background | None = None  # for reasons
+    reference: Reference | None = None  # for a watch on shifts
     weight: str | None = None  # the name of the column of weights, if it had one
     selected: str | None = None  # the class whose rates are bounded by segment, if any are
 
@@ -99,6 +102,8 @@ class TableState(State, frozen=True, kw_only=True):
         require(self.schema.na == self.core.encoder.na, "spellings of a missing value")
         if self.background is not None:
             self.background.check(self.schema)
+        if self.reference is not None:
+            self.reference.check(self.schema, self.core)
 
 
 class ClassifierState(TableState, frozen=True, kw_only=True):
@@ -164,7 +169,7 @@ class FittedTable:
         """Read and encode new rows, from any source, and count what is unusual in them."""
         rows = self.read(X)
         x = self.model.encode(rows)
-        new_rows.add(rows, x)
+        new_rows.add(rows)
         return x
 
     def read(self, X: Any) -> InputRows:
@@ -180,8 +185,7 @@ class FittedTable:
         return InputRows(table=frames.require_finite(rows))
 
     def new_rows(self) -> NewRows:
-        schema = Schema() if self.model.takes_raw else self.schema
-        return NewRows(schema, self.state.core.encoder)
+        return NewRows(self.state.reference, self.state.core)
 
     @cached_property
     def evidence(self) -> BestFold | AllRows:

@@ -47,7 +47,7 @@ def test_what_fit_was_told_holds(command, train, options):
     assert command(f"{FIT} {options}", train=train).status == 0
     ran = command("predict m train")
     assert ran.out.split() == RIGHT
-    assert "far outside" not in ran.err
+    assert "unlike" not in ran.err
     assert command("verify m train").out.startswith("Verified (recounted)")
     if "encoding" in options:
         copy = train.decode(options.split()[1])
@@ -138,13 +138,12 @@ def test_kept_columns_stay_as_written(command):
 @pytest.mark.parametrize(
     ("train", "new", "notice"),
     [
-        (TWO, "x,city\n,Oslo\n,Rome\n", "Wholly empty here, but used by the model: 'x'"),
-        (TWO, "x,city\n12,\n80,\n", "Wholly empty here, but used by the model: 'city'"),
-        (TWO, "x,city\n12,Bonn\n80,Bern\n", "In 'city' most rows have an unseen category"),
         (TWO, "x,city\n12,OSLO\n", "such as 'OSLO' to 'Oslo'"),
-        (TWO, "x,city\n12,Oslo\n8000,Rome\n", "outside the training range are in 'x' (1 row)"),
         (TWO, "x,city\n12,Oslo\n,\n", "rows of empty cells are predicted too, first on line 3"),
-        (DAYS, "x\n2031-01-01\n", "Dates far outside"),
+        (TWO, "x,city\n" + ",Oslo\n,Rome\n" * 40, "'x' is missing in 100% of them, against 0%"),
+        (TWO, "x,city\n" + "12,\n80,\n" * 40, "'city' is missing in 100%"),
+        (TWO, "x,city\n" + "12,Bonn\n80,Bern\n" * 40, "'city' is a new or rare category in 100%"),
+        (TWO, "x,city\n" + "7000,Oslo\n8000,Rome\n" * 40, "'x' is above"),
     ],
 )
 def test_unlike_rows_get_a_notice(command, train, new, notice):

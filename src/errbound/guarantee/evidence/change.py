@@ -10,7 +10,7 @@ The limit shapes the bets, so it is fixed before the first row, like delta.
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -40,6 +40,14 @@ class Gambler(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     run_total: Amount
 
 
+# The fields of a test that has seen nothing yet.
+NO_ROWS: dict[str, Any] = {
+    "n": 0,
+    "total": 0.0,
+    "gamblers": (Gambler(0.0, 0.0, 0, 0.0),) * change.STAKES,
+}
+
+
 class Change(Evidence, frozen=True, kw_only=True, tag="change"):
     """Totals are of losses scaled to [0, 1], which for scores are shortfalls."""
 
@@ -60,14 +68,21 @@ class Change(Evidence, frozen=True, kw_only=True, tag="change"):
         low, high = self.span
         return high - loss * (high - low) if self.higher_is_better else low + loss * (high - low)
 
+    def level(self, delta: float) -> float:
+        """Return the part of delta that its bets may spend."""
+        return delta
+
     def rings(self, delta: float) -> bool:
-        return change.is_proven([gambler.wealth for gambler in self.gamblers], self.n, delta)
+        wealth = [gambler.wealth for gambler in self.gamblers]
+        level = self.level(delta)
+        is_near = (max(wealth, default=0) + 1) * level > 0.5  # or exact arithmetic is not needed
+        return is_near and change.is_proven(wealth, self.n, level)
 
     def claim(self, delta: float) -> Claim:
         span = read_span(self.span, self.binary)
         lower, upper = span
         checks.real("the limit", self.limit, lower, upper)
-        self._check()
+        self.check_bets()
         if self.rings(delta):
             if self.higher_is_better:
                 upper = self.limit
@@ -89,7 +104,7 @@ class Change(Evidence, frozen=True, kw_only=True, tag="change"):
             delta_split=(Share("a false alarm, at any time", delta),),
         )
 
-    def _check(self) -> None:
+    def check_bets(self) -> None:
         """Refuse what no rows could give. A bet gains at most exp(stake * loss / limit)."""
         most_nats = self.total / max(self.scaled_limit, change.LEAST_LIMIT) * (1 + 1e-6)
         sound = len(self.gamblers) == change.STAKES and self.total <= self.n

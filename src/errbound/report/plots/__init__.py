@@ -1,5 +1,6 @@
 """Every plot of a report, and two more. Each draws on `ax`, or on a new figure, and returns it."""
 
+from errbound.report.plots.alarms import alarm as alarm
 from errbound.report.plots.certificates import delta, intervals, leaderboard, projection
 from errbound.report.plots.classes import confusion, margins
 from errbound.report.plots.estimates import (

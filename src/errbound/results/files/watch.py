@@ -10,13 +10,11 @@ for this n, however much the labels' delays depend on the outcomes.
 """
 
 import hashlib
-import io
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 import msgspec
 
@@ -29,10 +27,25 @@ from errbound.guarantee.claims import arithmetic_faults, evidence_of
 from errbound.guarantee.evidence.anytime import Anytime
 from errbound.guarantee.evidence.change import Change
 from errbound.io.ledger import Ledger, LoggedRows, SeenBatch, cell_names, id_names
-from errbound.io.live import BARE, Ending, open_growing, open_live
+from errbound.io.live import (
+    BARE,
+    Ending,
+    half_written_notice,
+    is_pipe,
+    open_growing,
+    open_live,
+    piped_chunks,
+)
 from errbound.io.outcomes import NumberColumn
 from errbound.io.results import ResultsFile, results_in, select
-from errbound.io.state_file import locked, not_a_state, require_state_file, save_state
+from errbound.io.state_file import (
+    locked,
+    not_a_state,
+    require_batch_options,
+    require_same_options,
+    require_state_file,
+    save_state,
+)
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.options import ReadOptions
 from errbound.results.files.grouping import KnownColumns
@@ -84,10 +97,7 @@ def watch_file(
     The request says which columns and rows to read. `look` is called after every `every` rows.
     """
     require_one_outcome(request)
-    if append and state is None:
-        raise InputError("--append adds to a saved state; name it with --state")
-    if all_new and not append:
-        raise InputError("--all-new is about a batch that is appended; pass --append too")
+    require_batch_options(state, append, all_new)
     if every is not None:
         checks.count("--every", every, low=1)
     with ExitStack() as stack:
@@ -98,7 +108,7 @@ def watch_file(
         results = _open(path, request, ending, stack)
         kind = Appending if append else Watch
         watch = kind(results, ending, request, monitor, state, all_new)
-        watch.is_pipe = _is_pipe(path)
+        watch.is_pipe = is_pipe(path)
         watch.run(every, look)
     results.announce()
     return watch
@@ -113,14 +123,10 @@ def require_one_outcome(request: Request) -> None:
         raise InputError("--truth and --prediction give errors; drop --loss, --score and --range")
 
 
-def _is_pipe(path: Path | None) -> bool:
-    return path is None or path.is_fifo() or path.is_char_device()
-
-
 def _open(path: Path | None, request: Request, ending: Ending, stack: ExitStack) -> ResultsFile:
     column = request.loss or request.score or request.truth
     read_options = msgspec.convert(request.reading or {}, ReadOptions)
-    if path is not None and not _is_pipe(path):
+    if path is not None and not is_pipe(path):
         if column is None:
             raise InputError(
                 f"say which column of {path} to watch, with --loss or --score, or with --truth "
@@ -128,10 +134,7 @@ def _open(path: Path | None, request: Request, ending: Ending, stack: ExitStack)
             )
         dataset = open_growing(path, read_options, column, ending)
         return results_in(dataset, request.where, request.filter, [column])
-    if path is None and sys.stdin is None:
-        raise InputError("stdin is closed; pipe the results in, or name a file")
-    stream = sys.stdin.buffer if path is None else stack.enter_context(path.open("rb"))
-    chunks = iter(lambda: cast(io.BufferedIOBase, stream).read1(2**16), b"")
+    chunks = piped_chunks(path, stack)
     dataset = open_live(path or Path("stdin"), chunks, read_options, column, ending)
     where = list(request.where)
     if request.filter is not None:
@@ -195,14 +198,9 @@ class Watch:
             self._require_same_options(_UNSAVED | self._saved.options)
 
     def _require_same_options(self, saved: dict[str, Any]) -> None:
-        for name, value in self._options.items():
-            if name == "item" and folded(saved.get(name) or "") == folded(self._item or ""):
-                continue
-            if saved.get(name) != value:
-                raise InputError(
-                    f"{self._path} was started with {name} = {saved.get(name)!r}; pass the same "
-                    "options, since changing them midway voids the claim"
-                )
+        if folded(saved.get("item") or "") == folded(self._item or ""):
+            saved = saved | {"item": self._item}
+        require_same_options(self._path, saved, self._options)
 
     @property
     def waiting(self) -> int:
@@ -230,10 +228,7 @@ class Watch:
                 "filled in."
             )
         if self.half_written:
-            notices.append(
-                f"The last row of {path} may be half written, and is not counted yet. If the file "
-                "is finished, end its last line, close any open quote, and run again."
-            )
+            notices.append(half_written_notice(path))
         return notices
 
     @property

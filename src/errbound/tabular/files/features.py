@@ -24,6 +24,7 @@ from errbound.io.encodings import Remembered
 from errbound.io.predictions import as_cell, as_cells, as_formula_safe, to_csv
 from errbound.io.tables.cells import Cells, ForModel
 from errbound.io.tables.columns import read_known, require_one_order
+from errbound.io.tables.dataset import Dataset
 from errbound.io.tables.opening import is_unnamed, open_table, read_whole
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.tabular.files import training
@@ -69,11 +70,14 @@ class Features:
             "exact_labels": read_options.exact_labels or first.exact_labels,
             "encoding": read_options.encoding or (first.encoding and Remembered(first.encoding)),
         }
-        self.dataset = open_table(
-            path, ForModel(**options, names=names, keep_empty=keep_empty, copying=copying), names
+        self.dataset = self._open(
+            path, ForModel(**options, names=names, keep_empty=keep_empty, copying=copying)
         )
         self.dataset.reading.na_seen |= set(schema.na)
         self.dataset.reading.first_mark = self._file.decimal
+
+    def _open(self, path: Path, options: ForModel) -> Dataset:
+        return open_table(path, options, options.names)
 
     def guesses(self) -> list[str]:
         return self.dataset.reading.said()

@@ -1,16 +1,17 @@
 """The running state of a drift alarm, and its estimate of where the change began."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from msgspec.structs import astuple, replace
 
-from errbound.arrays import Floats
+from errbound.arrays import Array, Floats
 from errbound.bounds import change
 from errbound.bounds.change import LEAST_LIMIT, MOST_WEALTH
 from errbound.compiled import compiled, plain
 from errbound.guarantee.evidence.change import Change, Gambler
 
+Test = TypeVar("Test", bound=Change)
 _advance = compiled(change.advance)
 
 
@@ -21,13 +22,13 @@ class Onset(NamedTuple):
     observed: float
 
 
-def take(seen: Change, losses: Floats, delta: float) -> Change:
+def take(seen: Test, losses: Array, delta: float) -> Test:
     """Return the evidence after these scaled losses, or after the one that sets off the alarm."""
     losses = plain(losses, np.float64)
     limit = seen.scaled_limit
     while len(losses):
         state = plain(np.array([astuple(gambler) for gambler in seen.gamblers], np.float64).T)
-        taken = _advance(state[0], seen.n, losses, limit, 1 / delta)
+        taken = _advance(state[0], seen.n, losses, limit, 1 / seen.level(delta))
         total = _follow_runs(state[1], state[2], state[3], seen.total, losses[:taken], limit)
         gamblers = tuple(Gambler(w, gain, int(k), sum_) for w, gain, k, sum_ in state.T.tolist())
         seen = replace(seen, n=seen.n + taken, total=total, gamblers=gamblers)

@@ -7,7 +7,7 @@ import errbound
 from errbound import Certificate, InputError, Monitor
 from errbound.audit import audit_route, drift
 from errbound.bounds import change
-from errbound.results import change_detector
+from errbound.guarantee import change_detector
 
 
 def drifting(seed, before=20_000, after=3000):

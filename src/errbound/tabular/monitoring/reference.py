@@ -1,0 +1,208 @@
+"""Making a model's `Reference`: its training rows fix the events, and its fold counts them."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from errbound.arrays import Bools, Floats, Ints
+from errbound.data import frames
+from errbound.data.grouping import find_identifiers
+from errbound.data.sample import Sample
+from errbound.data.table import Categories, Column, Table
+from errbound.goals.rules import ABSTAINED, IfConfident
+from errbound.goals.target import Target
+from errbound.guarantee.evidence.best_fold import BestFold
+from errbound.guarantee.split import Fold
+from errbound.tabular.fitted import FittedClassifier, FittedTable
+from errbound.tabular.learners.encoding import Category, fit_encoder
+from errbound.tabular.learners.rarity import SHARED_BY, fenced, is_shared, pooled
+from errbound.tabular.learners.training_set import units_of
+from errbound.tabular.monitoring.events import (
+    NO_VALUE,
+    Event,
+    EventCounts,
+    Outputs,
+    Reference,
+    Source,
+    coded,
+    happenings,
+)
+from errbound.tabular.reasons.background import MOST_COLUMNS, columns_read, evenly
+
+_MOST_TRAINING = 10_000  # rows that fix a column's events
+_MOST_SCORED = 500  # training rows that fix the events of the answers
+_MOST_COUNTED = 5000  # units of the fold
+_BELOW = (0.02, 0.25, 0.5)  # quantiles
+_ABOVE = (0.75, 0.98)
+_SINGLE_LEVELS = 8  # the commonest, which have an event each
+_RUNS = 4  # into which a longer list of levels is also cut
+_MOST_CLASSES = 20
+_FEW_LEVELS = 12  # with which a column's slices are counted unasked
+_MOST_SLICED = 10  # such columns
+
+
+def count_reference(
+    fitted: FittedTable, sample: Sample, fold: Fold, by: Sequence[str], positive: str | None
+) -> Reference | None:
+    """Return the events and their counts, or None for a model that held out no rows."""
+    evidence = fitted.evidence
+    if not isinstance(evidence, BestFold):
+        return None
+    model = fitted.model
+    core = model.core
+    chosen = evenly(len(fold.training.rows), min(len(fold.training.rows), _MOST_TRAINING))
+    rows = fold.training.rows[chosen]
+    units = units_of(fold.training.starts)[chosen]
+
+    names: list[str] = []
+    if sample.table is not None and (model.takes_raw or not core.encoder.sparse):
+        names = columns_read(model, sample.table.columns)[:MOST_COLUMNS]
+        names = [name for name in names if name not in fitted.state.ignored]
+    training = _table(fitted, sample, names, rows)
+    events, categories = _column_events(fitted, training, units)
+    scored = evenly(len(rows), min(len(rows), _MOST_SCORED))
+    events += _answer_events(
+        fitted, _outputs(fitted, sample, rows[scored]), units[scored], positive
+    )
+
+    counted = _first_rows(fitted, sample, fold)
+    table = _table(fitted, sample, names, counted)
+    outputs = _outputs(fitted, sample, counted)
+    happened = np.array(list(happenings(events, categories, core, table, outputs)), bool)
+    happened = happened.reshape(len(events), len(counted))
+
+    few = [name for name, coding in categories.items() if len(coding.levels) <= _FEW_LEVELS]
+    slices = {}
+    for name in dict.fromkeys([*by, *few[:_MOST_SLICED]]):
+        column = _table(fitted, sample, [name], counted).columns[name]
+        slices[name] = _count_slices(column, happened)
+    return Reference(
+        tuple(events),
+        categories,
+        EventCounts.of(happened),
+        folds=len(evidence.sizes),
+        own_threshold=core.decision is not None and isinstance(core.decision.goal, Target),
+        slices=slices,
+        rows_in_a_unit=round(sample.rows / sample.units, 1),
+    )
+
+
+def _table(fitted: FittedTable, sample: Sample, names: Sequence[str], rows: Ints) -> Table:
+    """Return some columns as new rows will be read. Those beside raw rows are not yet tidied."""
+    if sample.table is None:
+        return Table({})
+    table = Table({name: sample.table.columns[name][rows] for name in names}, sample.table.read_as)
+    return table.trimmed().with_gaps(sample.na) if fitted.model.takes_raw else table
+
+
+def _outputs(fitted: FittedTable, sample: Sample, rows: Ints) -> Outputs:
+    model = fitted.model
+    return Outputs.of(model, model.encode(sample.take(rows).X))
+
+
+def _first_rows(fitted: FittedTable, sample: Sample, fold: Fold) -> Ints:
+    """Return one row of each certifying unit: its earliest, or without times its first."""
+    rows = fold.certifying.rows
+    keys = [rows, units_of(fold.certifying.starts)]
+    if fitted.period and sample.table is not None:
+        keys.insert(1, np.asarray(sample.table.columns[fitted.period.column])[rows])
+    return rows[np.lexsort(keys)][fold.certifying.starts[:-1]][:_MOST_COUNTED]
+
+
+def _column_events(
+    fitted: FittedTable, table: Table, units: Ints
+) -> tuple[list[Event], dict[str, Category]]:
+    """Dates and identifiers move on by nature, so of them and of text only the gaps are watched."""
+    if not table.columns:
+        return [], {}
+    moving = {name for name, known in table.read_as.items() if known.type in ("date", "text")}
+    moving.update(text.column for text in fitted.state.core.encoder.texts)
+    moving.update(find_identifiers(table))
+    if fitted.period:
+        moving.add(fitted.period.column)
+    events = []
+    categories = {}
+    for name, column in table.columns.items():
+        events.append(Event("column", "missing", name))
+        if name in moving:
+            continue
+        if not isinstance(column, Categories):
+            events += _cut_events("column", name, column, units)
+            continue
+        for part in fit_encoder(Table({name: column}), units).categories:
+            assert isinstance(part, Category)
+            levels = sorted(part.levels, key=lambda level: (level is None, level))
+            categories[name] = Category(name, tuple(levels), loose=True)
+            events += _level_events(categories[name], column)
+    return events, categories
+
+
+def _cut_events(source: Source, name: str, values: Floats, units: Ints) -> list[Event]:
+    """Cut at quantiles of the pooled values, which give no unit away."""
+    present = np.isfinite(values)
+    if not is_shared(present, units):
+        return []
+    values = values[present].astype(np.float64)
+    (ordered,) = pooled(fenced(values, units[present])[None], units[present])
+    cuts = ordered[(np.array([*_BELOW, *_ABOVE]) * len(ordered)).astype(int)].tolist()
+    spread = cuts[-1] - cuts[0]
+    events = []
+    for place, cut in enumerate(cuts):
+        if 0 < spread < math.inf and not is_shared(values == cut, units[present]):
+            cut = round(cut, 2 - math.floor(math.log10(spread)))
+        events.append(Event(source, "below" if place < len(_BELOW) else "above", name, cut))
+    return list(dict.fromkeys(events))
+
+
+def _level_events(coding: Category, column: Categories) -> Iterator[Event]:
+    """Yield events for the commonest levels, and for runs of levels in the order of their names."""
+    name = coding.column
+    yield Event("column", "rare", name)
+    places = coded(column, coding)
+    counts = np.bincount(places[places >= 0].astype(np.int64))
+    for place in np.argsort(-counts, kind="stable")[:_SINGLE_LEVELS].tolist():
+        yield Event("column", "among", name, codes=(place, place))
+    if len(counts) > _SINGLE_LEVELS:
+        run_of_level = (np.cumsum(counts) - counts) * _RUNS // counts.sum()
+        for run in np.unique(run_of_level):
+            first, *others = np.flatnonzero(run_of_level == run).tolist()
+            if others:
+                yield Event("column", "among", name, codes=(first, others[-1]))
+
+
+def _answer_events(
+    fitted: FittedTable, outputs: Outputs, units: Ints, positive: str | None
+) -> list[Event]:
+    core = fitted.state.core
+
+    def cut(source: Source, name: str = "") -> list[Event]:
+        return _cut_events(source, name, outputs.values(core, source, name), units)
+
+    if not isinstance(fitted, FittedClassifier):
+        wide = [event for event in cut("width") if event.test == "above"]
+        return cut("prediction") + wide[:1]
+    events = cut("score", positive) if positive in core.labels and positive else cut("confidence")
+    # The threshold may come from the fold, so it has no say in which classes are watched.
+    classes = np.argsort(-outputs.probabilities.sum(axis=0), kind="stable")[:_MOST_CLASSES].tolist()
+    abstains = core.decision is not None and isinstance(core.decision.rule, IfConfident)
+    if abstains:
+        classes.insert(0, ABSTAINED)
+    elif len(core.labels) == 2 and positive in core.labels and positive:
+        classes = [core.labels.index(positive)]
+    events += [Event("decision", "among", codes=(place, place)) for place in classes]
+    if fitted.set_rule:
+        events.append(Event("set", "above", cut=1.0))
+    return events
+
+
+def _count_slices(column: Column, happened: Bools) -> dict[str, EventCounts]:
+    """Count each slice that enough units share. Given their number, they are independent draws."""
+    if not isinstance(column, Categories):
+        column = frames.to_categories(column)
+    column = Categories.of([*column.levels, NO_VALUE])[column.codes]
+    sizes = np.bincount(column.codes)
+    shared = sorted(np.flatnonzero(sizes >= SHARED_BY).tolist(), key=column.levels.__getitem__)
+    return {
+        column.levels[code]: EventCounts.of(happened[:, column.codes == code]) for code in shared
+    }
