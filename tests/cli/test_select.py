@@ -118,6 +118,20 @@ for n, r in enumerate(requests):
     assert "Verified (recounted): Selected '9'" in capsys.readouterr().out
 
 
+def test_an_interrupt_ends_a_command_that_hangs_and_keeps_its_answers():
+    hanging = """
+for n, r in enumerate(requests):
+    if n == 3:
+        os.kill(os.getppid(), 2)
+        time.sleep(60)
+    print(answer(r))
+"""
+    start = "import signal as s, errbound.cli as c; s.signal(2, s.default_int_handler); c.main()"
+    command = [sys.executable, "-c", start, *words(hanging, "--candidate 1 9 --cache c")]
+    assert subprocess.run(command, capture_output=True, timeout=50).returncode == 130
+    assert Path("c").read_text().count('"kind":"score"') == len(paid()) == 4
+
+
 @pytest.mark.parametrize(
     ("options", "status"),
     [

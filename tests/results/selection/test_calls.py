@@ -188,6 +188,14 @@ def closing_over(text):
     return lambda: text
 
 
+def in_class(text):
+    return type("Prompt", (), {"text": text})()
+
+
+def in_partial(text):
+    return functools.partial(print, {text})
+
+
 def in_file(text):
     Path("prompt.txt").write_text(text)
     return "prompt.txt"
@@ -200,8 +208,7 @@ def in_folder(text):
 
 
 @pytest.mark.parametrize(
-    "make",
-    [str, Prompt, closing_over, in_file, in_folder, lambda text: functools.partial(print, {text})],
+    "make", [str, Prompt, closing_over, in_class, in_partial, in_file, in_folder]
 )
 def test_an_edited_candidate_is_called_anew_and_paid_for(make, cache, monkeypatch):
     monkeypatch.chdir(cache.parent)

@@ -137,17 +137,22 @@ class Caller:
                 done = threading.Event()
                 threading.Thread(target=take_jobs, args=[done], daemon=True).start()
                 workers.append(done)
-            for done in workers:
-                done.wait()
+            _wait_for(workers)
         except BaseException:
             self._stopping.set()
             self._interrupted.set()
             self.meter.say("Keeping the scores that still arrive; interrupt again to stop at once.")
-            for done in workers:
-                done.wait()
+            _wait_for(workers)
             raise
         if faults:
             raise faults[min(faults)]
+
+
+def _wait_for(events: Sequence[threading.Event]) -> None:
+    """Wait in short spells. Once Polars is loaded, Ctrl-C does not break an endless wait."""
+    for event in events:
+        while not event.is_set():
+            event.wait(0.1)
 
 
 @dataclass(kw_only=True)
@@ -180,8 +185,7 @@ class FunctionCaller(Caller):
 
 
 def is_async(function: Any) -> bool:
-    function = _innermost(function)
-    return inspect.iscoroutinefunction(function)
+    return any(map(inspect.iscoroutinefunction, (function, _innermost(function))))
 
 
 def function_digest(function: Any) -> str:

@@ -69,17 +69,29 @@ def _plain(thing: Any) -> Any:
         return ["array", str(thing.dtype), thing.shape, _plain(cells)]
     if isinstance(thing, os.PathLike):
         return ["path", os.fsdecode(thing), files_digest(Path(thing))]
-    if isinstance(thing, type | ModuleType):
-        return ["name", _name(thing)]
+    if isinstance(thing, ModuleType):
+        return ["module", _name(thing)]
+    if isinstance(thing, type):
+        return ["class", _name(thing), _class_settings(thing)]
     if isinstance(thing, CodeType):
         return ["code", _plain([thing.co_code, thing.co_consts, thing.co_names])]
     if isinstance(thing, FunctionType):
         return ["function", _plain(_function_parts(thing))]
-    return ["object", _name(type(thing)), _plain(_pickled_parts(thing))]
+    return ["object", _plain(type(thing)), _plain(_pickled_parts(thing))]
 
 
 def _name(thing: Any) -> str:
     return str(getattr(thing, "__qualname__", getattr(thing, "__name__", "")))
+
+
+def _class_settings(kind: type) -> list[tuple[str, Any]]:
+    """Return the public texts and numbers that a class holds for its instances."""
+    return [
+        (name, value)
+        for base in kind.__mro__
+        for name, value in vars(base).items()
+        if not name.startswith("_") and isinstance(value, str | int | float)
+    ]
 
 
 def _function_parts(function: FunctionType) -> list[Any]:

@@ -200,7 +200,9 @@ def _as_table(records: Sequence[dict[str, str | None]]) -> "ResultsFile":
 def _tie_repeated_ids(table: "ResultsFile", categorical: Sequence[str]) -> None:
     """Tie the items that share an id, for which a file of results would be refused."""
     item = table.item
-    if item and item not in categorical and not grouping.counts_repeats(item):
+    if not item or item in categorical or grouping.counts_repeats(item):
+        return
+    if table.whole([item]).distinct([item]) > 1:  # a constant describes the whole table
         table.dataset.log = table.log._replace(clusters=(item,))
 
 
@@ -209,6 +211,8 @@ def _are_copies(values: Sequence[Any], digests: Sequence[str]) -> bool:
     from errbound.data.repeats import find_copies
 
     if all(isinstance(value, str | os.PathLike) for value in values):  # as a prompt ties its rows
+        return True
+    if len(set(digests)) == 1:
         return True
     column = Categories.of(f"the item whose digest is {digest}" for digest in digests)
     return find_copies({"item": column}, np.arange(len(digests))) is not None

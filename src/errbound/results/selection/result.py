@@ -131,7 +131,7 @@ class Selection(Displayed):
                 )
         else:
             heads, *rows = self.gate.table()
-            opening = [TableBlock(heads, rows), Facts([self._stopping(), *self._spent()])]
+            opening = [TableBlock(heads, rows), Facts([*self._stopping(), *self._spent()])]
             spending = [self.gate.spending()]
         caption = "Each line is a mean so far, and ends where the calls for it stopped."
         race = Section("The race", [Picture(plot("race", self._view()), caption, 3.6)])
@@ -158,10 +158,13 @@ class Selection(Displayed):
         share = percent(self.saved / full, "down")
         return [("Calls made", made), ("Calls saved", f"{self.saved:,} of {full:,} ({share})")]
 
-    def _stopping(self) -> tuple[str, str]:
+    def _stopping(self) -> list[tuple[str, str]]:
         planned = counted(self.board.units, compared_unit(self.certificate))
-        words = f"{max(self.board.reached):,} of {planned}, by the {self.certificate.theorem}"
-        return "Stopped after", words
+        theorems = dict.fromkeys(certificate.theorem for certificate in self.certificates)
+        return [
+            ("Stopped after", f"{max(self.board.reached):,} of {planned}"),
+            ("Bounded by", "; ".join(f"the {theorem}" for theorem in theorems)),
+        ]
 
     def _standings(self, every: bool) -> TableBlock:
         """List the candidates from the winner to the first that was dropped."""

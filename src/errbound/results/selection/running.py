@@ -350,10 +350,10 @@ def _claim_notices(plan: SelectionPlan, run: RunLine, cache: Cache) -> list[str]
 
 
 def _cache_notices(plan: SelectionPlan, run: RunLine, cache: Cache) -> list[str]:
-    """Say so, once, if scores are about to be taken from another scorer's calls."""
+    """Say so if scores are about to be taken from another scorer's calls."""
     reused = cache.scored_on(plan.items).intersection(plan.candidates)
     scorers = {other.scorer for other in cache.runs if not reused.isdisjoint(other.candidates)}
-    if not scorers or run.scorer in scorers:
+    if scorers <= {run.scorer}:
         return []
     return [
         f"The function or command has changed since {cache.path} was filled, and its scores are "
