@@ -85,6 +85,7 @@ nav:
           - Judges: reference/judges.md
           - Amounts and quantiles: reference/amounts.md
           - Compare: reference/compare.md
+          - Select: reference/select.md
           - Plan: reference/plan.md
           - A reusable hold-out: reference/holdout.md
           - Monitor: reference/monitor.md
@@ -125,6 +126,7 @@ nav:
       - Regression: measurements/regression.md
       - Criteria: measurements/criteria.md
       - Certify and compare: measurements/results.md
+      - Select: measurements/select.md
       - Judges: measurements/judges.md
       - A reusable hold-out: measurements/holdout.md
       - The drift alarm: measurements/monitor.md

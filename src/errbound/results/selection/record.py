@@ -82,7 +82,7 @@ def _comparable(part: Any) -> Any:
     """Put in each certificate's place what it rests on. Its arithmetic is checked elsewhere."""
     if isinstance(part, dict) and part.get("format") == FORMAT:
         certificate = Certificate.from_dict(part)
-        return evidence_of(certificate), certificate.delta, certificate.assumptions
+        return evidence_of(certificate), certificate.delta
     if isinstance(part, dict):
         return {name: _comparable(inner) for name, inner in part.items()}
     if isinstance(part, list):
