@@ -6,9 +6,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from scipy.stats import binomtest
 
-from errbound import InputError, evaluate
+from errbound import Certificate, InputError, evaluate
+from errbound.guarantee.claims import evidence_of
+from errbound.report.certificates import record_of
 
 RNG = np.random.default_rng(0)
 SEGMENT = RNG.choice(["a", "b", "c"], 3000)
@@ -64,3 +67,20 @@ def test_a_record_without_one_of_its_gaps_fails(command):
 def test_fairness_needs_slices():
     with pytest.raises(InputError, match="--by"):
         evaluate("fairness", TRUTH, SELECTED)
+
+
+@pytest.mark.parametrize("more", ["recall", "selection-rate", "fpr --two-sided"])
+def test_a_rate_that_is_also_asked_for_by_name_verifies(command, more):
+    command(f"{LINE} --positive true --require-gap 0.9 --out o --metric {more}", t=TABLE)
+    assert command("verify o t --json").json["scope"] == "recounted"
+
+
+@pytest.mark.parametrize("keeps_gaps", [True, False])
+def test_a_record_whose_gaps_leave_out_a_slice_or_are_gone_fails(command, keeps_gaps):
+    listed = command(f"{LINE} --metric fairness --json", t=TABLE).json["certificates"]
+    gaps = list(map(Certificate.from_dict, listed[:6] if keeps_gaps else []))
+    for place, gap in enumerate(gaps):
+        narrower = replace(evidence_of(gap), tallies=evidence_of(gap).tallies[1:])
+        gaps[place] = narrower.issue(gap.delta, data_digest=gap.data_digest)
+    record = record_of([*gaps, *map(Certificate.from_dict, listed[6:])])
+    assert "not those of its slices' rates" in command("verify r", r=json.dumps(record)).out

@@ -154,3 +154,16 @@ def test_rare_losses_cost_little_and_many_small_tasks_get_no_blocks():
     none = evaluate("loss", np.zeros(1000), tasks=np.arange(1000) % 5, overall_only=True)
     assert none.upper == pytest.approx(np.log(80) / 1000, rel=0.01)
     assert "blocks" not in evaluate("loss", LOSSES, tasks=np.arange(500) % 20).main.theorem
+
+
+def test_weighted_slices_are_not_averaged_by_their_numbers_of_rows():
+    with pytest.raises(InputError, match="not its share of the population"):
+        evaluate("error", TRUTH, PREDICTION, by=TRUTH, overall="size", **WEIGHTED)
+
+
+def test_a_weighted_claim_refuses_copies_that_its_weights_may_undo(command):
+    table = pd.DataFrame({"x": WEIGHTS, "loss": LOSSES, "w": np.where(TRUTH, 0.2, 1)})
+    oversampled = pd.concat([table, *[table[TRUTH]] * 4]).to_csv(index=False)
+    line = "certify t --loss loss --weight w --max-weight 1"
+    assert "whole weight" in command(line, t=oversampled).err
+    assert command(f"{line} --independent").status == 0

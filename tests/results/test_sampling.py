@@ -1,6 +1,8 @@
 """Drawing the rows to label, and certifying the pool from them."""
 
 import io
+import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -110,3 +112,15 @@ def test_bad_confidences_are_refused():
         sample([50, 90], 5)
     with pytest.raises(InputError, match="missing"):
         sample([0.5, np.nan], 5)
+
+
+def test_a_record_cannot_change_the_pool_or_the_limit_of_its_weights(command):
+    table = labelled(command)
+    text = json.dumps(command(f"{CERTIFY} --json", l=table.to_csv(index=False)).json)
+    larger = re.sub(r'("pool(_rows)?": )2000', r"\g<1>9000", text).replace("2,000", "9,000")
+    assert command("verify r", r=larger).status == 0
+    assert command("verify r l").status == 3
+    plain = table.drop(columns=["pool_rows", "sample_rows"]).to_csv(index=False)
+    assert command("verify r plain", r=text, plain=plain).status == 3
+    halved = text.replace('"max_weight": 2.0', '"max_weight": 1.0')
+    assert "limit on the weights" in command("verify r", r=halved).out

@@ -1,5 +1,6 @@
 """What a review asks of a fit: ranking, weighted claims and fairness."""
 
+import dataclasses
 import json
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import errbound
 from errbound import CertifiedClassifier, CertifiedRegressor, InputError, goals
+from errbound.guarantee.claims import evidence_of
 from errbound.report.text import as_text
 from errbound.tabular.verifying.certifying_rows import certifying_part, sample_of
 
@@ -230,3 +232,59 @@ def test_monotone_effects_follow_the_positive_class(tmp_path):
     model = reloaded(model.fit(X, Y), tmp_path)
     assert model.monotonic_cst == {"debt": 1}
     assert model.estimates_["auc"] > 0.8
+
+
+GATE = "fit t --target y --by sex --family discriminant --require-gap 0.5"
+
+
+@pytest.mark.parametrize(("rows", "option"), [(0, ""), (4, ""), (100, "--time day --ignore day")])
+def test_the_gaps_allow_any_rate_for_a_segment_without_bounds(command, rows, option):
+    X, _ = loans(3000)
+    table = X.assign(y=np.where(X.debt > 0, "bad", "good"), day=np.arange(3000))
+    table.loc[: rows - 1, "sex"] = "x"
+    ran = command(f"{GATE} {option}", t=table.to_csv(index=False))
+    assert ran.status == (3 if rows else 0)
+    assert ("1 further segment of 'sex'" in ran.out) == bool(rows)
+    assert ("across 3 values" in ran.err) == bool(rows)
+
+
+def test_a_segment_too_rare_to_name_widens_only_one_end_of_a_gap():
+    rare = X.assign(sex=["x"] * 4 + list(X.sex[4:]))
+    model = quick(by="sex").fit(rare, Y)
+    bounds = model.fairness_["sex"]
+    least = min(bounds[sex]["recall"].lower for sex in "fm")
+    most = max(bounds[sex]["recall"].upper for sex in "fm")
+    assert bounds["gap in recall"].upper == pytest.approx(max(most, 1 - least))
+    assert bounds["gap in recall"].lower == bounds["ratio of recall"].lower == 0
+    assert errbound.verify(model, rare, Y)
+
+
+def test_the_gate_fails_if_the_model_lacks_the_positive_class(command):
+    table = X.assign(y=["odd", *Y[1:]]).to_csv(index=False)
+    ran = command(f"{GATE} --positive odd", t=table)
+    assert ran.status == 3
+    assert "no gap is bounded" in ran.err
+
+
+def test_bounds_on_fairness_verify_only_at_their_own_delta_and_under_their_own_names():
+    model = quick(by="sex").fit(X, Y)
+    bounds = model.fairness_["sex"]
+    model.fairness_ = {
+        "sex": bounds.map(
+            lambda bound: evidence_of(bound).issue(0.9, model_digest=bound.model_digest)
+        )
+    }
+    assert not errbound.verify(model, X, Y)
+    for first, second in ((0, 1), (6, 7), (6, 9)):
+        keys = list(bounds.keys)
+        keys[first], keys[second] = keys[second], keys[first]
+        model.fairness_ = {"sex": dataclasses.replace(bounds, keys=tuple(keys))}
+        assert not errbound.verify(model)
+
+
+def test_a_weighted_claim_refuses_copies_that_its_weights_may_undo():
+    rows = np.r_[np.arange(900), np.repeat(np.flatnonzero(Y == "bad"), 4)]
+    oversampled = np.random.default_rng(3).normal(size=(900, 3))[rows]
+    weights = np.where(Y[rows] == "bad", 0.2, 1)
+    with pytest.raises(InputError, match="whole weight"):
+        quick(max_weight=1).fit(oversampled, Y[rows], sample_weight=weights)

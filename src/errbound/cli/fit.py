@@ -213,6 +213,9 @@ def fit(
 
     output.check_requirement(require, model.certificate_.range)
     met = output.meets(model.certificate_, require)
+    if require_gap is not None and not model.fairness_:
+        output.say("Not met: the model never predicts the positive class, so no gap is bounded.")
+        met = False
     for bounds in model.fairness_.values():
         if output.gate_gaps(bounds, require_gap) != output.DONE:
             met = False

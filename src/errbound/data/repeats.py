@@ -38,6 +38,7 @@ from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.data import frames
 from errbound.data.row_hashes import bits, hash_texts, run_sums, scramble
 from errbound.data.table import Categories, Column, Table
+from errbound.errors import InputError
 from errbound.wording import counted
 
 _EXAMINED = 100  # repeated patterns whose chance is estimated
@@ -140,6 +141,15 @@ def copies_notice(rows: int, distinct: int) -> str:
         f"Counted copies once: {rows - distinct:,} of {counted(rows, 'row')} equal an earlier one, "
         "more than chance explains. If they are independent draws, pass --independent "
         "(independent=True)."
+    )
+
+
+def weighted_copies() -> InputError:
+    """Refuse a weighted claim on copies. Nothing tells whether the weights allow for them."""
+    return InputError(
+        "some rows are copies, more than chance explains, and their weights may or may not allow "
+        "for that; keep each row once, with the whole weight that it stands for, or pass "
+        "--independent (independent=True) if they are independent draws"
     )
 
 

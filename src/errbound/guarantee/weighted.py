@@ -39,6 +39,7 @@ FROM_POOL = (
     "The rows are all those that were drawn from the pool, with the weights that they were given. "
     "The claim is for that pool."
 )
+MOST_WEIGHT = 2.0  # in a sample from a pool, where half of each row's chance is spread evenly
 _BITS = (13, 11, 9, 7)  # the first is kept that leaves few enough different units
 _MOST_DISTINCT = 20_000
 _SUMS = 2.0**-24  # more than the relative error of a product, and of a mean over 2^28 rows
@@ -112,6 +113,10 @@ class WeightedMean(Packed, frozen=True, eq=False, kw_only=True, tag="weighted"):
         return {"bound": "gaffke"}
 
     def unpack(self) -> Floats:
+        if self.pool is not UNSET and self.max_weight != MOST_WEIGHT:
+            raise ValueError("its limit on the weights is not that of a sample from a pool")
+        if self.pool is UNSET and self.plain_mean is not UNSET:
+            raise ValueError("it takes the weights' mean as known, and is no sample from a pool")
         table = self.doubles(3 * self.n).reshape(3, -1)
         a, c, counts = table
         proper = (a >= 0) & (c >= 0) & (a + c <= 1 + _SUMS) & (counts >= 1)

@@ -205,13 +205,15 @@ def certify_data(
     n_claims: int = 1,
     unnamed: Collection[str] = (),
     noun: str = "slices",
+    n_slices: int = 0,
 ) -> Certificates:
     """Certify metrics that read the same columns, in every slice of the data.
 
     `notices` are about the data as a whole. A caller whose rows are part of a larger sample, as a
     model's held-out rows are, gives the `basis` of that sample. If further claims share delta with
     these, `n_claims` is the number of equal shares in all. It can only raise the count. Slices that
-    are `unnamed` are paid for, and then left out. `noun` is what a gap between them calls them.
+    are `unnamed` are paid for, and then left out. `noun` is what a gap between slices calls them.
+    A gap covers `n_slices`, if there are more than those that get bounds.
     """
     for metric in metrics:
         data = metric.prepare(data, options)
@@ -222,7 +224,7 @@ def certify_data(
     if overall is not None and _can_average(figures, overall):
         assert n_claims == 1, "an overall figure shares delta anew, among these claims alone"
         return _with_overall(figures, overall, options, basis, name_slice)
-    figures = dict(_contrasts(metrics, figures, noun)) | figures
+    figures = dict(_contrasts(metrics, figures, noun, n_slices)) | figures
     issued = []
     for key, figure in figures.items():
         words = "" if key.slice is None else name_slice(key.slice)
@@ -238,12 +240,17 @@ def _digest(metric: Metric, data: Data) -> str:
 
 
 def _contrasts(
-    metrics: Sequence[Metric], figures: dict[Key, Figure], noun: str
+    metrics: Sequence[Metric], figures: dict[Key, Figure], noun: str, n_slices: int
 ) -> Iterator[tuple[Key, Figure]]:
-    words = f"across {len({key.slice for key in figures}):,} {noun}"
+    bounded = len({key.slice for key in figures})
+    words = f"across {max(bounded, n_slices):,} {noun}"
     for metric, name in zip(metrics, _distinct_names(metrics), strict=True):
         of_metric = [figure for key, figure in figures.items() if key.metric == name]
         for figure in metric.contrasts(of_metric, words):
+            if n_slices > bounded:
+                figure = Figure(
+                    replace(figure.evidence, unbounded=n_slices - bounded), figure.label
+                )
             yield Key(name, figure.label), figure
 
 
@@ -388,6 +395,12 @@ def _with_overall(
 ) -> Certificates:
     """Return the average of each metric and then the slices, with delta shared among them all."""
     delta = options.delta
+    is_weighted = any(figure.evidence.is_weighted for figure in figures.values())
+    if is_weighted and overall.averaging.weighting == "size":
+        raise InputError(
+            f"with weights, a {overall.averaging.noun}'s size is not its share of the population; "
+            "give those shares to --overall (overall=), or certify the rows as a whole"
+        )
     shares = shares_of(list(_once(str(key.slice) for key in figures)), overall.averaging)
     means: dict[str, list[Mean]] = {}
     for key, figure in figures.items():

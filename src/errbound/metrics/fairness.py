@@ -88,8 +88,7 @@ def _contrast(contrast: Any, means: Sequence[Any], words: str) -> Figure:
         tallies=tuple(mean.tallies[0] for mean in means),
         measure=UNSET if contrast == "gap" else "",
     )
-    joint = "in" if contrast == "gap" else "of"
-    return Figure(evidence, f"{contrast} {joint} {first.quantity}")
+    return Figure(evidence, evidence.label)
 
 
 def read_gap(limit: Any) -> float:

@@ -12,10 +12,9 @@ import numpy as np
 from errbound.arrays import Floats, Ints
 from errbound.bounds import checks
 from errbound.data import vectors
-from errbound.guarantee.weighted import RowWeights
+from errbound.guarantee.weighted import MOST_WEIGHT, RowWeights
 from errbound.wording import counted, one_line
 
-MOST_WEIGHT = 2.0  # half of each row's chance is spread evenly
 _MOST_DRAWS = 10**7
 
 

@@ -54,12 +54,16 @@ _GROUPED = (
 
 def require_few_segments(sample: Sample, columns: Sequence[str]) -> None:
     for name in columns:
-        count = len(_segments(sample, name).renumbered().levels)
+        count = _count_segments(sample, name)
         if count > MOST_SEGMENTS:
             raise InputError(
                 f"column {quoted(name)} has {count:,} values, and segments may number up to "
                 f"{MOST_SEGMENTS}; put its values into a few bands"
             )
+
+
+def _count_segments(sample: Sample, name: str) -> int:
+    return len(_segments(sample, name).renumbered().levels)
 
 
 def rare_segment_notices(sample: Sample, columns: Sequence[str]) -> Iterator[str]:
@@ -135,6 +139,7 @@ def certify_segments(
                 n_claims=n_claims[name],
                 unnamed=rare,
                 noun=f"values of {quoted(name)}",
+                n_slices=_count_segments(sample, name),
             )
     return segments, fairness, unnamed
 
@@ -219,7 +224,7 @@ def _were_issued_together(model: FittedTable) -> bool:
             if not (
                 evidence.segment == (name, value)
                 and evidence.together == n_claims[name]
-                and bound.model_digest == model.certificate.model_digest
+                and _is_for_model(bound, model)
             ):
                 return False
     if model.state.selected is None:
@@ -232,27 +237,41 @@ def _were_issued_together(model: FittedTable) -> bool:
 def _are_whole(model: FittedTable, column: str, n_claims: int) -> bool:
     """Tell whether a column's bounds on fairness are all there, for this model and its segments."""
     bounds = model.fairness[column]
+    for key, bound in zip(bounds.keys, bounds, strict=True):
+        if not (_is_for_model(bound, model) and _is_about(bound, key, column)):
+            return False
     rates = [evidence_of(c) for c, key in zip(bounds, bounds.keys, strict=True) if key.slice]
     contrasts = [
         evidence_of(c) for c, key in zip(bounds, bounds.keys, strict=True) if not key.slice
     ]
     segments = {key.slice for key in bounds.keys if key.slice}
-    # A threshold's own unit is left out of the rates, and its segment may have had no other.
-    lacking = set(model.segments[column]) - segments
-    if len(lacking) > 1 or len(rates) != len(RATES) * len(segments):
+    # A threshold's own unit is left out of the rates, and its segments may have had no other.
+    lacking = [bound for value, bound in model.segments[column].items() if value not in segments]
+    if any(bound.n for bound in lacking) or len(rates) != len(RATES) * len(segments):
         return False
     if len(contrasts) != (CONTRASTS if len(segments) > 1 else 0):
         return False
+    without_rates = len(lacking) + model.state.unnamed_segments.get(column, 0)
     for contrast in contrasts:
-        if not isinstance(contrast, Disparity):
+        if not isinstance(contrast, Disparity) or not contrast.follows_from(rates):
             return False
-        means = [
-            rate for rate in rates if isinstance(rate, Mean) and rate.quantity == contrast.rate
-        ]
-        if contrast.tallies != tuple(mean.tallies[0] for mean in means):
+        if (contrast.unbounded or 0) < without_rates:
             return False
-    is_for_model = all(bound.model_digest == model.certificate.model_digest for bound in bounds)
-    return is_for_model and all(each.together == n_claims for each in (*rates, *contrasts))
+    return all(each.together == n_claims for each in (*rates, *contrasts))
+
+
+def _is_for_model(bound: Certificate, model: FittedTable) -> bool:
+    main = model.certificate
+    return (bound.model_digest, bound.delta) == (main.model_digest, main.delta)
+
+
+def _is_about(bound: Certificate, key: Key, column: str) -> bool:
+    """Tell whether a bound on fairness is filed under its own figure and segment."""
+    evidence = evidence_of(bound)
+    if isinstance(evidence, Disparity):
+        return key.label == evidence.label
+    is_of_segment = getattr(evidence, "subject", "").endswith(_where(column, key.slice))
+    return key.label == bound.quantity and is_of_segment
 
 
 def _is_paid_for(segment: Certificate, model: FittedTable) -> bool:

@@ -185,7 +185,7 @@ def certify_results(
     request = msgspec.structs.replace(request, **spelt)
     options = _with_range(_options_of(request, delta), handler, results, request, recorded)
 
-    if recorded is None and is_pool_sample(results):
+    if is_pool_sample(results):
         settled = sample_options(results, request, "weight" in handler.flags)
         units = Units()
     elif recorded is None:
@@ -193,7 +193,7 @@ def certify_results(
         settled, units = _find_units(results, request, of_samples="item" in flags)
         settled["edges"] = "edges" in handler.flags
     else:
-        settled = {}
+        settled = {"pool_rows": None}  # only a sample's own file can vouch for a pool
         units = _recorded_units(recorded)
     request = msgspec.structs.replace(request, **settled)
     stored = msgspec.structs.replace(stored, **settled)
@@ -282,6 +282,10 @@ def _apply_units(results: ResultsFile, request: Request, units: Units) -> None:
     if request.task_groups and isinstance(results, Run):
         results.tie(request.task_groups)
     if units.distinct is not None:
+        if request.weight is not None:
+            from errbound.data.repeats import weighted_copies
+
+            raise weighted_copies()
         count_copies_once(results, units.distinct, request.copied_tasks)
 
 

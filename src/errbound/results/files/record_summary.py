@@ -5,6 +5,7 @@ threshold to deploy is not the one certified. Call this once the certificates' a
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,7 +18,8 @@ from errbound.guarantee.evidence.disparity import Disparity
 from errbound.guarantee.evidence.mean import Mean
 from errbound.guarantee.evidence.quantile import Band, Quantile
 from errbound.guarantee.evidence.threshold import FixedSequence
-from errbound.metrics.fairness import CONTRASTS
+from errbound.metrics import Metric, find_kind
+from errbound.metrics.fairness import CONTRASTS, RATES, Fairness
 from errbound.report.certificates import main_of
 from errbound.results.files.legacy import has_shortened_name
 
@@ -82,10 +84,26 @@ def _listing_faults(stated: _Listing, main: Certificate) -> Iterator[str]:
         yield f"{figures:,} figures were certified together, but the record holds {held:,}"
     elif disparities % CONTRASTS:
         yield "the record lacks a gap or a ratio between its slices"
+    elif _metrics_of(main) == {Fairness} and not _gaps_follow(listed):
+        yield "the record's gaps and ratios are not those of its slices' rates"
     elif not _of_one_run(listed, main):
         yield "the record repeats a certificate, or holds one from another run"
     elif main != main_of(listed):
         yield _NOT_MAIN
+
+
+def _metrics_of(certificate: Certificate) -> set[type[Metric] | None]:
+    """Return the kinds of the metrics that were asked for by name."""
+    names = (evidence_of(certificate).source or {}).get("metric", ())
+    return set(map(find_kind, msgspec.convert(names, list[str])))
+
+
+def _gaps_follow(certificates: Sequence[Certificate]) -> bool:
+    figures = list(map(evidence_of, certificates))
+    contrasts = [each for each in figures if isinstance(each, Disparity)]
+    if not contrasts:
+        return len(figures) == len(RATES)  # of one slice
+    return all(contrast.follows_from(figures) for contrast in contrasts)
 
 
 def _subset_faults(stated: _Listing, main: Certificate) -> Iterator[str]:
@@ -103,9 +121,13 @@ def _of_one_run(certificates: Sequence[Certificate], main: Certificate) -> bool:
         paid = evidence.together, getattr(evidence, "candidates", None)
         return certificate.delta, certificate.data_digest, evidence.source, evidence.scope, paid
 
-    names = [
+    names = Counter(
         (c.quantity, c.subject, evidence_of(c).full_names)
         for c in certificates
         if not has_shortened_name(c)
-    ]
-    return len(set(names)) == len(names) and all(run(c) == run(main) for c in certificates)
+    )
+    # A rate that fairness bounds may have been asked for by its own name as well.
+    asked = _metrics_of(main)
+    twice = {rate.quantity for rate in RATES if {rate, Fairness} <= asked}
+    are_distinct = all(count <= (2 if name[0] in twice else 1) for name, count in names.items())
+    return are_distinct and all(run(c) == run(main) for c in certificates)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from errbound.errors import InputError
+from errbound.guarantee.weighted import MOST_WEIGHT
 from errbound.io.outcomes import NumberColumn, read_columns, read_numbers
 from errbound.io.predictions import as_cell, as_cells, to_csv
 from errbound.io.results import ResultsFile
@@ -15,7 +16,7 @@ from errbound.io.tables.cells import ForModel
 from errbound.io.tables.opening import open_table
 from errbound.io.tables.options import ReadOptions
 from errbound.results.files.request import Request
-from errbound.results.sampling import MOST_WEIGHT, PoolSample, sample
+from errbound.results.sampling import PoolSample, sample
 from errbound.wording import counted, quoted
 
 WEIGHT = "weight"

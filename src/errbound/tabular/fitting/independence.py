@@ -18,7 +18,13 @@ from errbound.data.grouping import (
     may_be_source,
     names_identifier,
 )
-from errbound.data.repeats import comparable_columns, copies_notice, distinct_rows, find_copies
+from errbound.data.repeats import (
+    comparable_columns,
+    copies_notice,
+    distinct_rows,
+    find_copies,
+    weighted_copies,
+)
 from errbound.data.sample import Sample
 from errbound.data.schema import Schema
 from errbound.data.spelling import folded, respellings
@@ -97,6 +103,8 @@ def with_copies_once(units: IndependentUnits, declared: Declared) -> Independent
     aside = find_copies(columns, sample.unit_of_row, _identifiers_to_set_aside(sample, unread))
     if aside is None:
         return units
+    if sample.max_weight is not None:
+        raise weighted_copies()
     distinct = (*aside, *unread)
     kept = without_copies(sample, distinct)
     notices = (*units.notices, copies_notice(sample.rows, kept.rows))

@@ -1,6 +1,8 @@
 """What a model's review asks of a classifier: its ranking, its calibration and its fairness."""
 
 from errbound.guarantee.certificate import Certificate
+from errbound.guarantee.claims import evidence_of
+from errbound.guarantee.evidence.disparity import Disparity
 from errbound.metrics.evaluation import Certificates
 from errbound.metrics.fairness import RATES
 from errbound.metrics.probabilities import BRIER
@@ -8,7 +10,7 @@ from errbound.report.blocks import Block, Bullets, Section, TableBlock
 from errbound.report.text import observed_in
 from errbound.tabular.fitted import FittedClassifier
 from errbound.tabular.segments import listed_bounds, listed_rates
-from errbound.wording import percent, quoted
+from errbound.wording import counted, percent, quoted
 
 
 def ranking_facts(model: FittedClassifier) -> list[tuple[str, str]]:
@@ -41,13 +43,26 @@ def fairness_sections(model: FittedClassifier) -> list[Section]:
         "brackets. These hold together with the bounds by segment."
     )
     blocks: list[Block] = [words]
-    blocks += [_rates_table(column, bounds) for column, bounds in model.fairness.items() if bounds]
+    for column, bounds in model.fairness.items():
+        if bounds:
+            blocks += [_rates_table(column, bounds), *_without_rates(column, bounds)]
     first = next(iter(listed_rates(model.fairness)), model.certificate)
     said = {line for bound in listed_bounds(model.segments) for line in bound.assumptions}
     further = [line for line in first.assumptions if line not in said]
     if further:
         blocks.append(Bullets(further, "These bounds also assume:"))
     return [Section("Fairness", blocks, "summary")]
+
+
+def _without_rates(column: str, bounds: Certificates) -> list[Block]:
+    evidence = evidence_of(bounds[0])
+    if not isinstance(evidence, Disparity) or not evidence.unbounded:
+        return []
+    return [
+        f"The gaps and ratios allow any rate for {counted(evidence.unbounded, 'further segment')} "
+        f"of {quoted(column)}, too rare to name or absent from the certifying rows. To narrow "
+        "them, merge such segments with others."
+    ]
 
 
 def _rates_table(column: str, bounds: Certificates) -> TableBlock:
