@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from statistics import NormalDist
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -92,6 +93,80 @@ def _gate(rng: Generator, delta: float, beyond: tuple[float, ...], graded: bool 
     checks = zip(gate.checks, beyond, strict=True)
     wrongly_failed = any(check.outcome == "worse" and more <= 0 for check, more in checks)
     return not (wrongly_failed or (gate.passed and max(beyond) > 0))
+
+
+def _on_the_margin(rng: Generator, delta: float, hair: float) -> bool:
+    """The tasks' average is on the margin, or a `hair` past it.
+
+    For a pass, the tasks differ widely. For a failure, every one is on the margin.
+    """
+    sizes = [150, 60, 100, 40]
+    tasks = np.repeat(np.arange(4), sizes)
+    shortfalls = 0.03 + hair + (np.array([0.15, -0.1, 0.05, -0.1]) if hair else np.zeros(4))
+    rates = rng.uniform(0.3, 0.6, 4)
+    losses = rng.binomial(5, np.c_[rates, rates + shortfalls][tasks]) / 5
+    gate = compare(losses, delta, baseline=0, margin=0.03, tasks=tasks).gate
+    assert gate is not None
+    return gate.outcome != ("passed" if hair else "worse")
+
+
+def _suite(rng: Generator, delta: float, fall: float) -> bool:
+    """The gate is to be right nine times in ten, at the usual delta, on a usual suite.
+
+    A miss counts with probability 10 delta, so this is caught if over a tenth of the trials miss.
+    """
+    tasks = np.repeat(np.arange(8), 100)
+    chances = np.repeat(rng.beta(0.09, 0.06, (800, 1)), 2, axis=1)  # 0.6, and seldom in between
+    chances[(tasks == 0) & (rng.random(800) < fall / 0.6), 1] = 0
+    scores = rng.binomial(5, chances) / 5
+    gate = compare(scores=scores, baseline=0, margin=0.02, tasks=tasks).gate
+    assert gate is not None
+    return gate.outcome == ("worse" if fall else "passed") or rng.random() >= 10 * delta
+
+
+def _picked(rng: Generator, delta: float) -> bool:
+    """Thirty candidates are just past the margin, and the luckiest is gated."""
+    baseline = rng.random(400) < 0.05
+    candidates = rng.random((30, 400)) < 0.15 + _HAIR
+    losses = {"old": baseline, "new": candidates[candidates.sum(axis=1).argmin()]}
+    return not compare(losses, delta, baseline="old", margin=0.1, candidates=30)
+
+
+def _areas(rng: Generator, delta: float, rate: float, gated: bool) -> Claims:
+    """Scores are normal in each class, so their true areas are known."""
+    truth = rng.random(600) < rate
+    areas = [0.8, 0.77 - _HAIR]
+    shifts = np.sqrt(2) * np.array([NormalDist().inv_cdf(area) for area in areas])
+    noise = 0.8 * rng.normal(size=(600, 1)) + 0.6 * rng.normal(size=(600, 2))
+    options: dict[str, Any] = {"scores": truth[:, None] * shifts + noise, "truth": truth}
+    if gated:
+        return not compare(None, delta, metric="auc", baseline=0, margin=0.03, **options)
+    standings = compare(None, delta, metric="auc", **options).standings
+    return [(standing.certificate, areas[int(standing.name)]) for standing in standings]
+
+
+def _brier(rng: Generator, delta: float) -> bool:
+    """Both models have a Brier score of a third."""
+    truth = rng.random(300) < 0.3
+    return compare(rng.random((300, 2)), delta, truth=truth, metric="brier").best is None
+
+
+def _judged(rng: Generator, delta: float) -> bool:
+    """The challenger is just past the margin, and the judge passes half of its wrong answers."""
+    right = rng.random((1500, 2)) < [0.8, 0.75 - _HAIR]
+    judge = right | (rng.random((1500, 2)) < [0, 0.5])
+    labels = np.where(rng.random((1500, 1)) < 0.2, right, np.nan)
+    return not compare(None, delta, scores=labels, judge=judge, baseline=0, margin=0.05)
+
+
+def _weighted(rng: Generator, delta: float, declared: bool) -> bool:
+    """The challenger is better on most rows, and with weights just past the margin."""
+    is_heavy = np.arange(800) < 160 if declared else rng.random(800) < 0.2
+    rates = np.where(is_heavy[:, None], [0.3, 0.5 + _HAIR], [0.3, 0.2])
+    options: dict[str, Any] = {"sample_weight": np.where(is_heavy, 4, 1), "max_weight": 4}
+    if declared:
+        options = {"tasks": is_heavy.astype(int), "weighting": {0: 0.5, 1: 0.5}}
+    return not compare(rng.random((800, 2)) < rates, delta, baseline=0, margin=0.05, **options)
 
 
 def _shown_interval(rng: Generator, delta: float) -> bool:
@@ -282,6 +357,20 @@ ROUTES |= {
         "1 of 3 slices just past the margin", partial(_gate, beyond=(_HAIR, -0.25, -0.25))
     ),
     "gate-slices-worse": Route("4 slices exactly on the margin", partial(_gate, beyond=(0,) * 4)),
+    "gate-tasks-pass": Route(
+        "4 tasks whose average is just past the margin", partial(_on_the_margin, hair=_HAIR)
+    ),
+    "gate-tasks-worse": Route("4 tasks exactly on the margin", partial(_on_the_margin, hair=0)),
+    "gate-suite-unchanged": Route("8 tasks pass nine times in ten", partial(_suite, fall=0)),
+    "gate-suite-fall": Route("1 of 8 tasks falls 20 points", partial(_suite, fall=0.2)),
+    "gate-candidates": Route("the luckiest of 30 just past the margin", _picked),
+    "gate-auc": Route("just past the margin, 600 rows", partial(_areas, rate=0.5, gated=True)),
+    "gate-auc-rare": Route("the same, with a rare class", partial(_areas, rate=0.1, gated=True)),
+    "compare-auc": Route("2 close models, 600 rows", partial(_areas, rate=0.3, gated=False)),
+    "compare-brier": Route("2 equal models, 300 rows", _brier),
+    "gate-judge": Route("a judge that favours the challenger", _judged),
+    "gate-weighted": Route("past the margin only with weights", partial(_weighted, declared=False)),
+    "gate-shares": Route("past the margin only with shares", partial(_weighted, declared=True)),
     "gate-interval": Route("a hair from the margin, 600 losses", _shown_interval),
     "gate-gaps-pass": Route("a better baseline with gaps", _gaps_pass),
     "gate-gaps-worse": Route("an equal challenger with gaps", _gaps_worse),

@@ -6,12 +6,14 @@ These are forecasts from guessed rates, not certificates.
 import math
 from bisect import bisect_left
 from fractions import Fraction
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.bounds import checks
+from errbound.bounds.aimed import AIMED_EXTRA, LEAST_ROUNDS
 from errbound.bounds.binomial import log_tail_upper
 from errbound.bounds.kl import divergence
 from errbound.bounds.paired import rivals
@@ -122,25 +124,42 @@ def labels_needed(
 
 
 def items_needed(
-    difference: float, disagreement: float, delta: float = 0.05, power: float = 0.8, models: int = 2
+    difference: float,
+    disagreement: float,
+    delta: float = 0.05,
+    power: float = 0.8,
+    models: int = 2,
+    *,
+    margin: float | None = None,
+    tasks: int = 1,
+    candidates: int = 1,
 ) -> int:
     """Return a number of shared items from which `compare` separates two 0-1 models.
 
     Their true errors differ by `difference`, and on a share `disagreement` of items exactly one
     errs. The sign test's sawtooth is replaced by its lower envelope, so the power stays met.
+    With a `margin`, return about how many items a gate takes to pass, by a normal approximation.
 
     Parameters
     ----------
     difference
-        The gap between the two true errors, so 0.02 is two points.
+        The gap between the two true errors, so 0.02 is two points. For a gate, how much worse than
+        the baseline the challenger truly is: 0 if it is unchanged, and below 0 if it is better.
     disagreement
-        The share of items on which exactly one of the two errs.
+        The share of items on which exactly one of the two errs. For a gate on graded scores from 0
+        to 1, the mean of the squared difference between the two models' scores on an item.
     delta
         The chance of a false certificate.
     power
         The chance of a verdict that is wanted.
     models
         How many models will be compared in all.
+    margin
+        Plan a gate with this margin, for one challenger.
+    tasks
+        For a gate, how many tasks of equal size and weight the items are in.
+    candidates
+        For a gate, how many candidates the challenger will be picked from.
 
     Returns
     -------
@@ -154,6 +173,13 @@ def items_needed(
     678
     """
     disagreement = checks.real("the disagreement", disagreement, 0, 1)
+    if margin is not None:
+        if models != 2:
+            raise InputError("a gate is planned for one challenger; drop the number of models")
+        level = _checked_level(delta, checks.count("candidates", candidates, low=1))
+        return _items_for_gate(difference, disagreement, margin, level, power, tasks)
+    if (tasks, candidates) != (1, 1):
+        raise InputError("tasks and candidates are those of a gate; give its margin")
     if not 0 < checks.real("the difference", difference, 0, 1) <= disagreement:
         raise InputError(
             f"the difference must be above 0 and at most the disagreement ({disagreement:g}), "
@@ -177,6 +203,41 @@ def items_needed(
         if n > _MOST or n * disagreement > 4e6:
             raise InputError("that takes millions of items; plan for a larger difference")
     return bisect_left(range(n), True, lo=n // 2, key=enough)
+
+
+def _items_for_gate(
+    difference: float, disagreement: float, margin: float, level: float, power: float, tasks: int
+) -> int:
+    room = checks.real("the margin", margin, 0, 1) - checks.real(
+        "the difference", difference, -1, 1
+    )
+    if room <= 0:
+        raise InputError(
+            "a gate passes only a model that is less than the margin worse; give a margin above "
+            f"the difference of {difference:g}"
+        )
+    if difference**2 > disagreement:
+        raise InputError("the disagreement is at least the square of the difference; raise it")
+    tasks = checks.count("the number of tasks", tasks, low=1)
+    variance = disagreement - difference**2
+    normal = NormalDist()
+    critical = -normal.inv_cdf(level)
+    luck = normal.inv_cdf(_checked_power(power))
+    least = 1
+    if tasks > 1:
+        critical += AIMED_EXTRA
+        least = LEAST_ROUNDS * tasks
+
+    def enough(n: int) -> bool:
+        """Gaffke's bound adds one item at its worst, and bets are held back about as much."""
+        lead = n * room - luck * math.sqrt(n * variance)
+        without_spread = -math.log(level) * (1 if tasks == 1 else 1.4)
+        return lead >= max(1 + critical * math.sqrt(n * variance + 1), without_spread)
+
+    if not enough(_MOST):
+        raise InputError("that takes billions of items; plan for a larger margin")
+    needed = bisect_left(range(_MOST), True, lo=least, key=enough)
+    return tasks * math.ceil(needed / tasks)
 
 
 def _tail(k: Ints, n: Ints | int, p: float) -> Floats:

@@ -31,11 +31,14 @@ if TYPE_CHECKING:
 @in_panels(
     {
         "What to compare": "losses scores value truth item model ignore",
-        "Release gate": "baseline margin holdout require",
+        "Metrics, weights and judges": (
+            "metric positive cap probabilities weight max_weight judge judge_range judge_weight"
+        ),
+        "Release gate": "baseline margin allow_undecided holdout require",
         "Values": "binary range unit missing",
-        "Groups, slices and tasks": "group independent categorical by overall",
-        "Logs and search runs": "where filter pass_at qrels metric relevance_level",
-        "The certificates": "delta bound seed",
+        "Groups, slices and tasks": "group independent categorical by tasks overall",
+        "Logs and search runs": "where filter pass_at qrels relevance_level",
+        "The certificates": "delta candidates bound seed",
         "Output": "out report json markdown all",
     }
 )
@@ -45,8 +48,10 @@ def compare(
     scores: bool = False,
     baseline: str | None = None,
     margin: float = 0.0,
+    allow_undecided: bool = False,
     by: str | None = None,
-    overall: Literal["equal", "size"] | None = None,
+    tasks: str | None = None,
+    overall: str | None = None,
     binary: bool = False,
     range: Range = None,
     unit: Unit = None,
@@ -61,6 +66,15 @@ def compare(
     pass_at: int | None = None,
     qrels: Path | None = None,
     metric: str | None = None,
+    positive: str | None = None,
+    cap: float | None = None,
+    probabilities: str | None = None,
+    weight: str | None = None,
+    max_weight: float | None = None,
+    judge: str | None = None,
+    judge_range: Range = None,
+    judge_weight: float | None = None,
+    candidates: int = 1,
     relevance_level: int | None = None,
     ignore: Several = None,
     where: Where = None,
@@ -93,10 +107,15 @@ def compare(
         than --margin worse, and none is proven worse than that in any task.
     margin
         How much worse than the baseline is allowed, in the values' units: 0.02 for two points.
+    allow_undecided
+        Exit with status 3 only if a model is proven worse. Status 0 then proves nothing.
     by
-        A column of slices, such as tasks. The models are compared, and gated, in each.
+        A column of slices. The models are compared in each, and a gate must pass in each.
+    tasks
+        A column of tasks. A gate judges their average, and fails if one is proven worse.
     overall
-        How the overall figures weigh tasks, or slices of fixed sizes. A run has equal.
+        How the overall figures weigh tasks, or slices of fixed sizes: equal, size, or a file with
+        each one's share of the population. Tasks have equal.
     binary
         Declare that the values can only be 0 or 1, and refuse any other.
     missing
@@ -109,7 +128,8 @@ def compare(
     value
         In a long table, a log or a file for one model, the column of results.
     truth
-        A column of true labels. The results are then predicted labels, and errors are compared.
+        A column of true labels. The results are then what --metric reads, or else predicted
+        labels, whose errors are compared.
     group
         A column that ties items together. Each group counts once. By default, one that names a
         source of rows and repeats, such as question_id.
@@ -118,7 +138,28 @@ def compare(
     qrels
         Relevance judgements. Each file is then a TREC run, and a topic is an item.
     metric
-        With --qrels, the search metric, as in `certify`. By default ndcg@10.
+        With --truth: auc, brier, top-K-error, error, accuracy, mae, mse or mape. With --qrels, the
+        search metric, as in `certify`; by default ndcg@10.
+    positive
+        For auc and brier, the class that a high score speaks for.
+    cap
+        For mae, mse and mape, the most that one row's error counts for.
+    probabilities
+        For top-K-error, what each class's column has before its label.
+    weight
+        A column of the items' weights. Weighted means are then compared.
+    max_weight
+        The most that a weight could be, known beforehand.
+    judge
+        A column of a judge's scores on every item. The results are then true labels on a random
+        few items, the same for every model, and empty elsewhere.
+    judge_range
+        The judge's own scale, if that is not --range.
+    judge_weight
+        The judge's weight, from 0 to 1, fixed beforehand. By default at most a half.
+    candidates
+        How many models these were picked from, on these items, not counting the baseline. It covers
+        only candidates that were fixed beforehand, and not edits made after seeing a score.
     relevance_level
         With --qrels, the least grade that is relevant, as trec_eval's -l. By default 1.
     ignore
@@ -140,13 +181,31 @@ def compare(
     from errbound.results.files.comparing import compare_files, range_of
     from errbound.results.files.request import ComparisonRequest
 
+    shares_file = None if overall in (None, "equal", "size") else Path(str(overall))
+    shares = None
+    if shares_file is not None:
+        from errbound.io.shares import read_share_table
+
+        shares = read_share_table(shares_file, "equal, size")
     request = ComparisonRequest(
         losses=losses,
         scores=scores,
         baseline=baseline,
         margin=margin,
         by=by,
-        overall=overall,
+        tasks=tasks,
+        overall=overall if shares is None else None,
+        shares=shares,
+        allow_undecided=allow_undecided,
+        positive=positive,
+        cap=cap,
+        probabilities=probabilities,
+        weight=weight,
+        max_weight=max_weight,
+        judge=judge,
+        judge_range=judge_range,
+        judge_weight=judge_weight,
+        candidates=candidates,
         binary=binary,
         range=range,
         unit=unit,
@@ -172,7 +231,7 @@ def compare(
     )
     if files and require is not None:
         output.check_requirement(require, range_of(request))
-    inputs = [*files_of(files)[0], qrels]
+    inputs = [*files_of(files)[0], qrels, shares_file]
     output.check_output(out, inputs)
     reporting.check(report, inputs, out)
     if holdout is not None:

@@ -16,6 +16,8 @@ def plan(
     difference: float | None = None,
     disagreement: float | None = None,
     models: int | None = None,
+    margin: float | None = None,
+    tasks: int | None = None,
     bits: float | None = None,
     vc: int | None = None,
     rows: int | None = None,
@@ -35,11 +37,17 @@ def plan(
     candidates
         How many models the certified one will be picked from. All must be fixed beforehand.
     difference
-        The true gap between two models' errors. With --disagreement, plan a comparison.
+        The true gap between two models' errors. With --disagreement, plan a comparison. For a
+        gate, how much worse the new model truly is; the default is 0.
     disagreement
         The share of items on which exactly one of the two errs. At most the sum of their errors.
+        For a gate on graded scores, the mean squared difference between their scores.
     models
         How many models will be compared. The default is 2.
+    margin
+        With --disagreement, plan a gate that has this margin.
+    tasks
+        How many tasks of equal size the gate averages.
     bits
         Plan the rows for a model of this size that is trained on the rows that certify it.
     vc
@@ -57,6 +65,8 @@ def plan(
         "difference": difference,
         "disagreement": disagreement,
         "models": models,
+        "margin": margin,
+        "tasks": tasks,
         "bits": bits,
         "vc": vc,
         "rows": rows,
@@ -66,6 +76,7 @@ def plan(
     questions: list[tuple[Callable[..., answers.Answer], set[str], set[str]]] = [
         (answers.labels, {"target", "expected"}, {"power", "candidates"}),
         (answers.items, {"difference", "disagreement"}, {"power", "models"}),
+        (answers.gate, {"margin", "disagreement"}, {"difference", "power", "tasks", "candidates"}),
         (answers.rows_for_bits, {"target", "expected", "bits"}, set()),
         (answers.rows_for_vc, {"target", "expected", "vc"}, set()),
         (answers.complexity, {"target", "expected", "rows"}, set()),
@@ -77,5 +88,6 @@ def plan(
             return output.DONE
     raise InputError(
         "give --target and --expected (with --power and --candidates, or with one of --bits, --vc "
-        "and --rows), or give --difference and --disagreement"
+        "and --rows), or give --difference and --disagreement, or for a gate --margin and "
+        "--disagreement"
     )

@@ -49,6 +49,12 @@ together, and the checks' findings of "worse" get half of their usual share. If 
 truly beyond the margin, so is one of its tasks: failing is right, and only the pass can be false.
 If none is, only a failure can be. Which task is named rests on the slices' claim.
 
+**Candidates.** If the models were picked, on these items, from more that were all fixed beforehand,
+every statement is paid for as if all had been compared. The best of those that were picked is not a
+given model, so a model is then ruled out only by the tests of all pairs. Each of M candidates has
+its checks at 1 / M of their levels, and its guards err with at most delta / 2 M. So the argument
+above holds for each candidate at delta / M, and by a union bound for whichever were picked.
+
 A check shows an interval made of its two one-sided bounds. Its bad end is never put inside the
 margin, so it can be false only if the model is truly beyond the margin. A lone check's good end is
 likewise never put beyond the margin. So its two ends are never both at risk, and the interval and
@@ -64,6 +70,7 @@ import numpy as np
 
 from errbound import bounds
 from errbound.arrays import Bools, Floats
+from errbound.bounds.aimed import AIMED_EXTRA
 from errbound.bounds.betting import betting_test
 from errbound.bounds.gaffke import gaffke_proves
 from errbound.bounds.paired import rivals
@@ -75,6 +82,7 @@ from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.graded import Histogram, scaled, scaling_error
 from errbound.guarantee.tally import Values, is_sorted, shuffled
+from errbound.guarantee.weighted import WeightedMean
 
 Difference = Mean | PairedOutcomes | AcrossGaps
 # Given a model's place and a price in nats, which of the models before it are proven better.
@@ -92,7 +100,8 @@ class PairedDifferences(NamedTuple):
     method: str
     edge: float = 0.5  # a half, less an allowance for rounding
     seed: int = 0
-    average: tuple[Overall, bool] | None = None  # over tasks, and whether its upper side is meant
+    # An average over tasks or with weights, and whether its upper side is meant.
+    average: tuple[Overall | WeightedMean, bool] | None = None
     stretch: float = 1.0  # as in `Overall.drawn_in`
 
     @classmethod
@@ -107,8 +116,14 @@ class PairedDifferences(NamedTuple):
             return cls(np.array([0, 0.5, 1]), counts if upper else counts[::-1], "signs")
         if isinstance(evidence, Overall):
             shares, counts, stretch = evidence.drawn_in(upper)
-            return cls(shares, counts, "mixture", average=(evidence, upper), stretch=float(stretch))
+            method = "aimed" if evidence.rounds else "mixture"
+            return cls(shares, counts, method, average=(evidence, upper), stretch=float(stretch))
         tally = evidence.tallies[0]
+        if isinstance(tally, WeightedMean):
+            above, below, counts = tally.unpack()
+            shares = 0.5 + (above - below) / (2 if upper else -2)
+            mean_weight = float((above + below) @ counts) / tally.n
+            return cls(shares, counts, "weighted", average=(tally, upper), stretch=1 / mean_weight)
         if not isinstance(tally, Histogram | Values):
             raise ValueError("it holds no differences")
         edge = 0.5 - scaling_error(tally.span, tally.roundings)
@@ -125,9 +140,9 @@ class PairedDifferences(NamedTuple):
     @property
     def _apart(self) -> int:
         """How many bounds make up one side."""
-        if self.average is None:
+        overall = None if self.average is None else self.average[0]
+        if not isinstance(overall, Overall):
             return 1
-        overall, _ = self.average
         return 1 if overall.independent else len(overall.tallies)
 
     def proves_better(self, delta: float, nats: float) -> bool:
@@ -177,8 +192,10 @@ class PairedDifferences(NamedTuple):
         room = 1 - mean
         normal = NormalDist()
         luck = normal.inv_cdf(_POWER) * spread
-        if self.method in ("gaffke", "signs"):
+        if self.method in ("gaffke", "signs", "weighted", "aimed"):
             critical = -normal.inv_cdf(max(math.exp(-nats), 1e-300))
+            if self.method == "aimed":
+                critical += AIMED_EXTRA
             # The bound's extra unit shifts the mean. With no spread, it alone sets the price.
             needed = ((critical * spread + luck) / gap) ** 2 + max(2, nats * 2 / 3) * room / gap
             needed = max(needed, nats * room / gap)
@@ -198,22 +215,29 @@ class Place(NamedTuple):
     ranks: tuple[int, int]
 
 
-def set_nats(models: int, slices: int) -> float:
-    """Return the price of one test that can rule a model out."""
+def pair_nats(models: int, slices: int) -> float:
+    """Return the price of one side of one of all the pairs' differences."""
+    return bounds.union_nats(2) + bounds.union_nats(math.comb(models, 2) * slices)
+
+
+def set_nats(models: int, slices: int, tried: int = 0) -> float:
+    """Return the price of one test that can rule out one of some models, picked from `tried`."""
+    if tried > models:
+        return pair_nats(tried, slices)
     return bounds.union_nats(rivals(models) * slices)
 
 
-def places(beaten: Beaten, models: int, slices: int, by_signs: bool) -> list[Place]:
+def places(beaten: Beaten, models: int, slices: int, by_signs: bool, tried: int = 0) -> list[Place]:
     """Place models that are in their observed order. `by_signs` is for paired binomial bounds."""
-    n_pairs = models * (models - 1) // 2 * slices
-    nats = bounds.union_nats(2) + bounds.union_nats(n_pairs)
+    nats = pair_nats(max(tried, models), slices)
+    to_rule_out = set_nats(models, slices, tried)
     if by_signs:
         nats += _SIGN_SHARE
     ahead = np.zeros((models, models), bool)
     stays = [True]
     for model in range(1, models):
         ahead[:model, model] = beaten(model, nats)
-        ruled_out = ahead[:, model].any() or beaten(model, set_nats(models, slices)).any()
+        ruled_out = ahead[:, model].any() or beaten(model, to_rule_out).any()
         stays.append(not ruled_out)
     best = (1 + ahead.sum(axis=0)).tolist()
     worst = (models - ahead.sum(axis=1)).tolist()

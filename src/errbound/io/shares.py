@@ -8,12 +8,13 @@ from errbound.io.tables.opening import open_table, read_whole
 from errbound.io.tables.options import AS_FOUND
 
 
-def read_share_table(path: Path) -> dict[str, float]:
-    """Return each slice's share as it is written. The shares need not add up to 1."""
+def read_share_table(path: Path, words: str = "equal, size, none") -> dict[str, float]:
+    """Return each slice's share as it is written. The shares need not add up to 1.
+
+    `words` are what the option takes in place of a file.
+    """
     if not path.exists():
-        raise InputError(
-            f"--overall is equal, size, none or a file of shares, and there is no file {path}"
-        )
+        raise InputError(f"--overall is {words} or a file of shares, and there is no file {path}")
     dataset = open_table(path, AS_FOUND)
     cells = read_whole(dataset, dataset.names)
     columns = [name for name in dataset.names if cells.columns[name].count()]

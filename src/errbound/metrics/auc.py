@@ -145,11 +145,40 @@ def _count_rows(is_positive: Bools, ranks: Ints, seed: int) -> dict[str, Any]:
 
     key = key_of(seed, positives, negatives)
     cells = deal(len(positives), blocks, key), deal(len(negatives), blocks, key + 1)
-    pairs = np.bincount(cells[0]) * np.bincount(cells[1])
-    areas = _half_wins(positives, negatives, cells, blocks) / (2 * pairs)
+    areas = _areas(positives, negatives, cells)
     counts["blocks"] = HistogramBuilder(UNIT, roundings=1).add(areas).finish()
     counts["coarse"] = is_coarse([_occurrences(positives), _occurrences(negatives)])
     return counts
+
+
+def _areas(positives: Ints, negatives: Ints, cells: tuple[Ints, Ints]) -> Floats:
+    pairs = np.bincount(cells[0]) * np.bincount(cells[1])
+    return np.asarray(_half_wins(positives, negatives, cells, len(pairs)) / (2 * pairs))
+
+
+def block_areas(is_positive: Bools, scores: Floats, seed: int) -> Floats:
+    """Deal the rows into the same blocks for all models, and return each model's area in each.
+
+    `scores` has a row for each model. Larger blocks use more of the pairs, and more blocks make
+    Gaffke's bound tighter. The classes' sizes alone strike that balance.
+    """
+    classes = [np.flatnonzero(is_positive), np.flatnonzero(~is_positive)]
+    fewer, more = sorted(map(len, classes))
+    if not fewer:
+        raise InputError("the rows, or a slice's, are all of one class, and an AUC needs two")
+    classes = [rows[np.lexsort(scores[:, rows])] for rows in classes]
+    counts = [np.unique(scores[:, rows], axis=1, return_counts=True)[1] for rows in classes]
+    needs_shuffle = any(len(of_class) > 1 for of_class in counts)
+    if needs_shuffle and is_coarse(counts):
+        raise InputError(
+            "the rows, or a slice's, have too few different scores to be shuffled into blocks for "
+            "the AUC; give more rows or unrounded scores, or compare the Brier score or the error"
+        )
+    blocks = fewer // max(1, round(math.sqrt(math.sqrt(fewer) * fewer / (4 * more))))
+    key = key_of(seed, *(scores[:, rows].ravel() + 0.0 for rows in classes))
+    cells = deal(len(classes[0]), blocks, key), deal(len(classes[1]), blocks, key + 1)
+    ranks = (_ranks(is_positive, of_model) for of_model in scores)
+    return np.array([_areas(rank[classes[0]], rank[classes[1]], cells) for rank in ranks])
 
 
 def _count_groups(is_positive: Bools, ranks: Ints, groups: Ints, seed: int) -> dict[str, Any]:

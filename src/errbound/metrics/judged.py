@@ -39,6 +39,11 @@ _AT_RANDOM = (
 _SLACK = 1e-3  # of the range. Any fixed function of a judge is a judge, so clipping is safe
 
 
+def at_random(unit: str) -> list[str]:
+    """Return what a claim with a judge assumes."""
+    return [line.format(unit) for line in _AT_RANDOM]
+
+
 class Judged(Metric, frozen=True):
     """The mean of true scores that are known on a random few rows, with a judge's help.
 
@@ -104,7 +109,7 @@ class Judged(Metric, frozen=True):
 
     def assumptions(self, data: Data, options: BoundOptions) -> list[str]:
         unit = "row" if data.groups is None else "group"
-        return [*super().assumptions(data, options), *(line.format(unit) for line in _AT_RANDOM)]
+        return [*super().assumptions(data, options), *at_random(unit)]
 
     def digest(self, data: Data) -> str:
         labels, judge = data.columns
@@ -114,7 +119,7 @@ class Judged(Metric, frozen=True):
     def figures(self, data: Data, part: Slice) -> Iterator[Figure]:
         labels, judge = data.columns
         means = _unit_means(
-            labels[part.rows], self._rescaled(judge[part.rows]), data.groups, part.rows
+            labels[part.rows], self.rescaled(judge[part.rows]), data.groups, part.rows
         )
         split = split_labelled(*means, part.options.seed)
         if not len(split.true):
@@ -136,7 +141,7 @@ class Judged(Metric, frozen=True):
         claims = evidence.claim(part.options.delta), labels_alone.claim(part.options.delta)
         yield Figure(evidence, notices=tuple(_advice(split, weight, *claims, part.words)))
 
-    def _rescaled(self, judge: Floats) -> Floats:
+    def rescaled(self, judge: Floats) -> Floats:
         """Put the judge's scores on the scale of the labels."""
         if self.judge_span != self.span:
             (low, high), (judge_low, judge_high) = self.span, self.judge_span
@@ -164,15 +169,22 @@ class JudgeSplit(NamedTuple):
             return 0.0
         return size / (2 * size + 2) if declared is None else float(declared)
 
+    @property
+    def roundings(self) -> int:
+        """How many a corrected value may have suffered."""
+        return 3 * self.largest + self.block_size + 8
+
     def corrected(self, weight: float, span: Span) -> Histogram:
+        builder = HistogramBuilder(judged.widened(span, weight), self.roundings)
+        return builder.add(self.corrected_values(weight, span)).finish()
+
+    def corrected_values(self, weight: float, span: Span) -> Floats:
         """Return each label, less the judge's weighted score, plus that of its block."""
         size, values = self.block_size, self.true
         if weight:
             blocks = self.rest[: size * len(values)].reshape(len(values), size)
             values = values + weight * (np.cumsum(blocks, axis=1)[:, -1] / size - self.judged)
-        wider = judged.widened(span, weight)
-        roundings = 3 * self.largest + size + 8
-        return HistogramBuilder(wider, roundings).add(np.clip(values, *wider)).finish()
+        return np.clip(values, *judged.widened(span, weight))
 
     def estimates(self) -> dict[str, float]:
         all_judged = np.append(self.judged, self.rest)
@@ -185,14 +197,31 @@ class JudgeSplit(NamedTuple):
 
 def split_labelled(labels: Floats, judge: Floats, largest: int, seed: int) -> JudgeSplit:
     """Shuffle the units, and part those that have a label from those that have NaN."""
+    return _split_alike([(labels, judge, largest)], seed)[0]
+
+
+def split_together(
+    labels: Floats, judge: Floats, groups: Categories | None, rows: Rows, seed: int
+) -> list[JudgeSplit]:
+    """Split some rows' units for several models, each a row of the arrays, by one shuffle."""
+    pairs = zip(labels[:, rows], judge[:, rows], strict=True)
+    return _split_alike([_unit_means(true, judged, groups, rows) for true, judged in pairs], seed)
+
+
+def _split_alike(models: list[tuple[Floats, Floats, int]], seed: int) -> list[JudgeSplit]:
     from errbound.data import row_hashes
     from errbound.guarantee import keys
 
-    hashes = row_hashes.scramble(row_hashes.bits(labels)) + row_hashes.bits(judge)
+    hashes, *others = (
+        row_hashes.scramble(row_hashes.bits(labels)) + row_hashes.bits(judge)
+        for labels, judge, _ in models
+    )
+    for other in others:
+        hashes = row_hashes.scramble(hashes) + other
     order = keys.shuffle(np.arange(len(hashes)), hashes, seed).whole().rows
-    labels, judge = labels[order], judge[order]
-    known = ~np.isnan(labels)
-    return JudgeSplit(labels[known], judge[known], judge[~known], largest)
+    is_known = ~np.isnan(models[0][0][order])
+    known, rest = order[is_known], order[~is_known]
+    return [JudgeSplit(true[known], judge[known], judge[rest], n) for true, judge, n in models]
 
 
 def _unit_means(
@@ -225,8 +254,6 @@ def _advice(
     split: JudgeSplit, weight: float, claim: Claim, labels_alone: Claim, words: str
 ) -> Iterator[str]:
     """Yield notices on the judge. They change no bound."""
-    from scipy.stats import ks_2samp
-
     where = f" {words}".rstrip()
     if len(split.rest) < len(split.true):
         yield (
@@ -240,9 +267,19 @@ def _advice(
             "alone. Keep this result, since to pick the better of the two voids it. Next time, "
             "label more, or use a better judge or none."
         )
-    if weight and ks_2samp(split.judged, split.rest, method="asymp").pvalue < 1e-3:
+    if weight:
+        yield from unlike_the_rest(split, claim.unit, where)
+
+
+def unlike_the_rest(split: JudgeSplit, unit: str, where: str) -> Iterator[str]:
+    """Yield a notice if the labelled units do not look as if they were picked at random."""
+    from scipy.stats import ks_2samp
+
+    if not len(split.judged) or not len(split.rest):
+        return
+    if ks_2samp(split.judged, split.rest, method="asymp").pvalue < 1e-3:
         yield (
-            f"The judge scores the labelled {claim.unit}s{where} unlike the rest, as it hardly "
+            f"The judge scores the labelled {unit}s{where} unlike the rest, as it hardly "
             "would if they had been picked at random. If they were not, the claim is void."
         )
 

@@ -13,8 +13,12 @@ from errbound.bounds import checks, union_nats
 from errbound.data.vectors import Span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import IF_IN_RANGE, Certificate
+from errbound.guarantee.claims import kind_of
 from errbound.guarantee.comparison import PairedDifferences, check_interval, check_levels
+from errbound.guarantee.evidence.judged import Judged
 from errbound.guarantee.evidence.mean import BoundOptions
+from errbound.guarantee.evidence.overall import Overall
+from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.provenance import with_scope
 from errbound.guarantee.slices import slice_words
 from errbound.report.text import chance
@@ -41,8 +45,16 @@ _FINDINGS = {"passed": "within the margin", "worse": "proven worse", "undecided"
 
 
 def compared_unit(certificate: Certificate) -> str:
-    """Return what a comparison counts: "item", or "group" if items are tied together."""
-    return "group" if certificate.unit == "group" and not certificate.groups_are_items else "item"
+    """Return what a comparison counts, such as "item", or "group" if items are tied together."""
+    if certificate.unit == "block":
+        return "block"
+    unit = "group" if certificate.unit == "group" and not certificate.groups_are_items else "item"
+    return f"labelled {unit}" if kind_of(certificate) is Judged else unit
+
+
+def picked_from(tried: int, shown: int) -> int:
+    """Return how many candidates a gate's challengers were picked from, or 1 if all are shown."""
+    return tried - 1 if tried > shown else 1
 
 
 def narrowing(scope: str, certificate: Certificate) -> str:
@@ -56,6 +68,8 @@ def narrowing(scope: str, certificate: Certificate) -> str:
         words += ", averaged over groups"
         if certificate.group_column is not None:
             words += f" of {quoted(certificate.group_column)}"
+    if kind_of(certificate) is not PairedOutcomes and mean_of(certificate).is_weighted:
+        words += ", as weighted"
     return words
 
 
@@ -102,12 +116,13 @@ class GateCheck:
         """About how many more items or groups would decide, if the observed difference is true."""
         if self.outcome != "undecided":
             return None
-        allowed = self.margin / (2 * self.certificate.range[1])
+        allowed = self.margin / (2 * mean_of(self.certificate).tallies[0].span[1])
         sides = ((self.certificate, 0.5 + allowed), (self.reverse, 0.5 - allowed))
         for certificate, limit in sides:
             evidence = mean_of(certificate)
             differences = PairedDifferences.of(evidence, first=True)
-            more = differences.more_units(certificate.delta, union_nats(evidence.figures), limit)
+            nats = union_nats(evidence.figures * evidence.candidates)
+            more = differences.more_units(certificate.delta, nats, limit)
             if more:
                 return more
         return None
@@ -150,7 +165,7 @@ class Guard:
 
 @dataclass(frozen=True)
 class Gate:
-    """What `compare` finds against a baseline. It is true if it passed.
+    """What `compare` finds against a baseline. It is true if it lets the challengers through.
 
     Attributes
     ----------
@@ -167,6 +182,8 @@ class Gate:
     guards
         One for each challenger in each task, if the checks are on the tasks' average. The gate
         fails if any of them did.
+    allow_undecided
+        Whether it is also true if it is undecided. `passed` still needs proof.
 
     Examples
     --------
@@ -182,6 +199,7 @@ class Gate:
     checks: tuple[GateCheck, ...]
     scope: str = ""
     guards: tuple[Guard, ...] = ()
+    allow_undecided: bool = False
 
     @property
     def failed_guards(self) -> list[Guard]:
@@ -202,8 +220,24 @@ class Gate:
     def passed(self) -> bool:
         return self.outcome == "passed"
 
+    @property
+    def blocked(self) -> bool:
+        """Whether it stops the release, so that the command exits with status 3."""
+        return self.outcome == "worse" if self.allow_undecided else not self.passed
+
     def __bool__(self) -> bool:
-        return self.passed
+        return not self.blocked
+
+    @property
+    def is_aimed(self) -> bool:
+        """Whether its bets on an average over tasks were aimed at the margin."""
+        evidence = mean_of(self.checks[0].certificate)
+        return isinstance(evidence, Overall) and evidence.rounds > 0
+
+    @property
+    def candidates(self) -> int:
+        """How many candidates the challengers were picked from, or 1 if they were not picked."""
+        return mean_of(self.checks[0].certificate).candidates
 
     @property
     def certificates(self) -> list[Certificate]:
@@ -234,7 +268,8 @@ class Gate:
         if outcome == "worse":
             sure = sureness(self.checks[0].certificate, self.delta)
             return f"Failed: {who} is proven {self._beyond()} than {whom}, {sure}.{others}"
-        verdict = f"Not passed: cannot tell whether {who} is {self._within()} than {whom}."
+        status = "Not blocked, and not proven" if self.allow_undecided else "Not passed"
+        verdict = f"{status}: cannot tell whether {who} is {self._within()} than {whom}."
         return f"{verdict} {self._outlook(first)}{others}{range_caveat(first.certificate)}"
 
     def _pass(self) -> str:
@@ -244,6 +279,8 @@ class Gate:
         who = f"{quoted(first.model)} is" if models == 1 else f"all {models:,} challengers are"
         where = f"in each of {slices:,} slices" if slices > 1 else slice_words(first.slice)
         sure = sureness(first.certificate, self.delta)
+        if self.candidates > 1:
+            sure += f", allowing for {self.candidates:,} candidates"
         return f"Passed: {who} {self._within()} than {self._baseline_in(where)}, {sure}."
 
     def _outlook(self, check: GateCheck) -> str:
@@ -340,6 +377,10 @@ class Gate:
                 f"together. The findings of proven worse share {chance(first.reverse.delta)}, and "
                 "do hold together."
             )
+        if self.candidates > 1:
+            sentences.append(f"Each level is shared among the {self.candidates:,} candidates.")
+        if self.allow_undecided:
+            sentences.append("An undecided gate blocks nothing, and proves nothing.")
         if self.guards:
             sentences.append(
                 "It also fails if any slice is proven more than the margin worse. Which slice, and "
@@ -365,6 +406,8 @@ class Gate:
                 for check in self.checks
             ],
         }
+        if self.allow_undecided:
+            record |= {"allow_undecided": True, "blocked": self.blocked}
         if self.guards:
             record["guards"] = [
                 {
@@ -405,10 +448,16 @@ def gate_checks(
     options: BoundOptions,
     scope: str,
     guarded: bool,
+    aim_seed: int | None,
     **context: Any,
 ) -> tuple[GateCheck, ...]:
-    """Check each challenger in each slice. `context` gives the assumptions and digest."""
-    count = len(slices) * (options.candidates - 1)
+    """Check each challenger in each slice. `context` gives the assumptions and digest.
+
+    With an `aim_seed`, the bets on an average over tasks are aimed at the margin.
+    """
+    models = len(next(iter(slices.values())).names)
+    count = len(slices) * (models - 1)
+    picked = picked_from(options.candidates, models)
     for_pass, for_worse = check_levels(options.delta, count, guarded)
     options = replace(options, two_sided=False)
     results = []
@@ -417,8 +466,12 @@ def gate_checks(
         where = f"{slice_words(part)} {scope}".strip()
         for name in sorted(set(units.names) - {baseline}):
             model = units.names.index(name)
-            forward = mean_difference(units, model, base, options)
-            backward = mean_difference(units, base, model, options, figures=count)
+            forward = mean_difference(units, model, base, options, candidates=picked)
+            if isinstance(forward, Overall) and aim_seed is not None:
+                forward = forward.aimed_at(margin, aim_seed)
+            backward = mean_difference(
+                units, base, model, options, candidates=picked, figures=count
+            )
             certificate = with_scope(forward.issue(for_pass, **context), where)
             reverse = with_scope(backward.issue(for_worse, **context), where)
             results.append(GateCheck(name, part, margin, certificate, reverse))

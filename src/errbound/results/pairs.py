@@ -16,6 +16,7 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of, kind_of
 from errbound.guarantee.comparison import Beaten, Difference, PairedDifferences
 from errbound.guarantee.evidence.gaps import AcrossGaps
+from errbound.guarantee.evidence.judged import Judged
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
@@ -35,7 +36,7 @@ def mean_of(certificate: Certificate) -> Mean:
     evidence = evidence_of(certificate)
     if isinstance(evidence, AcrossGaps):
         return evidence.against
-    if type(evidence) not in (Mean, Overall):
+    if type(evidence) not in (Mean, Overall, Judged):
         raise ValueError("it is no certificate of a mean")
     return cast(Mean, evidence)
 
@@ -112,6 +113,8 @@ def pairwise_tests(units: UnitMatrix, options: BoundOptions) -> Beaten:
         return proven
 
     if options.bound != "gaffke" or len(units.names) == 2 or units.averaging:
+        return one_by_one
+    if units.weights is not None:
         return one_by_one
     at_best = units.values if units.at_best is None else units.at_best
     levels = np.union1d(units.values, at_best).astype(np.float64)

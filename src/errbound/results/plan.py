@@ -43,6 +43,33 @@ def items(
     return {"items": needed}, _text(headline, rows, delta)
 
 
+def gate(
+    margin: float,
+    disagreement: float,
+    delta: float,
+    difference: float = 0.0,
+    power: float = 0.8,
+    tasks: int = 1,
+    candidates: int = 1,
+) -> Answer:
+    needed = planning.items_needed(
+        difference, disagreement, delta, power, margin=margin, tasks=tasks, candidates=candidates
+    )
+    truth = "as good as the baseline"
+    if difference:
+        truth = f"{percent(abs(difference))} {'worse' if difference > 0 else 'better'}"
+    headline = (
+        f"Run both models on the same {counted(needed, 'item')} to pass a gate at a margin of "
+        f"{percent(margin)}, if the new one is {truth}."
+    )
+    rows = [("Power", f"about {percent(power)}"), ("Disagreement", f"{disagreement:g}")]
+    if tasks > 1:
+        rows.append(("Tasks", f"{tasks:,}, with {counted(needed // tasks, 'item')} each"))
+    if candidates > 1:
+        rows.append(("Candidates", f"{candidates:,}"))
+    return {"items": needed}, _text(headline, rows, delta)
+
+
 def rows_for_bits(target: float, expected: float, delta: float, bits: float) -> Answer:
     needed = planning.rows_needed(target, expected, bits, delta)
     return _rows(needed, f"a model of {bits:,g} bits", "Occam's", target, expected, delta)

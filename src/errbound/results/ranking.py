@@ -3,14 +3,16 @@
 `guarantee.comparison` says why its statements hold.
 """
 
+import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from errbound.arrays import Array, Bools, Floats, Ints
+from errbound.bounds import checks
 from errbound.data import frames, grouping, vectors
 from errbound.data.table import Categories
 from errbound.data.vectors import Span
@@ -21,13 +23,15 @@ from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.comparison import Beaten, Difference, PairedDifferences, places, set_nats
 from errbound.guarantee.evidence import mean
 from errbound.guarantee.evidence.gaps import AcrossGaps
+from errbound.guarantee.evidence.judged import Judged
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.evidence.overall import Averaging
 from errbound.guarantee.graded import Histogram
 from errbound.guarantee.provenance import with_scope
-from errbound.guarantee.slices import slice_assumptions, slice_words, slices_of
+from errbound.guarantee.slices import Rows, slice_assumptions, slice_words, slices_of
 from errbound.guarantee.tally import Ones
-from errbound.metrics.evaluation import caveats
+from errbound.guarantee.weighted import RowWeights
+from errbound.metrics.evaluation import caveats, shares_of
 from errbound.metrics.measures import (
     measured,
     names_amount,
@@ -61,6 +65,11 @@ class ScoreMatrix(NamedTuple):
     at_best: Array | None = None  # the values with each gap at its best, if there are gaps
     scope: str = ""  # words that say which items were kept, if not all
     units_found: Mapping[str, Any] = {}  # the fields of the evidence that say how
+    kept: Rows = slice(None)  # which of the items that were given are here
+    roundings: int = 0  # that a value may have suffered
+    weights: RowWeights | None = None
+    # Forms the units of some rows, if they are neither those items nor their groups.
+    form_units: Callable[[UnitMatrix, Rows], UnitMatrix] | None = None
 
 
 def read_score_matrix(
@@ -79,7 +88,7 @@ def read_score_matrix(
     """
     if missing not in (None, "worst", "common"):
         raise InputError(f"missing must be 'worst' or 'common', not {quoted(missing)}")
-    names, columns = _columns(given)
+    names, columns = model_columns(given)
     items = len(vectors.as_vector(columns[0], f"model {quoted(names[0])}"))
     columns = [
         vectors.as_numbers(column, f"model {quoted(name)}", items)
@@ -134,6 +143,7 @@ def _common(matrix: ScoreMatrix, kept: Ints) -> ScoreMatrix:
     left_out = matrix.values.shape[1] - len(kept)
     return matrix._replace(
         values=matrix.values[:, kept],
+        kept=kept,
         groups=None if groups is None else groups[kept],
         by=None if by is None else by[kept],
         notices=(f"Left out {counted(left_out, 'item')} that some model lacks.",),
@@ -154,7 +164,13 @@ def numbers_sources(name: str, values: Floats, span: Span) -> bool:
     return bool(np.any(known > span[1]))
 
 
-def _columns(given: Any) -> tuple[list[str], list[Any]]:
+def numbered_anew(name: str, item: str | None) -> bool:
+    """Tell labels that each task may use for items of its own. A user is the same in all."""
+    return not grouping.names_source(name) and (name == item or grouping.names_identifier(name))
+
+
+def model_columns(given: Any) -> tuple[list[str], list[Any]]:
+    """Return the models' names, and what was given for each."""
     if isinstance(given, Mapping) or hasattr(given, "columns"):
         keys = list(given if isinstance(given, Mapping) else given.columns)
         columns = [given[key] for key in keys]
@@ -194,19 +210,35 @@ def compare_matrix(
     margin: float,
     scope: str = "",
     each: bool = True,
+    *,
+    candidates: int = 1,
+    allow_undecided: bool = False,
+    aimed: bool = True,
 ) -> Comparison:
     """Compare the models in a matrix, overall and in each slice, and gate them on a `baseline`.
 
     `scope` says which rows of a file were kept. A gate judges `each` slice, or else the whole.
+    It is not `aimed` only to recount a record whose bets on the tasks' average were not.
     """
+    if allow_undecided and baseline is None:
+        raise InputError("only a gate can be undecided; name a baseline with --baseline")
+    _require_averageable(matrix)
+    tried = checks.count("candidates", candidates, low=1)
+    if baseline is not None:
+        tried += 1
+    tried = max(tried, len(matrix.names))
+    aim_seed = options.seed if aimed and options.bound == "gaffke" else None
     margin = gate.read_margin(margin, matrix.span, baseline is not None)
     baseline = None if baseline is None else gate.read_baseline(baseline, matrix.names)
     grouped = matrix.groups is not None
+    is_weighted = matrix.weights is not None
     notices = matrix.notices
     if options.bound != "gaffke" and not grouped and looks_binary(matrix.values, matrix.span):
         notices = (*notices, BINARY_HINT)
     scope = f"{scope} {matrix.scope}".strip()
-    options = measured(replace(options, candidates=len(matrix.names)), matrix.values, matrix.span)
+    options = replace(options, candidates=tried)
+    if matrix.form_units is None:
+        options = measured(options, matrix.values, matrix.span)
     if options.bound != "betting":
         options = replace(options, seed=0)
     assumptions = [
@@ -221,7 +253,7 @@ def compare_matrix(
         for name in sorted(rows_of, key=str)
     }
     whole = _whole(matrix, options).ranked(options)
-    overall = f"{pooled_words(len(parts), grouped)} {scope}".strip()
+    overall = f"{pooled_words(len(parts), grouped or is_weighted)} {scope}".strip()
     if matrix.averaging is not None:
         assumed, remarks = caveats(matrix.averaging)
         assumptions += assumed
@@ -244,20 +276,39 @@ def compare_matrix(
         guards = gate.gate_guards(parts, baseline, margin, options, scope, **context)
         parts = {None: whole}
         scope = overall
-    checks = gate.gate_checks(parts, baseline, margin, options, scope, bool(guards), **context)
+    gate_checks = gate.gate_checks(
+        parts, baseline, margin, options, scope, bool(guards), aim_seed, **context
+    )
     words = gate.narrowing(scope, result.certificate)
-    judged = gate.Gate(baseline, margin, options.delta, checks, words, guards)
+    judged = gate.Gate(
+        baseline, margin, options.delta, gate_checks, words, guards, bool(allow_undecided)
+    )
     return replace(result, slices=slices, gate=judged)
+
+
+def _require_averageable(matrix: ScoreMatrix) -> None:
+    if matrix.averaging is None:
+        return
+    if matrix.weights is not None:
+        raise InputError(
+            "items' weights do not go with an average over tasks; give the tasks' shares, or "
+            "compare each task on its own"
+        )
+    if matrix.form_units is not None and matrix.averaging.weighting == "size":
+        raise InputError(
+            "these units are not the tasks' items; weigh the tasks equally or by shares"
+        )
 
 
 def _digest(units: UnitMatrix) -> str:
     at_best = () if units.at_best is None else units.at_best
-    return provenance.digest(*units.values, *at_best)
+    weights = () if units.weights is None else (units.weights.values,)
+    return provenance.digest(*units.values, *at_best, *weights)
 
 
-def pooled_words(slices: int, grouped: bool) -> str:
-    """Say how an overall figure weighs its slices. A sentence says so of groups in any case."""
-    weights = "" if grouped else " with items weighted equally"
+def pooled_words(slices: int, is_said: bool) -> str:
+    """Say how an overall figure weighs its slices, unless it `is_said` of groups or weights."""
+    weights = "" if is_said else " with items weighted equally"
     return f"over {counted(slices, 'slice')}{weights}" if slices else ""
 
 
@@ -272,7 +323,11 @@ def _units(matrix: ScoreMatrix, rows: Any, options: BoundOptions) -> UnitMatrix:
         quantity,
         at_best=None if matrix.at_best is None else matrix.at_best[:, rows],
         units_found=matrix.units_found,
+        roundings=matrix.roundings,
+        weights=None if matrix.weights is None else matrix.weights.take(rows),
     )
+    if matrix.form_units is not None:
+        return matrix.form_units(items, rows)
     groups = None if matrix.groups is None else matrix.groups.codes[rows]
     return items.by_group(groups, options)
 
@@ -281,9 +336,17 @@ def _whole(matrix: ScoreMatrix, options: BoundOptions) -> UnitMatrix:
     if matrix.averaging is None or matrix.by is None:
         return _units(matrix, slice(None), options)
     tasks = np.array([matrix.tasks.get(name, name) for name in matrix.by.levels])
-    codes = np.unique(tasks, return_inverse=True)[1][matrix.by.codes]
-    each = [_units(matrix, codes == code, options) for code in np.unique(codes)]
-    return UnitMatrix.of_tasks(each, matrix.averaging)
+    names, places = np.unique(tasks, return_inverse=True)
+    codes = places[matrix.by.codes]
+    rows_of = {str(names[code]): np.flatnonzero(codes == code) for code in np.unique(codes)}
+    shares = shares_of(list(rows_of), matrix.averaging) or {}
+    each = [_units(matrix, rows_of[name], options) for name in shares or rows_of]
+    if each[0].correction is not None:
+        raise InputError(
+            "a judge does not go with an average over tasks; compare each task on its own, or "
+            "take them as slices of one table"
+        )
+    return UnitMatrix.of_tasks(each, matrix.averaging, list(shares.values()))
 
 
 def _compare_units(
@@ -316,7 +379,7 @@ def evidence_on(
         units.interval(model, options, subject=f"of {quoted(name)}", figures=slices)
         for model, name in enumerate(units.names)
     ]
-    paid = models * (models - 1) // 2 * slices
+    paid = math.comb(options.candidates, 2) * slices
     differences = [pairs.difference(units, model, 0, options, paid) for model in range(1, models)]
     return intervals, differences
 
@@ -352,7 +415,7 @@ def rank_models(
     tests: Beaten = by_the_leader
     if units is not None and all_pairs:
         tests = pairs.pairwise_tests(units, options)
-    model_places = places(tests, models, slices, leads[0].method == "signs")
+    model_places = places(tests, models, slices, leads[0].method == "signs", options.candidates)
     standings = tuple(
         Standing(name, certificate, difference, place.may_be_best, place.ranks)
         for name, certificate, difference, place in zip(
@@ -364,7 +427,9 @@ def rank_models(
     ]
     more_items = None
     if undecided:
-        more_items = undecided[0].more_units(options.delta, set_nats(models, slices))
+        more_items = undecided[0].more_units(
+            options.delta, set_nats(models, slices, options.candidates)
+        )
     p_value = None
     if models == 2 and all(map(_of_outcomes, certificates)):
         p_value = leads[0].sign_test()
@@ -373,7 +438,7 @@ def rank_models(
 
 def _of_outcomes(certificate: Certificate) -> bool:
     """Tell whether every unit is a row with a value of 0 or 1, declared so or not."""
-    if has_gaps(certificate):
+    if has_gaps(certificate) or isinstance(evidence_of(certificate), Judged):
         return False
     tally = mean_of(certificate).tallies[0]
     if isinstance(tally, Histogram) and tally.scaled_mean is None and certificate.unit == "row":

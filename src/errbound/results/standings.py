@@ -22,7 +22,7 @@ from errbound.report.markdown import as_markdown
 from errbound.report.notebook import Displayed
 from errbound.report.text import chance, interval_of
 from errbound.results.gate import Gate, compared_unit, narrowing, range_caveat, sureness
-from errbound.results.pairs import has_gaps, observed_range
+from errbound.results.pairs import has_gaps, mean_of, observed_range
 from errbound.results.unit_matrix import StoredUnits, UnitMatrix
 from errbound.wording import confidence, counted, listed, one_line, quoted
 
@@ -78,7 +78,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Comparison(Displayed):
-    """The result of `compare`. With a gate it is true only if that passed, so `assert` works.
+    """The result of `compare`. With a gate it is false if that blocks, so `assert` works.
 
     Attributes
     ----------
@@ -123,7 +123,12 @@ class Comparison(Displayed):
     all_pairs: bool = True
 
     def __bool__(self) -> bool:
-        return self.gate is None or self.gate.passed
+        return self.gate is None or not self.gate.blocked
+
+    @property
+    def models_tried(self) -> int:
+        """How many models its claims pay for: these, and any that they were picked from."""
+        return mean_of(self.certificate).candidates
 
     @property
     def has_gaps(self) -> bool:
@@ -219,6 +224,10 @@ class Comparison(Displayed):
         }
         if self.units is not None and self.units.at_best is not None:
             record["units_at_best"] = StoredUnits.of(self.units.at_best).to_dict()
+        if self.units is not None and self.units.weights is not None:
+            record["unit_weights"] = StoredUnits.of(self.units.weights.values[None]).to_dict()
+        if self.models_tried > len(self.standings):
+            record["models_tried"] = self.models_tried
         if not self.all_pairs:
             record["all_pairs"] = False
         if self.gate is not None:
@@ -409,7 +418,7 @@ def _puzzles(comparison: Comparison, shown: int) -> list[str]:
         for s in comparison.standings[:shown]
         if not s.may_be_best and s.difference and s.difference.lower <= 0 <= s.difference.upper
     ]
-    if not names:
+    if not names or comparison.models_tried > len(comparison.standings):
         return []
     if len(names) == 1:
         puzzle = f"{quoted(names[0])} is ruled out although its difference covers zero."

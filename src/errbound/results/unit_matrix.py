@@ -4,18 +4,29 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.data.vectors import Span
+from errbound.errors import InputError
 from errbound.guarantee.evidence.gaps import AcrossGaps
+from errbound.guarantee.evidence.judged import Judged, widened
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Averaging
 from errbound.guarantee.graded import Count, Packed, pack
-from errbound.guarantee.tally import group_means, tally
+from errbound.guarantee.tally import Tally, group_means, tally
+from errbound.guarantee.weighted import RowWeights, WeightedMean
+
+
+class Correction(NamedTuple):
+    """How a judge's scores corrected true labels, as in the evidence `Judged`."""
+
+    span: Span  # of the labels
+    weight: float
+    unlabelled: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +47,9 @@ class UnitMatrix:
     sizes: tuple[int, ...] = ()  # of those tasks
     at_best: Array | None = field(default=None, repr=False)  # None if there are no gaps
     units_found: Mapping[str, Any] = field(default_factory=dict)  # as fields of the evidence
+    shares: tuple[float, ...] = ()  # of the tasks, if they were declared
+    weights: RowWeights | None = field(default=None, repr=False)  # of the units
+    correction: Correction | None = None  # if the values are labels that a judge corrected
 
     def __post_init__(self) -> None:
         if self.at_best is not None and np.array_equal(self.at_best, self.values):
@@ -46,7 +60,9 @@ class UnitMatrix:
         return self.values if self.at_best is None else self.at_best
 
     @classmethod
-    def of_tasks(cls, tasks: Sequence["UnitMatrix"], averaging: Averaging) -> "UnitMatrix":
+    def of_tasks(
+        cls, tasks: Sequence["UnitMatrix"], averaging: Averaging, shares: Sequence[float] = ()
+    ) -> "UnitMatrix":
         return replace(
             tasks[0],
             values=np.hstack([task.values for task in tasks]),
@@ -54,12 +70,15 @@ class UnitMatrix:
             roundings=max(task.roundings for task in tasks),
             averaging=averaging,
             sizes=tuple(task.values.shape[1] for task in tasks),
+            shares=tuple(shares),
         )
 
     def by_group(self, groups: Ints | None, options: BoundOptions) -> "UnitMatrix":
         """Turn items into units. Unless for betting, a mean is summed in rising order."""
         if groups is None:
             return self
+        if self.weights is not None:
+            return self._by_weighted_group(groups, self.weights)
         by_first_item = np.argsort(np.unique(groups, return_index=True)[1])
         means = []
         largest = 0
@@ -71,7 +90,21 @@ class UnitMatrix:
                 order = np.lexsort((row, groups))
                 of_model, largest = group_means(row[order], groups[order], self.span)
                 means.append(of_model[by_first_item])
-        return self._with_fillings(np.array(means), grouped=True, roundings=largest)
+        roundings = self.roundings + largest
+        return self._with_fillings(np.array(means), grouped=True, roundings=roundings)
+
+    def _by_weighted_group(self, groups: Ints, weights: RowWeights) -> "UnitMatrix":
+        """A group's value is its rows' weighted mean, and its weight their mean weight."""
+        rows = self._fillings()
+        order = np.lexsort(rows)
+        _, group, sizes = np.unique(groups[order], return_inverse=True, return_counts=True)
+        *fillings, of_rows = rows[:, order]
+        totals = np.bincount(group, of_rows)
+        sums = np.array([np.bincount(group, row * of_rows) for row in fillings])
+        means = np.clip(sums / np.where(totals > 0, totals, 1), *self.span)
+        rows = np.vstack([means, np.minimum(totals / sizes, weights.most)])
+        roundings = self.roundings + 2 * int(sizes.max()) + 2
+        return self._with_fillings(rows, grouped=True, roundings=roundings)
 
     def ranked(self, options: BoundOptions) -> "UnitMatrix":
         """Put the best observed model first. Only betting sees the order that was given."""
@@ -83,25 +116,33 @@ class UnitMatrix:
         return self._with_fillings(np.hstack(parts), names=[self.names[m] for m in order])
 
     def _fillings(self, models: list[int] | slice = slice(None)) -> Array:
-        """Return a row for each model, and if there are gaps another for each at its best."""
-        if self.at_best is None:
-            return self.values[models]
-        return np.vstack([self.values[models], self.at_best[models]])
+        """Return a row for each model, with gaps another for each at its best, and any weights."""
+        rows = [self.values[models]]
+        if self.at_best is not None:
+            rows.append(self.at_best[models])
+        if self.weights is not None:
+            rows.append(self.weights.values[None])
+        return rows[0] if len(rows) == 1 else np.vstack(rows)
 
     def _with_fillings(self, rows: Array, **changes: Any) -> "UnitMatrix":
         models = len(self.names)
-        at_best = None if self.at_best is None else rows[models:]
+        at_best = None if self.at_best is None else rows[models : 2 * models]
+        if self.weights is not None:
+            changes["weights"] = RowWeights(rows[-1], self.weights.most)
         return replace(self, values=rows[:models], at_best=at_best, **changes)
 
     def _by_task(self, values: Array) -> list[Array]:
         return np.split(values, np.cumsum(self.sizes[:-1], dtype=np.int64), axis=-1)
 
     def _total(self, row: Array) -> Fraction:
-        equal = self.averaging is not None and self.averaging.weighting == "equal"
+        if self.weights is not None:
+            row = row * self.weights.values
+        by_size = self.averaging is None or self.averaging.weighting == "size"
+        parts = self._by_task(row)
         total = Fraction(0)
-        for part in self._by_task(row):
+        for part, share in zip(parts, self.shares or [1.0] * len(parts), strict=True):
             amount = int(np.count_nonzero(part)) if part.dtype == bool else math.fsum(part.tolist())
-            total += Fraction(amount) / (len(part) if equal else 1)
+            total += Fraction(amount) * Fraction(share) / (1 if by_size else len(part))
         return total
 
     def mean(
@@ -135,30 +176,46 @@ class UnitMatrix:
         roundings = self.roundings
         quantity = self.quantity
         if minus is not None:
-            values = values.astype(np.float64) - minus
             span = self.gap_span
+            values = np.clip(values.astype(np.float64) - minus, *span)
             roundings = self.gap_roundings
             quantity = f"difference in {quantity}"
-        tallies = [
-            tally(part, span, None, options.bound, options.seed, roundings)
-            for part in self._by_task(values)
-        ]
+        tallies = [self._tally(part, span, options, roundings) for part in self._by_task(values)]
         fields = {"higher_is_better": self.higher_is_better, **self.units_found, **more}
         mean = options.mean(quantity, tallies, self.grouped, **fields)
+        if self.correction is not None:
+            labels, weight, unlabelled = self.correction
+            labels = labels if minus is None else _of_differences(labels)
+            fields = msgspec.structs.asdict(mean)
+            return Judged(**fields, span=labels, weight=weight, unlabelled=unlabelled)
         if self.averaging is None:
             return mean
-        average = self.averaging.of(mean, tallies, paired=minus is not None)
+        shares = self.shares or msgspec.UNSET
+        average = self.averaging.of(mean, tallies, paired=minus is not None, shares=shares)
         return average.with_seed(options.seed) if options.bound == "gaffke" else average
+
+    def _tally(self, values: Array, span: Span, options: BoundOptions, roundings: int) -> Tally:
+        if self.weights is None:
+            return tally(values, span, None, options.bound, options.seed, roundings)
+        if not self.weights.values.any():
+            raise InputError("every weight in some slice is zero; leave that slice out")
+        return WeightedMean.of(values, self.weights, span, roundings=roundings)
 
     @property
     def gap_span(self) -> Span:
-        width = self.span[1] - self.span[0]
-        return -width, width
+        if self.correction is None:
+            return _of_differences(self.span)
+        return widened(_of_differences(self.correction.span), self.correction.weight)
 
     @property
     def gap_roundings(self) -> int:
         """A mean's roundings are as large as the values, which may dwarf their range."""
         return 1 + 2 * math.ceil(self.roundings * max(map(abs, self.span)) / self.gap_span[1])
+
+
+def _of_differences(span: Span) -> Span:
+    width = span[1] - span[0]
+    return -width, width
 
 
 class StoredUnits(Packed, frozen=True, eq=False, kw_only=True, tag="units"):

@@ -51,7 +51,7 @@ from errbound.guarantee.weighted import (
     with_weights_named,
 )
 
-Unit = Literal["row", "group", "item", "topic"]
+Unit = Literal["row", "group", "item", "topic", "block"]
 
 
 class Mean(Evidence, frozen=True, kw_only=True, tag="mean of units"):

@@ -20,6 +20,9 @@ distribution, and Gaffke's bound is not proved for them. If the slices are indep
   from the sizes alone, the units are also dealt into blocks (see `dealing`). Blocks get three
   quarters of delta, the bound above the rest, and the tighter is kept: where losses are rare, the
   blocks' is the wider by far.
+- A gate knows beforehand which limit it has to prove. If every slice is large enough, its
+  differences are dealt into rounds, and bets on them are aimed at that limit (see `bounds.aimed`).
+  Those get nine tenths of delta, the mixture the rest, and the tighter is kept.
 
 Slices that share items or groups are not independent. Then, and where rows have weights, each gets
 its own bound at an equal share, and the weighted average of those is claimed. Sides, figures and
@@ -37,6 +40,7 @@ from msgspec.structs import asdict, replace
 
 from errbound import bounds
 from errbound.arrays import Floats, Ints
+from errbound.bounds.aimed import LEAST_ROUNDS, aimed_upper
 from errbound.bounds.balanced import weighted_rates_upper
 from errbound.bounds.rounding import SLACK, round_up
 from errbound.data.vectors import UNIT
@@ -50,6 +54,9 @@ Weighting = Literal["equal", "size", "declared"]
 _MOST_DEALT = 2**21  # units, past which any bound is narrow
 _TO_BLOCKS = math.log(4 / 3) + 1e-12  # the nats that leave three quarters of delta
 _TO_TOTALS = math.log(4) + 1e-12
+_TO_AIMED = math.log(10 / 9) + 1e-12
+_TO_MIXTURE = math.log(10) + 1e-12
+_MOST_ROUNDS = 256
 
 
 class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
@@ -59,6 +66,7 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
     shares: tuple[Annotated[float, Meta(gt=0)], ...] | UnsetType = UNSET  # if they were declared
     # Without a seed there are no blocks, and equal weights are never taken for weights by size.
     seed: Seed | UnsetType = UNSET
+    aim: float | UnsetType = UNSET  # the shortfall that a difference's bad side is to stay within
 
     @property
     def averages_classes(self) -> bool:
@@ -66,18 +74,33 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
 
     @property
     def assumes(self) -> tuple[str, ...]:
-        return (DEALT,) if self._blocks else super().assumes
+        return (DEALT,) if self._blocks or self.rounds else super().assumes
 
     def with_seed(self, seed: int) -> "Overall":
         """Return it with the seed, if that gives it a tighter theorem."""
         seeded = replace(self, seed=seed)
         return self if seeded._theorem == self._theorem else seeded
 
+    def aimed_at(self, shortfall: float, seed: int) -> "Overall":
+        """Return it with its bets aimed at a limit, if it is large enough for that."""
+        aimed = replace(self, aim=shortfall, seed=seed)
+        return aimed if aimed.rounds else self
+
+    @property
+    def rounds(self) -> int:
+        """How many rounds of aimed bets there are, or 0 for none."""
+        sizes = [tally.n for tally in self.tallies]
+        if self.aim is UNSET or self.seed is UNSET or not self.paired or self._apart:
+            return 0
+        if min(sizes) < LEAST_ROUNDS or sum(sizes) > _MOST_DEALT:
+            return 0
+        return min(*sizes, _MOST_ROUNDS)
+
     @property
     def _weights(self) -> list[Fraction]:
         if self.weighting != "declared":
             return [Fraction(1 if self.weighting == "equal" else t.n) for t in self.tallies]
-        if self.shares is UNSET or len(self.shares) != len(self.tallies) or self.paired:
+        if self.shares is UNSET or len(self.shares) != len(self.tallies):
             raise ValueError("it has no share for each slice's mean")
         return list(map(Fraction, self.shares))
 
@@ -112,6 +135,8 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
     def _theorem(self) -> str:
         if self._apart:
             return f"average of each slice's {self.tallies[0].theorem}"
+        if self.rounds:
+            return f"betting bound in {self.rounds:,} rounds, beside the betting mixture"
         if self.paired:
             return "betting mixture bound for an average over slices"
         if self._blocks:
@@ -145,7 +170,9 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
         roundings = max(
             t.roundings if isinstance(t, Histogram | Values) else 0 for t in self.tallies
         )
-        if self.paired:
+        if self.rounds:
+            share = self._with_rounds(upper, delta, nats)
+        elif self.paired:
             share = self._of_differences(upper, delta, nats)
         elif self._blocks:
             share = self._with_blocks(upper, delta, nats)
@@ -168,7 +195,8 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
             return max(bounds.occam_upper(int(total), n, delta, nats), least)
         return bounds.hoeffding_bentkus_upper(total, n, delta, nats=nats)
 
-    def _with_blocks(self, upper: bool, delta: float, nats: float) -> float:
+    def _dealt(self, upper: bool, blocks: int) -> tuple[list["_DealtSlice"], bool]:
+        """Deal each slice's losses into blocks, and tell whether few keys are likely."""
         assert self.seed is not UNSET
         total = sum(self._weights)
         slices = [
@@ -177,18 +205,39 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
         ]
         slices.sort(key=lambda part: (part[0], part[1].tolist(), part[2].tolist()))
         key = key_of(self.seed, *(column for part in slices for column in part[1:]))
-        means = np.zeros(self._blocks)
-        observed = 0.0
+        dealt = []
         for place, (weight, losses, counts) in enumerate(slices):
             units = np.repeat(losses, counts)
-            block = deal(len(units), len(means), key + place)
+            dealt.append(_DealtSlice(weight, units, deal(len(units), blocks, key + place)))
+        return dealt, is_coarse([counts for _, _, counts in slices])
+
+    def _with_rounds(self, upper: bool, delta: float, nats: float) -> float:
+        assert self.aim is not UNSET
+        low, high = self.tallies[0].span
+        if not low < self.aim < high:
+            raise ValueError("its aim is outside its range")
+        slices, coarse = self._dealt(upper, self.rounds)
+        losses = np.concatenate([part.losses for part in slices])
+        rounds = np.concatenate([part.block for part in slices])
+        shares = np.concatenate([weight / np.bincount(block)[block] for weight, _, block in slices])
+        aim = min((self.aim - low) / (high - low), 1 - 2.0**-20)
+        observed = math.fsum(part.weight * float(part.losses.mean()) for part in slices)
+        dealt = max(aimed_upper(losses, shares, rounds, aim, delta, nats + _TO_AIMED), observed)
+        share = min(dealt, self._of_differences(upper, delta, nats + _TO_MIXTURE))
+        return max(share, self._of_differences(upper, delta, nats)) if coarse else share
+
+    def _with_blocks(self, upper: bool, delta: float, nats: float) -> float:
+        slices, coarse = self._dealt(upper, self._blocks)
+        means = np.zeros(self._blocks)
+        observed = 0.0
+        for weight, units, block in slices:
             means += weight * np.bincount(block, units) / np.bincount(block)
             observed += weight * math.fsum(units) / len(units)
         raised = np.minimum(means * (1 + 2.0**-28), 1)  # more than these sums can round
         blocks = HistogramBuilder(UNIT).add(raised).finish()
         dealt = max(round_up(blocks.bound(True, delta, nats + _TO_BLOCKS)), observed)
         share = min(dealt, self._of_totals(upper, delta, nats + _TO_TOTALS))
-        if is_coarse([counts for _, _, counts in slices]):
+        if coarse:
             return max(share, self._of_totals(upper, delta, nats))
         return share
 
@@ -206,14 +255,23 @@ class Overall(Mean, frozen=True, kw_only=True, tag="average over slices"):
         """
         sizes = [tally.n for tally in self.tallies]
         parts = [_losses(tally, upper) for tally in self.tallies]
-        kept = sizes if self.weighting == "size" else [min(sizes)] * len(sizes)
-        drawn = [0.5 + (x - 0.5) * (k / n) for (x, _), k, n in zip(parts, kept, sizes, strict=True)]
+        weights = self._weights
+        scale = min(n / weight for n, weight in zip(sizes, weights, strict=True))
+        kept = [weight * scale for weight in weights]
+        pulls = [float(k / n) for k, n in zip(kept, sizes, strict=True)]
+        drawn = [0.5 + (x - 0.5) * pull for (x, _), pull in zip(parts, pulls, strict=True)]
         losses, place = np.unique(np.concatenate(drawn), return_inverse=True)
         counts = np.bincount(place, np.concatenate([counts for _, counts in parts]))
-        return losses, counts.astype(np.float64), Fraction(sum(sizes), sum(kept))
+        return losses, counts.astype(np.float64), sum(sizes) / sum(kept, Fraction(0))
 
     def project(self, delta: float) -> None:
         return None
+
+
+class _DealtSlice(NamedTuple):
+    weight: float
+    losses: Floats
+    block: Ints  # of each loss
 
 
 class Averaging(NamedTuple):

@@ -4,21 +4,26 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
+import numpy as np
 
+from errbound.arrays import Floats
 from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError, Notice
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.io.legacy import by_earlier_rules
 from errbound.io.results import ResultsFile
-from errbound.io.run import Run
+from errbound.io.run import TASK, Run
 from errbound.io.tables.options import AS_FOUND, ReadOptions
+from errbound.metrics import AUC
 from errbound.metrics.evaluation import read_averaging
 from errbound.metrics.measures import with_range, with_unit
 from errbound.metrics.pass_at import FIXED_SAMPLES
+from errbound.results import matrices
+from errbound.results.files.compared_columns import judged_of, metric_of, range_of_metric
 from errbound.results.files.layout import open_models, require_no_battles
 from errbound.results.files.leaderboard import Leaderboard, read_leaderboard
 from errbound.results.files.of_metrics import UNJUDGED
@@ -78,18 +83,29 @@ def compare_files(
         request = _with_direction(paths, request, read_options, _EITHER_FLAG)
     checked, options = _check(request)
     sources = open_models(paths, checked, read_options, qrels)
+    if request.tasks not in (None, TASK) and any(isinstance(source, Run) for source in sources):
+        raise InputError("a run's tasks are its files; drop --tasks, or to split them pass --by")
     leaderboard = read_leaderboard(sources, checked, recorded=recorded is not None)
     if recorded is None and any(isinstance(s, Run) or s.account.tool for s in sources):
-        overall = request.overall or _weighting_of(sources)
+        overall = request.overall or (None if request.shares else _weighting_of(sources))
         request = msgspec.structs.replace(request, whole=True, overall=overall)
         checked = msgspec.structs.replace(checked, overall=overall)
     baseline = leaderboard.model_named(request.baseline)
     try:
-        matrix = _matrix_of(leaderboard, checked, options, sources[0])
+        matrix, options = _matrix_of(leaderboard, checked, options, sources[0])
         if gaps_at_worst:
             matrix = matrix._replace(at_best=None)
-        each = request.by is not None
-        result = compare_matrix(matrix, options, baseline, request.margin, leaderboard.scope, each)
+        result = compare_matrix(
+            matrix,
+            options,
+            baseline,
+            request.margin,
+            leaderboard.scope,
+            each=request.by is not None,
+            candidates=request.candidates,
+            allow_undecided=request.allow_undecided,
+            aimed=recorded is None or request.aimed,
+        )
     except InputError:
         for notice in leaderboard.notices:  # which may explain the error
             warnings.warn(notice, Notice, stacklevel=2)
@@ -97,16 +113,17 @@ def compare_files(
     stored = msgspec.structs.replace(
         request,
         baseline=baseline,
+        aimed=result.gate is not None and result.gate.is_aimed,
         units=leaderboard.units,
         names=tuple(leaderboard.values) if leaderboard.named_by_path else (),
     )
     kept = f"{leaderboard.scope} {matrix.scope}".strip()
-    pooling = Pooling("task" if leaderboard.tasks else "slice", kept)
+    pooling = Pooling(_noun(leaderboard, request), kept)
     result = replace(result, notices=(*leaderboard.notices, *result.notices), pooling=pooling)
     return FileComparison(**vars(result), source=as_stored(stored))
 
 
-@naming_keywords(group="groups", overall="weighting")
+@naming_keywords(group="groups", overall="weighting", weight="sample_weight")
 def compare_results(results: Sequence[Results], request: ComparisonRequest) -> FileComparison:
     """Compare what `read_results` gave. The request need not say which way is better."""
     first = results[0]
@@ -180,17 +197,11 @@ def _with_direction(
 
 def _matrix_of(
     leaderboard: Leaderboard, request: ComparisonRequest, options: BoundOptions, first: ResultsFile
-) -> ScoreMatrix:
-    matrix = read_score_matrix(
-        leaderboard.values,
-        leaderboard.groups,
-        request.span,
-        binary=request.binary and request.pass_at is None,
-        higher_is_better=request.scores,
-        missing=request.missing,
-        by=leaderboard.slices,
-        ceilings=None if request.pass_at is None else leaderboard.ceilings,
-    )
+) -> tuple[ScoreMatrix, BoundOptions]:
+    matrix, options = _read_matrix(leaderboard, request, options)
+    if request.weight is not None:
+        weights = _agreed(leaderboard, request.weight)
+        matrix = matrices.with_weights(matrix, weights, request.max_weight, options)
     require_range(matrix, options, leaderboard.columns)
     matrix = matrix._replace(tasks=leaderboard.tasks, units_found=leaderboard.units_found)
     if request.qrels:
@@ -199,13 +210,58 @@ def _matrix_of(
     elif request.pass_at is not None:
         assumptions = (*matrix.assumptions, FIXED_SAMPLES)
         matrix = matrix._replace(quantity=f"pass@{request.pass_at}", assumptions=assumptions)
-    if request.overall and leaderboard.slices is None:
+    weighting = request.shares or request.overall
+    if weighting and leaderboard.slices is None:
         raise InputError("--overall weighs tasks or slices; give runs of several tasks, or --by")
-    if request.overall or leaderboard.tasks:
-        noun = "task" if leaderboard.tasks else "slice"
-        averaging = read_averaging(request.overall or "equal", leaderboard.shared, noun)
+    if weighting or leaderboard.tasks or request.tasks:
+        noun = _noun(leaderboard, request)
+        averaging = read_averaging(weighting or "equal", leaderboard.shared, noun)
         matrix = matrix._replace(averaging=averaging)
-    return matrix
+    return matrix, options
+
+
+def _noun(leaderboard: Leaderboard, request: ComparisonRequest) -> Literal["task", "slice"]:
+    return "task" if leaderboard.tasks or request.tasks else "slice"
+
+
+def _read_matrix(
+    leaderboard: Leaderboard, request: ComparisonRequest, options: BoundOptions
+) -> tuple[ScoreMatrix, BoundOptions]:
+    values = leaderboard.values
+    rest = leaderboard.groups, leaderboard.slices, request.missing, options
+    if request.judge is not None:
+        return matrices.judged_matrix(values, leaderboard.beside, judged_of(request), *rest)
+    metric = metric_of(request)
+    if metric is not None:
+        meaning = matrices.one_meaning(leaderboard.meanings)
+        matrix, options = matrices.metric_matrix(values, meaning, *rest)
+        if isinstance(metric, AUC):
+            is_positive = _agreed(leaderboard, str(request.truth)) == 1
+            matrix = matrices.in_blocks(matrix, is_positive, options)
+        return matrix, options
+    matrix = read_score_matrix(
+        values,
+        leaderboard.groups,
+        request.span,
+        binary=request.binary and request.pass_at is None,
+        higher_is_better=request.scores,
+        missing=request.missing,
+        by=leaderboard.slices,
+        ceilings=None if request.pass_at is None else leaderboard.ceilings,
+    )
+    return matrix, options
+
+
+def _agreed(leaderboard: Leaderboard, column: str) -> Floats:
+    """Return a column that describes the items, and so must be the same for every model."""
+    table = np.array(list(leaderboard.beside.values()))
+    greatest = np.nanmax(table, axis=0)
+    if np.any(np.nanmin(table, axis=0) != greatest):
+        raise InputError(
+            f"the items do not match, as the models differ in their {quoted(column)}; compare "
+            "results on the same items"
+        )
+    return np.asarray(greatest)
 
 
 def range_of(request: ComparisonRequest) -> Span:
@@ -213,7 +269,8 @@ def range_of(request: ComparisonRequest) -> Span:
     if _lacks_direction(request):  # the logs may say, and the range is the same
         request = msgspec.structs.replace(request, scores=True)
     checked, _ = _check(request)
-    return checked.span
+    metric = metric_of(checked)
+    return checked.span if metric is None else range_of_metric(metric)
 
 
 def _check(request: ComparisonRequest) -> tuple[ComparisonRequest, BoundOptions]:
@@ -227,7 +284,16 @@ def _check(request: ComparisonRequest) -> tuple[ComparisonRequest, BoundOptions]
 def _with_implied_options(request: ComparisonRequest) -> ComparisonRequest:
     """Fill in what --truth, --pass-at and --qrels imply, and refuse what contradicts them."""
     change = msgspec.structs.replace
-    if request.truth is not None:
+    _require_partners(request)
+    if request.tasks is not None:
+        if request.by not in (None, request.tasks):
+            raise InputError(
+                "the tasks are the slices; drop --by, or to gate each give it the same"
+            )
+        request = change(request, by=request.tasks)
+    if metric_of(request) is not None:  # which says which way is better
+        request = change(request, losses=False, scores=True, binary=True)
+    elif request.truth is not None:
         request = change(request, losses=request.losses or not request.scores, binary=True)
     if request.pass_at is not None:
         if (request.losses and request.truth is None) or request.range not in (None, UNIT):
@@ -237,8 +303,11 @@ def _with_implied_options(request: ComparisonRequest) -> ComparisonRequest:
         if _has_options_for_tables(request):
             raise InputError("--qrels scores each topic from 0 to 1; drop the options for tables")
         request = change(request, scores=True, range=(0.0, 1.0), unit=request.unit or "")
-    elif request.metric is not None:
-        raise InputError("--metric is for TREC runs with --qrels; for a column, pass --value")
+    elif request.metric is not None and request.truth is None:
+        raise InputError(
+            "--metric needs true labels with --truth, or is for TREC runs with --qrels; for a "
+            "column, pass --value"
+        )
     elif request.relevance_level is not None:
         raise InputError("--relevance-level is for TREC runs; pass their judgements with --qrels")
     if request.group is not None and request.independent:
@@ -248,8 +317,38 @@ def _with_implied_options(request: ComparisonRequest) -> ComparisonRequest:
     return request
 
 
+def _require_partners(request: ComparisonRequest) -> None:
+    """Refuse an option without the one that it belongs to, and ways to read that conflict."""
+    partners = {
+        "positive": "metric",
+        "cap": "metric",
+        "probabilities": "metric",
+        "max_weight": "weight",
+        "judge_range": "judge",
+        "judge_weight": "judge",
+    }
+    for option, partner in partners.items():
+        if getattr(request, option) is not None and getattr(request, partner) is None:
+            raise InputError(f"--{option.replace('_', '-')} goes with --{partner}; give that")
+    conflicts = {
+        "judge": ("truth", "weight", "pass_at"),
+        "weight": ("pass_at",),
+        "probabilities": ("value",),
+    }
+    if request.truth is not None:
+        conflicts["metric"] = ("range", "pass_at")
+    for option, others in conflicts.items():
+        for other in others:
+            if getattr(request, option) is not None and getattr(request, other) is not None:
+                raise InputError(
+                    f"--{option} does not go with --{other.replace('_', '-')}; drop one"
+                )
+    if request.weight is not None and isinstance(metric_of(request), AUC):
+        raise InputError("the AUC takes no weights; drop --weight")
+
+
 def _has_options_for_tables(request: ComparisonRequest) -> bool:
-    if request.losses or request.binary or request.ignore or request.where:
+    if request.losses or request.binary or request.ignore or request.where or request.tasks:
         return True
     others = (*request.named_columns, request.missing, request.pass_at, request.filter)
     return request.span != UNIT or any(option is not None for option in others)

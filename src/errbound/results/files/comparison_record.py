@@ -22,11 +22,13 @@ from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.comparison import check_levels
 from errbound.guarantee.evidence.gaps import AcrossGaps
+from errbound.guarantee.evidence.judged import Judged
 from errbound.guarantee.evidence.mean import BoundOptions, Mean
 from errbound.guarantee.evidence.overall import Averaging, Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.slices import slice_words
 from errbound.guarantee.tally import Ones
+from errbound.guarantee.weighted import RowWeights, WeightedMean
 from errbound.io.tables.options import ReadOptions
 from errbound.results import gate
 from errbound.results.files.legacy import (
@@ -50,7 +52,7 @@ from errbound.results.files.stated_comparison import (
 from errbound.results.pairs import mean_of
 from errbound.results.ranking import evidence_on, pooled_words, rank_models
 from errbound.results.standings import WORDING, Comparison
-from errbound.results.unit_matrix import StoredUnits, UnitMatrix
+from errbound.results.unit_matrix import Correction, StoredUnits, UnitMatrix
 from errbound.wording import counted, quoted
 
 _OTHER_VALUES = "the values in the record are not those of its certificates"
@@ -69,7 +71,7 @@ VERDICT_WRITERS: dict[int, Callable[[Comparison], str | None]] = {
 def is_comparison(record: Record, main: Certificate) -> bool:
     """Tell whether a record says anything of a comparison, beyond one certificate."""
     keys = ("verdict", "best", "may_be_best", "models", "gate")
-    tags = [kind.__struct_config__.tag for kind in (Mean, Overall, AcrossGaps)]
+    tags = [kind.__struct_config__.tag for kind in (Mean, Overall, AcrossGaps, Judged)]
     return main.route in tags and any(key in record for key in keys)
 
 
@@ -111,7 +113,7 @@ def _redrawn(stated: StatedComparison, all_pairs: bool, n_slices: int = 1) -> Co
     paid = mean_of(leader).figures
     if paid != n_slices:
         raise FaultError(f"{paid:,} slices were compared, but the record holds {n_slices:,}")
-    options = _options_of(leader, differences[0], len(names))
+    options = _options_of(leader, differences[0], mean_of(leader).candidates)
     slices = {
         name: _redrawn(part, all_pairs, len(stated.slices)) for name, part in stated.slices.items()
     }
@@ -160,7 +162,7 @@ def _pooling(leader: Certificate, stated: StatedComparison) -> tuple[Averaging |
     n_slices = len(stated.slices)
     pooling = stated.pooling or pooling_in_scope(leader, n_slices)
     averaging = None
-    start = pooled_words(n_slices, leader.unit == "group")
+    start = pooled_words(n_slices, leader.unit == "group" or mean.is_weighted)
     if isinstance(mean, Overall) and n_slices:
         averaging = Averaging(mean.weighting, mean.independent, pooling.noun)
         start = averaging.words(len(mean.tallies))
@@ -180,24 +182,43 @@ def _stored_units(
     if len(values) != len(names) or (at_best is not None and len(at_best) != len(names)):
         raise FaultError(_OTHER_VALUES)
     mean = mean_of(leader)
+    tally = mean.tallies[0]
+    weights = None
+    roundings = getattr(tally, "roundings", 0)
+    if isinstance(tally, WeightedMean):
+        if stated.unit_weights is None:
+            raise FaultError(_OTHER_VALUES)
+        most = tally.max_weight
+        weights = RowWeights(stated.unit_weights.values(leader.n, (0, most))[0], most)
+        roundings -= 1  # which the tally added
+    units_found: dict[str, object] = {"group_column": mean.group_column, "distinct": mean.distinct}
+    if mean.unit == "block":
+        units_found["unit"] = mean.unit
+    correction = None
+    if isinstance(mean, Judged):
+        correction = Correction(mean.span, mean.weight, mean.unlabelled)
     return UnitMatrix(
         names,
         values,
-        leader.range,
+        tally.span,
         mean.higher_is_better,
         mean.quantity,
         grouped=mean.unit == "group",
-        roundings=getattr(mean.tallies[0], "roundings", 0),
+        roundings=roundings,
         averaging=averaging,
         sizes=tuple(tally.n for tally in mean.tallies) if averaging else (),
         at_best=at_best,
-        units_found={"group_column": mean.group_column, "distinct": mean.distinct},
+        units_found=units_found,
+        shares=(mean.shares or ()) if isinstance(mean, Overall) else (),
+        weights=weights,
+        correction=correction,
     )
 
 
 def _values(stored: StoredUnits, certificate: Certificate) -> Array:
-    values = stored.values(certificate.n, certificate.range)
-    return values.astype(bool) if isinstance(mean_of(certificate).tallies[0], Ones) else values
+    tally = mean_of(certificate).tallies[0]
+    values = stored.values(certificate.n, tally.span)
+    return values.astype(bool) if isinstance(tally, Ones) else values
 
 
 def _gate(stated: StatedGate, whole: Comparison, scope: str) -> gate.Gate:
@@ -211,6 +232,7 @@ def _gate(stated: StatedGate, whole: Comparison, scope: str) -> gate.Gate:
         raise FaultError("the gate does not have one check for each challenger in each slice")
     # A gate without guards spent all of delta on its checks, so guards cannot be dropped unseen.
     for_pass, for_worse = check_levels(main.delta, len(wanted), bool(stated.guards))
+    picked = gate.picked_from(whole.models_tried, len(names))
     checks = []
     for check in stated.checks:
         forward = Certificate.from_dict(check.certificate)
@@ -219,14 +241,17 @@ def _gate(stated: StatedGate, whole: Comparison, scope: str) -> gate.Gate:
         model = by_name[check.model]
         base = by_name[stated.baseline]
         if not (
-            is_difference(forward, model, base, for_pass, 1)
-            and is_difference(reverse, base, model, for_worse, len(wanted))
+            is_difference(forward, model, base, for_pass, picked)
+            and is_difference(reverse, base, model, for_worse, picked * len(wanted))
+            and getattr(mean_of(forward), "aim", UNSET) in (UNSET, margin)
         ):
             raise FaultError(f"the gate's certificates for {quoted(check.model)} are another's")
         checks.append(gate.GateCheck(check.model, check.slice, margin, forward, reverse))
     words = gate.narrowing(scope, main) if sliced else whole.scope
     guards = _guards(stated, whole, margin) if stated.guards else ()
-    return gate.Gate(stated.baseline, margin, main.delta, tuple(checks), words, guards)
+    return gate.Gate(
+        stated.baseline, margin, main.delta, tuple(checks), words, guards, stated.allow_undecided
+    )
 
 
 def _guards(stated: StatedGate, whole: Comparison, margin: float) -> tuple[gate.Guard, ...]:
@@ -234,7 +259,7 @@ def _guards(stated: StatedGate, whole: Comparison, margin: float) -> tuple[gate.
     wanted = [(part, name) for part in whole.slices for name in names if name != stated.baseline]
     if [(guard.slice, guard.model) for guard in stated.guards] != wanted:
         raise FaultError("the gate does not have one guard for each challenger in each slice")
-    paid = math.comb(len(names), 2) * len(whole.slices)
+    paid = math.comb(whole.models_tried, 2) * len(whole.slices)
     guards = []
     for guard in stated.guards:
         interval = Certificate.from_dict(guard.certificate)
@@ -259,6 +284,8 @@ def _conclusion_faults(record: Record, redrawn: Comparison, owner: str) -> Itera
     if redrawn.gate is not None:
         stated_gate = record["gate"]
         yield from _field_faults(stated_gate, redrawn.gate, "the gate", ("passed", "outcome"))
+        if redrawn.gate.allow_undecided or "blocked" in stated_gate:
+            yield from _field_faults(stated_gate, redrawn.gate, "the gate", ("blocked",))
         for stated, check in zip(stated_gate["checks"], redrawn.gate.checks, strict=True):
             yield from _field_faults(stated, check, quoted(check.model), ("outcome", "more_items"))
         for stated, guard in zip(stated_gate.get("guards", ()), redrawn.gate.guards, strict=True):
@@ -305,6 +332,8 @@ def recount_comparison(
         return ["the data differs, in its values or their order, from what was compared"]
     if request.margin != (record.get("gate") or {}).get("margin", 0):
         return ["the gate's margin is not the one in the record of how it was made"]
+    if request.allow_undecided != (record.get("gate") or {}).get("allow_undecided", False):
+        return ["the gate's rule for an undecided result is not the one that it was made with"]
     lacking = _first_not_in(fresh, certificates, evidence_of)
     if lacking is not None:
         return [f"the data does not give the counts in the record for: {lacking}"]

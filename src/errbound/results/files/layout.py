@@ -23,6 +23,7 @@ from errbound.io.tables.logs import accounted
 from errbound.io.tables.opening import is_unnamed, open_table
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.io.trec import USUAL_METRIC, score_topics
+from errbound.results.files.compared_columns import predicts_labels
 from errbound.results.files.grouping import (
     INDEX_NAMES,
     MODEL_NAMES,
@@ -144,7 +145,7 @@ def spelt_as_in(
     results: ResultsFile, request: ComparisonRequest, several: bool
 ) -> ComparisonRequest:
     """Spell the columns as a file does. Of `several`, not each need have those to ignore."""
-    item, model, value, truth, group, by = (
+    item, model, value, truth, group, by, weight, judge = (
         name and results.require(name) for name in request.named_columns
     )
     spell = results.dataset.find if several else results.require
@@ -156,6 +157,8 @@ def spelt_as_in(
         truth=truth,
         group=group,
         by=by,
+        weight=weight,
+        judge=judge,
         ignore=tuple(name for name in map(spell, request.ignore) if name),
         categorical=tuple(name for name in map(spell, request.categorical) if name),
     )
@@ -172,6 +175,9 @@ def find_layout(results: ResultsFile, cells: Cells, request: ComparisonRequest) 
     require_no_battles(results, request)
     taken = (*request.named_columns, *request.ignore, *results.where)
     free = [name for name in cells.columns if name not in taken]
+    prefix = request.probabilities
+    of_classes = [name for name in free if prefix is not None and name.startswith(prefix)]
+    free = [name for name in free if name not in of_classes]
     usual = (name for name in free if name.casefold() in MODEL_NAMES and _is_text(cells, name))
     model = request.model or next(usual, None)
     free = [name for name in free if name != model]
@@ -198,10 +204,17 @@ def find_layout(results: ResultsFile, cells: Cells, request: ComparisonRequest) 
         ]
         counters = []
     free = [name for name in free if name not in aside and not _is_label(cells, name, request)]
-    values = [name for name in free if request.truth or not _is_text(cells, name)]
+    values = [name for name in free if predicts_labels(request) or not _is_text(cells, name)]
+    if request.probabilities is not None:
+        if not of_classes:
+            raise InputError(
+                f"no column of {results.path} starts with {quoted(request.probabilities)}; "
+                "--probabilities is what each class's column has before its label"
+            )
+        values = of_classes[:1]  # which stands for them all
     if request.value:
         values = [request.value]
-    if not values or (model and len(values) > 1):
+    if not values or ((model or request.judge) and len(values) > 1):
         raise InputError(
             f"say which column of {results.path} has the results, with --value; choose from "
             f"{listed(values or results.names, 20)}"
@@ -257,7 +270,8 @@ def _find_item(
     labels = [
         name
         for name in free
-        if (_is_text(cells, name) and not request.truth) or _is_label(cells, name, request)
+        if (_is_text(cells, name) and not predicts_labels(request))
+        or _is_label(cells, name, request)
     ]
     n_models = cells.distinct([roles.model]) if roles.model else 1
     rows_a_model = len(cells) / n_models
@@ -294,7 +308,7 @@ def _is_label(cells: Cells, name: str, request: ComparisonRequest) -> bool:
     """Tell a column that names rows or their sources, and so is no model's results."""
     if _is_index(cells, name, request):
         return True
-    if request.truth is None:
+    if request.truth is None or not predicts_labels(request):
         return numbers_sources(name, parse_numbers(cells, name)[0], request.span)
     if not grouping.may_be_source(name, []):
         return False

@@ -6,7 +6,7 @@ has the rule for each file.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,12 +24,15 @@ from errbound.io.results import ResultsFile
 from errbound.io.run import TASK, Run, merge_notices
 from errbound.io.tables.cells import Cells
 from errbound.io.tables.opening import is_unnamed
+from errbound.metrics.by_row import Meaning
 from errbound.metrics.pass_at import pass_rates
 from errbound.results.files import grouping
+from errbound.results.files.compared_columns import metric_of, read_beside, read_through
 from errbound.results.files.grouping import KnownColumns
 from errbound.results.files.layout import ModelColumns, find_layout, spelt_as_in, stem_of
 from errbound.results.files.request import ComparisonRequest, TableUnits
 from errbound.results.files.rows import RowReader
+from errbound.results.ranking import numbered_anew
 from errbound.wording import listed, quoted
 
 _FOR_GAPS = "complete the results, or pass --missing worst or --missing common"
@@ -51,6 +54,7 @@ class Entry(NamedTuple):
     items: list[Item]
     values: Floats
     ceilings: Floats  # the most that each could be, which differs if a sample has no result
+    beside: Floats | None = None  # see `read_beside`
 
 
 class Leaderboard(NamedTuple):
@@ -69,6 +73,8 @@ class Leaderboard(NamedTuple):
     units_found: dict[str, Any]  # as fields of the evidence
     units: tuple[TableUnits, ...]  # as a request records them
     named_by_path: bool  # some models are told apart only by their files' paths
+    beside: dict[str, Floats]  # each model's; see `read_beside`
+    meanings: list[Meaning]  # of the values, if a metric gave them
 
     def model_named(self, name: str | None) -> str | None:
         """Return the model that is called `name`, or else the only one in that file or folder."""
@@ -93,6 +99,8 @@ class Sheet:
     task: str = ""
     owner: str | None = None  # the model whose run that task is of
     units: TableUnits = TableUnits()  # noqa: RUF009 (it is frozen)
+    meanings: list[Meaning] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)  # of its metric
 
     @property
     def group(self) -> str | None:
@@ -125,9 +133,16 @@ class Sheet:
             plain += [n for n in self.cells.columns if self.cells.distinct([model, n]) == n_models]
         return plain
 
+    def numbers_anew(self, column: str | None) -> bool:
+        """Tell a column whose values name other things in each task of one table."""
+        if self.request.tasks is None or column is None or column == self.request.group:
+            return False
+        return numbered_anew(column, self.layout.item)
+
     def known_columns(self) -> KnownColumns:
         item, model, values, counters = self.layout
-        outcomes = [*values, self.request.truth] if self.request.truth else values
+        others = (self.request.truth, self.request.weight, self.request.judge)
+        outcomes = [*values, *filter(None, others)]
         plain = self.plain_columns
         named = self.request.item
         if item is not None and self.request.pass_at is not None:  # its repeats are the samples
@@ -211,6 +226,8 @@ def _recurring_item(sheet: Sheet) -> str | None:
     if sheet.request.pass_at is None:
         again += counters
     within = [item, model] if model else [item]
+    if sheet.request.by and sheet.numbers_anew(item):
+        within.append(again.pop(0))
     return item if sheet.cells.distinct([*within, *again]) > sheet.cells.distinct(within) else None
 
 
@@ -318,6 +335,11 @@ class _Joiner:
         if paired_by and not request.truth:
             value = request.value or results.only_metric("--value")
             request = msgspec.structs.replace(request, item=request.item or paired_by, value=value)
+        if (results.log.item or paired_by) and (request.judge or request.weight):
+            raise InputError(
+                f"{results.path} is a log, and --judge and --weight read tables; write its items "
+                "and scores to one, with those columns"
+            )
         if (results.log.item or paired_by) and not request.truth:
             self._choose_metric(results, request, task)
         cells = results.whole()
@@ -329,10 +351,11 @@ class _Joiner:
 
         layout = find_layout(results, cells, request)
         used = [*layout.values, layout.model, request.group, request.truth, request.by]
+        used += [request.weight, request.judge]
         if layout.item in (request.item, results.item):  # otherwise it was guessed from its cells
             used.append(layout.item)
         aside = [name for name in cells.columns if name not in used]
-        if aside and not results.log.item and request.value is None:
+        if aside and not results.log.item and request.value is None and not request.probabilities:
             role = f" Items are named by {quoted(layout.item)}." if layout.item in aside else ""
             notices.append(f"Set aside, as not models: {listed(aside, 20)}.{role}")
         return Sheet(results, request, cells, layout, task, owner)
@@ -385,6 +408,7 @@ class _Joiner:
         items = self._read_items(sheet)
         results = sheet.results
         is_of_one_model = results.log.item or (self._several and len(sheet.layout.values) == 1)
+        beside = read_beside(sheet.cells, sheet.request)
         entries = []
         for name, column, rows in _models_in(sheet):
             if is_of_one_model and not sheet.layout.model:
@@ -392,10 +416,12 @@ class _Joiner:
             values = column[rows]
             if sheet.request.pass_at is None:
                 distinct = _told_apart(sheet, items, rows)
-                entries.append(Entry(name, results.path, distinct, values, values))
+                of_rows = None if beside is None else beside[rows]
+                entries.append(Entry(name, results.path, distinct, values, values, of_rows))
             else:
                 samples = Entry(name, results.path, [items[row] for row in rows], values, values)
                 entries.append(_pass_rates(samples, sheet.request.pass_at))
+        self._notices += sheet.notices
         results.announce()
         return entries
 
@@ -425,6 +451,8 @@ class _Joiner:
                 fault += ", or name the group with --group"
                 if sheet.task and not sheet.units.across_tasks:
                     groups = [f"{sheet.task}/{group}" for group in groups]
+                elif sheet.numbers_anew(sheet.group):
+                    groups = [repr(pair) for pair in zip(parts, groups, strict=True)]
             _agree(cells, sheet.group, zip(samples, groups, strict=True), self._groups, fault)
         question = sheet.results.log.fingerprint or sheet.request.truth
         # The rows of a repeated item, such as a document, may have different true labels.
@@ -458,6 +486,7 @@ class _Joiner:
         place_of = {item: place for place, item in enumerate(items)}
         values = {}
         ceilings = {}
+        beside = {}
         for name, entry in entries.items():
             if len(entry.items) < len(items) and self._request.missing is None:
                 raise self._lacks_items(name, entry, items)
@@ -465,6 +494,9 @@ class _Joiner:
             values[name], ceilings[name] = np.full((2, len(items)), np.nan)
             values[name][places] = entry.values
             ceilings[name][places] = entry.ceilings
+            if entry.beside is not None:
+                beside[name] = np.full(len(items), np.nan)
+                beside[name][places] = entry.beside
 
         is_run = len({item.task for item in items}) > 1
         slices = _slices_of(items, is_run)
@@ -478,6 +510,14 @@ class _Joiner:
         if is_run and first.log.fingerprint is not None:  # its tasks number their items alike
             ties.append(self._questions)
         names_tie = bool(self._request.item) or (not is_run and named == {True})
+        if not is_run and all(sheet.numbers_anew(sheet.layout.item) for sheet in sheets):
+            if _overlap(items, [], True, is_run):
+                column = sheets[0].layout.item
+                self._notices.append(
+                    f"Each task is taken to number its own items. If a value of {quoted(column)} "
+                    f"is one question in all of them, pass --group {column}."
+                )
+            names_tie = False
         return Leaderboard(
             values=values,
             ceilings=ceilings,
@@ -492,6 +532,8 @@ class _Joiner:
             units_found=units_found,
             units=() if set(units) == {TableUnits()} else units,
             named_by_path=any(name != entry.name for name, entry in entries.items()),
+            beside=beside,
+            meanings=[meaning for sheet in sheets for meaning in sheet.meanings],
         )
 
     def _lacks_items(self, name: str, entry: Entry, items: list[Item]) -> InputError:
@@ -549,6 +591,13 @@ def _values_in(sheet: Sheet, name: str) -> Floats:
     cells = sheet.cells
     request = sheet.request
     alone = len(sheet.layout.values) == 1
+    metric = metric_of(request)
+    if metric is not None:
+        reader = RowReader(sheet.results, sheet.known_columns())
+        values, meaning, notices = read_through(metric, cells, name, reader, request)
+        sheet.meanings.append(meaning)
+        sheet.notices += [f"{cells.reading.path}, {quoted(name)}: {notice}" for notice in notices]
+        return _without_gaps(sheet, name, values.astype(np.float64))
     if request.truth is not None:
         labels = RowReader.labels_in(cells, request.truth, name)
         if labels.notices and not alone:
@@ -565,9 +614,14 @@ def _values_in(sheet: Sheet, name: str) -> Floats:
         if alone:
             raise
         raise InputError(f"{error} (--ignore it if it is no model)") from None
+    return values if request.judge else _without_gaps(sheet, name, values)
+
+
+def _without_gaps(sheet: Sheet, name: str, values: Floats) -> Floats:
+    """Return the values, or refuse their gaps if the request does not say what to do with them."""
     gaps = np.isnan(values)
-    if gaps.any() and request.missing is None:
-        place = cells.place(name, int(gaps.argmax()))
+    if gaps.any() and sheet.request.missing is None:
+        place = sheet.cells.place(name, int(gaps.argmax()))
         raise InputError(f"{place}: the value is missing or NaN; {_FOR_GAPS}")
     return values
 
@@ -622,7 +676,9 @@ def _join_tasks(entries: Sequence[Entry], run: Path) -> list[Entry]:
         items = [item for task in tasks for item in task.items]
         values = np.concatenate([task.values for task in tasks])
         ceilings = np.concatenate([task.ceilings for task in tasks])
-        joined.append(Entry(name, run, items, values, ceilings))
+        besides = [task.beside for task in tasks if task.beside is not None]
+        beside = np.concatenate(besides) if besides else None
+        joined.append(Entry(name, run, items, values, ceilings, beside))
     return joined
 
 

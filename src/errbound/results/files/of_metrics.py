@@ -290,12 +290,12 @@ def _read_data(
     for name in numeric[1:]:
         values[name] = _read_further(name, columns[name], reader, request)
     for prefix in tables:
-        values[prefix] = _class_scores(prefix, values[labels[0]], reader, request)
+        values[prefix] = class_scores_in(prefix, values[labels[0]], reader, request)
     filled = rows.filled if request.missing else 0
     return Data(tuple(values[name] for name in names), rows.groups, rows.slices), filled
 
 
-def _class_scores(
+def class_scores_in(
     prefix: str, truth: Categories, reader: RowReader, request: Request
 ) -> ClassScores:
     """Read a column for each class. One that no row is of still competes, so it is read too."""

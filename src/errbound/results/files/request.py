@@ -107,13 +107,13 @@ class ComparisonRequest(
     item: str | None = None
     model: str | None = None
     value: str | None = None
-    truth: str | None = None  # if given, the results are predicted labels
+    truth: str | None = None  # if given, the results are predicted labels, or what `metric` reads
     group: str | None = None
     independent: bool = False
     categorical: tuple[str, ...] = ()
     pass_at: int | None = None  # if given, an item has a row for each sample
     qrels: bool = False  # each file is a TREC run, and the judgements come beside them
-    metric: str | None = None  # of such runs
+    metric: str | None = None  # of such runs, or of the models' outputs and the truth
     ignore: tuple[str, ...] = ()
     where: tuple[str, ...] = ()
     filter: str | None = None
@@ -128,6 +128,19 @@ class ComparisonRequest(
     whole: bool = False  # as in `Request`
     relevance_level: int | None = None  # the least grade that is relevant to a topic
     double_precision: bool = False  # in which TREC runs' scores are compared
+    tasks: str | None = None  # a column of slices whose sizes were fixed
+    shares: dict[str, float] | None = None  # of the population, for the overall figures
+    positive: str | None = None
+    cap: float | None = None
+    probabilities: str | None = None  # what each class's column has before its label
+    weight: str | None = None
+    max_weight: float | None = None
+    judge: str | None = None
+    judge_range: tuple[float, float] | None = None
+    judge_weight: float | None = None
+    candidates: int = 1
+    allow_undecided: bool = False
+    aimed: bool = False  # the gate's bets on the tasks' average were aimed at its margin
 
     @property
     def span(self) -> tuple[float, float]:
@@ -135,7 +148,8 @@ class ComparisonRequest(
 
     @property
     def named_columns(self) -> tuple[str | None, ...]:
-        return self.item, self.model, self.value, self.truth, self.group, self.by
+        roles = self.item, self.model, self.value, self.truth, self.group, self.by
+        return *roles, self.weight, self.judge
 
 
 def as_stored(request: Request | ComparisonRequest) -> dict[str, Any]:

@@ -9,9 +9,11 @@ import numpy as np
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import evidence_of
 from errbound.guarantee.evidence.gaps import AcrossGaps
+from errbound.guarantee.evidence.judged import Judged
 from errbound.guarantee.evidence.mean import Mean
 from errbound.guarantee.evidence.overall import Overall
 from errbound.guarantee.evidence.paired import PairedOutcomes
+from errbound.guarantee.weighted import WeightedMean
 from errbound.results.pairs import mean_of, observed_at_best, subject_of
 from errbound.results.standings import Pooling, Standing
 from errbound.results.unit_matrix import StoredUnits
@@ -46,6 +48,7 @@ class StatedGate(msgspec.Struct):
     margin: float
     checks: list[_Check]
     guards: list[_Guard] = []
+    allow_undecided: bool = False
 
 
 class StatedComparison(msgspec.Struct):
@@ -60,6 +63,8 @@ class StatedComparison(msgspec.Struct):
     p_value: float | None = None
     units: StoredUnits | None = None
     units_at_best: StoredUnits | None = None
+    unit_weights: StoredUnits | None = None
+    models_tried: int | None = None  # if they are more than it lists
     gate: StatedGate | None = None
     slices: dict[str, "StatedComparison"] = {}
 
@@ -82,7 +87,9 @@ def stated_standings(stated: StatedComparison) -> tuple[Standing, ...]:
     )
     leader = mean_of(main)
     n_models = len(standings)
-    if n_models != leader.candidates or n_models < 2:
+    if (
+        stated.models_tried or n_models
+    ) != leader.candidates or not 2 <= n_models <= leader.candidates:
         raise FaultError(
             f"{leader.candidates:,} models were compared, but the record holds {n_models:,}"
         )
@@ -96,7 +103,7 @@ def stated_standings(stated: StatedComparison) -> tuple[Standing, ...]:
         )
     if len({standing.name for standing in standings}) < n_models:
         raise FaultError("the record lists a model twice")
-    paid = math.comb(n_models, 2) * leader.figures
+    paid = math.comb(leader.candidates, 2) * leader.figures
     for place, standing in enumerate(standings):
         difference = standing.difference
         if difference is None:
@@ -119,7 +126,13 @@ def _sample_of(certificate: Certificate) -> tuple[object, ...]:
     """Return all that says which units a claim is on, and how they are weighed."""
     evidence = evidence_of(certificate)
     inner = evidence.against if isinstance(evidence, AcrossGaps) else evidence
-    averaging = (inner.weighting, inner.independent) if isinstance(inner, Overall) else None
+    averaging: object = None
+    if isinstance(inner, Overall):
+        averaging = inner.weighting, inner.independent, inner.shares
+    elif isinstance(inner, Judged):
+        averaging = inner.weight, inner.unlabelled
+    elif isinstance(inner, Mean) and isinstance(inner.tallies[0], WeightedMean):
+        averaging = inner.tallies[0].max_weight
     return (
         certificate.data_digest,
         certificate.n,
@@ -157,12 +170,19 @@ def is_difference(
     if gap.sides == "both":
         seen.append(observed_at_best(gap))
         expected.append(observed_at_best(minuend) - subtrahend.observed)
+    if isinstance(evidence, Judged):  # whose observed values are cut to their range
+        seen = [evidence.tallies[0].mean()]
+        expected = [mean_of(minuend).tallies[0].mean() - mean_of(subtrahend).tallies[0].mean()]
     if isinstance(evidence, AcrossGaps):
         evidence = evidence.against
-    if not isinstance(evidence, Mean | PairedOutcomes):
+    if isinstance(evidence, Mean):
+        claims = evidence.figures * evidence.candidates
+    elif isinstance(evidence, PairedOutcomes):
+        claims = evidence.pairs
+    else:
         return False
     return (
-        (evidence.figures if isinstance(evidence, Mean) else evidence.pairs) == paid
+        claims == paid
         and (gap.delta, _sample_of(gap)) == (delta, _sample_of(minuend))
         and evidence.subject == subject_of(first.name, second.name)
         and np.allclose(seen, expected, rtol=0, atol=1e-9 * max(map(abs, minuend.range)))
