@@ -21,6 +21,8 @@ from errbound.bounds.rounding import SLACK, log_inverse_delta
 from errbound.errors import InputError
 
 _MOST = 10**9
+_MIXTURE_NATS = 1.1  # about what the betting mixture pays for not knowing its best stake
+_KEY_NATS = 12  # a little more than a shuffle into rounds needs, since samples vary
 _LEAST_LEVEL = 1e-250  # SciPy's tails are unreliable below this
 
 
@@ -223,20 +225,23 @@ def _items_for_gate(
     normal = NormalDist()
     critical = -normal.inv_cdf(level)
     luck = normal.inv_cdf(_checked_power(power))
-    least = 1
-    if tasks > 1:
-        critical += AIMED_EXTRA
-        least = LEAST_ROUNDS * tasks
+    nats = -math.log(level)
 
     def enough(n: int) -> bool:
-        """Gaffke's bound adds one item at its worst, and bets are held back about as much."""
         lead = n * room - luck * math.sqrt(n * variance)
-        without_spread = -math.log(level) * (1 if tasks == 1 else 1.4)
-        return lead >= max(1 + critical * math.sqrt(n * variance + 1), without_spread)
+        if tasks == 1:  # Gaffke's bound adds one item at its worst
+            return lead >= max(1 + critical * math.sqrt(n * variance + 1), nats)
+        untuned = nats + _MIXTURE_NATS
+        if lead >= math.sqrt(2 * untuned * n * variance + 2 * untuned**2):
+            return True
+        # Aimed bets count only if the tasks are large enough, and differ on enough items.
+        key_nats = tasks * math.log1p(math.pi * n * disagreement / tasks)
+        is_aimed = n >= LEAST_ROUNDS * tasks and key_nats >= _KEY_NATS
+        return is_aimed and lead >= 1 + (critical + AIMED_EXTRA) * math.sqrt(n * variance + 4)
 
     if not enough(_MOST):
         raise InputError("that takes billions of items; plan for a larger margin")
-    needed = bisect_left(range(_MOST), True, lo=least, key=enough)
+    needed = bisect_left(range(_MOST), True, lo=1, key=enough)
     return tasks * math.ceil(needed / tasks)
 
 
