@@ -109,6 +109,7 @@ RENAMED = {
         "FILES": "read_results(paths)",
         "--group": "compare(groups)",
         "--overall": "compare(weighting)",
+        "--weight": "compare(sample_weight)",
         "--out": "Comparison.to_dict",
         "--report": "write_report(path)",
     },
