@@ -9,44 +9,21 @@ from errbound.data.vectors import UNIT
 from errbound.errors import InputError
 from errbound.io.outcomes import NumberColumn, merged, read_numbers, read_texts
 from errbound.io.tables.cells import Cells
-from errbound.metrics import AUC, Column, Data, Judged, Metric, get_metric
+from errbound.metrics import AUC, Column, Data, Judged, Metric
 from errbound.metrics.by_row import RowValues
 from errbound.metrics.evaluation import read_max_weight
+from errbound.results.files.layout import metric_of
 from errbound.results.files.of_metrics import class_scores_in
 from errbound.results.files.request import ComparisonRequest, Request
 from errbound.results.files.rows import RowReader
-from errbound.results.matrices import positives_in, read_outputs, require_comparable
+from errbound.results.matrices import positives_in, read_outputs
 from errbound.wording import quoted
-
-
-def metric_of(request: ComparisonRequest) -> Metric | None:
-    """Return the metric that turns each model's outputs into values, if one is named."""
-    if request.metric is None or request.truth is None:
-        return None
-    options = {"positive": request.positive, "cap": request.cap}
-    given = {name: value for name, value in options.items() if value is not None}
-    metric = get_metric(request.metric, **given)
-    require_comparable(metric)
-    if (metric.columns[1].kind == "table") != (request.probabilities is not None):
-        raise InputError(
-            "top-k error and --probabilities go together; give what each class's column has "
-            "before its label, or for another metric name one column with --value"
-        )
-    return metric
 
 
 def judged_of(request: ComparisonRequest) -> Judged:
     return Judged(
         request.scores, request.range, request.judge_range, request.judge_weight, request.binary
     )
-
-
-def predicts_labels(request: ComparisonRequest) -> bool:
-    """Tell whether the models' columns hold labels, and not numbers."""
-    metric = metric_of(request)
-    if metric is None:
-        return request.truth is not None
-    return metric.columns[1].kind == "labels"
 
 
 def read_through(

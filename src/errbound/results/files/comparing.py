@@ -23,8 +23,8 @@ from errbound.metrics.evaluation import read_averaging
 from errbound.metrics.measures import with_range, with_unit
 from errbound.metrics.pass_at import FIXED_SAMPLES
 from errbound.results import matrices
-from errbound.results.files.compared_columns import judged_of, metric_of, range_of_metric
-from errbound.results.files.layout import open_models, require_no_battles
+from errbound.results.files.compared_columns import judged_of, range_of_metric
+from errbound.results.files.layout import metric_of, open_models, require_no_battles
 from errbound.results.files.leaderboard import Leaderboard, read_leaderboard
 from errbound.results.files.of_metrics import UNJUDGED
 from errbound.results.files.request import ComparisonRequest, as_stored

@@ -23,7 +23,7 @@ from errbound.io.tables.logs import accounted
 from errbound.io.tables.opening import is_unnamed, open_table
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.io.trec import USUAL_METRIC, score_topics
-from errbound.results.files.compared_columns import predicts_labels
+from errbound.metrics import Metric, get_metric
 from errbound.results.files.grouping import (
     INDEX_NAMES,
     MODEL_NAMES,
@@ -32,6 +32,7 @@ from errbound.results.files.grouping import (
     sampled_item,
 )
 from errbound.results.files.request import ComparisonRequest
+from errbound.results.matrices import require_comparable
 from errbound.results.ranking import numbers_sources
 from errbound.wording import listed, quoted
 
@@ -139,6 +140,30 @@ class ModelColumns(NamedTuple):
     model: str | None  # in a long table
     values: list[str]  # each model's, or in a long table the one column of all
     counters: list[str]  # that number an item's epochs or samples
+
+
+def metric_of(request: ComparisonRequest) -> Metric | None:
+    """Return the metric that turns each model's outputs into values, if one is named."""
+    if request.metric is None or request.truth is None:
+        return None
+    options = {"positive": request.positive, "cap": request.cap}
+    given = {name: value for name, value in options.items() if value is not None}
+    metric = get_metric(request.metric, **given)
+    require_comparable(metric)
+    if (metric.columns[1].kind == "table") != (request.probabilities is not None):
+        raise InputError(
+            "top-k error and --probabilities go together; give what each class's column has "
+            "before its label, or for another metric name one column with --value"
+        )
+    return metric
+
+
+def predicts_labels(request: ComparisonRequest) -> bool:
+    """Tell whether the models' columns hold labels, and not numbers."""
+    metric = metric_of(request)
+    if metric is None:
+        return request.truth is not None
+    return metric.columns[1].kind == "labels"
 
 
 def spelt_as_in(

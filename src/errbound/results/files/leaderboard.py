@@ -27,9 +27,9 @@ from errbound.io.tables.opening import is_unnamed
 from errbound.metrics.by_row import Meaning
 from errbound.metrics.pass_at import pass_rates
 from errbound.results.files import grouping
-from errbound.results.files.compared_columns import metric_of, read_beside, read_through
+from errbound.results.files.compared_columns import read_beside, read_through
 from errbound.results.files.grouping import KnownColumns
-from errbound.results.files.layout import ModelColumns, find_layout, spelt_as_in, stem_of
+from errbound.results.files.layout import ModelColumns, find_layout, metric_of, spelt_as_in, stem_of
 from errbound.results.files.request import ComparisonRequest, TableUnits
 from errbound.results.files.rows import RowReader
 from errbound.results.ranking import numbered_anew
