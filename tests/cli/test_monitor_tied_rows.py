@@ -40,3 +40,26 @@ def test_a_logs_clusters(command):
 def test_a_source_of_rows(command, column, status):
     rows = "".join(f"p{n // 3},{n % 2}\n" for n in range(90))
     assert command("monitor f --loss wrong", f=f"{column},wrong\n{rows}").status == status
+
+
+FLAGS = "--loss wrong --binary --state s.json --append --json"
+
+
+def timed(rows):
+    return [f"{1_700_000_000 + 7 * n},{int(n * n % 7 == 1)}\n" for n in rows]
+
+
+@pytest.mark.parametrize("later", [range(199, 99, -1), range(0, 200)])
+def test_old_rows_further_down_a_batch(command, later):
+    command(f"monitor a {FLAGS}", a="ts,wrong\n" + "".join(timed(range(50, 150))))
+    ran = command(f"monitor b {FLAGS}", b="ts,wrong\n" + "".join(timed(later)))
+    assert (ran.status, "in another place" in ran.err) == (2, True)
+    ran = command(f"monitor c {FLAGS}", c="ts,wrong\n" + "".join(timed(range(150, 200))))
+    assert ran.json["certificate"]["n"] == 150
+
+
+def test_an_index_that_starts_again_hides_no_overlap(command):
+    for start in (0, 50):
+        rows = [f"{n},{row}" for n, row in enumerate(timed(range(start, start + 100)))]
+        ran = command(f"monitor f {FLAGS}", f=",ts,wrong\n" + "".join(rows))
+    assert ran.json["certificate"]["n"] == 150
