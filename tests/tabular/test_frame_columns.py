@@ -145,3 +145,33 @@ def test_read_table_takes_the_commands_options(tmp_path):
         classifier().fit(table, Y)
     with pytest.raises(InputError, match="read_table takes no sep="):
         read_table(path, sep="!")
+
+
+@pytest.mark.filterwarnings("ignore::errbound.Notice")
+@pytest.mark.parametrize("steps", ["estimators", "preprocessor"])
+@pytest.mark.parametrize("held", ["dates", "numbers"])
+def test_the_families_read_strings_beside_the_users_steps(tmp_path, steps, held):
+    from sklearn.compose import make_column_transformer
+    from sklearn.dummy import DummyClassifier
+
+    moments = DAYS + pd.to_timedelta(np.arange(ROWS), "min")
+    strings = list(moments.strftime("%Y-%m-%d %H:%M"))
+    if held == "numbers":
+        strings = ["?", *map(str, (STEP + np.arange(ROWS) / 1000).round(3)[1:])]
+    X = pd.DataFrame({"noise": NOISE, "c": strings})
+    options = {
+        "estimators": [DummyClassifier()],
+        "preprocessor": make_column_transformer(("passthrough", ["c", "noise"])),
+    }
+    model = classifier(**{steps: options[steps]}).fit(X, Y)
+    assert model.score(X, Y) > 0.85
+    assert errbound.verify(model, X, Y)
+    assert np.abs(model.explain(X[1:9]).values).sum(axis=0).argmax() == 1
+    errbound.save(model, tmp_path / "m")
+    loaded = errbound.load(
+        tmp_path / "m",
+        trusted=["numpy.dtype", "sklearn.compose._column_transformer._RemainderColsList"],
+    )
+    assert (loaded.predict(X[["c", "noise"]]) == model.predict(X)).all()
+    declared = classifier(categorical="c", **{steps: options[steps]}).fit(X, Y)
+    assert declared.score(X, Y) < 0.7

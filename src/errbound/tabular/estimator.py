@@ -65,7 +65,7 @@ from errbound.tabular.fitting.method import (
 from errbound.tabular.fitting.notices import find_notices
 from errbound.tabular.fitting.weights import with_max_weight
 from errbound.tabular.fold_model import Core
-from errbound.tabular.frame_columns import type_columns, type_times
+from errbound.tabular.frame_columns import find_typed_strings, type_columns, type_times
 from errbound.tabular.learners.sparse_encoding import Encoded
 from errbound.tabular.monitoring.reference import count_reference
 from errbound.tabular.reasons.background import summarise
@@ -368,6 +368,11 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         if ignored and method.takes_raw:
             assert sample.table is not None
             method = method._replace(visible=Visible.without(list(sample.table.columns), ignored))
+        if method.takes_raw and method.families and sample.table is not None:
+            roles = self._named_columns(method)
+            may_be_unused = method.preprocessor is not None
+            from_strings = find_typed_strings(sample.X.raw, sample.na, roles, quietly=may_be_unused)
+            method = method._replace(from_strings=from_strings)
         if not declared.time:
             return method
         if len(declared.time) > 1:

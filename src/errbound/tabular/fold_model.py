@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
-from errbound.data import frames
 from errbound.data.sample import InputRows
-from errbound.data.schema import Kind
+from errbound.data.schema import ColumnSchema, Kind
 from errbound.data.sparse_rows import Sparse, to_sparse
 from errbound.data.state import State, require
 from errbound.data.table import Categories, Kinds, Table
@@ -41,6 +40,7 @@ class Core(State, frozen=True, dict=True):
     decision: Decision | None = None  # which takes the place of the likeliest label
     monotone: MonotoneColumns | None = None
     visible: Visible | None = None  # if some of the raw columns were ignored
+    from_strings: tuple[ColumnSchema, ...] = ()  # those of `columns` that may come as strings
 
     def __post_init__(self) -> None:
         require(bool(self.labels) != self.numeric, "list of classes")
@@ -49,6 +49,8 @@ class Core(State, frozen=True, dict=True):
         require(
             not (self.encoder.sparse and isinstance(self.rule, Single)), "rule for sparse input"
         )
+        numeric = {name for name, kind in self.columns if kind == "numeric"}
+        require(all(known.name in numeric for known in self.from_strings), "list of columns")
         self.rule.check(self.encoder.layout, len(self.labels) or 1)
         if self.decision:
             self.decision.rule.check(len(self.labels))
@@ -114,7 +116,9 @@ class FoldModel:
         encoder = self.core.encoder
         if not self.core.columns:
             return Forms(np.zeros((len(X), 0), np.float32))
-        features = features_of(X, self.preprocessor, self.core.kinds, encoder)
+        features = features_of(
+            X, self.preprocessor, self.core.kinds, encoder, self.core.from_strings
+        )
         if encoder.sparse is None:
             return encoder.forms(features)
         table, matrix = encoder.sparse(features)
@@ -167,16 +171,20 @@ def _in_blocks(function: Callable[[Any], Array], x: Encoded, threads: int) -> Ar
         return np.concatenate(list(pool.map(function, blocks)))
 
 
-def features_of(X: InputRows, preprocessor: Any, kinds: Kinds, encoder: Encoder) -> Table | Sparse:
+def features_of(
+    X: InputRows,
+    preprocessor: Any,
+    kinds: Kinds,
+    encoder: Encoder,
+    from_strings: tuple[ColumnSchema, ...],
+) -> Table | Sparse:
     """Return what an encoder reads. Only raw rows, or a preprocessor's output, need converting."""
     if X.raw is None:
         return X.for_model
     rows = X.raw if preprocessor is None else transform(preprocessor, X.raw)
     if encoder.sparse is not None:
         return to_sparse(rows, encoder.na, encoder.sparse.width)
-    if preprocessor is None:
-        return tabulated(rows, kinds)
-    return frames.require_finite(frames.to_table(rows, kinds))
+    return tabulated(rows, kinds, from_strings, encoder.na, preprocessed=preprocessor is not None)
 
 
 def codes_in(levels: tuple[str, ...], texts: tuple[str, ...]) -> Ints:

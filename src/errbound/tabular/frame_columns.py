@@ -88,6 +88,29 @@ def type_times(X: Any, na: Sequence[str], roles: Mapping[str, Sequence[str]]) ->
     return table
 
 
+def find_typed_strings(
+    X: Any, na: Sequence[str], roles: Mapping[str, Sequence[str]], quietly: bool
+) -> tuple[ColumnSchema, ...]:
+    """Return the columns of raw rows whose strings `type_columns` reads as numbers or dates.
+
+    One that it would refuse stays as it is, since the user's own steps may know how to read it.
+    """
+    given = _by_name(X)
+    named = _resolved(given, roles)
+    table = frames.to_table(X)
+    untyped = named["ignore"] | named["categorical"] | named["text"]
+    strings = {
+        name: given[name]
+        for name, column in table.columns.items()
+        if isinstance(column, Categories)
+        and name not in untyped
+        and _needs_reading(name, given[name], column, "categorical", named)
+    }
+    if strings:
+        _read_as_cells(table, strings, na, named, leniently=True, quietly=quietly)
+    return tuple(table.read_as[name] for name in strings if table.kinds[name] == "numeric")
+
+
 def _by_name(X: Any) -> dict[str, Any]:
     columns = frames.split(X)
     return dict(zip(frames.column_names(X) or frames.unnamed(len(columns)), columns, strict=True))
@@ -133,7 +156,13 @@ def _needs_reading(
 
 
 def _read_as_cells(
-    table: Table, given: Mapping[str, Any], na: Sequence[str], named: Mapping[str, set[str]]
+    table: Table,
+    given: Mapping[str, Any],
+    na: Sequence[str],
+    named: Mapping[str, set[str]],
+    *,
+    leniently: bool = False,
+    quietly: bool = False,
 ) -> None:
     """Type some columns of `table` afresh from the `given` values, and say what was guessed."""
     from errbound.io.tables.cells import Cells
@@ -145,7 +174,13 @@ def _read_as_cells(
     cells = Cells(reading, texts, range(len(table)))
     for name in given:
         before = table.columns[name]
-        column, kind = _read_cells(cells, name, before, named)
+        try:
+            column, kind = _read_cells(cells, name, before, named)
+        except InputError as error:
+            if not leniently:
+                raise
+            reading.guess(f"errbound's families take a column for categories ({error})")
+            continue
         held_strings = isinstance(before, Categories)
         if isinstance(column, Categories) or (kind == "numeric" and not held_strings):
             continue
@@ -153,7 +188,7 @@ def _read_as_cells(
         table.read_as[name] = schema_of(cells, name, column, kind)
         if kind == "numeric" and name not in named["time"] | named["numeric"]:
             reading.guess("the strings in {} are numbers" + reading.hint("categorical"), name)
-    if reading.guesses:
+    if reading.guesses and not quietly:
         warnings.warn(f"X: {'; '.join(reading.guesses)}.", Notice, stacklevel=7)
 
 

@@ -8,17 +8,21 @@ import copy
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.data import frames, table
 from errbound.data.responses import class_scores, numbers_from
-from errbound.data.sparse_rows import Sparse, stays_sparse, to_sparse
+from errbound.data.schema import ColumnSchema, Schema
+from errbound.data.sparse_rows import stays_sparse, to_sparse
 from errbound.data.state import State
 from errbound.data.table import Categories, Column, Kinds, Table
 from errbound.errors import InputError
+from errbound.tabular.columns import read_by_schema
 from errbound.tabular.families import OWN, FittedPath
 from errbound.tabular.learners.ladder import Candidate, Ladder, describe_failure
+from errbound.tabular.learners.rarity import RARE
 from errbound.tabular.learners.supplied import Supplied
 from errbound.tabular.learners.target_transform import TargetTransform
 from errbound.tabular.learners.training_set import TrainingSet
@@ -73,12 +77,10 @@ def _require_unfitted(value: Any, name: str) -> None:
             )
 
 
-def fit_preprocessor(
-    preprocessor: Any, X: Any, y: Array, sparse: bool
-) -> tuple[Any, Table | Sparse]:
+def fit_preprocessor(preprocessor: Any, X: Any, y: Array, sparse: bool) -> tuple[Any, Any]:
     """Fit a clone to a fold's training rows, and return it with its output for them.
 
-    The output is a table, unless it is wide and `sparse` lets it stay sparse.
+    The output is sparse rows if it is wide and `sparse` lets it stay so, and else as it came.
     """
     from errbound.tabular.adapting import fresh_copy
 
@@ -102,14 +104,53 @@ def fit_preprocessor(
     together = frames.to_table(together, features.kinds).take(some)
     apart = frames.to_table(apart, features.kinds)
     _require_row_by_row(zip(together.columns.values(), apart.columns.values(), strict=True))
-    return fitted, features
+    return fitted, output
 
 
-def tabulated(raw: Any, kinds: Kinds | None = None) -> Table:
-    """Return the estimators' raw rows as the families read them. A list of texts is one column."""
-    if len(raw.shape) == 1:
-        raw = frames.to_array(raw)[:, None]
-    return frames.require_finite(frames.to_table(raw, kinds).trimmed())
+def tabulated(
+    rows: Any,
+    kinds: Kinds | None,
+    from_strings: Sequence[ColumnSchema],
+    na: tuple[str, ...],
+    preprocessed: bool,
+) -> Table:
+    """Return raw or preprocessed rows as the families read them. A list of texts is one column."""
+    if not preprocessed and len(rows.shape) == 1:
+        rows = frames.to_array(rows)[:, None]
+    if kinds is not None:
+        kinds = {**kinds, **{known.name: "categorical" for known in from_strings}}
+    table = frames.to_table(rows, kinds)
+    if from_strings:
+        names = frames.column_names(rows) or []
+        if not set(table.columns) <= set(names):
+            names = list(table.columns)
+        given = dict(zip(names, frames.split(rows), strict=True))
+        columns = dict(table.columns)
+        for known in from_strings:  # the background of reasons has a stand-in for rare strings
+            schema = Schema((known,), na=(*na, RARE), portable=True)
+            values = frames.to_array(given[known.name])[:, None]
+            columns |= read_by_schema(schema, values, keep_raw=False).columns
+        table = Table(columns, table.read_as | {known.name: known for known in from_strings})
+    return frames.require_finite(table if preprocessed else table.trimmed())
+
+
+def passed_on(
+    from_strings: Sequence[ColumnSchema], raw: Any, output: Any
+) -> tuple[ColumnSchema, ...]:
+    """Find the columns of a preprocessor's output that hold the strings of a typed raw column."""
+    if not from_strings:
+        return ()
+    before = frames.to_table(raw).columns
+    typed = []
+    for name, column in frames.to_table(output).columns.items():
+        for known in from_strings:
+            source = before.get(known.name)
+            if not (isinstance(column, Categories) and isinstance(source, Categories)):
+                continue
+            if set(column.renumbered().levels) == set(source.renumbered().levels):
+                typed.append(msgspec.structs.replace(known, name=name))
+                break
+    return tuple(typed)
 
 
 def transform(preprocessor: Any, X: Any) -> Any:

@@ -16,6 +16,7 @@ from errbound.compiled import plain
 from errbound.data.free_text import find_text
 from errbound.data.rungs import Rung
 from errbound.data.sample import Sample
+from errbound.data.schema import ColumnSchema
 from errbound.data.sparse_rows import stays_sparse, to_sparse
 from errbound.data.table import Categories, Kinds, Table
 from errbound.errors import InputError
@@ -49,6 +50,7 @@ from errbound.tabular.user_steps import (
     RawRows,
     fit_estimator,
     fit_preprocessor,
+    passed_on,
     require_weights_taken,
     tabulated,
 )
@@ -86,6 +88,7 @@ class Prepared(NamedTuple):
     training_set: TrainingSet
     rungs: tuple[Rung, ...] = ()  # that chose a numeric target's transform
     whole: TrainingSet | None = None  # the same rows, with the tails of a numeric target
+    from_strings: tuple[ColumnSchema, ...] = ()
 
 
 class FoldResult(NamedTuple):
@@ -161,12 +164,17 @@ def prepare(training: Subset[Sample], method: Method, seed: int, fold: int = 0) 
     allows_sparse = method.criterion == "auto"  # the classical families are dense
     preprocessor = None
     features = sample.X.for_model
+    from_strings: tuple[ColumnSchema, ...] = ()
     if method.preprocessor is not None:
         preprocessor, features = fit_preprocessor(
             method.preprocessor, sample.X.raw, sample.y, allows_sparse
         )
+        if not (allows_sparse and stays_sparse(features)):
+            from_strings = passed_on(method.from_strings, sample.X.raw, features)
+            features = tabulated(features, None, from_strings, sample.na, preprocessed=True)
     elif method.estimators and method.families and not stays_sparse(sample.X.raw):
-        features = tabulated(sample.X.raw)
+        from_strings = method.from_strings
+        features = tabulated(sample.X.raw, None, from_strings, sample.na, preprocessed=False)
 
     labels: tuple[str, ...] = ()
     y = sample.numbers
@@ -214,7 +222,9 @@ def prepare(training: Subset[Sample], method: Method, seed: int, fold: int = 0) 
     whole = None
     if sample.numbers is not None:
         whole = transformed(replace(training_set, y=y), tails=True)
-    return Prepared(preprocessor, table.kinds, labels, encoder, training_set, rungs, whole)
+    return Prepared(
+        preprocessor, table.kinds, labels, encoder, training_set, rungs, whole, from_strings
+    )
 
 
 def _ladders_for(method: Method, prepared: Prepared) -> list[_LadderToFit]:
@@ -317,6 +327,7 @@ def _assemble(
         rule,
         monotone=method.monotone,
         visible=method.visible,
+        from_strings=prepared.from_strings,
     )
     estimators = tuple(
         paths[place].estimator if place in core.supplied else None for place in range(n_estimators)

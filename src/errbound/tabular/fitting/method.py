@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from errbound.arrays import Floats
 from errbound.bounds import checks
+from errbound.data.schema import ColumnSchema
 from errbound.data.table import Table, find_columns
 from errbound.errors import InputError
 from errbound.goals.decision import AnyGoal
@@ -48,6 +49,7 @@ class Method(NamedTuple):
     positive: str | None = None  # the class whose probability is described, if one is
     weighted: bool = False  # whether the claim is
     visible: Visible | None = None  # the raw columns that the user's steps are given, if not all
+    from_strings: tuple[ColumnSchema, ...] = ()  # raw columns that the families read as numbers
 
     @property
     def takes_raw(self) -> bool:

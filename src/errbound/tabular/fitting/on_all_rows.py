@@ -3,6 +3,7 @@
 from typing import Any
 
 from errbound.data.sample import Sample
+from errbound.data.schema import ColumnSchema
 from errbound.data.table import Kinds
 from errbound.errors import InputError
 from errbound.guarantee.evidence.all_rows import AllRows
@@ -28,7 +29,14 @@ def certify_on_all_rows(
     counted = Subset(sample, split.certifying)
     with one_thread():
         pilot = prepare(pilot_rows, method, seed)
-        rows = counted_rows(counted, pilot.preprocessor, pilot.kinds, pilot.encoder, pilot.labels)
+        rows = counted_rows(
+            counted,
+            pilot.preprocessor,
+            pilot.kinds,
+            pilot.encoder,
+            pilot.labels,
+            pilot.from_strings,
+        )
         prior = picking.rows_of(pilot.training_set)
         seconds = share_time(method.seconds, [1] * len(method.families), 1, method.n_jobs)[0]
         method = method._replace(preprocessor=None)  # which the families do not need
@@ -48,7 +56,13 @@ def certify_on_all_rows(
         loss=best.loss,
         terms=best.terms,
     )
-    core = Core(tuple(pilot.kinds.items()), pilot.labels, pilot.encoder, single)
+    core = Core(
+        tuple(pilot.kinds.items()),
+        pilot.labels,
+        pilot.encoder,
+        single,
+        from_strings=pilot.from_strings,
+    )
     trimmed = any(family.trimmed for family in scored)
     return Choice(FoldModel(pilot.preprocessor, core), rungs, evidence, trimmed)
 
@@ -66,9 +80,10 @@ def counted_rows(
     kinds: Kinds,
     encoder: Encoder,
     labels: tuple[str, ...],
+    from_strings: tuple[ColumnSchema, ...],
 ) -> EncodedRows:
     """Encode the counted rows by what the pilot slice fixed."""
     sample = counted.rows()
-    x = encoder(features_of(sample.X, preprocessor, kinds, encoder))
+    x = encoder(features_of(sample.X, preprocessor, kinds, encoder, from_strings))
     y = codes_in(labels, sample.labels.levels)[sample.labels.codes]
     return EncodedRows(x, y, counted.starts, encoder.layout, len(labels))

@@ -14,6 +14,7 @@ from errbound.arrays import Floats, Ints
 from errbound.compiled import in_place, inner, plain
 from errbound.data.sparse_rows import Sparse
 
+RARE = "(rare values)"  # the stand-in for all categories that few units have
 SHARED_BY = 5  # units, for a value to be stored, or named in a notice or a segment
 _FENCE = 2  # times the shared range, beyond which a number is an outlier
 

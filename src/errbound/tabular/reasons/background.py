@@ -24,6 +24,7 @@ from errbound.data.table import Categories, Column, Table, empty_column
 from errbound.guarantee.split import Part
 from errbound.tabular.fold_model import FoldModel
 from errbound.tabular.learners.rarity import (
+    RARE,
     SHARED_BY,
     count_units,
     fenced,
@@ -36,7 +37,6 @@ from errbound.tabular.learners.training_set import units_of
 
 ROWS = 128
 MOST_COLUMNS = 500
-RARE = "(rare values)"  # the stand-in for all categories that few units have
 _MOST_COUNTED = 10_000  # rows that give the quantiles and shares
 _MOST_NEAR = 2000  # rows among which neighbours are found
 _PARTS = np.array([2.0] + [1.0] * (SHARED_BY - 1))  # of the five on average, the nearest first

@@ -128,7 +128,9 @@ def recount_classifier(model: FittedClassifier, X: Any, y: Any, groups: Any) -> 
     held_out = Subset(sample, certifying_part(model, sample))
     if isinstance(evidence, AllRows):
         kinds = dict(core.columns)
-        rows = counted_rows(held_out, model.preprocessor, kinds, core.encoder, core.labels)
+        rows = counted_rows(
+            held_out, model.preprocessor, kinds, core.encoder, core.labels, core.from_strings
+        )
         yield from check_complexity(model, rows)
     # Only folds keep their groups' own rates, so otherwise the total is counted as in plan 1.
     plan = evidence.plan if isinstance(evidence, BestFold) else 1
