@@ -63,3 +63,12 @@ def test_slices_of_top_k_share_delta():
     assert results["0"].upper == pytest.approx(
         evaluate("top2", TRUTH[:150], SCORES[:150], delta=0.025).upper
     )
+
+
+@pytest.mark.parametrize(
+    ("prefix", "column", "error"), [("p_", "p_other", 1), ("p", "p-1", 1), ("p", "pred", 0)]
+)
+def test_numbered_labels_hide_no_class_of_another_name(command, prefix, column, error):
+    table = f"y,{prefix}0,{prefix}1,{column}\n0,0.3,0.1,0.6\n1,0.1,0.3,0.6\n"
+    line = f"certify t --truth y --probabilities {prefix} --metric top-1-error --json"
+    assert command(line, t=table).json["certificate"]["observed"] == error

@@ -304,8 +304,8 @@ def class_scores_in(
         taken = (request.truth, request.group, request.by, request.weight, reader.item)
         names = [name for name in reader.results.names if name not in taken]
         classes = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
-        if all(level.isdecimal() for level in truth.levels):
-            classes = [name for name in classes if name.isdecimal()]
+        if prefix[-1:].isalpha() and all(level.isdecimal() for level in truth.levels):
+            classes = [name for name in classes if not name[:1].isalpha()]  # "pred" beside "p0"
     if len(classes) < 2:
         raise InputError(
             f"fewer than two columns start with {quoted(prefix)}; --probabilities is what each "
