@@ -72,7 +72,7 @@ class StoppedMean(Mean, frozen=True, kw_only=True, tag="mean with early stopping
         return bool(wealth >= math.log(BETS) - math.log(early) + self._nats(1))
 
     def last_look(self, delta: float) -> Certificate:
-        """Return the last look's bound as that of an ordinary mean, to forecast from."""
+        """Return it as an ordinary mean at the last look's level, for forecasts and wording."""
         fields = asdict(self)
         del fields["planned"]
         fields.update(candidates=1, figures=self.candidates)

@@ -39,7 +39,14 @@ from errbound.metrics.values import Loss, Score, quantity_of
 from errbound.report.certificates import weakest
 from errbound.report.text import chance
 from errbound.results.evaluation import evaluate
-from errbound.results.gate import Gate, GateCheck, narrowing, read_baseline, read_margin
+from errbound.results.gate import (
+    Gate,
+    GateCheck,
+    narrowing,
+    picked_from,
+    read_baseline,
+    read_margin,
+)
 from errbound.results.pairs import mean_difference
 from errbound.results.selection.cache import Value
 from errbound.results.selection.content import unnumbered
@@ -238,6 +245,15 @@ class EarlyCheck(GateCheck):
 class EarlyGate(Gate):
     """A gate that may have stopped before the last item. Its findings all hold together."""
 
+    @property
+    def is_aimed(self) -> bool:
+        return False
+
+    @property
+    def candidates(self) -> int:
+        paid_for = StoppedMean.of(self.checks[0].certificate).candidates
+        return picked_from(paid_for + 1, len(self.checks) + 1)
+
     def interval(self, check: GateCheck) -> Span:
         return check_interval(check.certificate, check.reverse, self.margin, alone=True)
 
@@ -273,7 +289,7 @@ def _gate(board: Scoreboard, baseline: int, notices: Sequence[str]) -> Gate:
         decided.get(challenger) or _check(board, challenger, baseline, notices)
         for challenger in challengers
     )
-    scope = narrowing("", findings[0].certificate)
+    scope = narrowing("", StoppedMean.of(findings[0].certificate).last_look(plan.delta))
     return EarlyGate(plan.names[baseline], plan.margin, plan.delta, findings, scope)
 
 
