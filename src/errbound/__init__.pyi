@@ -84,6 +84,7 @@ from .tabular.classifier import (
     CertifiedClassifier as CertifiedClassifier,
     certify_classes as certify_classes,
 )
+from .tabular.export.exporting import export as export
 from .tabular.files.table_file import TableFile as TableFile, read_table as read_table
 from .tabular.monitoring.monitor import ModelMonitor as ModelMonitor
 from .tabular.monitoring.watch import Alarm as Alarm

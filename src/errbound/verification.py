@@ -54,6 +54,7 @@ _NOT_CHECKED_OF_ALARM = (
     "the record's assumptions and notices",
 )
 _SAME_DATA = "the data's digest is the one in the record, and it gives the same counts"
+_ONNX_START = b"\x08"  # the tag of its first field, which is its version
 _NEEDS_MODEL = "a recount needs the model; give the model file, or leave out the data"
 
 
@@ -174,8 +175,8 @@ def verify(
     Parameters
     ----------
     subject
-        The path of a model file, a command's JSON, a report or a monitor's state. Or a fitted
-        model, a `Monitor`, any result that holds certificates, its `to_dict()`, or a list or
+        The path of a model file or an export, a command's JSON, a report or a monitor's state. Or a
+        fitted model, a `Monitor`, any result that holds certificates, its `to_dict()`, or a list or
         dictionary of results.
     X, y, groups
         The data. `X` is the path of a file, or a list of paths. Or, for a model, these are what it
@@ -305,6 +306,10 @@ def _read(path: Path, trusted: Sequence[str]) -> tuple[Certified | bytes, bytes 
     content = Content(path)
     if looks_like_archive(content.start(2)):
         return load_unchecked(path, trusted), None
+    if content.start(1) == _ONNX_START:
+        from errbound.tabular.export.exported import read_exported
+
+        return read_exported(path, content), None
     try:
         text = read_document(content)
     except InputError:

@@ -34,7 +34,7 @@ def verify(
     Parameters
     ----------
     file
-        A model file, a command's JSON, a report or a monitor's state.
+        A model file, an exported one, a command's JSON, a report or a monitor's state.
         Every certificate in it is checked, and so are a comparison's verdict and a report's text.
     data
         The table, lists or text that certified the model, or the results that were certified or

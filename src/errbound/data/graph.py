@@ -20,7 +20,7 @@ OPERATORS = ML_OPERATORS | {
     *("Sqrt", "Sub", "Clip", "And", "Or", "Equal", "Greater", "GreaterOrEqual", "IsNaN", "Where"),
     *("ArgMax", "ArgMin", "CumSum", "MatMul", "ReduceMax", "ReduceSum", "Softmax"),
     *("Cast", "Concat", "Gather", "Identity", "Reshape", "Unsqueeze", "Scan"),
-    *("StringConcat", "StringSplit"),
+    *("Shape", "Slice", "StringConcat", "StringSplit"),
 }
 
 
@@ -108,6 +108,13 @@ class Tensor:
             places = constant(places, np.int64)
         return self.apply("Gather", places, axis=axis)
 
+    def between(self, start: "Tensor | int", stop: "Tensor | int", axis: int = 0) -> "Tensor":
+        """Return a slice along one axis. An end that is a tensor has shape (1,)."""
+        ends = [
+            e if isinstance(e, Tensor) else constant([e], np.int64) for e in (start, stop, axis)
+        ]
+        return self.apply("Slice", *ends)
+
     def sum(self, axis: int) -> "Tensor":
         return self.apply("ReduceSum", constant([axis], np.int64))
 
@@ -159,8 +166,11 @@ def each_row(x: Tensor, width: int, function: Callable[[Tensor], list[Tensor]]) 
     row = graph_input("", x.dtype, (width,))
     results = [result.reshape(-1) for result in function(row.reshape(1, width))]
     attributes = {"body": ([row], results), "num_scan_inputs": 1}
-    scan = Operation("Scan", (x,), attributes, len(results))
-    return [Tensor(scan, result.dtype, place) for place, result in enumerate(results)]
+    rows = x.apply("Shape", dtype=np.int64, end=1)
+    spare = x.like(np.zeros(width)).between(rows, 1)  # since a scan needs at least one row
+    scan = Operation("Scan", (concatenate([x, spare], axis=0),), attributes, len(results))
+    stacked = [Tensor(scan, result.dtype, place) for place, result in enumerate(results)]
+    return [result.between(0, rows) for result in stacked]
 
 
 class TextInput(NamedTuple):
@@ -176,7 +186,7 @@ def look_up(columns: Sequence[Tensor], tables: Sequence[Mapping[str, float]]) ->
     # A first word is split off, which trims the rest. An empty text then has only that one piece.
     lengthened = texts.like("- ").apply("StringConcat", texts)
     split = Operation("StringSplit", (lengthened,), {"maxsplit": 1}, outputs=2)
-    rest = Tensor(split, object).take(-1, axis=2)
+    rest = Tensor(split, object).between(-1, 2, axis=2).reshape(-1, len(columns))
     trimmed = rest.where(Tensor(split, np.int64, 1) > 1, "")
 
     prefixes = [f"{place}:" for place in range(len(tables))]
