@@ -86,6 +86,7 @@ def test_every_model_gets_the_same_blocks_in_any_order():
         ({"metric": "auc", "tasks": np.arange(1200) % 2, "weighting": "size"}, "equally"),
         ({"metric": "brier", "sample_weight": np.ones(1200)}, "max_weight"),
         ({"metric": metrics.RMSE(cap=1)}, "no mean of a value"),
+        ({}, "none of the true labels"),
         ({"metric": "score"}, "no mean of a value"),
     ],
 )

@@ -48,6 +48,11 @@ def require_comparable(metric: Metric) -> None:
 
 def read_outputs(metric: Metric, data: Data) -> RowValues:
     """Return what is compared of one model's rows. For the AUC, that is still their scores."""
+    if metric.columns[1].kind == "labels" and data.labels.notices:
+        raise InputError(
+            "a model's predictions hold none of the true labels; mend them, leave out a column "
+            "that is no model, or for scores compare a metric such as auc"
+        )
     if not isinstance(metric, AUC):
         return values_by_row(metric, data)
     truth, scores = data.columns
