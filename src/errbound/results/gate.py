@@ -13,17 +13,17 @@ from errbound.bounds import checks, union_nats
 from errbound.data.vectors import Span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import IF_IN_RANGE, Certificate
-from errbound.guarantee.claims import kind_of
+from errbound.guarantee.claims import evidence_of, kind_of
 from errbound.guarantee.comparison import PairedDifferences, check_interval, check_levels
 from errbound.guarantee.evidence.judged import Judged
 from errbound.guarantee.evidence.mean import BoundOptions
 from errbound.guarantee.evidence.overall import Overall
-from errbound.guarantee.evidence.paired import PairedOutcomes
 from errbound.guarantee.provenance import with_scope
 from errbound.guarantee.slices import slice_words
 from errbound.report.text import chance
 from errbound.results.pairs import (
     difference,
+    has_gaps,
     mean_difference,
     mean_of,
     observed_range,
@@ -68,7 +68,8 @@ def narrowing(scope: str, certificate: Certificate) -> str:
         words += ", averaged over groups"
         if certificate.group_column is not None:
             words += f" of {quoted(certificate.group_column)}"
-    if kind_of(certificate) is not PairedOutcomes and mean_of(certificate).is_weighted:
+    evidence = mean_of(certificate) if has_gaps(certificate) else evidence_of(certificate)
+    if evidence.is_weighted:
         words += ", as weighted"
     return words
 
