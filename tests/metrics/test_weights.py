@@ -10,6 +10,7 @@ from sklearn import metrics as sklearn_metrics
 import errbound
 from errbound import InputError, evaluate
 from errbound.bounds.balanced import weighted_rates_upper
+from errbound.guarantee.breakdown import NATURAL_SHARES
 from errbound.guarantee.claims import evidence_of
 from errbound.results.files.legacy import without_blocks
 
@@ -136,6 +137,7 @@ def test_classes_can_be_given_their_population_shares(command):
     stated = command(line, t=table, s="y,share\n0,0.99\n1,0.01\n").json["certificate"]
     expected = 0.99 * PREDICTION[~TRUTH].mean() + 0.01 * (~PREDICTION[TRUTH]).mean()
     assert stated["observed"] == pytest.approx(expected)
+    assert NATURAL_SHARES not in stated["assumptions"]
 
 
 def test_blocks_narrow_the_overall_figure_whatever_the_order():

@@ -14,6 +14,7 @@ from msgspec.structs import asdict, replace
 
 from errbound.arrays import Bools, Ints
 from errbound.data.labels import Labels, cost_matrix, find_class
+from errbound.data.table import Categories
 from errbound.errors import InputError
 from errbound.guarantee import provenance
 from errbound.guarantee.breakdown import NATURAL_SHARES, OWN_RATES, WHOLE_LIST
@@ -54,7 +55,7 @@ class LabelMetric(Metric, frozen=True):
             assumptions.append(WHOLE_LIST)
         if data.weights is not None:  # which may undo sampling by label, and pool a group's rows
             return assumptions
-        if not self.allows_sampling_by_label:
+        if not (self.allows_sampling_by_label or _slices_are_classes(data)):
             assumptions.append(NATURAL_SHARES)
         if self.averages_rates and data.groups is not None:
             assumptions.append(OWN_RATES)
@@ -78,6 +79,14 @@ class LabelMetric(Metric, frozen=True):
             self.quantity, tallies, higher_is_better=self.higher_is_better, subject=subject
         )
         return replace(evidence, measure=UNSET)
+
+
+def _slices_are_classes(data: Data) -> bool:
+    """Tell whether the column of slices is the true label, so that no slice mixes classes."""
+    if data.by is None or not isinstance(data.columns[0], Categories):
+        return False
+    truth = data.columns[0]
+    return truth.levels == data.by.levels and np.array_equal(truth.codes, data.by.codes)
 
 
 def _labels_in(data: Data, part: Slice) -> tuple[Ints, Ints]:
