@@ -159,6 +159,9 @@ def test_slices_and_labels_may_come_from_the_sealed_table(shop, read):
     assert (sliced.status, "in each sealed slice of 'lang'" in sliced.out) == (3, True)
     gate = shop.run("compare old.csv p.csv --truth y --baseline old.csv --holdout h")
     assert "Proven: true error of 'p' minus that of 'old' is at most 0%" in gate.out
+    line = "compare old.csv p.csv --truth y --baseline old --holdout h"
+    assert "--allow-undecided does not go" in shop.run(f"{line} --allow-undecided").err
+    assert "over the sealed slices of 'lang'" in shop.run(f"{line} --tasks lang").out
 
 
 def test_opening_is_priced_and_retires_the_set(shop):

@@ -236,7 +236,7 @@ class Holdout(Displayed):
         is_mean = not any(options.get(name) for name in ("metric", "quantile", "range"))
         if is_mean and any(_are_booleans(columns.get(name)) for name in ("score", "loss")):
             options.setdefault("binary", True)
-        columns |= _take_columns(options, ("by", "tasks", "weight"))
+        columns |= _take_columns(options, ("by", "weight"))
         return looking.Asking(self._table(columns), _as_request(options, Request))
 
     def _of_a_gate(

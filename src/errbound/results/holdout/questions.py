@@ -47,11 +47,11 @@ from errbound.wording import listed, quoted
 _ITEM = "sealed item"
 _UNIT = "sealed unit"
 _ABOUT_MATCHING = {"item", "where", "filter", "group", "independent", "categorical", "ignore"}
-_FOR_BOTH = _ABOUT_MATCHING | {"truth", "binary", "range", "unit", "by", "tasks", "overall"}
+_FOR_BOTH = _ABOUT_MATCHING | {"truth", "binary", "range", "unit", "by", "overall"}
 _FOR_BOTH |= {"missing", "pass_at", "bound", "seed", "reading"}
 _FOR_ONE_MODEL = _FOR_BOTH | {"prediction", "loss", "score", "metric", "positive", "classes"}
 _FOR_ONE_MODEL |= {"costs", "cap", "quantile", "overall_only", "shares", "weight", "max_weight"}
-_FOR_A_GATE = _FOR_BOTH | {"losses", "scores", "baseline", "margin", "model", "value"}
+_FOR_A_GATE = _FOR_BOTH | {"losses", "scores", "baseline", "margin", "model", "value", "tasks"}
 _STAND_IN_NAMES = ("0", "1")
 _COPIED_FIELDS = ("measure", "assumed_range")
 
@@ -143,21 +143,20 @@ class OneModel:
         self._sealed = sealed
         self._metrics = metrics_of(request)
         _require_fixed_claims(self._metrics)
-        slices = "tasks" if self.source.get("tasks") else "by"
-        sheet = NamedResults(results, sealed, _matching(request, self.source.get(slices)))
+        sheet = NamedResults(results, sealed, _matching(request, request.by))
 
         if sheet.results.account.tool:
             require_unpooled_models(sheet.results, request.by, request.categorical)
 
         names = {}
-        for flag in ("truth", "prediction", "loss", "score", "weight", slices):
+        for flag in ("truth", "prediction", "loss", "score", "weight", "by"):
             name = self.source.get(flag)
             if name:
                 is_lent = sealed.lends(name, sheet.results)
                 names[flag] = name if is_lent else sheet.results.require(name)
         request = msgspec.structs.replace(request, **names)
         request = self._with_outcome(request, sheet)
-        self.by: str | None = names.get(slices)
+        self.by: str | None = names.get("by")
         self._columns = self._columns_read(request)
 
         cells = sheet.results.whole(quietly=True)
@@ -176,7 +175,6 @@ class OneModel:
             filter=None,
             categorical=(),
         )
-        self._slices = slices
 
     def _with_outcome(self, request: Request, sheet: NamedResults) -> Request:
         """Choose a log's score, and keep what the log knows of it."""
@@ -226,7 +224,7 @@ class OneModel:
             place = self._sealed.units[self.matched.item_of_row] % len(slices)
             columns.setdefault(self.by, pl.Series(slices).gather(place))
         elif self.by:
-            unsliced = {self._slices: None, "overall": None, "overall_only": False, "shares": None}
+            unsliced = {"by": None, "overall": None, "overall_only": False, "shares": None}
             request = msgspec.structs.replace(request, **unsliced)
         stand_ins = Cells(Reading(self.matched.cells.reading.path), columns, range(rows))
         return self._certified(stand_ins, request, level)
@@ -352,7 +350,9 @@ def gate_question(
         )
     sealed.require_own_units(request.group, request.independent)
     span = range_of(request)
-    by = source.get("tasks") or request.by
+    by = request.tasks or request.by
+    if request.by not in (None, by):
+        raise InputError("--tasks and --by both slice the items; give one")
     if request.overall and not by:
         raise InputError("--overall weighs tasks or slices; name their column with --by")
 
@@ -373,7 +373,7 @@ def gate_question(
     matched = [model.matched for model in models.values()]
     units = _about_units(sealed, [] if request.pass_at else matched)
     is_each = request.by is not None
-    has_tasks = bool(source.get("tasks") or request.overall)
+    has_tasks = bool(request.tasks or request.overall)
 
     def gate(values: Mapping[str, Floats], slices: Any, level: float) -> Gate:
         keywords: dict[str, Any] = {"scores" if higher else "losses": values}
@@ -442,13 +442,11 @@ def _models_in(
     results = sheet.results
     change = msgspec.structs.replace
     truth = request.truth
-    plain = change(request, item=sheet.item, group=None, by=by)
+    plain = change(request, item=sheet.item, group=None, by=by, tasks=None)
     if sealed.lends(by, results):
         plain = change(plain, by=None)
     if sealed.lends(truth, results):
         plain = change(plain, truth=None)
-    if hasattr(plain, "tasks"):
-        plain = change(plain, tasks=None)
     plain = spelt_as_in(results, plain, several)
     truth = plain.truth or truth
     by = plain.by or by
