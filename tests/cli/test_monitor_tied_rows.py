@@ -49,7 +49,7 @@ def timed(rows):
     return [f"{1_700_000_000 + 7 * n},{int(n * n % 7 == 1)}\n" for n in rows]
 
 
-@pytest.mark.parametrize("later", [range(199, 99, -1), range(0, 200)])
+@pytest.mark.parametrize("later", [range(199, 99, -1), range(200)])
 def test_old_rows_further_down_a_batch(command, later):
     command(f"monitor a {FLAGS}", a="ts,wrong\n" + "".join(timed(range(50, 150))))
     ran = command(f"monitor b {FLAGS}", b="ts,wrong\n" + "".join(timed(later)))
