@@ -128,3 +128,10 @@ def test_days_with_no_year_are_refused(form, through):
 @pytest.mark.parametrize("texts", [spelt(MONTHS, "%y%m"), [1.5, 14.2, 30.7, 22.1]])
 def test_numbers_that_are_no_days_stay_numbers(texts):
     assert read_times(cells_of(texts), "t")[0].tolist() == list(map(float, texts))
+
+
+@pytest.mark.parametrize("form", ["%m.%d", "%m%d"])
+def test_months_and_days_across_a_new_year_are_refused(form):
+    days = [datetime(2023, 12, 20, tzinfo=UTC) + timedelta(days=n) for n in range(30)]
+    with pytest.raises(InputError, match="no year"):
+        read_times(cells_of(spelt(days, form)), "t")

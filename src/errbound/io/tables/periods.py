@@ -80,7 +80,10 @@ _SHORT = {
 _SPELLINGS = _LONG | _SHORT
 _TWINS = [("ddmmyyyy", "mmddyyyy"), ("ddmmyy", "mmddyy", "yymmdd")]
 _YEAR_LAST = ("ddmmyyyy", "mmddyyyy", "mmyyyy", "wwyyyy", "mm.yyyy", "ww.yyyy")
-_YEARLESS = r"(?P<day>0?[1-9]|[12][0-9]|3[01])(?P<month>[.,]?(?:0[1-9]|1[0-2])|[.,][1-9])"
+_YEARLESS = (  # the day first, or the month
+    r"^(?P<first>0?[1-9]|[12][0-9]|3[01])(?P<second>[.,]?(?:0[1-9]|1[0-2])|[.,][1-9])$",
+    r"^(?P<first>0?[1-9]|1[0-2])(?P<second>[.,]?(?:0[1-9]|[12][0-9]|3[01])|[.,][1-9])$",
+)
 _LIKELY_YEARS = range(1900, 2101)
 _SAMPLE = 200  # distinct cells, by which most spellings are ruled out
 _NEARLY_ALL = 0.9
@@ -241,17 +244,21 @@ def _choose_short(cells: Cells, name: str, texts: pl.Series, readings: dict[str,
 
 def _refuse_yearless(cells: Cells, name: str, texts: pl.Series, distinct: pl.Series) -> None:
     """Refuse days and months with no year, as 31.01 and 01.02, which have no order."""
-    if not len(distinct) or not distinct.str.contains(f"^(?:{_YEARLESS})$").all():
-        return
-    parts = distinct.str.extract_groups(f"^(?:{_YEARLESS})$").struct.unnest()
-    days = sorted(set(parts["day"].cast(pl.Int64)))
-    months = parts["month"]
-    are_tenths = (months.str.len_chars() <= 2).all() and months.str.contains("[.,]").all()
-    may_be_years = days[-1] - days[0] + 1 == len(days) < 28  # as in 2401 and 24.01
-    if are_tenths or may_be_years or months.n_unique() == 1:
-        return
-    cure = f"add the year, or pass {cells.reading.naming('numeric', name)} if it is a number"
-    raise _fault(cells, name, texts, distinct[0], f"may be a day and a month with no year; {cure}")
+    if any(_are_yearless(distinct, pattern) for pattern in _YEARLESS):
+        cure = f"add the year, or pass {cells.reading.naming('numeric', name)} if it is a number"
+        words = f"may be a day and a month with no year; {cure}"
+        raise _fault(cells, name, texts, distinct[0], words)
+
+
+def _are_yearless(distinct: pl.Series, pattern: str) -> bool:
+    if not len(distinct) or not distinct.str.contains(pattern).all():
+        return False
+    parts = distinct.str.extract_groups(pattern).struct.unnest()
+    firsts = sorted(set(parts["first"].cast(pl.Int64)))
+    seconds = parts["second"]
+    are_tenths = seconds.str.contains("^[.,].$").all()
+    are_in_order = firsts[-1] - firsts[0] + 1 == len(firsts) < 28  # as the years of 2401 and 24.01
+    return not (are_tenths or are_in_order or seconds.n_unique() == 1)
 
 
 def _are_few_years(moments: Moments) -> bool:
