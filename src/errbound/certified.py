@@ -58,6 +58,11 @@ class Certified:
         """Undo `to_archive`. A KeyError, TypeError or ValueError means a damaged file."""
         raise NotImplementedError
 
+    @classmethod
+    def for_checking(cls, archive: "Archive") -> Self:
+        """Read as much of a file as `check` needs, which is none of the user's own code."""
+        return cls.from_archive(archive, ())
+
     def disclosure(self) -> str | None:
         """Say what its file holds of the training data, if that would surprise."""
         return None

@@ -129,7 +129,8 @@ def load(path: PathLike, *, trusted: Sequence[str] = (), kind: str | None = None
     path
         The model file.
     trusted
-        The names of any functions and classes of your own that its preprocessor uses.
+        The names of any functions and classes of your own that its preprocessor or estimators
+        use, and of other libraries' models. The refusal lists them.
     kind
         Such as "classifier" or "ngram". A model of any other kind is then refused.
 
@@ -154,13 +155,13 @@ def load(path: PathLike, *, trusted: Sequence[str] = (), kind: str | None = None
     return model
 
 
-def load_to_predict(path: Path) -> "FittedTable":
+def load_to_predict(path: Path, trusted: Sequence[str] = ()) -> "FittedTable":
     """Read a classifier or a regressor as `load` does, but leave out the estimator around it."""
     from errbound.tabular.files.stored import restore
 
     archive, kind = _open(path, "classifier", ["regressor"])
     with _as_damage(path):
-        fitted, _ = restore(archive, (), numeric=kind == "regressor")
+        fitted, _ = restore(archive, trusted, numeric=kind == "regressor")
     _require_certified(path, [same_model(fitted.digest(), [fitted.certificate])])
     return fitted
 
@@ -170,6 +171,13 @@ def load_unchecked(path: Path, trusted: Sequence[str] = (), kind: str | None = N
     archive, stored_kind = _open(path, kind)
     with _as_damage(path):
         return KINDS[stored_kind].model().from_archive(archive, trusted)
+
+
+def load_to_check(path: Path) -> Certified:
+    """Read a model for its arithmetic alone. A preprocessor and estimators stay in the file."""
+    archive, stored_kind = _open(path, None)
+    with _as_damage(path):
+        return KINDS[stored_kind].model().for_checking(archive)
 
 
 def _require_certified(path: Path, checks: Iterable[Check]) -> None:

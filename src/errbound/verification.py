@@ -23,7 +23,7 @@ from errbound.io.content import Content
 from errbound.io.files import PathLike
 from errbound.io.tables.options import ReadOptions
 from errbound.io.text import read_document
-from errbound.models import KINDS, certificate_of, is_fitted_model, load_unchecked
+from errbound.models import KINDS, certificate_of, is_fitted_model, load_to_check, load_unchecked
 from errbound.report.legacy import early_page_faults, predates_digests
 from errbound.report.record import NO_SIGNATURE, VisiblePage, page_faults, split_page
 from errbound.results.files.comparison_record import (
@@ -194,7 +194,7 @@ def verify(
     holdout
         For a sealed hold-out's certificate, its folder, if that is not where it was.
     trusted
-        For a model file, as in `load`.
+        For a model file, as in `load`. Only a recount loads a preprocessor or estimators.
     **read_options
         How to read a table that was saved in another way since, such as `sheet` or `delimiter`.
 
@@ -218,7 +218,7 @@ def verify(
     page = None
     if _is_path(subject):
         name = str(subject)
-        subject, page = _read(Path(subject), trusted)
+        subject, page = _read(Path(subject), trusted, recounting=X is not None)
     options = _checked_options(read_options)
     if isinstance(X, Results):
         X, qrels = X.paths, qrels or X.qrels
@@ -301,11 +301,13 @@ def _is_record(subject: object) -> bool:
     return isinstance(main, Mapping) and main.get("format") == FORMAT
 
 
-def _read(path: Path, trusted: Sequence[str]) -> tuple[Certified | bytes, bytes | None]:
+def _read(
+    path: Path, trusted: Sequence[str], recounting: bool
+) -> tuple[Certified | bytes, bytes | None]:
     """Return a file's model or JSON text, and any page of a report around that."""
     content = Content(path)
     if looks_like_archive(content.start(2)):
-        return load_unchecked(path, trusted), None
+        return load_unchecked(path, trusted) if recounting else load_to_check(path), None
     if content.start(1) == _ONNX_START:
         from errbound.tabular.export.exported import read_exported
 

@@ -73,10 +73,16 @@ RENAMED = {
         "DATA": "CertifiedClassifier.predict(X)",
         "--out": "CertifiedClassifier.predict",
         "--probabilities": "CertifiedClassifier.predict_proba",
+        "--trust": "load(trusted)",
         "--reasons": "Explanation.leading(count)",
         "--label": "CertifiedClassifier.explain(label)",
     },
-    "verify": {"FILE": "verify(subject)", "DATA": "verify(X)", "MORE": "verify(X)"},
+    "verify": {
+        "FILE": "verify(subject)",
+        "DATA": "verify(X)",
+        "MORE": "verify(X)",
+        "--trust": "verify(trusted)",
+    },
     "certify": {
         **_GOALS,
         "FILE": "read_results(paths)",

@@ -21,6 +21,7 @@ def predict(
     reasons: int | None = None,
     label: str | None = None,
     raw: bool = False,
+    trust: Several = None,
     read_options: Reading = AS_FOUND,
 ) -> int:
     """Write a CSV with a column `prediction`, one row for each row of the data, in order.
@@ -47,6 +48,9 @@ def predict(
         the second of two, or else each row's predicted class.
     raw
         Write texts such as =1+1 as they are, though a spreadsheet would run them.
+    trust
+        A class or function that the model's preprocessor or estimators may import and run. The
+        refusal lists them. May be repeated.
     """
     from errbound.bounds import checks
     from errbound.io.files import replacing
@@ -59,7 +63,7 @@ def predict(
     elif label is not None:
         raise InputError("--label names the class that reasons are for; add --reasons K")
     output.check_output(out, [model, data])
-    fitted = load_to_predict(model)
+    fitted = load_to_predict(model, trust or ())
     explainer = Explainer(fitted, label) if reasons else None
     features = Features(
         fitted.schema, fitted.model, data, read_options, keep_empty=True, copying=bool(keep)

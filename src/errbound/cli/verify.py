@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from errbound.cli import output
-from errbound.cli.options import AS_FOUND, Input, Json, Reading
+from errbound.cli.options import AS_FOUND, Input, Json, Reading, Several
 from errbound.report.blocks import Block, Bullets, Report
 from errbound.report.text import as_text
 
@@ -25,6 +25,7 @@ def verify(
     groups: Path | None = None,
     qrels: Path | None = None,
     holdout: Path | None = None,
+    trust: Several = None,
     require: float | None = None,
     json: Json = False,
     read_options: Reading = AS_FOUND,
@@ -55,6 +56,9 @@ def verify(
         For a TREC run, its judgements.
     holdout
         For a sealed hold-out's certificate, its folder, if that is not where it was.
+    trust
+        A class or function that the model's preprocessor or estimators may import and run in a
+        recount. The refusal lists them. May be repeated.
     require
         Also exit with status 3 if the bound is worse than this.
     """
@@ -69,6 +73,7 @@ def verify(
         references=references or (),
         query=query,
         qrels=qrels,
+        trusted=trust or (),
         holdout=holdout,
         **asdict(read_options),
     )

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from errbound.arrays import Array, Floats, Ints
-from errbound.data.schema import ColumnSchema, Kind, Type
+from errbound.data.schema import ColumnSchema, Kind, Library, Type
 from errbound.data.spelling import canonical
 from errbound.data.table import Categories, Column, Kinds, Table
 from errbound.errors import InputError
@@ -53,6 +53,17 @@ def _frame(data: Any) -> Any:
 
 def is_sparse(data: object) -> bool:
     return hasattr(data, "tocsr")
+
+
+def library_of(X: Any) -> Library | None:
+    """Return the library of an array, a frame or a series, if errbound can also make one."""
+    if isinstance(X, np.ndarray):
+        return "numpy"
+    for kind in type(X).__mro__:
+        package, _, _ = kind.__module__.partition(".")
+        if package in ("pandas", "polars"):
+            return "pandas" if package == "pandas" else "polars"
+    return None
 
 
 def as_rows(X: Any) -> Any:

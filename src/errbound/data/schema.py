@@ -18,6 +18,9 @@ Kind = Literal["numeric", "categorical"]  # how a column is held in a `Table`
 # What it holds. A "quantity" is a number or a date, where a model's file does not say which.
 Type = Literal["numeric", "categorical", "text", "date", "duration", "quantity"]
 Mark = Literal["", ".", ","]
+Library = Literal["numpy", "pandas", "polars"]
+Held = Literal["text", "boolean", "integer", "float", "date", "datetime", "duration"]
+Gap = Literal["NaN", "None", "NA", "NaT"]
 
 _HELD_AS: dict[Type, Kind] = {
     "numeric": "numeric",
@@ -83,6 +86,33 @@ class FileLayout(State, frozen=True):
     sparse: SparseLayout | None = None
 
 
+class RawColumn(State, frozen=True):
+    """One column as a preprocessor or the user's estimators were given it."""
+
+    label: str | int | None
+    dtype: str  # by its library's name for it
+    held: Held
+    gaps: tuple[Gap, ...] = ()  # what stood for a missing value among texts or objects
+    words: tuple[str, ...] = ()  # its texts that a reader might take for gaps, such as NA
+    categories: tuple[bool | int | float | str, ...] | None = None  # of its dtype, in order
+    ordered: bool = False
+    withheld: bool = False  # whether some categories are left out, since few units have them
+    hidden: bool = False  # whether it is ignored, so that only a recount reads it
+
+
+class RawForm(State, frozen=True):
+    """The frame or array that a preprocessor or the user's estimators were fitted to."""
+
+    library: Library = "numpy"
+    columns: tuple[RawColumn, ...] = ()
+    vector: bool = False  # whether it had one dimension, as a list of texts does
+    # Whether the steps answered alike with the categories in another order, and with floats for
+    # whole numbers.
+    takes_any_category: bool = False
+    takes_floats: bool = False
+    obstacle: str = ""  # why no such rows can be made from their values, if so
+
+
 class Schema(State, frozen=True):
     """The columns that a model is given, before any preprocessor."""
 
@@ -95,9 +125,13 @@ class Schema(State, frozen=True):
     file: FileLayout | None = None
     verbatim: bool = False  # whether a data frame's text is taken without trimming
     portable: bool = False  # whether periods, bins and float32 are named alike from any library
+    raw: RawForm | None = None  # with a preprocessor or the user's estimators
 
     def __post_init__(self) -> None:
         require(len(set(self.features)) == len(self.columns), "list of columns")
+        if self.raw is not None and not self.raw.obstacle:
+            width = 1 if self.raw.vector else len(self.columns)
+            require(len(self.raw.columns) == width, "list of dtypes")
 
     @property
     def features(self) -> list[str]:

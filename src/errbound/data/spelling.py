@@ -12,9 +12,9 @@ _NUMBER = re.compile(r"(?:\+|(-))?0*([0-9]+)(?:\.([0-9]*)|,([0-9]{1,2}|[0-9]{4,}
 _MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ t]00:00(:00(\.0+)?)?")
 _ANSWERS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 # The words that pandas reads as a gap, even among other words.
-_READ_AS_GAPS = frozenset(["", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "none"])
+READ_AS_GAPS = frozenset(["", "na", "n/a", "#n/a", "#na", "<na>", "nan", "null", "none"])
 # The words that `loosely` takes for another.
-LOOSE_WORDS = (*_ANSWERS, "1", "0", *sorted(_READ_AS_GAPS))
+LOOSE_WORDS = (*_ANSWERS, "1", "0", *sorted(READ_AS_GAPS))
 
 
 def canonical(text: str) -> str:
@@ -63,7 +63,7 @@ def loosely(text: str | None) -> str:
     Certified models depend on this, so it is part of the file format.
     """
     text = folded(text or "")
-    if text in _READ_AS_GAPS:
+    if text in READ_AS_GAPS:
         return ""
     day = _MIDNIGHT.fullmatch(text)
     if day:

@@ -301,6 +301,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
     def predict(self, X: Any) -> Array:
         """Return a label for each row. Columns are matched by name where both have names.
 
+        A dict is one row, and a list of dicts is several.
         With the goal `Abstain` the array holds objects, and None is an abstention.
         """
         predicted = self.fitted_.model.predict(self._encode(X))
@@ -339,7 +340,7 @@ class CertifiedClassifier(TableEstimator[FittedClassifier], ClassifierMixin, Bas
         return certifying_rows(self.fitted_, X, y, groups).margins()
 
     @classmethod
-    def from_archive(cls, archive: Archive, trusted: Sequence[str]) -> Self:
+    def from_archive(cls, archive: Archive, trusted: Sequence[str] | None) -> Self:
         model = super().from_archive(archive, trusted)
         decision = model.state_.core.decision
         if decision and not isinstance(decision.goal, LeastError):

@@ -3,6 +3,10 @@
 `files.features` does the same for a file. Text is read by the same code in both.
 """
 
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from numbers import Number
+from types import NoneType
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +14,7 @@ from msgspec.structs import replace
 
 from errbound.arrays import Array, Floats, Ints
 from errbound.data import frames
+from errbound.data.records import Record, record_columns
 from errbound.data.sample import Sample
 from errbound.data.schema import ColumnSchema, Schema, are_places
 from errbound.data.spelling import as_number, folded, other_names, respellings, trimmed
@@ -19,6 +24,8 @@ from errbound.errors import InputError
 from errbound.tabular.frame_columns import portable, read_as_known, unwrapped
 from errbound.tabular.learners.rarity import rounded_span
 from errbound.wording import listed, quoted
+
+_PLAIN_NUMBERS = {float, int, bool, NoneType}
 
 
 def fit_schema(sample: Sample, X: Any, y: Any, groups: Any) -> Schema:
@@ -65,7 +72,21 @@ def read_by_schema(schema: Schema, X: Any, keep_raw: bool) -> Any:
         if place is None or known.empty:
             columns[known.name] = empty_column(known.kind, frames.count_rows(X))
         else:
-            columns[known.name] = _read(schema, known, given[place], isinstance(X, Table))
+            columns[known.name] = read_column(schema, known, given[place], isinstance(X, Table))
+    return Table(columns)
+
+
+def read_records(schema: Schema, records: Sequence[Record], needed: Collection[str]) -> Table:
+    """Return dicts as `read_by_schema` returns a frame. Only the `needed` keys must be there."""
+    if not schema.columns:
+        raise InputError("this model reads wide sparse input, and no dicts; pass a sparse matrix")
+    given = record_columns(records, schema.features, needed)
+    columns = {}
+    for known, values in zip(schema.columns, given, strict=True):
+        if known.empty:
+            columns[known.name] = empty_column(known.kind, len(records))
+        else:
+            columns[known.name] = read_column(schema, known, values)
     return Table(columns)
 
 
@@ -114,8 +135,15 @@ def _places_by_name(features: list[str], names: list[str], text_names: bool) -> 
     return places
 
 
-def _read(schema: Schema, known: ColumnSchema, given: Any, from_file: bool) -> Column:
+def read_column(schema: Schema, known: ColumnSchema, given: Any, from_file: bool = False) -> Column:
     """Read one column of new rows. One that is `from_file` has been through `read_known`."""
+    if isinstance(given, list) and known.kind == "numeric" and not known.spelling:
+        types = set(map(type, given))
+        if types == {str}:
+            return read_as_known(known, frames.to_array(given), np.arange(len(given)), schema.na)
+        if types <= _PLAIN_NUMBERS:
+            with suppress(OverflowError):  # which is put into words below
+                return _in_known_unit(known, np.array(given, np.float64))
     if schema.portable or known.type == "date":
         given = unwrapped(given, as_names=known.kind == "categorical")
     if known.kind == "categorical":
@@ -140,17 +168,25 @@ def _read(schema: Schema, known: ColumnSchema, given: Any, from_file: bool) -> C
 
 
 def _read_categories(schema: Schema, known: ColumnSchema, given: Any) -> Categories:
-    codes = frames.to_array(given) if known.padded else None
-    if codes is not None and codes.dtype.kind in "iuf" and not np.isnan(codes).all():
+    if known.padded and _holds_numbers(given):
         raise InputError(
             f"column {quoted(known.name)} held codes that differ only as text, as 007 and 7 do, "
             "and now holds numbers; read it as text, with dtype=str"
         )
+    if isinstance(given, list):
+        given = Categories.of(map(frames.text_of, given))
     column, _ = frames.to_column(known.name, given, "categorical")
     assert isinstance(column, Categories)
     if schema.portable:
         column = portable(column)
     return column if schema.verbatim else column.renamed(trimmed)
+
+
+def _holds_numbers(given: Any) -> bool:
+    if isinstance(given, list):
+        return any(isinstance(value, Number) and not frames.is_missing(value) for value in given)
+    values = frames.to_array(given)
+    return values.dtype.kind in "iuf" and not np.isnan(values).all()
 
 
 def _are_texts(values: Array) -> Array:
@@ -165,6 +201,10 @@ def _typed(known: ColumnSchema, values: Array) -> Floats:
             f"column {quoted(known.name)} held no dates when the model was fitted, and now does; "
             "give it as it was then"
         )
+    return _in_known_unit(known, numbers)
+
+
+def _in_known_unit(known: ColumnSchema, numbers: Floats) -> Floats:
     doubt = unit_doubt(known, numbers, "", typed=True)
     if doubt:
         raise InputError(f"column {quoted(known.name)} {doubt}")
@@ -177,5 +217,5 @@ def with_known_times(schema: Schema, table: Table, X: Any, time: str) -> Table:
     if not schema.portable or known is None or time not in table.columns:
         return table
     given = frames.split(X)[list(table.columns).index(time)]
-    times = _read(schema, known, given, from_file=False)
+    times = read_column(schema, known, given)
     return Table(table.columns | {time: times}, table.read_as)

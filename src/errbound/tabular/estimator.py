@@ -1,11 +1,13 @@
 """What the classifier and the regressor share: the way from rows to a certificate, and the file."""
 
 import math
+import operator
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from importlib.metadata import version
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from msgspec import UNSET, structs
@@ -68,6 +70,7 @@ from errbound.tabular.fold_model import Core
 from errbound.tabular.frame_columns import find_typed_strings, type_columns, type_times
 from errbound.tabular.learners.sparse_encoding import Encoded
 from errbound.tabular.monitoring.reference import count_reference
+from errbound.tabular.raw_rows import with_raw_form
 from errbound.tabular.reasons.background import summarise
 from errbound.tabular.reasons.explanation import Explainer, Explanation
 from errbound.tabular.segments import (
@@ -93,6 +96,11 @@ from errbound.wording import counted
 from errbound.workers import Progress, require_jobs
 
 F = TypeVar("F", bound=FittedTable)
+
+# Each estimator's `fitted_`, with the attributes that it was made from. It is kept beside the
+# estimator, so that predicting changes no attribute, and no pickle or copy takes it along.
+_PREPARED: WeakKeyDictionary[Any, tuple[list[Any], Any]] = WeakKeyDictionary()
+_FITTED_FROM = ("state_", "certificate_", "preprocessor_", "segments_", "fairness_")
 
 
 class TableEstimator(Certified, Displayed, Generic[F]):
@@ -238,7 +246,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
 
         certificate = self._issue(choice, units, method, notices)
 
-        schema = fit_schema(sample, X, y, groups)
+        schema = with_raw_form(fit_schema(sample, X, y, groups), model, sample)
         if units.group is not None:
             schema = structs.replace(schema, group=units.group)
         fitted = self._state_type(
@@ -439,8 +447,13 @@ class TableEstimator(Certified, Displayed, Generic[F]):
 
     @property
     def fitted_(self) -> F:
+        attributes = [getattr(self, name, None) for name in _FITTED_FROM]
+        attributes += getattr(self, "estimators_", ())
+        made_from, prepared = _PREPARED.get(self, ([], None))
+        if len(made_from) == len(attributes) and all(map(operator.is_, made_from, attributes)):
+            return cast(F, prepared)
         check_is_fitted(self)
-        return self._fitted_type(
+        fitted = self._fitted_type(
             self.state_,
             self.certificate_,
             self.preprocessor_,
@@ -448,6 +461,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             self.segments_,
             self.fairness_,
         )
+        _PREPARED[self] = (attributes, fitted)
+        return fitted
 
     @property
     def estimates_(self) -> dict[str, float]:
@@ -495,7 +510,7 @@ class TableEstimator(Certified, Displayed, Generic[F]):
 
         Parameters
         ----------
-        X : array or data frame of shape (n_rows, n_columns)
+        X : array, data frame, dict or list of dicts
             Rows as `predict` takes them.
         label : one of `classes_`, optional
             The class whose probability is explained. By default it is the goal's positive class,
@@ -566,7 +581,11 @@ class TableEstimator(Certified, Displayed, Generic[F]):
         return Archive(manifest, arrays, parts)
 
     @classmethod
-    def from_archive(cls, archive: Archive, trusted: Sequence[str]) -> Self:
+    def for_checking(cls, archive: Archive) -> Self:
+        return cls.from_archive(archive, None)
+
+    @classmethod
+    def from_archive(cls, archive: Archive, trusted: Sequence[str] | None) -> Self:
         manifest = archive.manifest
         fitted, given = restore(archive, trusted, cls._numeric)
         model = cls(**manifest["parameters"], **given)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from errbound.arrays import Array, Ints
 from errbound.data import frames
+from errbound.data.records import Record, as_records
 from errbound.data.rungs import Rung
 from errbound.data.sample import InputRows
 from errbound.data.schema import Schema
@@ -29,7 +31,7 @@ from errbound.guarantee.period import Period
 from errbound.guarantee.weighted import WeightedMean
 from errbound.metrics.evaluation import Certificates
 from errbound.report.views import LadderView
-from errbound.tabular.columns import read_by_schema
+from errbound.tabular.columns import read_by_schema, read_records
 from errbound.tabular.criteria.scoring import CRITERIA
 from errbound.tabular.families import TITLES
 from errbound.tabular.fold_model import Core, FoldModel, codes_in
@@ -38,6 +40,7 @@ from errbound.tabular.learners.regression import Regression
 from errbound.tabular.learners.sparse_encoding import Encoded
 from errbound.tabular.monitoring.events import Reference
 from errbound.tabular.monitoring.new_rows import NewRows
+from errbound.tabular.raw_rows import from_records, require_form
 from errbound.tabular.reasons.background import Background
 
 Segments = dict[str, dict[str, Certificate]]  # by column, and then by its value
@@ -106,7 +109,7 @@ class TableState(State, frozen=True, kw_only=True):
             self.reference.check(self.schema, self.core)
 
 
-class ClassifierState(TableState, frozen=True, kw_only=True):
+class ClassifierState(TableState, frozen=True, kw_only=True, dict=True):
     classes: tuple[bool | int | float | str, ...]  # of all the rows, so maybe more than the core's
     dtype: str  # of the labels
     withheld: tuple[int, ...] = ()  # places of stand-ins in `classes`, in order of the true names
@@ -122,7 +125,7 @@ class ClassifierState(TableState, frozen=True, kw_only=True):
         dtype = np.dtype(self.dtype)
         return np.array(self.classes, dtype=str if dtype.kind == "U" else dtype)
 
-    @property
+    @cached_property
     def texts(self) -> tuple[str, ...]:
         return tuple(str(frames.text_of(value)) for value in self.class_array)
 
@@ -146,7 +149,7 @@ class FittedTable:
     segments: Segments = field(default_factory=dict)
     fairness: dict[str, Certificates] = field(default_factory=dict)  # by column
 
-    @property
+    @cached_property
     def model(self) -> FoldModel:
         return FoldModel(self.preprocessor, self.state.core, self.estimators)
 
@@ -174,8 +177,14 @@ class FittedTable:
 
     def read(self, X: Any) -> InputRows:
         """Return new rows, from any source, in the form that the model takes."""
-        rows = read_by_schema(self.schema, X, self.model.takes_raw)
         encoder = self.state.core.encoder
+        records = as_records(X)
+        if records is None:
+            rows = read_by_schema(self.schema, X, self.model.takes_raw)
+        elif self.model.takes_raw:
+            rows = self._raw_rows(X, records)
+        else:
+            rows = read_records(self.schema, records, encoder.used)
         if self.preprocessor is not None and isinstance(rows, list | tuple):
             return InputRows(raw=rows)  # it may not take an array of objects
         if self.model.takes_raw:
@@ -183,6 +192,15 @@ class FittedTable:
         if encoder.sparse:
             return InputRows(matrix=to_sparse(rows, encoder.na, encoder.sparse.width))
         return InputRows(table=frames.require_finite(rows))
+
+    def _raw_rows(self, X: Any, records: Sequence[Record]) -> Any:
+        """Return dicts in the form that the user's steps were fitted to, which may be dicts."""
+        form = self.schema.raw
+        one_row_of_a_table = isinstance(X, Mapping) and self.schema.columns
+        if (form is None or form.obstacle) and not one_row_of_a_table:
+            return records
+        require_form(self.schema, self.model, "a dict")
+        return from_records(self.schema, records)
 
     def new_rows(self) -> NewRows:
         return NewRows(self.state.reference, self.state.core)

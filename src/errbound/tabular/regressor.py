@@ -196,8 +196,11 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
         self.monotonic_cst = monotonic_cst
 
     def predict(self, X: Any) -> Floats:
-        """Return each row's mean, or its median. Columns are matched by name if both have names."""
-        return self.fitted_.model.intervals(self._encode(X))[0]
+        """Return each row's mean, or its median. Columns are matched by name if both have names.
+
+        A dict is one row, and a list of dicts is several.
+        """
+        return self.fitted_.model.numbers(self._encode(X))
 
     def predict_interval(self, X: Any) -> Floats:
         """Return an array of shape (n_rows, 2): each row's lower and upper end, both included."""

@@ -149,7 +149,11 @@ class Cells:
 
     def as_written(self, name: str) -> pl.Series:
         """Return a column as the file has it. A format keeps that if the reading is `copying`."""
-        return self.written.get(name, self.columns[name]).cast(pl.String).replace("", None)
+        return self.verbatim(name).replace("", None)
+
+    def verbatim(self, name: str) -> pl.Series:
+        """Return it `as_written`, but with an empty text where the file has one and no gap."""
+        return self.written.get(name, self.columns[name]).cast(pl.String)
 
     def place(self, name: str, row: int) -> str:
         return f"{self.reading.at(int(self.lines[row]))}, column {quoted(name)}"
@@ -178,12 +182,16 @@ class Cells:
 def join(reading: Reading, names: Sequence[str], parts: Sequence[Cells]) -> Cells:
     """Put batches end to end. A column whose batches differ in type becomes text."""
     columns = {}
+    written = {}
     for name in names:
+        if any(name in part.written for part in parts):
+            written[name] = pl.concat([part.verbatim(name) for part in parts])
         pieces = [part.columns[name] for part in parts] or [pl.Series(dtype=pl.String)]
         if len({piece.dtype for piece in pieces}) > 1:
             pieces = [piece.cast(pl.String) for piece in pieces]
         columns[name] = pl.concat(pieces, rechunk=False) if len(pieces) > 1 else pieces[0]
-    return Cells(reading, columns, np.concatenate([*(as_array(p.lines) for p in parts), _NO_LINES]))
+    lines = np.concatenate([*(as_array(part.lines) for part in parts), _NO_LINES])
+    return Cells(reading, columns, lines, written)
 
 
 _NO_LINES = np.empty(0, np.int64)

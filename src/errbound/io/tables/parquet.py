@@ -186,7 +186,8 @@ def _as_cells(
     written = {}
     if reading.copying:
         for name, column in batch.items():
-            if name not in numbers and (column.dtype.is_numeric() or column.dtype == pl.String):
+            is_text = column.dtype in (pl.String, pl.Categorical, pl.Enum)
+            if name not in numbers and (column.dtype.is_numeric() or is_text):
                 written[name] = column.cast(pl.String)
     return Cells(reading, dict(zip(batch, tidy(frame), strict=True)), lines, written)
 

@@ -16,17 +16,18 @@ import polars as pl
 
 from errbound.arrays import Bools
 from errbound.data import frames
-from errbound.data.schema import ColumnSchema, FileLayout, Schema, SparseLayout
+from errbound.data.schema import ColumnSchema, FileLayout, RawColumn, Schema, SparseLayout
 from errbound.data.spelling import other_names
-from errbound.data.table import Table, empty_column
+from errbound.data.table import Categories, Table, empty_column
 from errbound.errors import InputError, Notice
 from errbound.io.encodings import Remembered
 from errbound.io.predictions import as_cell, as_cells, as_formula_safe, to_csv
 from errbound.io.tables.cells import Cells, ForModel
-from errbound.io.tables.columns import read_known, require_one_order
+from errbound.io.tables.columns import categories, present, read_known, require_one_order
 from errbound.io.tables.dataset import Dataset
 from errbound.io.tables.opening import is_unnamed, open_table, read_whole
 from errbound.io.tables.options import AS_FOUND, ReadOptions
+from errbound.tabular import raw_rows
 from errbound.tabular.files import training
 from errbound.tabular.files.training import FileSource, Labelled
 from errbound.tabular.fitted import FittedClassifier, FittedTable
@@ -41,7 +42,8 @@ _EXPLAINED_AT_ONCE = 500  # rows, so that the output starts soon and keeps comin
 class Features:
     """Reads a file's rows as a model's features. With `keep_empty`, a row of empty cells counts.
 
-    With `copying`, its cells are also kept as they are written.
+    With `copying`, its cells are also kept as they are written. A model with a preprocessor or the
+    user's estimators gets the kind of frame or array that those were fitted to.
     """
 
     def __init__(
@@ -53,12 +55,12 @@ class Features:
         keep_empty: bool = False,
         copying: bool = False,
     ) -> None:
+        self._form = None
+        self._wide = model.core.encoder.sparse
         if model.takes_raw:
-            part = "estimator" if model.preprocessor is None else "preprocessor"
-            raise InputError(
-                f"this model's {part} expects the Python objects that it was fitted to, which "
-                "a text file cannot give exactly; use errbound.load(path) in Python"
-            )
+            self._form = raw_rows.require_form(schema, model, "a file")
+            self._wide = None
+            schema = raw_rows.reading_schema(schema)
         self._schema = schema
         self._file = schema.file or FileLayout()
         self._encoder = model.core.encoder
@@ -69,10 +71,9 @@ class Features:
             "na": (*schema.na, *read_options.na),
             "exact_labels": read_options.exact_labels or first.exact_labels,
             "encoding": read_options.encoding or (first.encoding and Remembered(first.encoding)),
+            "copying": copying or model.takes_raw,
         }
-        self.dataset = self._open(
-            path, ForModel(**options, names=names, keep_empty=keep_empty, copying=copying)
-        )
+        self.dataset = self._open(path, ForModel(**options, names=names, keep_empty=keep_empty))
         self.dataset.reading.na_seen |= set(schema.na)
         self.dataset.reading.first_mark = self._file.decimal
 
@@ -93,7 +94,7 @@ class Features:
     def batches(self, kept: Sequence[str] = ()) -> Iterator[tuple[Any, Cells]]:
         """Yield the features of a few rows at a time, and cells among which are those `kept`."""
         rows = self.dataset.sparse
-        wide = self._encoder.sparse
+        wide = self._wide
         if rows and wide:
             layout = self._sparse_layout()
             for entries in rows.entries():
@@ -108,7 +109,7 @@ class Features:
     def whole(self, kept: Sequence[str] = ()) -> tuple[Any, Cells]:
         """Return the features of all rows, and cells among which are those `kept`."""
         dataset = self.dataset
-        wide = self._encoder.sparse
+        wide = self._wide
         if dataset.sparse and wide:
             return training.read_matrix(dataset, self._sparse_layout(), wide.width, kept)
         columns = self._columns(kept)
@@ -161,7 +162,7 @@ class Features:
     def _columns(self, roles: Sequence[str]) -> list[tuple[ColumnSchema, str | None]]:
         """Return each feature with its column in the file, or None if it is not to be read."""
         schema = self._schema
-        wide = self._encoder.sparse
+        wide = self._wide
         if wide:
             numbers = tuple(ColumnSchema(name, "quantity") for name in frames.unnamed(wide.width))
             schema = msgspec.structs.replace(schema, columns=numbers)
@@ -181,14 +182,18 @@ class Features:
         ]
         return wanted or self.dataset.names[:1], plain
 
-    def _table(self, cells: Cells, columns: Sequence[tuple[ColumnSchema, str | None]]) -> Table:
+    def _table(self, cells: Cells, columns: Sequence[tuple[ColumnSchema, str | None]]) -> Any:
         table = Table({})
-        for known, name in columns:
-            if name:
+        for place, (known, name) in enumerate(columns):
+            if name and self._form and known.kind == "categorical":
+                table.columns[known.name] = _as_written(cells, name, self._form.columns[place])
+            elif name:
                 table.columns[known.name] = read_known(cells, name, known)
             else:
                 table.columns[known.name] = empty_column(known.kind, len(cells))
         require_one_order(cells.reading)
+        if self._form:
+            return raw_rows.rebuilt(self._form, table)
         if self._schema.verbatim and self._schema.columns:
             return self._encoder.respelt(table)
         return table
@@ -248,6 +253,15 @@ class Features:
         )
 
 
+def _as_written(cells: Cells, name: str, raw: RawColumn) -> Categories:
+    """Return a column's texts for the user's steps, which trimmed none in training."""
+    texts = categories(cells.verbatim(name))
+    if cells.reading.delimited:
+        texts = raw_rows.from_delimited(name, raw, texts)
+    declared = present(cells, name).is_null() & cells.columns[name].is_not_null()  # by --na
+    return Categories(np.where(declared.to_numpy(), -1, texts.codes), texts.levels)
+
+
 def read_new_rows(model: FittedTable, path: Path, read_options: ReadOptions) -> Any:
     """Return all the features of a file, read as `errbound predict` reads them."""
     features = Features(model.schema, model.model, path, read_options, keep_empty=True)
@@ -294,9 +308,9 @@ def write_predictions(
     rows = 0
     guarded: dict[str, None] = {}  # some of the texts that a spreadsheet would have run
     for batch, kept_columns in _batches(features, kept, _EXPLAINED_AT_ONCE if explainer else None):
-        x = model.encode(batch, new_rows)
-        if not len(x):
+        if not frames.count_rows(batch):
             continue
+        x = model.encode(batch, new_rows)
         columns = [*kept_columns, *_answers(model, x, probabilities)]
         if explainer:
             columns += _reasons(explainer.explain(batch), reasons)

@@ -4,7 +4,8 @@ They are read without the estimator, so that `errbound predict` need not import 
 """
 
 import dataclasses
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,7 +28,7 @@ from errbound.tabular.fitted import (
 from errbound.tabular.fold_model import Core
 from errbound.tabular.learners.encoding import Category
 from errbound.tabular.learners.rarity import SHARED_BY, count_units
-from errbound.wording import listed
+from errbound.wording import listed, printable
 
 PREPROCESSOR = "preprocessor.skops"
 ESTIMATORS = "estimators.skops"
@@ -49,29 +50,37 @@ _HARMLESS = (
     "errbound.tabular.adapting.CodedLabels",
 )
 S = TypeVar("S", bound=TableState)
+_NOT_LOADED = object()  # stands for a preprocessor
 _CURE = "If they are private, fit the model again."
 
 
 def restore(
-    archive: Archive, trusted: Sequence[str], numeric: bool
+    archive: Archive, trusted: Sequence[str] | None, numeric: bool
 ) -> tuple[FittedTable, dict[str, Any]]:
-    """Return the fitted model, and any preprocessor and estimators as the user gave them."""
+    """Return the fitted model, and any preprocessor and estimators as the user gave them.
+
+    If `trusted` is None those stay in the file, and the model can be checked but cannot predict.
+    """
     manifest, arrays, parts = archive
     certificate = Certificate.from_dict(manifest["certificate"])
     values = with_schema(manifest["fitted"], manifest["preprocessor"])
     fitted: Any = state.restore(values, arrays, TableState if numeric else ClassifierState)
     state.require(fitted.core.numeric == numeric, "kind of target")
+    kind = FittedRegressor if numeric else FittedClassifier
+    files = {"preprocessor": PREPROCESSOR, "estimators": ESTIMATORS}
+    stored = {part: parts[file] for part, file in files.items() if manifest.get(part)}
+    if trusted is None:
+        state.require("estimators" in stored or not fitted.core.supplied, "list of estimators")
+        return kind(fitted, certificate, _NOT_LOADED if "preprocessor" in stored else None), {}
+
     given = {}
-    preprocessor = None
-    estimators = []
-    if manifest["preprocessor"]:
-        given["preprocessor"], preprocessor = _loads(parts[PREPROCESSOR], trusted, "preprocessor")
-    if manifest.get("estimators"):
-        given["estimators"], estimators = _loads(parts[ESTIMATORS], trusted, "estimators")
+    steps = {}
+    for part, loaded in (_load_all(stored, trusted) if stored else {}).items():
+        given[part], steps[part] = loaded
+    estimators = tuple(steps.get("estimators", ()))
     present = {place for place, estimator in enumerate(estimators) if estimator is not None}
     state.require(present == fitted.core.supplied, "list of estimators")
-    kind = FittedRegressor if numeric else FittedClassifier
-    return kind(fitted, certificate, preprocessor, tuple(estimators)), given
+    return kind(fitted, certificate, steps.get("preprocessor"), estimators), given
 
 
 def _metrics_and_splitters() -> set[str]:
@@ -101,22 +110,36 @@ def dumps(value: Any, part: str) -> bytes:
     return data
 
 
-def _loads(data: bytes, trusted: Sequence[str], part: str) -> Any:
-    """Undo `dumps`, but refuse types that are neither harmless nor `trusted`."""
+def _load_all(parts: Mapping[str, bytes], trusted: Sequence[str]) -> dict[str, Any]:
+    """Undo `dumps` for each part, unless any has a type that is neither harmless nor `trusted`."""
     import skops.io
 
-    try:
-        needed = skops.io.get_untrusted_types(data=data)
-    except Exception as error:
-        raise ValueError(f"its {part} cannot be read: {error}") from error
-    unknown = sorted(set(needed) - {*_HARMLESS, *_metrics_and_splitters(), *trusted})
-    if unknown:
+    needed = {}
+    for part, data in parts.items():
+        try:
+            needed[part] = skops.io.get_untrusted_types(data=data)
+        except Exception as error:
+            raise ValueError(f"its {part} cannot be read: {error}") from error
+    harmless = {*_HARMLESS, *_metrics_and_splitters()}
+    foreign = sorted({name for names in needed.values() for name in names} - harmless)
+    if not set(foreign) <= set(trusted):
+        whose = " and ".join(part for part, names in needed.items() if set(names) - harmless)
+        flags = " ".join(f"--trust {printable(shlex.quote(name))}" for name in foreign)
         raise InputError(
-            f"the model's {part} would run code from outside scikit-learn, or code that does not "
-            "check what it loads, as its trees do not; if you trust the file and that code, call "
-            f"errbound.load(path, trusted={unknown!r})"
+            f"the model's {whose} would run code from outside scikit-learn, or code that does not "
+            "check what it loads, as its trees do not; if you trust the file and that code, pass "
+            f"{flags}, or in Python call errbound.load(path, trusted={foreign!r})"
         )
-    return skops.io.loads(data, trusted=needed)
+    loaded = {}
+    for part, data in parts.items():
+        try:
+            loaded[part] = skops.io.loads(data, trusted=needed[part])
+        except (ImportError, AttributeError) as error:
+            raise InputError(
+                f"the code of the model's {part} cannot be imported ({error}); install it, or put "
+                "its module on PYTHONPATH. What a script or notebook defined must move to a module"
+            ) from error
+    return loaded
 
 
 def without_cause(rung: Rung) -> Rung:

@@ -53,8 +53,10 @@ class TargetTransform(State, frozen=True):
     def inverse(self, scores: Floats) -> Floats:
         reach = self.high - self.low  # so far a model may extrapolate
         low, high = self.low - reach, self.high + reach
-        values = (self.centre + self.spread * scores).clip(low, high)
-        values = np.exp(values.clip(*_LOGARITHMS)) if self.logarithm else values
+        values = self.centre + self.spread * scores
+        if not self.logarithm:
+            return _clipped_twice(values, (low, high), self.limits)
+        values = np.exp(_clipped_twice(values, (low, high), _LOGARITHMS))
         return np.asarray(values.clip(*self.limits))
 
     def slope(self, predictions: Floats) -> Floats:
@@ -67,6 +69,12 @@ class TargetTransform(State, frozen=True):
         if self.logarithm:
             values = values.clip(*_LOGARITHMS).apply("Exp")
         return values.clip(*self.limits)
+
+
+def _clipped_twice(values: Floats, first: tuple[float, float], then: tuple[float, float]) -> Floats:
+    """Clip to one range and then to another, in one pass."""
+    low, high = (min(max(end, then[0]), then[1]) for end in first)
+    return np.minimum(np.maximum(values, low), high)
 
 
 def fit_transform(

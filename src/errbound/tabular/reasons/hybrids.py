@@ -65,12 +65,9 @@ def _require_plain_cells(table: Table, X: Any) -> None:
 
 def _library(X: Any) -> str:
     """Return the library of the user's rows, and refuse those that cannot be mixed."""
-    if isinstance(X, np.ndarray):
-        return "numpy"
-    for kind in type(X).__mro__:
-        library, _, _ = kind.__module__.partition(".")
-        if library in ("pandas", "polars"):
-            return library
+    library = frames.library_of(X)
+    if library is not None:
+        return library
     raise InputError(
         f"reasons for a preprocessor or your estimators cannot be had from a {type(X).__name__}; "
         "pass a NumPy array, or a pandas or Polars data frame"
