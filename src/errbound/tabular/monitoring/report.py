@@ -26,14 +26,13 @@ def alarm_headline(claim: Certificate) -> str:
         return "No alarm: no change is proven. That does not show that there is none."
     sure = f"with {confidence(claim.delta)} confidence"
     where = _where(test)
-    if test.higher_is_better:
-        moved = f"fell below {claim.figure(test.limit, 'up')}"
-    else:
-        moved = f"rose above {claim.figure(test.limit, 'down')}"
+    moved = "fell below" if test.higher_is_better else "rose above"
     if isinstance(test, Shift):
-        return f"Shift alarm: {sure}, the chance that {test.event}{where} {moved}."
+        limit = claim.figure(test.limit, "up" if test.higher_is_better else "down")
+        return f"Shift alarm: {sure}, the chance that {test.event}{where} {moved} {limit}."
+    limit = claim.figure(test.limit, "down" if test.higher_is_better else "up")  # as certified
     what = f"{test.quantity} {test.subject}".strip()
-    return f"Limit alarm: {sure}, the expected {what}{where} {moved}, its certified limit."
+    return f"Limit alarm: {sure}, the expected {what}{where} {moved} its certified limit, {limit}."
 
 
 def _where(test: Shift | Breach) -> str:
@@ -107,11 +106,11 @@ def _facts(watch: ModelWatch) -> list[tuple[str, str]]:
         rows.append(("Labelled rows", f"{watch.limit.rows:,}{seen}"))
     if watch.waiting:
         rows.append(("Waiting for labels", f"{watch.waiting:,}"))
-    risk = f"at most {chance(watch.delta)}, however long it runs"
+    rows.append(("Chance of a false alarm", f"at most {chance(watch.delta)}, however long it runs"))
     if watch.has_labels:
         unchanged = chance(*deltas_if_unchanged(watch))
-        risk += f"; {unchanged} that it rings though nothing changed, as a certificate can be false"
-    return [*rows, ("Chance of a false alarm", risk)]
+        rows.append(("", f"{unchanged} of an alarm with no change, as the certificate may be false"))
+    return rows
 
 
 def deltas_if_unchanged(watch: ModelWatch) -> list[float]:
