@@ -29,6 +29,8 @@ EFFORT = {
     "next-word*": (8, 0.05),
     "compare-*": (8, 0.05),
     "gate-*": (8, 0.05),
+    "shift*": (8, 0.05),
+    "breach-weighted": (8, 0.05),
     "*": (25, 0.2),
 }
 
@@ -53,6 +55,7 @@ def test_no_route_is_caught(name):
         ("upstream", 0.05, 40),
         ("best-shuffle", 0.2, 100),
         ("copies", 0.05, 3),
+        ("shift-by-rows", 0.05, 5),
         ("rounded", 0.05, 120),
         ("normal", 0.05, 200),
     ],

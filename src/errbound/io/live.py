@@ -154,7 +154,7 @@ def open_growing(path: Path, read_options: ReadOptions, column: str, ending: End
         if kind == "csv" and content.start(1):
             return open_live(path, content.chunks(), read_options, column, ending)
         if kind == "json":
-            opening._refuse_strays(path, kind, read_options)
+            opening.refuse_stray_options(path, kind, read_options)
             content.ending = ending
             return json_rows.open_table(Reading(path, read_options), content, [column])
     return opening.open_table(path, read_options, [column])

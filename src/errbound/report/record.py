@@ -189,8 +189,7 @@ def _states_claim(headline: str, certificates: Sequence[Certificate]) -> bool:
     if isinstance(evidence, Change) and not evidence.rings(main.delta):
         return not numbers  # it claims nothing
     if isinstance(evidence, Change):  # whose bound is on the side opposite to its `sides`
-        outward = 1 if evidence.higher_is_better else -1
-        is_stated = any(number.covers(evidence.limit, outward) for number in numbers)
+        is_stated = any(number.rounds(Decimal(evidence.limit)) for number in numbers)
         return is_stated and not unfounded_numbers(headline, certificates)
     if main.sides != "lower" and not any(number.covers(main.upper, 1) for number in numbers):
         return False

@@ -57,16 +57,16 @@ def open_table(
     """Open a table. The names in `expected` will be asked for, which helps to find the header."""
     options.check()
     if path != STDIN and path.is_dir() and options.format in (None, "parquet"):
-        _refuse_strays(path, "parquet", options)
+        refuse_stray_options(path, "parquet", options)
         return parquet.open_folder(Reading(path, options))
     content = Content(path)
     kind = options.format or _format(content, options)
-    _refuse_strays(content.path, kind, options)
+    refuse_stray_options(content.path, kind, options)
     opener, _ = _FORMATS[kind]
     return opener(Reading(content.path, options), content, expected)
 
 
-def _refuse_strays(path: Path, kind: str, options: ReadOptions) -> None:
+def refuse_stray_options(path: Path, kind: str, options: ReadOptions) -> None:
     """Refuse an option about a file's shape that its format does not take."""
     _, accepted = _FORMATS[kind]
     stray = [name for name in options.declared() if name in _SHAPE_OPTIONS - accepted]
