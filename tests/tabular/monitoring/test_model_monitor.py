@@ -187,8 +187,9 @@ def test_time_that_moves_on_is_no_shift(dated):
     X, y = loans(6000, 5)
     hours = np.arange(6000)
     X["when"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(hours, "h") if dated else hours
-    model = CertifiedClassifier(family="boosting", time="when").fit(X[:2000], y[:2000])
+    model = CertifiedClassifier(family="kernel", time="when").fit(X[:1200], y[:1200])
     assert not ModelMonitor(model).update(X[2000:]).alarm
+    assert ("score", None) in moved(ModelMonitor(model).update(X[:500].assign(rate=0.1)))
     with warnings.catch_warnings(action="error"):
         model.predict(X[2000:])
 

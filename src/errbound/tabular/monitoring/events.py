@@ -4,12 +4,13 @@ An event is a yes or no for each row. None of this is part of the model's digest
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from errbound.arrays import Array, Bools, Floats, Ints
+from errbound.data.sample import InputRows
 from errbound.data.schema import Schema
 from errbound.data.state import State, require
 from errbound.data.table import Categories, Column, Kinds, Table
@@ -87,9 +88,20 @@ class Outputs(NamedTuple):
     estimates: Estimates | None
     probabilities: Floats
     predicted: Ints
+    timeless: "Outputs | None" = None  # the answers with the dates held fixed, if it reads any
 
     @classmethod
-    def of(cls, model: FoldModel, x: Encoded) -> "Outputs":
+    def of(cls, model: FoldModel, rows: InputRows, held: Mapping[str, float]) -> "Outputs":
+        """Answer the rows as they are, and again with the columns that are `held` at a value."""
+        outputs = cls._of_encoded(model, model.encode(rows))
+        if not held or rows.table is None:
+            return outputs
+        fixed = {name: np.full(len(rows), value) for name, value in held.items()}
+        table = Table(rows.table.columns | fixed, rows.table.read_as)
+        return outputs._replace(timeless=cls._of_encoded(model, model.encode(InputRows(table))))
+
+    @classmethod
+    def _of_encoded(cls, model: FoldModel, x: Encoded) -> "Outputs":
         core = model.core
         if core.numeric:
             return cls(model.estimates(x), np.zeros((0, 0)), np.zeros(0, np.int64))
@@ -100,7 +112,9 @@ class Outputs(NamedTuple):
         return cls(None, probabilities, rule.decide(probabilities))
 
     def values(self, core: Core, source: Source, name: str) -> Array:
-        """Return what the events of one source test."""
+        """Return what the events of one source test. Only decisions go by the true dates."""
+        if self.timeless is not None and source not in ("decision", "set"):
+            return self.timeless.values(core, source, name)
         if self.estimates is not None:
             if source == "prediction":
                 return self.estimates.prediction
@@ -127,6 +141,7 @@ class Reference(State, frozen=True):
     own_threshold: bool = False  # whether the kept fold set the threshold of the decisions
     slices: dict[str, dict[str, EventCounts]] = {}  # noqa: RUF012 (by column, and then by its value)
     rows_in_a_unit: float = 1.0  # on average
+    held: dict[str, float] = {}  # noqa: RUF012 (the dates at which scores are taken)
 
     def check(self, schema: Schema, core: Core) -> None:
         tables = [self.whole, *(c for by_value in self.slices.values() for c in by_value.values())]
@@ -134,6 +149,7 @@ class Reference(State, frozen=True):
         require(self.folds > 0 and self.rows_in_a_unit >= 1, "rates")
         kinds = {column.name: column.kind for column in schema.columns}
         require(all(kinds.get(name) == "categorical" for name in self.categories), "events")
+        require(all(kinds.get(name) == "numeric" for name in self.held), "events")
         require(all(self._fits(event, kinds, core) for event in self.events), "events")
 
     def _fits(self, event: Event, kinds: Kinds, core: Core) -> bool:
@@ -171,13 +187,14 @@ class Reference(State, frozen=True):
             return f"the model predicts {quoted(labels[first])}"
         if event.source == "set":
             return "the set has several classes"
+        at_date = " at a fixed date" if self.held else ""
         if event.source == "width":
-            return "the interval is unusually wide"
+            return f"the interval{at_date} is unusually wide"
         subject = {
             "column": quoted(event.name),
-            "score": f"the probability of {quoted(event.name)}",
-            "confidence": "the highest probability",
-            "prediction": "the prediction",
+            "score": f"the probability of {quoted(event.name)}{at_date}",
+            "confidence": f"the highest probability{at_date}",
+            "prediction": f"the prediction{at_date}",
         }[event.source]
         if event.test == "missing":
             return f"{subject} is missing"

@@ -267,9 +267,8 @@ class ModelMonitor(Displayed):
             )
         require_aligned(X=X, y=y, groups=groups, sample_weight=sample_weight)
         watch = self._watch
-        model = watch.fitted.model
         rows = read_rows(watch.fitted, X, watch.notices)
-        outputs = Outputs.of(model, model.encode(rows))
+        outputs = watch.answer(rows)
         by = as_names(_column(X, watch.by, "the slices; add it")) if watch.by else None
         hashes = self._group_hashes(X, groups, len(rows))
         return rows.table, outputs, watch.slice_numbers(by, len(rows)), hashes

@@ -61,14 +61,15 @@ def count_reference(
         names = [name for name in names if name not in fitted.state.ignored]
     training = _table(fitted, sample, names, rows)
     events, categories = _column_events(fitted, training, units)
+    held = _held_dates(fitted, training, units)
     scored = evenly(len(rows), min(len(rows), _MOST_SCORED))
     events += _answer_events(
-        fitted, _outputs(fitted, sample, rows[scored]), units[scored], positive
+        fitted, _outputs(fitted, sample, rows[scored], held), units[scored], positive
     )
 
     counted = _first_rows(fitted, sample, fold)
     table = _table(fitted, sample, names, counted)
-    outputs = _outputs(fitted, sample, counted)
+    outputs = _outputs(fitted, sample, counted, held)
     happened = np.array(list(happenings(events, categories, core, table, outputs)), bool)
     happened = happened.reshape(len(events), len(counted))
 
@@ -85,6 +86,7 @@ def count_reference(
         own_threshold=core.decision is not None and isinstance(core.decision.goal, Target),
         slices=slices,
         rows_in_a_unit=round(sample.rows / sample.units, 1),
+        held=held,
     )
 
 
@@ -96,9 +98,24 @@ def _table(fitted: FittedTable, sample: Sample, names: Sequence[str], rows: Ints
     return table.trimmed().with_gaps(sample.na) if fitted.model.takes_raw else table
 
 
-def _outputs(fitted: FittedTable, sample: Sample, rows: Ints) -> Outputs:
-    model = fitted.model
-    return Outputs.of(model, model.encode(sample.take(rows).X))
+def _outputs(fitted: FittedTable, sample: Sample, rows: Ints, held: dict[str, float]) -> Outputs:
+    return Outputs.of(fitted.model, sample.take(rows).X, held)
+
+
+def _held_dates(fitted: FittedTable, table: Table, units: Ints) -> dict[str, float]:
+    """Return a middle value for each time that it reads, or its scores would move with the days."""
+    held: dict[str, float] = {}
+    if fitted.model.takes_raw:
+        return held
+    for name, column in table.columns.items():
+        is_time = fitted.period is not None and name == fitted.period.column
+        is_date = name in table.read_as and table.read_as[name].type == "date"
+        if (is_time or is_date) and not isinstance(column, Categories):
+            present = np.isfinite(column)
+            if is_shared(present, units):
+                (ordered,) = pooled(column[present][None], units[present])
+                held[name] = float(ordered[len(ordered) // 2])
+    return held
 
 
 def _first_rows(fitted: FittedTable, sample: Sample, fold: Fold) -> Ints:
@@ -149,7 +166,10 @@ def _cut_events(source: Source, name: str, values: Floats, units: Ints) -> list[
     spread = cuts[-1] - cuts[0]
     events = []
     for place, cut in enumerate(cuts):
-        if 0 < spread < math.inf and not is_shared(values == cut, units[present]):
+        is_a_value = source == "column" and is_shared(values == cut, units[present])
+        if source in ("score", "confidence"):  # whose small distances from 0 and 1 matter
+            cut = float(f"{cut:.3g}") if cut < 0.9 else 1 - float(f"{1 - cut:.2g}")
+        elif 0 < spread < math.inf and not is_a_value:
             cut = round(cut, 2 - math.floor(math.log10(spread)))
         events.append(Event(source, "below" if place < len(_BELOW) else "above", name, cut))
     return list(dict.fromkeys(events))

@@ -109,7 +109,9 @@ def _facts(watch: ModelWatch) -> list[tuple[str, str]]:
     rows.append(("Chance of a false alarm", f"at most {chance(watch.delta)}, however long it runs"))
     if watch.has_labels:
         unchanged = chance(*deltas_if_unchanged(watch))
-        rows.append(("", f"{unchanged} of an alarm with no change, as the certificate may be false"))
+        rows.append(
+            ("", f"{unchanged} of an alarm with no change, as the certificate may be false")
+        )
     return rows
 
 

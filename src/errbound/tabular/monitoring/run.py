@@ -37,7 +37,6 @@ from errbound.io.tables.dataset import Dataset
 from errbound.io.tables.labels import read_names, spelling_key
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.tabular.files.training import read_weight_column
-from errbound.tabular.monitoring.events import Outputs
 from errbound.tabular.monitoring.losses import RowLosses, require_watchable, row_losses
 from errbound.tabular.monitoring.reading import GROUP_BITS, Feed, coarsest, group_hashes
 from errbound.tabular.monitoring.state import SavedSide, WatchState, restore
@@ -144,8 +143,10 @@ class _Book:
             yield self.recent.unrepeated(rows) if self.recent else rows
 
     def _hash(self, rows: LoggedRows) -> None:
-        """Only a value's first bits count, since a loss's last ones vary by machine."""
+        """Leave out what another format or machine may change: cells, and a loss's last bits."""
         table = rows.table.copy()
+        if self.recent is None:  # there are no ids
+            table["name"] = 0
         if rows.carried is None:
             table["value"] //= _LOSS_STEPS * _WEIGHTS * _SLICES // 16
         self._hasher.update(table.tobytes())
@@ -286,7 +287,6 @@ class _Run:
     def _batches(self) -> Iterator[tuple[LoggedRows, LoggedRows]]:
         """Yield each batch as the two ledgers take it."""
         watch = self._watch
-        model = watch.fitted.model
         dataset = self._feed.dataset
         roles = [self._truth, self._by, self._weight, self._item, *self._sources]
         # Without an id, a row is known by its other cells.
@@ -298,7 +298,7 @@ class _Run:
             if not len(cells):
                 continue
             rows = watch.fitted.read(batch)
-            outputs = Outputs.of(model, model.encode(rows))
+            outputs = watch.answer(rows)
             happened = watch.happened(rows.table, outputs, len(cells))
             by = read_names(cells, self._by) if self._by else None
             slices = watch.slice_numbers(by, len(cells))

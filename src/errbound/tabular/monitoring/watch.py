@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.bounds import checks
 from errbound.data.grouping import names_identifier, names_source
+from errbound.data.sample import InputRows
 from errbound.data.table import Categories, Table
 from errbound.data.target import as_classes
 from errbound.data.vectors import UNIT
@@ -181,6 +182,9 @@ class ModelWatch:
         return [name for name in sources if names_identifier(name) or name not in used]
 
     # Reading.
+
+    def answer(self, rows: InputRows) -> Outputs:
+        return Outputs.of(self.fitted.model, rows, self.reference.held if self.reference else {})
 
     def happened(self, table: Table | None, outputs: Outputs, rows: int) -> Bools:
         """Return an array of shape (events, rows)."""
