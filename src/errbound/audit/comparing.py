@@ -98,11 +98,12 @@ def _gate(rng: Generator, delta: float, beyond: tuple[float, ...], graded: bool 
 def _on_the_margin(rng: Generator, delta: float, hair: float) -> bool:
     """The tasks' average is on the margin, or a `hair` past it.
 
-    For a pass, the tasks differ widely. For a failure, every one is on the margin.
+    For a pass, the tasks differ, though too little for one to fail the gate. For a failure, every
+    one is on the margin.
     """
     sizes = [150, 60, 100, 40]
     tasks = np.repeat(np.arange(4), sizes)
-    shortfalls = 0.03 + hair + (np.array([0.15, -0.1, 0.05, -0.1]) if hair else np.zeros(4))
+    shortfalls = 0.03 + hair + (np.array([0.02, -0.03, -0.02, 0.03]) if hair else np.zeros(4))
     rates = rng.uniform(0.3, 0.6, 4)
     losses = rng.binomial(5, np.c_[rates, rates + shortfalls][tasks]) / 5
     gate = compare(losses, delta, baseline=0, margin=0.03, tasks=tasks).gate
