@@ -66,6 +66,7 @@ nav:
   - Tasks:
       - Certify a model for your table: tasks/table.md
       - Evaluate an LLM in CI: tasks/llm-evaluation.md
+      - Serve a model: tasks/serving.md
       - Monitor a model in use: tasks/monitoring.md
       - Rerank candidates: tasks/reranking.md
   - Reference:
@@ -75,6 +76,7 @@ nav:
           - Regression: reference/regression.md
           - Ranking, weights and fairness: reference/review.md
           - Reasons and readable models: reference/reasons.md
+          - Export to ONNX: reference/export.md
           - The default learner: reference/learner.md
           - Large tables and clusters: reference/scaling.md
       - Any model's results:
@@ -123,6 +125,7 @@ nav:
       - Tables: measurements/tables.md
       - Goals: measurements/goals.md
       - Reasons: measurements/reasons.md
+      - Export: measurements/export.md
       - Regression: measurements/regression.md
       - Criteria: measurements/criteria.md
       - Certify and compare: measurements/results.md

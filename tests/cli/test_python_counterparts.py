@@ -22,6 +22,7 @@ READ_OPTIONS = [field.name for field in fields(ReadOptions)]
 CALLS = {
     "fit": ["read_table", "CertifiedClassifier", "CertifiedRegressor"],
     "predict": ["read_table"],
+    "export": ["read_table", "export"],
     "verify": ["verify"],
     "certify": ["read_results", "evaluate", "certify_counts"],
     "compare": ["read_results", "compare"],
@@ -76,6 +77,12 @@ RENAMED = {
         "--trust": "load(trusted)",
         "--reasons": "Explanation.leading(count)",
         "--label": "CertifiedClassifier.explain(label)",
+    },
+    "export": {
+        "DATA": "export(X)",
+        "--target": "export(y)",
+        "--group": "export(groups)",
+        "--out": "export(path)",
     },
     "verify": {
         "FILE": "verify(subject)",

@@ -39,6 +39,7 @@ _COMMANDS = {
     "Build a model for a table": {
         "fit": "Choose a model for classes or numbers, and certify how it will do on new rows.",
         "predict": "Predict new rows with a stored model.",
+        "export": "Write a model as one ONNX file, with a certificate for that very file.",
     },
     "Rank and parse": {
         "rerank": "Train, certify and apply rerankers over candidate lists.",
