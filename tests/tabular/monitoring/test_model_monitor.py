@@ -205,12 +205,26 @@ def test_each_slice_is_compared_with_its_own_certifying_rows():
         ModelMonitor(fitted(), by="rate")
 
 
-def test_a_preprocessors_inputs_are_watched():
+def test_dicts_are_rows():
+    X = broken(60, 30)[0].assign(user_id=range(60))
+    monitor = ModelMonitor(fitted(), by="region").update(X[:1].to_dict("records")[0])
+    alarms = monitor.update(X[1:].to_dict("records")).alarms
+    assert [alarm.row for alarm in alarms] == [
+        alarm.row for alarm in ModelMonitor(fitted(), by="region").update(X).alarms
+    ]
+    assert alarms
+
+
+def test_a_preprocessors_inputs_are_watched(command):
     scaler = make_column_transformer((StandardScaler(), ["rate", "income"]))
     model = CertifiedClassifier(family="bayes", preprocessor=scaler).fit(*loans(900, 0))
     X, _ = broken()
     assert not ModelMonitor(model).update(X[:1000]).alarm
-    assert ("input", "rate") in moved(ModelMonitor(model).update(X))
+    monitor = ModelMonitor(model).update(X)
+    assert ("input", "rate") in moved(monitor)
+    errbound.save(model, "m")
+    ran = command("monitor f --model m --json", f=csv(X))
+    assert [alarm["row"] for alarm in ran.json["alarms"]] == [alarm.row for alarm in monitor.alarms]
 
 
 @pytest.mark.parametrize("cell", ["oops", "inf", "12%", None])

@@ -23,7 +23,13 @@ from errbound.tabular.files.table_file import TableFile
 from errbound.tabular.fitted import FittedTable
 from errbound.tabular.monitoring.events import TOLERANCE, Outputs
 from errbound.tabular.monitoring.losses import RowLosses, require_watchable, row_losses
-from errbound.tabular.monitoring.reading import as_names, coarsest, group_hashes, read_rows
+from errbound.tabular.monitoring.reading import (
+    as_frame,
+    as_names,
+    coarsest,
+    group_hashes,
+    read_rows,
+)
 from errbound.tabular.monitoring.report import watch_record, watch_report
 from errbound.tabular.monitoring.run import FeedRequest, watch_feed
 from errbound.tabular.monitoring.watch import Alarm, ModelWatch
@@ -269,6 +275,7 @@ class ModelMonitor(Displayed):
         watch = self._watch
         rows = read_rows(watch.fitted, X, watch.notices)
         outputs = watch.answer(rows)
+        X = as_frame(watch.fitted.schema, X)
         by = as_names(_column(X, watch.by, "the slices; add it")) if watch.by else None
         hashes = self._group_hashes(X, groups, len(rows))
         return rows.table, outputs, watch.slice_numbers(by, len(rows)), hashes
@@ -307,7 +314,7 @@ class ModelMonitor(Displayed):
         if sample_weight is not None and fitted.max_weight is None:
             raise InputError("the model's certificate is not weighted; drop sample_weight")
         if sample_weight is None and fitted.max_weight is not None:
-            sample_weight = _columns(X).get(fitted.state.weight or "")
+            sample_weight = _columns(as_frame(fitted.schema, X)).get(fitted.state.weight or "")
         weights = None
         if sample_weight is not None:
             _, given = read_vector(sample_weight, "sample_weight", rows)

@@ -14,6 +14,7 @@ import polars as pl
 
 from errbound.arrays import Array
 from errbound.data import frames
+from errbound.data.records import as_records
 from errbound.data.sample import InputRows
 from errbound.data.schema import ColumnSchema, Schema
 from errbound.data.spelling import folded, respellings, trimmed
@@ -64,7 +65,9 @@ class Feed(Features):
         _note_lost(self._notices, schema, [name is None for name in matches])
         return matches
 
-    def _table(self, cells: Cells, columns: Sequence[tuple[ColumnSchema, str | None]]) -> Table:
+    def _table(self, cells: Cells, columns: Sequence[tuple[ColumnSchema, str | None]]) -> Any:
+        if self._form:  # the user's own steps get the cells as `predict` gives them
+            return super()._table(cells, columns)
         table = Table({})
         for known, name in columns:
             if name:
@@ -114,15 +117,25 @@ def _words(cells: Cells, name: str, texts: pl.Series, known: ColumnSchema) -> pl
     return words & parse_durations(texts, texts.is_null()).words
 
 
+def as_frame(schema: Schema, X: Any) -> Any:
+    """Return dicts as a data frame, if the model has columns, and other rows as they are."""
+    records = as_records(X)
+    if records is None or not schema.columns:
+        return X
+    return pl.from_dicts([dict(row) for row in records], strict=False, infer_schema_length=None)
+
+
 def read_rows(fitted: FittedTable, X: Any, notices: Notices) -> InputRows:
     """Return rows from Python as the model takes them, with the table that its events test."""
     if fitted.model.takes_raw:
         reference = fitted.state.reference
-        table = _table_of(fitted.schema, X, notices) if reference and reference.columns else None
+        table = None
+        if reference and reference.columns:
+            table = _table_of(fitted.schema, as_frame(fitted.schema, X), notices)
         return replace(fitted.read(X), table=table)
     if fitted.state.core.encoder.sparse:
         return fitted.read(X)
-    return InputRows(table=_table_of(fitted.schema, X, notices))
+    return InputRows(table=_table_of(fitted.schema, as_frame(fitted.schema, X), notices))
 
 
 def _table_of(schema: Schema, X: Any, notices: Notices) -> Table:

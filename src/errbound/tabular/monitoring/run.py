@@ -6,10 +6,10 @@ and the rows that count are the first n, however the labels' delays depend on th
 """
 
 import hashlib
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import tee
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,7 @@ from errbound.io.tables.labels import read_names, spelling_key
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.tabular.files.training import read_weight_column
 from errbound.tabular.monitoring.losses import RowLosses, require_watchable, row_losses
-from errbound.tabular.monitoring.reading import GROUP_BITS, Feed, coarsest, group_hashes
+from errbound.tabular.monitoring.reading import GROUP_BITS, Feed, coarsest, group_hashes, read_rows
 from errbound.tabular.monitoring.state import SavedSide, WatchState, restore
 from errbound.tabular.monitoring.watch import ModelWatch, WatchSide
 from errbound.wording import counted, quoted
@@ -297,7 +297,7 @@ class _Run:
         for batch, cells in self._feed.batches(list(dict.fromkeys([*self._feed.roles, *others]))):
             if not len(cells):
                 continue
-            rows = watch.fitted.read(batch)
+            rows = read_rows(watch.fitted, batch, watch.notices)
             outputs = watch.answer(rows)
             happened = watch.happened(rows.table, outputs, len(cells))
             by = read_names(cells, self._by) if self._by else None
@@ -365,9 +365,9 @@ class _Run:
         """Read to the end. An `endless` stream is saved as it goes, and left at an alarm."""
         turns: dict[_Book, tuple[Iterator[LoggedRows], Callable[[LoggedRows], None]]] = {}
         if self._truth:
-            first, second = tee(self._batches())
-            turns[self._shifts] = self._shifts.turns(rows for rows, _ in first), self._take_events
-            turns[self._limit] = self._limit.turns(rows for _, rows in second), self._take_losses
+            first, second = _parted(self._batches())
+            turns[self._shifts] = self._shifts.turns(first), self._take_events
+            turns[self._limit] = self._limit.turns(second), self._take_losses
         else:
             batches = (rows for rows, _ in self._batches())
             turns[self._shifts] = self._shifts.turns(batches), self._take_events
@@ -434,6 +434,23 @@ class _Run:
             limit=self._limit.stored(cut_short, keeps_digest=adds),
         )
         save_state(self._request.state, state)
+
+
+def _parted(pairs: Iterator[tuple[LoggedRows, LoggedRows]]) -> list[Iterator[LoggedRows]]:
+    """Return the first and the second of each pair. `itertools.tee` would hold dozens at a time."""
+    queues: list[deque[LoggedRows]] = [deque(), deque()]
+
+    def read(queue: deque[LoggedRows]) -> Iterator[LoggedRows]:
+        while True:
+            if not queue:
+                pair = next(pairs, None)
+                if pair is None:
+                    return
+                for each, rows in zip(queues, pair, strict=True):
+                    each.append(rows)
+            yield queue.popleft()
+
+    return [read(queue) for queue in queues]
 
 
 def _packed(losses: RowLosses, slices: Ints) -> Floats:
