@@ -140,6 +140,7 @@ RENAMED = {
         "FILE": "read_results(paths)",
         "--loss": "Monitor.watch(columns)",
         "--score": "Monitor(scores)",
+        "--trust": "load(trusted)",
         "--report": "write_report(path)",
         "--truth": "Monitor.watch(columns)",
         "--prediction": "Monitor.watch(columns)",

@@ -37,6 +37,7 @@ def monitor(
     ignore: Several = None,
     group: str | None = None,
     weight: str | None = None,
+    trust: Several = None,
     report: reporting.Option = None,
     loss: str | None = None,
     score: str | None = None,
@@ -78,6 +79,8 @@ def monitor(
         A column that ties rows together, such as a customer. Each counts by its first row.
     weight
         The column of weights of a weighted certificate, if it is not named as in the fit.
+    trust
+        A class or function that the model's own steps may import and run. May be repeated.
     loss
         A column in which lower is better. With no column, stdin holds one loss a line.
     score
@@ -135,13 +138,16 @@ def monitor(
             append,
             all_new,
         )
-        return _watch_model(model, path, feed, delta, tolerance, by, ignore or [], report, json)
+        return _watch_model(
+            model, trust or [], path, feed, delta, tolerance, by, ignore or [], report, json
+        )
     of_model = {
         "--tolerance": tolerance,
         "--by": by,
         "--ignore": ignore,
         "--group": group,
         "--weight": weight,
+        "--trust": trust,
         "--report": report,
     }
     _refuse(of_model, "is for watching a model; name its file with --model")
@@ -193,6 +199,7 @@ def _refuse(options: Mapping[str, object], why: str) -> None:
 
 def _watch_model(
     model: Path,
+    trust: list[str],
     path: Path | None,
     request: "FeedRequest",
     delta: float,
@@ -215,7 +222,7 @@ def _watch_model(
         require_state_file(request.state, model)
     if report and request.state and report.resolve() == request.state.resolve():
         raise InputError(f"--report and --state both name {report}; give each a file of its own")
-    estimator = load(model)
+    estimator = load(model, trusted=trust)
     tolerance = TOLERANCE if tolerance is None else tolerance
     watch = ModelWatch(fitted_table(estimator), delta, tolerance, by, ignore)
     independent = are_independent(estimator, request.group, request.independent)
