@@ -132,6 +132,14 @@ def test_texts_and_dicts_go_as_they_did_in_the_fit(tmp_path):
         model.predict(errbound.read_table(tmp_path / "all.csv"))
 
 
+def test_a_watch_on_a_file_gives_the_steps_no_other_form(tmp_path, capsys):
+    X = pd.DataFrame({"x": SIGNAL})
+    X.to_csv(tmp_path / "new.csv", index=False)
+    path = stored(fitted(X, preprocessor=FunctionTransformer()), tmp_path)
+    assert run(["monitor", str(tmp_path / "new.csv"), "--model", path]) == 2
+    assert "cannot be watched on a file" in " ".join(capsys.readouterr().err.split())
+
+
 def by_codes(X):
     return np.column_stack([X["x"], X["size"].cat.codes, X["small"].astype(str) == "1"])
 
@@ -202,7 +210,7 @@ def test_the_command_runs_and_recounts_only_what_is_trusted(tmp_path, monkeypatc
     for line in (["verify", path, data], ["predict", path, new, "--trust", "my_steps.halved"]):
         assert run(line) == 2
         refusal = " ".join(capsys.readouterr().err.split())
-        flags = shlex.split(refusal.partition("code, pass ")[2].partition(", or in Python")[0])
+        flags = shlex.split(refusal.partition("code, pass ")[2].partition(" to predict")[0])
         assert flags == ["--trust", "my_steps.halved", "--trust", "sklearn.tree._tree.Tree"]
     assert "my_steps" not in sys.modules
 

@@ -128,7 +128,8 @@ def _load_all(parts: Mapping[str, bytes], trusted: Sequence[str]) -> dict[str, A
         raise InputError(
             f"the model's {whose} would run code from outside scikit-learn, or code that does not "
             "check what it loads, as its trees do not; if you trust the file and that code, pass "
-            f"{flags}, or in Python call errbound.load(path, trusted={foreign!r})"
+            f"{flags} to predict or verify, or in Python call "
+            f"errbound.load(path, trusted={foreign!r})"
         )
     loaded = {}
     for part, data in parts.items():
