@@ -34,6 +34,8 @@ MODELS = {
     "text": "notes.csv",
     **{f"goal-{name}": "visits.csv" for name in ("cost", "balanced", "recall", "abstain", "sets")},
     **dict.fromkeys(("regressor", "regressor-cap", "regressor-groups"), "flats.csv"),
+    **dict.fromkeys(("goal-auc", "goal-brier", "goal-top-k", "weighted"), "visits.csv"),
+    "regressor-mean": "flats.csv",
     "lists-groups": "binary.txt",
     "lists-graded": "graded.txt",
     "lists-apart": "binary.txt",
