@@ -5,12 +5,14 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
 
 from errbound import Holdout, InputError, verify
 from errbound.audit.sealed import SimulatedHoldout
+from errbound.guarantee.breakdown import NATURAL_SHARES
 
 GATE = "compare old.csv r.csv --scores --baseline old --margin 0.05 --holdout h"
 
@@ -86,6 +88,7 @@ def test_a_repeat_is_free_however_the_file_is_arranged(shop):
     Path("again.csv").write_text("\n".join([head, *(f"{row}.0" for row in rows[199::-1])]))
     again = shop.ask(more="--json", name="again.csv").json
     assert (again["repeated"], again["certificate"], shop.used) == (True, first["certificate"], 1)
+    assert "about the model of that look" in shop.ask().out
     assert not shop.ask(0.81, "--json").json["repeated"]
     shop.write(wrong=6)
     assert not shop.ask(more="--json").json["repeated"]
@@ -108,7 +111,7 @@ def test_a_look_that_crashed_is_spent(shop, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "flags", "cause"),
     [
-        (lambda rows: rows[1:], "", "lacks 1 sealed item"),
+        (lambda rows: rows[1:], "", "lacks some of the sealed items"),
         (lambda rows: rows[200:], "--missing worst", "has no sealed item"),
         (lambda rows: [*rows, rows[0]], "", "again"),
         (list, "--where ok=1", "by their results"),
@@ -276,3 +279,79 @@ def test_a_log_is_matched_by_its_own_ids(command):
     ran = command("certify log --holdout h --require 0.9", log="\n".join(lines))
     assert ran.out.startswith("Proven: true score is at least 90.0%, with 95% confidence.")
     assert not ran.err
+
+
+@pytest.mark.parametrize("index_name", ["id", None])
+def test_a_series_of_the_open_items_results_is_not_taken_for_the_sealed(tmp_path, index_name):
+    sealed = Holdout.create(pd.DataFrame({"id": [f"q{n}" for n in range(200)]}), tmp_path)
+
+    def right_on(names):
+        return pd.Series(True, index=pd.Index(list(names), name=index_name))
+
+    with pytest.raises(InputError, match="names a sealed item"):
+        sealed.check(scores=right_on(sealed.open_items.id), require=0.9)
+    mixed = [*sealed.open_items.id[1:], sealed.sealed_items.id.iloc[0]]
+    with pytest.raises(InputError, match="lacks some"):
+        sealed.check(scores=right_on(mixed), require=0.9)
+    assert sealed.check(scores=right_on(sealed.sealed_items.id[::-1]), require=0.9).look == 1
+    assert sealed.check(scores=sealed.sealed_items.id != "", require=0.9).repeated
+
+
+def test_a_series_row_numbers_are_not_taken_for_the_items_names(tmp_path):
+    frame = pd.DataFrame({"id": range(1, 401)})
+    sealed = Holdout.create(frame, tmp_path)
+    assert set(sealed.sealed_items.id) <= set(frame.index)
+    frame["ok"] = frame.id.isin(sealed.open_items.id)
+    with pytest.raises(InputError, match="400 values for 200"):
+        sealed.check(scores=frame.ok, require=0.3)
+    assert not sealed.check(scores=frame.set_index("id").ok, require=0.3)
+
+
+def test_a_refusal_does_not_tell_how_many_items_are_lacking_or_which(shop):
+    def refusal(items):
+        Path("r.csv").write_text("id,ok\n" + "".join(f"{item},1\n" for item in items))
+        return shop.ask()
+
+    assert refusal(shop.sealed[1:]) == refusal(shop.sealed[:150])
+
+
+def test_a_lacking_item_keeps_its_slice_or_is_refused_for_free(shop, read):
+    rows = [f"{row['id']},{row['lang']},{row['lang']},1\n" for row in read("h/sealed.csv")]
+    Path("r.csv").write_text("id,lang,topic,ok\n" + "".join(rows[10:]))
+    refused = shop.ask(0.6, "--missing worst --by topic")
+    assert (refused.status, "their 'topic'" in refused.err, shop.used) == (2, True, 0)
+    assert shop.ask(0.6, "--missing worst --by lang").status == 0
+    assert shop.ask(0.9, "--missing worst --by lang").status == 3
+
+
+@pytest.mark.parametrize(
+    ("options", "can_open"),
+    [
+        ({"metric": "recall"}, False),
+        ({"metric": "macro-f1"}, False),
+        ({"metric": "recall", "positive": "a"}, True),
+        ({"metric": "macro-f1", "classes": ["a", "b"]}, True),
+    ],
+)
+def test_a_first_look_at_classes_that_it_finds_leaves_no_room_to_open(tmp_path, options, can_open):
+    sealed = Holdout.create(range(200), tmp_path, looks=2)
+    labels = ["a", "b"] * 50
+    for require in (0.5, 0.6):
+        assert sealed.check(truth=labels, prediction=labels, require=require, **options)
+    assert sealed.status()["can_open"] == can_open
+
+
+def test_stand_ins_for_slices_are_not_taken_for_the_classes(tmp_path):
+    sealed = Holdout.create(range(200), tmp_path)
+    labels = [0, 1] * 50
+    asked = {"truth": labels, "prediction": labels, "by": ["x"] * 50 + ["y"] * 50, "require": 0.5}
+    assumptions = sealed.check(classes=[0, 1], **asked).certificate.assumptions
+    assert NATURAL_SHARES in assumptions
+
+
+def test_a_baselines_blank_prediction_is_no_error_in_the_challengers_favour(shop, read):
+    rows = read("h/sealed.csv")
+    Path("new.csv").write_text("id,p\n" + "".join(f"{row['id']},{row['y']}\n" for row in rows))
+    Path("old.csv").write_text("id,p\n" + "".join(f"{row['id']},{row['y']}\n" for row in rows[:99]))
+    line = "compare old.csv new.csv --truth y --baseline old --missing worst --holdout h"
+    assert shop.run(line).status == 3

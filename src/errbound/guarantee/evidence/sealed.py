@@ -18,8 +18,12 @@ show everything, since no question follows it.
 If its claim is true, it cannot be falsely proven, and the T later levels sum to delta. If its claim
 is false, the set has failed once it is proven, so the answers that start with "proven" need no
 cover. They have half of KT, which leaves delta / T + delta / 2, at most delta if T is 2 or more.
-This needs the first claim to be fixed by its question, and not to be about whichever slices the
-sealed items turn out to have.
+This needs the first claim to be fixed by its question, and not to be about whichever slices or
+classes the sealed items turn out to have.
+
+**A repeat** of a question on the same model is no new question, so it is free. A repeat is known by
+its results, and a changed model may have the same ones. That it does is a third outcome, which the
+union does not cover: the user must not choose among changes by it.
 """
 
 import math

@@ -17,6 +17,10 @@ _NOTHING_MORE = (
     "The sealed part says no more. This is also its answer if a result could not be read, as when "
     "one is blank or out of range. To learn more, certify the open items' results alone."
 )
+_EARLIER_MODEL = (
+    "This answer is about the model of that look. If yours has changed since, it proves nothing "
+    "of the change, and to keep or drop changes by such repeats voids the later answers."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,6 +94,8 @@ class Answer(Displayed):
             look += ", which had this question and these results, so none was spent"
         rows = [("Look", look), ("Looks left", str(self.looks_left))]
         opening: list[Block] = [Facts([*rows, ("Tested at", chance(self.level))])]
+        if self.repeated:
+            opening.append(_EARLIER_MODEL)
         if self.certificate is None:
             return Report("Hold-out", str(self), opening=[*opening, _NOTHING_MORE])
         return Report("Hold-out", str(self), [self.certificate], opening=opening)

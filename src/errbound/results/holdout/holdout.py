@@ -170,7 +170,9 @@ class Holdout(Displayed):
             names its column, or for a gate is True.
         scores, losses
             One of them: a value for each of `sealed_items` in order, or a mapping from the items'
-            names to their values. For a gate, a mapping from each model's name to such values.
+            names to their values. A pandas series is a mapping if its index holds those names;
+            numbers are names if the index is called as the column of items is. For a gate, a
+            mapping from each model's name to such values.
         require
             The score to be proven at least, or the loss at most.
         baseline
@@ -345,21 +347,34 @@ def _are_booleans(values: Any) -> bool:
 
 
 def _by_name(values: Any, sealed: SealedItems) -> dict[str | None, Any] | None:
-    """Return a mapping, or a pandas series whose index has every sealed item, by their names."""
+    """Return a mapping, or a pandas series whose index names items, by their names."""
     is_series = hasattr(values, "iloc")
     if not (is_series or isinstance(values, Mapping)):
         return None
     by_name = {trimmed(frames.text_of(name)): value for name, value in values.items()}
-    if is_series and not (len(by_name) == len(values) and set(sealed.names) <= set(by_name)):
+    if is_series and not _names_items(values.index, set(by_name), sealed):
         return None
+    if is_series and len(by_name) < len(values):
+        if [trimmed(frames.text_of(name)) for name in values.index] == sealed.name_of_row:
+            return None
+        raise InputError("the series' index repeats; give each item one value, or pass a file")
     if len(sealed.names) < len(sealed.name_of_row):
         raise InputError("the items' names repeat; give a value for each of sealed_items, in order")
     if not any(name in by_name for name in sealed.names):
         raise InputError(
-            "no key of these results names a sealed item; for several models, name one with "
-            "baseline="
+            "no key of these results names a sealed item; run the model on sealed_items, or for "
+            "several models, name one with baseline="
         )
     return by_name
+
+
+def _names_items(index: Any, labels: set[str | None], sealed: SealedItems) -> bool:
+    """Tell an index of the items' names from one of row numbers, which may look the same."""
+    if index.name == sealed.plan.item or labels == set(sealed.names):
+        return True
+    if index.dtype.kind in "iuf":
+        return index.name is not None and labels >= set(sealed.names)
+    return not labels.isdisjoint(sealed.names) or not labels.isdisjoint(sealed.open_names())
 
 
 def _in_order(values: Any, column: str, rows: int) -> list[Any]:

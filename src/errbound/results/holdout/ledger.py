@@ -60,7 +60,7 @@ class Asked(msgspec.Struct, frozen=True, tag="asked", tag_field="event"):
     question: str  # in words
     level: float
     claim: str  # the digest of the evidence that "proven" would come with
-    sliced: bool  # the claim is about whichever slices the sealed items have
+    sliced: bool  # the claim is about whichever slices or classes the sealed items have
 
 
 class Answered(msgspec.Struct, frozen=True, tag="answered", tag_field="event"):

@@ -24,10 +24,11 @@ from errbound.io.tables.cells import Cells, as_array
 from errbound.io.tables.labels import read_names
 from errbound.results.files.grouping import KnownColumns, counters_of
 from errbound.results.holdout.items import read_part, table_of
-from errbound.results.holdout.ledger import SEALED, HoldoutLedger
-from errbound.wording import counted, listed, quoted
+from errbound.results.holdout.ledger import OPEN, SEALED, HoldoutLedger
+from errbound.wording import listed, quoted
 
 _UNREADABLE = "unreadable"  # stands in for a log's score that is no number
+_NO_LINE = -1  # of an item that the results lack
 
 
 class SealedItems:
@@ -50,9 +51,21 @@ class SealedItems:
     def is_grouped(self) -> bool:
         return bool(self.plan.unit_of_row)
 
+    def open_names(self) -> list[str | None]:
+        """Return the open items' names. The user may have changed or removed their file."""
+        try:
+            names = read_part(self.path.with_name(OPEN).read_bytes(), self.plan)[self.plan.item]
+        except (OSError, pl.exceptions.PolarsError):
+            return []
+        return list(map(trimmed, names))
+
     def lends(self, name: str | None, results: ResultsFile) -> bool:
         """Tell a column that the results lack and the items have, such as their true labels."""
         return name in self.frame.columns and results.dataset.find(str(name)) is None
+
+    def describes(self, name: str) -> bool:
+        """Tell a column that has one cell for each item."""
+        return name in self.frame.columns and len(self.names) == self.frame.height
 
     def column(self, name: str, mark: str | None) -> pl.Series:
         """Return a cell for each item, to be read beside results with this decimal `mark`."""
@@ -83,6 +96,16 @@ class Matched(NamedTuple):
 
     cells: Cells
     item_of_row: Ints  # each row's place among the sealed items
+
+    def require_described(self, names: Iterable[str | None]) -> None:
+        """Refuse to fill in an item whose slice or weight is unknown. That could prove nothing."""
+        is_lacking = pl.Series(as_array(self.cells.lines) == _NO_LINE)
+        for name in filter(None, names):
+            if self.cells.text(name).filter(is_lacking).has_nulls():
+                raise InputError(
+                    f"{self.cells.reading.path} lacks some of the sealed items, and so their "
+                    f"{quoted(name)}; give each a row with that column, and leave its result blank"
+                )
 
     def texts(self) -> list[tuple[object, ...]]:
         """Return the rows in a form that their order and the spelling of numbers do not change."""
@@ -176,7 +199,10 @@ class NamedResults:
             if name == outcomes[0]:
                 text = text.set(is_faulty, _UNREADABLE)
             columns[name] = text.gather(picked)
-        lines = np.append(as_array(cells.lines)[rows], np.zeros(len(lacking), np.int64))[order]
+            if len(lacking) and name not in outcomes and sealed.describes(name):
+                lent = sealed.column(name, cells.reading.mark).gather(item_of_row)
+                columns[name] = columns[name].zip_with(picked.is_not_null(), lent)
+        lines = np.append(as_array(cells.lines)[rows], np.full(len(lacking), _NO_LINE))[order]
         return Matched(replace(cells, columns=columns, lines=lines, written={}), item_of_row)
 
     def _places(self, cells: Cells) -> Ints:
@@ -203,9 +229,9 @@ class NamedResults:
                 f"{owner} has no sealed item in its column {quoted(self.item)}; run the model on "
                 f"{sealed.path}, or name the column of items with --item"
             )
+        # A tool that writes no row for a failure would make their count a score.
         raise InputError(
-            f"{owner} lacks {counted(int(np.count_nonzero(shortfall)), 'sealed item')}, such as "
-            f"{quoted(sealed.names[lacking[0]])}; complete the results, or pass --missing worst"
+            f"{owner} lacks some of the sealed items; complete the results, or pass --missing worst"
         )
 
     def _require_no_repeats(

@@ -28,6 +28,7 @@ from errbound.io.results import ResultsFile
 from errbound.io.tables.cells import Cells, Reading
 from errbound.io.tables.dataset import Dataset
 from errbound.metrics import Column, Metric
+from errbound.metrics.classification import LabelMetric
 from errbound.metrics.evaluation import Certificates
 from errbound.metrics.measures import require_no_amount
 from errbound.metrics.pass_at import pass_rates
@@ -52,7 +53,7 @@ _FOR_BOTH |= {"missing", "pass_at", "bound", "seed", "reading"}
 _FOR_ONE_MODEL = _FOR_BOTH | {"prediction", "loss", "score", "metric", "positive", "classes"}
 _FOR_ONE_MODEL |= {"costs", "cap", "quantile", "overall_only", "shares", "weight", "max_weight"}
 _FOR_A_GATE = _FOR_BOTH | {"losses", "scores", "baseline", "margin", "model", "value", "tasks"}
-_STAND_IN_NAMES = ("0", "1")
+_STAND_IN_SLICES = ("a slice", "another slice")  # unlike any classes, which would change the claim
 _COPIED_FIELDS = ("measure", "assumed_range")
 
 
@@ -162,6 +163,7 @@ class OneModel:
         cells = sheet.results.whole(quietly=True)
         outcomes = list(self._columns)
         self.matched = sheet.match(cells, outcomes, [self.by, request.weight], str(results.path))
+        self.matched.require_described([self.by, request.weight])
         spans = {name: c.span for name, c in self._columns.items() if c.kind == "outcomes"}
         sheet.require_range(cells, spans)
         self.units = _about_units(sealed, [] if request.pass_at else [self.matched])
@@ -220,7 +222,7 @@ class OneModel:
         if request.weight:
             columns[request.weight] = _cycled([str(request.max_weight or 1)], rows)
         if self.by and sliced:
-            slices = list(request.shares or _STAND_IN_NAMES)
+            slices = list(request.shares or _STAND_IN_SLICES)
             place = self._sealed.units[self.matched.item_of_row] % len(slices)
             columns.setdefault(self.by, pl.Series(slices).gather(place))
         elif self.by:
@@ -277,7 +279,15 @@ class OneModel:
             return all(is_within(c, c.worst, require) for c in self.certify(level))
 
         fingerprint = fingerprint_of({**self.source, "require": require}, [self.matched])
-        return Question(fields, open_assumptions(rehearsed.main), bool(self.by), fingerprint, test)
+        sliced = bool(self.by) or self._finds_classes()
+        return Question(fields, open_assumptions(rehearsed.main), sliced, fingerprint, test)
+
+    def _finds_classes(self) -> bool:
+        """Tell a claim about whichever classes the sealed items turn out to have."""
+        [metric] = self._metrics
+        if self._request.classes or self._request.costs:
+            return False
+        return isinstance(metric, LabelMetric) and metric.needs_every_class
 
     def _slice_words(self) -> str:
         request = self._request
@@ -295,7 +305,7 @@ def _averaged_over(column: str, weighting: str | None) -> str:
 def _numbers_in(column: Column) -> list[str]:
     """Return stand-ins for a column of numbers. They are 0 and 1 only if that was declared."""
     if column.binary:
-        return list(_STAND_IN_NAMES)
+        return ["0", "1"]
     low, high = column.span
     if max(abs(low), abs(high)) > 1e150:
         low, high = max(low, 0.0), max(low, 0.0) + 1
@@ -367,6 +377,7 @@ def gate_question(
     is_path = request.baseline not in models and len(by_path) == 1
     baseline = by_path[0] if is_path else read_baseline(request.baseline, list(models))
     models = dict(sorted(models.items()))
+    models[baseline].matched.require_described([models[baseline].by])
 
     higher = request.scores or request.pass_at is not None
     is_binary = request.binary or request.truth is not None or request.pass_at is not None
