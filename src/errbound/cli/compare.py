@@ -159,7 +159,8 @@ def compare(
         The judge's weight, from 0 to 1, fixed beforehand. By default at most a half.
     candidates
         How many models these were picked from, on these items, not counting the baseline. It covers
-        only candidates that were fixed beforehand, and not edits made after seeing a score.
+        only candidates that were fixed beforehand. For edits made after seeing a score, use
+        --holdout.
     relevance_level
         With --qrels, the least grade that is relevant, as trec_eval's -l. By default 1.
     ignore

@@ -169,7 +169,8 @@ def compare(
         The judge's own scale, and its weight, as in `metrics.Judged`.
     candidates
         How many models these were picked from, on these items, not counting a baseline. It covers
-        only candidates that were all fixed beforehand, and not edits made after seeing a score.
+        only candidates that were all fixed beforehand. For edits made after seeing a score, use a
+        `Holdout`.
     allow_undecided
         The result is false only if a model is proven worse. It then proves nothing by being true.
 

@@ -101,7 +101,7 @@ def evaluate(
     two_sided
         Bound both sides, with half of delta each.
     candidates
-        How many models this one was picked from, on these rows.
+        How many models this one was picked from, on these rows. All must be fixed beforehand.
     bound
         The theorem for graded values and groups: "gaffke", which ignores order and seed; or
         "betting", "mixture" or "bentkus", whose proofs are older.

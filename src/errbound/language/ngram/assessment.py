@@ -62,7 +62,7 @@ def certify_next_word(
         What was drawn independently. By default "document" if the text has several, and otherwise
         "sentence".
     candidates
-        How many models this one was picked from, on this text.
+        How many models this one was picked from, on this text. All must be fixed beforehand.
     bound, seed
         The theorem, and the seed of its shuffle if it has one, as in `certify`.
 

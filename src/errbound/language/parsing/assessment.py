@@ -145,7 +145,7 @@ def score_parser(
     delta
         The chance of a false certificate.
     candidates
-        How many parsers this one was picked from, on these trees.
+        How many parsers this one was picked from, on these trees. All must be fixed beforehand.
     bound, seed
         The theorem, and the seed of its shuffle if it has one, as in `certify`.
     n_jobs
