@@ -11,6 +11,7 @@ import pytest
 from errbound import select
 from errbound.cli import run
 from errbound.results.selection import calls
+from errbound.results.selection.scorers import command_digest
 
 PRELUDE = """
 import json, os, sys, time
@@ -95,6 +96,41 @@ def test_a_command_that_gives_no_sound_score_stops_the_run(body, message, starts
     assert message in capsys.readouterr().err
     assert len(paid()) == starts
     assert '"kind":"score"' not in Path("c").read_text()
+
+
+def test_bare_scores_are_noticed_once():
+    command = [sys.executable, "-S", "-c", "print(1)"]
+    assert len(select(command, ["a", "b"], range(13)).notices) == 1
+
+
+def test_a_script_that_is_edited_during_the_run_stops_it(capsys):
+    editing = f"{STREAMS}\nopen('score.py', 'a').write(' ')"
+    assert run(words(editing, "--candidate 9 --cache c")) == 2
+    assert "edited during the run" in capsys.readouterr().err
+    assert len(paid()) == Path("c").read_text().count('"kind":"score"') == 1
+
+
+def test_an_edited_script_is_refused_with_both_cures(capsys):
+    assert run(words(STREAMS, "--candidate 9 --cache c")) == 0
+    mended = f"{STREAMS}  # mended"
+    assert run(words(mended, "--candidate 9 --cache c")) == 2
+    assert "--keep-scores" in capsys.readouterr().err
+    assert run(words(mended, "--candidate 9 --cache c --keep-scores")) == 0
+    assert len(paid()) == 30
+    assert run(words(mended, "--candidate 9 --cache c --revision 2")) == 0
+    assert len(paid()) == 60
+
+
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [("./score", "score"), ("python -m score", "score.py"), ("run --config=a.yaml", "a.yaml")],
+)
+def test_a_command_is_known_by_the_files_that_it_names(command, file):
+    digests = set()
+    for text in ("#! one", "#! one", "#! two"):
+        Path(file).write_text(text)
+        digests.add(command_digest(command.split()))
+    assert len(digests) == 2
 
 
 def test_a_kill_loses_no_call(capsys):

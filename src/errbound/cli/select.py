@@ -26,7 +26,7 @@ from errbound.errors import InputError
     {
         "What to choose from": "candidate require",
         "Release gate": "baseline margin",
-        "Calls": "cache revision concurrency retries timeout",
+        "Calls": "cache revision keep_scores concurrency retries timeout",
         "Values": "losses scores binary range unit",
         "Groups": "group independent categorical",
         "The certificate": "delta seed",
@@ -42,6 +42,7 @@ def select(
     margin: float = 0.0,
     cache: Path | None = None,
     revision: str | None = None,
+    keep_scores: bool = False,
     concurrency: int = 1,
     retries: int = 2,
     timeout: float | None = None,
@@ -83,6 +84,8 @@ def select(
         A file that keeps each score at once, so that a run can resume and no call is repeated.
     revision
         Any label for the way of scoring. Change it when that changes, and no older score is used.
+    keep_scores
+        Use the cached scores although the command was edited, as when that only mended a crash.
     concurrency
         How many processes of the command may run at once.
     retries
@@ -99,7 +102,8 @@ def select(
         A field that ties items together. Each group counts once. By default, one that names a
         source of items and repeats, such as question_id.
     seed
-        Keys the order of the items. Keeping the best of several voids a gate.
+        Keys the order of the items. Keeping the best of several voids a gate, so one that is in the
+        cache keeps its first.
     require
         Exit with status 3 unless the winner's score is proven at least this, or its loss at most.
     all
@@ -146,6 +150,7 @@ def select(
         retries=retries,
         timeout=timeout,
         revision=revision,
+        keep_scores=keep_scores,
         progress=True,
         **read_options.declared(),
     )

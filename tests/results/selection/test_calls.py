@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import json
 import random
 import shutil
 import tempfile
@@ -30,11 +31,11 @@ class Scorer:
 
     def __init__(self, fails_at=None):
         self.calls = []
-        self.fails_at = fails_at
+        self.outage = [] if fails_at is None else [fails_at]
 
     def __call__(self, skill, item):
         self.calls.append((skill, item))
-        if self.fails_at is not None and len(self.calls) >= self.fails_at:
+        if self.outage and len(self.calls) >= self.outage[0]:
             raise ConnectionError("refused")
         return is_right(skill, item)
 
@@ -106,7 +107,7 @@ def test_a_run_without_a_cache_keeps_what_it_paid_for(tmp_path, monkeypatch):
         select(Scorer(fails_at=40), SKILLS, ITEMS)
     [rescued] = tmp_path.iterdir()
     assert str(rescued) in str(stop.value)
-    assert select(is_right, SKILLS, ITEMS, cache=rescued).cached == 39
+    assert select(Scorer(), SKILLS, ITEMS, cache=rescued).cached == 39
 
 
 def test_calls_in_flight_are_kept_when_one_fails(cache):
@@ -120,7 +121,7 @@ def test_calls_in_flight_are_kept_when_one_fails(cache):
 
     with pytest.raises(InputError):
         select(score, SKILLS, ITEMS, cache=cache, concurrency=4, retries=0)
-    assert select(is_right, SKILLS, ITEMS, cache=cache).cached == 3
+    assert select(is_right, SKILLS, ITEMS, cache=cache, keep_scores=True).cached == 3
 
 
 def test_an_async_call_that_hangs_has_failed():
@@ -143,7 +144,7 @@ def test_a_bad_score_is_refused_and_not_tried_again(bad, cache):
 def test_a_cached_score_is_held_to_the_range_too(cache):
     select(lambda *_: 3, ["a"], ITEMS, cache=cache, range=(0, 5))
     with pytest.raises(InputError, match="cached score"):
-        select(lambda *_: 1, ["a"], ITEMS, cache=cache)
+        select(lambda *_: 3, ["a"], ITEMS, cache=cache)
 
 
 @pytest.mark.parametrize(("cut", "lost"), [(1, 0), (2, 1), (30, 1)])
@@ -228,11 +229,99 @@ def test_only_an_edited_item_is_called_anew(cache):
     assert select(is_right, [50], ["edited", *ITEMS[:0:-1]], cache=cache).calls == 1
 
 
-def test_a_changed_function_is_noticed_and_a_revision_calls_anew(cache):
-    select(is_right, [50], ITEMS, cache=cache)
-    [notice] = select(lambda *_: 0, [50], ITEMS, cache=cache).notices
-    assert "revision" in notice
-    assert select(lambda *_: 0, [50], ITEMS, cache=cache, revision="2").certificate.observed == 0
+def test_a_changed_function_is_refused_and_a_revision_calls_anew(cache):
+    first = select(is_right, [50], ITEMS, cache=cache)
+    before = cache.read_bytes()
+    with pytest.raises(InputError, match=r"keep_scores=True.*revision="):
+        select(lambda *_: 0, [50], ITEMS, cache=cache)
+    assert cache.read_bytes() == before
+    anew = select(lambda *_: 0, [50], ITEMS, cache=cache, revision="2")
+    assert (anew.calls, anew.certificate.observed) == (80, 0)
+    assert select(is_right, [50], ITEMS, cache=cache).calls == 0
+    assert verify(first, cache).recounted
+
+
+def test_scores_that_were_kept_once_stay_good_until_the_next_edit(cache):
+    with pytest.raises(InputError):
+        select(Scorer(fails_at=40), SKILLS, ITEMS, cache=cache)
+    mended = select(is_right, SKILLS, ITEMS, cache=cache, keep_scores=True)
+    assert mended.cached == 39
+    assert "as declared" in mended.notices[0]
+    assert select(is_right, SKILLS, ITEMS, cache=cache).calls == 0
+    with pytest.raises(InputError, match="has changed"):
+        select(lambda *_: 0, SKILLS, ITEMS, cache=cache)
+
+
+def test_each_score_is_held_to_the_scorer_that_gave_it(cache):
+    with pytest.raises(InputError, match="ZeroDivisionError"):
+        select(lambda *_: 1 / 0, [50], ITEMS, cache=cache)
+    select(is_right, [50], ITEMS[:20], cache=cache)
+    select(lambda *_: 0, [50], ITEMS[40:], cache=cache)
+    assert select(is_right, [50], ITEMS[:40], cache=cache).calls == 20
+    assert select(is_right, [50], ITEMS[:40], cache=cache).calls == 0
+    with pytest.raises(InputError, match="has changed"):
+        select(is_right, [50], ITEMS, cache=cache)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "LIMIT = {}\ndef score(c, i): return LIMIT",
+        "def score(c, i, limit={}): return limit",
+        "score = (lambda limit: lambda c, i: limit)({})",
+        "score = functools.partial(lambda c, i, limit: limit, limit={})",
+        "def grade(): return {}\ndef score(c, i): return grade()",
+        "@functools.cache\ndef grade(): return {}\nasync def score(c, i): return grade()",
+        "PROMPTS = dict(a='{}')\ndef score(c, i): return int(PROMPTS[c])",
+        "SHOTS = [dict(a='{}')]\ndef score(c, i): return int(SHOTS[0][c])",
+        "class J:\n def __init__(s): s.limit = {}\ndef score(c, i): return J().limit",
+        "class J:\n @staticmethod\n def grade(): return {}\ndef score(c, i): return J.grade()",
+        "class S:\n def __call__(s, c, i): return s.grade()\n def grade(s): return s.limit\n"
+        "score = S(); score.limit = {}",
+        "n = 0\nlog = []\ndef score(c, i):\n global n\n n += 1\n log.append(i)\n return {}",
+    ],
+)
+def test_a_scorer_is_known_by_its_helpers_and_settings_and_not_by_its_state(source, cache):
+    def made(value):
+        scope = {"functools": functools}
+        exec(source.format(value), scope)
+        return scope["score"]
+
+    score = made(1)
+    runs = [select(same, ["a"], ITEMS[:3], cache=cache) for same in (score, score, made(1))]
+    assert [run.calls for run in runs] == [3, 0, 0]
+    with pytest.raises(InputError, match="has changed"):
+        select(made(0), ["a"], ITEMS[:3], cache=cache)
+
+
+def test_a_gate_keeps_its_first_seed(cache):
+    first = select(is_right, SKILLS, ITEMS, "weak", cache=cache)
+    again = select(is_right, SKILLS, ITEMS, "weak", cache=cache, seed=7)
+    assert (again.calls, again.board.scores) == (0, first.board.scores)
+    assert "seed 0" in again.notices[0]
+    assert verify(again, cache).recounted
+
+
+def test_each_further_attempt_at_a_gate_is_paid_for(cache):
+    def gate(items, **options):
+        return select(is_right, {"old": 60, "new": 61}, items, "old", 0.01, **options)
+
+    for items, share in [(ITEMS[:30], 1), (ITEMS[:50], 2), (ITEMS[49::-1], 6), (ITEMS[:50], 2)]:
+        result = gate(items, cache=cache)
+        alone = gate(items, delta=0.05 / share)
+        assert result.certificate.lower == pytest.approx(alone.certificate.lower)
+        assert result.gate.checks[0].more_items == alone.gate.checks[0].more_items
+        assert verify(result, cache).recounted
+    assert not gate(ITEMS[50:], cache=cache).notices
+    swapped = select(is_right, {"old": 60, "new": 61}, ITEMS[50:], "new", cache=cache)
+    assert "attempt 2" in swapped.notices[0]
+
+
+def test_a_recount_finds_a_winner_that_was_renamed(cache):
+    text = select(is_right, SKILLS, ITEMS, cache=cache).to_json()
+    assert verify(json.loads(text), cache).recounted
+    [fault] = verify(json.loads(text.replace("good", "other")), cache).faults
+    assert "no run in the cache" in fault
 
 
 def test_what_cannot_be_keyed_is_refused_only_with_a_cache(cache):
@@ -270,4 +359,5 @@ def test_a_recount_finds_a_score_that_differs(cache):
 def test_a_stored_cache_resumes_and_recounts(name, baseline, cache):
     assert verify(STORED / f"{name}.json", STORED / "cache.jsonl").recounted
     shutil.copy(STORED / "cache.jsonl", cache)
-    assert select(Scorer(fails_at=0), SKILLS, ITEMS, baseline, cache=cache).calls == 0
+    resumed = select(Scorer(fails_at=0), SKILLS, ITEMS, baseline, cache=cache, keep_scores=True)
+    assert resumed.calls == 0

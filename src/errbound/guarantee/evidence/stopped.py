@@ -75,7 +75,7 @@ class StoppedMean(Mean, frozen=True, kw_only=True, tag="mean with early stopping
         """Return it as an ordinary mean at the last look's level, for forecasts and wording."""
         fields = asdict(self)
         del fields["planned"]
-        fields.update(candidates=1, figures=self.candidates)
+        fields.update(candidates=1, figures=self.candidates * self.figures)
         _, last = bounds.split_delta(delta, _WEIGHTS)
         return Mean(**fields).issue(last)
 

@@ -1,8 +1,8 @@
 """The cache of paid calls: a file of JSON lines that is only ever added to.
 
-The first line names the format and its version. Each run adds a line that describes it, and each
-call a line with its score, in one write. So a kill can at worst tear the last line, which the next
-run cuts off.
+The first line names the format and its version. Each call adds a line with its score, in one
+write, and the nearest run's line above it says which run made it. So a kill can at worst tear the
+last line, which the next run cuts off.
 """
 
 import os
@@ -37,6 +37,14 @@ class RunLine(msgspec.Struct, frozen=True, tag="run", tag_field="kind"):
     gate: bool
     seed: int
     drawn_seed: int  # which keyed the shuffle
+    baseline: str | None = None
+    plan: str | None = None
+    kept: tuple[str, ...] = ()  # other scorers, whose scores the user declared good for this one
+
+
+class _ItemsLine(msgspec.Struct, tag="items", tag_field="kind"):
+    items: str  # as in a run's line
+    keys: tuple[str, ...]
 
 
 class _ScoreLine(msgspec.Struct, tag="score", tag_field="kind"):
@@ -45,8 +53,12 @@ class _ScoreLine(msgspec.Struct, tag="score", tag_field="kind"):
     score: Value
 
 
-_HEADING = msgspec.json.encode(_Heading(FORMAT, VERSION)) + b"\n"
-_DECODER = msgspec.json.Decoder(RunLine | _ScoreLine)
+def _line(entry: msgspec.Struct) -> bytes:
+    return msgspec.json.encode(entry) + b"\n"
+
+
+_HEADING = _line(_Heading(FORMAT, VERSION))
+_DECODER = msgspec.json.Decoder(RunLine | _ItemsLine | _ScoreLine)
 
 
 class Cache:
@@ -55,9 +67,12 @@ class Cache:
     def __init__(self, path: Path | None = None) -> None:
         self.path = path
         self.scores: dict[tuple[str, str], Value] = {}
+        self.scorers: dict[tuple[str, str], str] = {}  # that gave each score in the file
         self.runs: list[RunLine] = []
+        self.item_lists: dict[str, tuple[str, ...]] = {}
+        self._started: tuple[RunLine, tuple[str, ...]] | None = None  # and not yet written
         self._file: FileIO | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     @classmethod
     def read(cls, path: Path) -> "Cache":
@@ -118,8 +133,12 @@ class Cache:
                 ) from None
             if isinstance(entry, RunLine):
                 self.runs.append(entry)
+            elif isinstance(entry, _ItemsLine):
+                self.item_lists[entry.items] = entry.keys
             else:
-                self.scores.setdefault((entry.candidate, entry.item), entry.score)
+                key = entry.candidate, entry.item
+                self.scores.setdefault(key, entry.score)
+                self.scorers.setdefault(key, self.runs[-1].scorer if self.runs else "")
         return len(content)
 
     def _check_heading(self, line: bytes) -> None:
@@ -140,23 +159,45 @@ class Cache:
         wanted = set(items)
         return {candidate for candidate, item in self.scores if item in wanted}
 
-    def add_run(self, run: RunLine) -> None:
-        if run not in self.runs:
-            self._write(msgspec.json.encode(run) + b"\n")
-            self.runs.append(run)
+    def start_run(self, run: RunLine, items: tuple[str, ...]) -> None:
+        """Name the run that adds the next scores. One that learns nothing leaves no line."""
+        self._started = run, items
+
+    def end_run(self) -> None:
+        """Write down a run that reached its verdict with no call, unless it is a repeat."""
+        if self._started is not None and self._started[0] not in self.runs:
+            self._write_run()
+
+    def _write_run(self) -> None:
+        with self._lock:
+            if self._started is None:
+                return
+            run, items = self._started
+            if run.items not in self.item_lists:
+                self._write(_line(_ItemsLine(run.items, items)))
+                self.item_lists[run.items] = items
+            if self.runs[-1:] != [run]:
+                self._write(_line(run))
+                self.runs.append(run)
+            self._started = None
 
     def add(self, candidate: str, item: str, score: Value) -> None:
         if self._file is not None:
-            self._write(msgspec.json.encode(_ScoreLine(candidate, item, score)) + b"\n")
+            self._write_run()
+            self._write(_line(_ScoreLine(candidate, item, score)))
         self.scores[candidate, item] = score
 
     def rescued(self, keys: Mapping[str, str]) -> Path:
         """Write scores that are only in memory to a new file, under these candidates' keys."""
+        assert self._started is not None
+        run, items = self._started
+        baseline = None if run.baseline is None else keys[run.baseline]
+        run = msgspec.structs.replace(run, candidates=tuple(keys.values()), baseline=baseline)
         descriptor, name = tempfile.mkstemp(".jsonl", "errbound-cache-")
         with os.fdopen(descriptor, "wb") as file:
-            file.write(_HEADING)
+            file.write(_HEADING + _line(_ItemsLine(run.items, items)) + _line(run))
             for (candidate, item), score in list(self.scores.items()):
-                file.write(msgspec.json.encode(_ScoreLine(keys[candidate], item, score)) + b"\n")
+                file.write(_line(_ScoreLine(keys[candidate], item, score)))
         return Path(name)
 
     def sync(self) -> None:

@@ -19,7 +19,6 @@ import numpy as np
 from errbound.data import vectors
 from errbound.errors import InputError
 from errbound.results.selection.cache import Cache, Value
-from errbound.results.selection.content import content_digest
 from errbound.results.selection.progress import Meter
 from errbound.results.selection.race import Call, SelectionPlan
 from errbound.wording import counted, printable, quoted
@@ -186,12 +185,6 @@ class FunctionCaller(Caller):
 
 def is_async(function: Any) -> bool:
     return any(map(inspect.iscoroutinefunction, (function, _innermost(function))))
-
-
-def function_digest(function: Any) -> str:
-    """Return a digest of a function's own code. What it calls or reads is not seen."""
-    function = inspect.unwrap(_innermost(function))
-    return content_digest(getattr(function, "__code__", type(function)))
 
 
 def _innermost(function: Any) -> Any:

@@ -18,16 +18,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO, Any
 
 from errbound.errors import InputError
 from errbound.results.selection.calls import Caller
-from errbound.results.selection.content import content_digest, files_digest
+from errbound.results.selection.content import content_digest
 from errbound.results.selection.race import Call
+from errbound.results.selection.scorers import command_digest
 from errbound.wording import counted, quoted
 
-_SCRIPTS = {".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl", ".r", ".jl"}
 _POLL = 0.1  # seconds
 _GRACE = 5.0  # seconds for a process to end, once it has answered or has been told to
 _ONE_BY_ONE = (
@@ -40,12 +39,6 @@ def read_command(given: Sequence[Any]) -> list[str]:
     if not given or not all(isinstance(word, str | os.PathLike) for word in given):
         raise InputError('a command is a list of words, such as ["python", "score.py"]')
     return [os.fspath(word) for word in given]
-
-
-def command_digest(command: Sequence[str]) -> str:
-    """Return a digest of a command's words, and of the scripts that they name."""
-    scripts = [Path(word) for word in command if Path(word).suffix.lower() in _SCRIPTS]
-    return content_digest([command, [files_digest(script) for script in scripts]])
 
 
 class _Child:
@@ -144,12 +137,14 @@ class CommandCaller(Caller):
             )
         for thing in (*self.candidates, *self.items):
             _as_json(thing)
+        self._scripts = command_digest(self.command, with_settings=False)
 
     def call_all(self, calls: Sequence[Call]) -> None:
         if self.uses_ids is None:
             self.side_by_side(self._call_together, [calls[:1]])
             calls = calls[1:]
             if not self.uses_ids:
+                self.uses_ids = False
                 self.notices.append(_ONE_BY_ONE)
                 self.meter.notify([_ONE_BY_ONE])
         size = max(-(-len(calls) // self.concurrency), 1) if self.uses_ids else 1
@@ -169,6 +164,8 @@ class CommandCaller(Caller):
 
     def _run(self, waiting: dict[str, Call]) -> dict[Call, str]:
         """Run one process, take each answered call out of `waiting`, and return the failures."""
+        if command_digest(self.command, with_settings=False) != self._scripts:
+            raise InputError("the command's script was edited during the run; run it again")
         requests = [self._request(name, call) for name, call in waiting.items()]
         asked = set(waiting)
         failures = {}

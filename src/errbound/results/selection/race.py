@@ -9,6 +9,10 @@ nothing about those that it drops.
 can be false. Each finding rests on a bound that survives early stopping (`evidence.stopped`), at
 delta / K for K challengers. So all the findings hold together, whichever of them ends the run.
 
+A gate that is run again on some of the same items, as when more were added, is a further attempt.
+Attempt k, from the second on, has delta / (k (k - 1)). These sum to delta, so all further attempts
+hold together however many are made. The first has a delta of its own.
+
 The units are taken in the order of the keyed shuffle (`guarantee.split`), whose key is made from
 the items and never from a score. A look waits for all its calls, so their timing decides nothing.
 """
@@ -49,7 +53,7 @@ from errbound.results.gate import (
 )
 from errbound.results.pairs import mean_difference
 from errbound.results.selection.cache import Value
-from errbound.results.selection.content import unnumbered
+from errbound.results.selection.content import content_digest, unnumbered
 from errbound.results.unit_matrix import UnitMatrix
 from errbound.wording import counted
 
@@ -69,6 +73,7 @@ class SelectionPlan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     names: _Some
     candidates: _Some
     earlier: Annotated[int, msgspec.Meta(ge=0)] = 0  # other candidates that these items have met
+    attempt: Annotated[int, msgspec.Meta(ge=2)] | msgspec.UnsetType = msgspec.UNSET  # of a gate
     baseline: str | None
     margin: float
     delta: float
@@ -100,6 +105,16 @@ class SelectionPlan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     @property
     def paid_for(self) -> int:
         return checks.count("candidates", len(self.names) + self.earlier)
+
+    @property
+    def attempts_paid_for(self) -> int:
+        if self.attempt is msgspec.UNSET:
+            return 1
+        return checks.count("attempts", self.attempt * (self.attempt - 1))
+
+    @property
+    def digest(self) -> str:
+        return content_digest(msgspec.json.encode(self))
 
     @property
     def unit_of_item(self) -> Ints:
@@ -258,7 +273,10 @@ class EarlyGate(Gate):
         return check_interval(check.certificate, check.reverse, self.margin, alone=True)
 
     def spending(self) -> str:
-        challengers = counted(StoppedMean.of(self.checks[0].certificate).candidates, "challenger")
+        evidence = StoppedMean.of(self.checks[0].certificate)
+        challengers = counted(evidence.candidates, "challenger")
+        if evidence.figures > 1:
+            challengers += ", in this and every other attempt after the first"
         return (
             f"The gate's verdict, or any finding or interval in it, is false for at most "
             f"{chance(self.delta)} of samples. For that reason each interval reaches the margin. "
@@ -312,8 +330,9 @@ def _differences(
     if plan.groups is not None:
         units = units.by_group(plan.unit_of_item[board.order.rows[: values.shape[1]]], options)
     options = measured(options, values, span)
-    forward = mean_difference(units, 0, 1, options, candidates=plan.paid_for - 1)
-    backward = mean_difference(units, 1, 0, options, candidates=plan.paid_for - 1)
+    paid = {"candidates": plan.paid_for - 1, "figures": plan.attempts_paid_for}
+    forward = mean_difference(units, 0, 1, options, **paid)
+    backward = mean_difference(units, 1, 0, options, **paid)
     return StoppedMean.so_far(forward, board.units), StoppedMean.so_far(backward, board.units)
 
 

@@ -117,6 +117,8 @@ def recount_selection(selection: Selection, data: DataFile) -> tuple[list[Check]
     if len(seen) > plan.paid_for:
         fault = f"{len(seen):,} candidates had met these items, and {plan.paid_for:,} are paid for"
         return [Check(False, fault)], []
+    if {None, plan.digest}.isdisjoint(run.plan for run in cache.runs):
+        return [Check(False, "no run in the cache had the record's names, items and options")], []
     later = len(cache.scored_on(items) | seen) - plan.paid_for
     unchecked = ["that the cache holds every call that was made, as it was returned"]
     if later > 0:

@@ -8,27 +8,26 @@ from numbers import Number
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
 from errbound.alignment import require_aligned
 from errbound.bounds import checks
 from errbound.data.vectors import Span, read_span
 from errbound.errors import InputError
-from errbound.guarantee import keys
 from errbound.io.files import PathLike
 from errbound.io.tables.options import from_keywords
 from errbound.metrics.measures import read_unit
 from errbound.results.gate import read_baseline
 from errbound.results.reading import as_names
-from errbound.results.selection.cache import Cache, RunLine
-from errbound.results.selection.calls import Caller, FunctionCaller, function_digest, is_async
-from errbound.results.selection.command import CommandCaller, command_digest, read_command
+from errbound.results.selection.cache import Cache
+from errbound.results.selection.calls import Caller, FunctionCaller, is_async
+from errbound.results.selection.command import CommandCaller, read_command
 from errbound.results.selection.content import Opaque, content_digest, files_digest, numbered
+from errbound.results.selection.history import begin_run
 from errbound.results.selection.items import read_items, settle_items
 from errbound.results.selection.progress import Meter
 from errbound.results.selection.race import SelectionPlan, decide
 from errbound.results.selection.result import Selection
-from errbound.wording import counted, quoted
+from errbound.results.selection.scorers import command_digest, function_digest
+from errbound.wording import quoted
 
 _ASYNC_CALLS = 8
 _MOST_AT_ONCE = 1024
@@ -55,6 +54,7 @@ def select(
     retries: int = 2,
     timeout: float | None = None,
     revision: str | None = None,
+    keep_scores: bool = False,
     progress: bool | None = None,
     **read_options: Any,
 ) -> Selection:
@@ -102,7 +102,8 @@ def select(
     delta
         The chance of a false certificate or verdict.
     seed
-        Keys the order of the items. Keeping the best of several voids a gate.
+        Keys the order of the items. Keeping the best of several voids a gate, so one that is in the
+        cache keeps its first.
     concurrency
         The most calls at once: by default 8 for an async function, and otherwise 1. A plain
         function then runs in threads, and a command in so many processes. It changes no result.
@@ -112,6 +113,9 @@ def select(
         The seconds after which an async call, or a command that gives no answer, has failed.
     revision
         Any label for the way of scoring. Change it when that changes, and no older score is used.
+    keep_scores
+        Declares that an edit of the function or command changed no score, as when it mended a
+        crash. Without this or a new `revision`, a cache that it filled before the edit is refused.
     progress
         Whether to show progress on stderr. By default, in a terminal or a notebook.
     **read_options
@@ -163,7 +167,7 @@ def select(
     path = None if cache is None else Path(cache)
     with Cache.opened(path) as kept, closing(Meter(progress, len(plan.items))) as meter:
         scorer = function_digest(score) if callable(score) else command_digest(read_command(score))
-        plan, run = _with_history(plan, kept, scorer)
+        plan, on_history, on_cache = begin_run(plan, kept, scorer, keep_scores)
         shared = {"candidates": entrants.objects, "items": sample.values, **calling}
         caller: Caller
         if callable(score):
@@ -171,16 +175,15 @@ def select(
         else:
             command = read_command(score)
             caller = CommandCaller(command=command, plan=plan, cache=kept, meter=meter, **shared)
-        on_claim = [*sample.notices, *_claim_notices(plan, run, kept)]
-        on_cache = _cache_notices(plan, run, kept)
+        on_claim = [*sample.notices, *on_history]
         meter.notify([*on_claim, *on_cache])
-        kept.add_run(run)
         try:
             decision = decide(plan, caller.fetch, on_claim, sample.groups)
         except BaseException as stop:
             if path is None and kept.scores:
                 _rescue(caller, entrants, revision, stop)
             raise
+        kept.end_run()
     return Selection(
         best=entrants.labels[decision.winner],
         certificate=decision.certificate,
@@ -304,58 +307,3 @@ def _rescue(caller: Caller, entrants: _Entrants, revision: str | None, stop: Bas
         stop.args = (f"{stop}. {words}",)
     else:
         caller.meter.relay(words)
-
-
-def _with_history(plan: SelectionPlan, cache: Cache, scorer: str) -> tuple[SelectionPlan, RunLine]:
-    """Pay for the candidates that the cache has seen. A gate keeps any seed that it drew before."""
-    items = content_digest([plan.items, plan.groups])
-    is_gate = plan.baseline is not None
-    seed = plan.seed
-    if is_gate:
-        same = [run for run in cache.runs if (run.gate, run.items, run.seed) == (True, items, seed)]
-        if same:
-            seed = same[0].drawn_seed
-        else:
-            seed, _ = keys.shuffle_seed(plan.unit_of_item, plan.item_hashes, seed)
-    earlier = cache.scored_on(plan.items) - set(plan.candidates)
-    run = RunLine(scorer, plan.candidates, items, is_gate, plan.seed, seed)
-    return replace(plan, earlier=len(earlier), seed=seed), run
-
-
-def _claim_notices(plan: SelectionPlan, run: RunLine, cache: Cache) -> list[str]:
-    """Say what the cache shows of earlier looks at these items."""
-    notices = []
-    if run.drawn_seed != run.seed:
-        notices.append(keys.drawn_seed_notice(run.drawn_seed).replace("random_state", "seed"))
-    seen = cache.scored_on(plan.items)
-    earlier_runs = [other for other in cache.runs if not seen.isdisjoint(other.candidates)]
-    if plan.earlier:
-        notices.append(
-            f"The cache has scored {counted(plan.earlier, 'other candidate')} on these items, so "
-            f"{plan.paid_for:,} are paid for."
-        )
-    if earlier_runs and not set(plan.candidates) <= set(earlier_runs[0].candidates):
-        notices.append(
-            "Candidates were added or edited after others had been scored on these items. If "
-            "those scores shaped them, the claim is void, and needs fresh items."
-        )
-    rivals = seen.intersection(plan.candidates)
-    gates = [other for other in cache.runs if other.gate and rivals >= set(other.candidates)]
-    if run.gate and gates and (gates[0].items, gates[0].seed) != (run.items, run.seed):
-        notices.append(
-            "This gate was run before on some of these items, in another number or order. Each "
-            "run has its own chance of a false verdict."
-        )
-    return notices
-
-
-def _cache_notices(plan: SelectionPlan, run: RunLine, cache: Cache) -> list[str]:
-    """Say so if scores are about to be taken from another scorer's calls."""
-    reused = cache.scored_on(plan.items).intersection(plan.candidates)
-    scorers = {other.scorer for other in cache.runs if not reused.isdisjoint(other.candidates)}
-    if scorers <= {run.scorer}:
-        return []
-    return [
-        f"The function or command has changed since {cache.path} was filled, and its scores are "
-        "still used. If it scores differently, pass a new --revision (revision=)."
-    ]
