@@ -255,3 +255,23 @@ def test_a_judge_takes_slices_and_whole_groups():
         compare(scores=labels, judge=judge, groups=np.arange(3000) // 2)
     with pytest.raises(InputError, match="only some of the models"):
         compare(scores=labels | {"new": np.roll(labels["new"], 1)}, judge=judge)
+
+
+@pytest.mark.parametrize("metric", ["auc", "brier"])
+def test_copied_rows_of_outputs_count_once(command, metric):
+    table = TABLE[["label", "old", "new"]][:100]
+    table.to_csv("once.csv", index=False)
+    pd.concat([table] * 10).to_csv("copied.csv", index=False)
+    options = f"--truth label --metric {metric} --baseline old"
+    once = json.loads(command(f"compare once.csv {options} --json").out)["certificate"]
+    assert "Counted copies once" in command(f"compare copied.csv {options} --out c.json").err
+    copied = json.loads(Path("c.json").read_text())["certificate"]
+    assert (copied["n"], copied["lower"]) == (once["n"], once["lower"])
+    assert command("verify c.json copied.csv").status == 0
+
+
+def test_copied_rows_with_weights_are_refused(command):
+    table = TABLE[["old", "new"]][:100].assign(w=TABLE.weak)
+    pd.concat([table] * 10).to_csv("copied.csv", index=False)
+    ran = command("compare copied.csv --scores --weight w --max-weight 1")
+    assert (ran.status, "copies" in ran.err) == (2, True)

@@ -203,7 +203,9 @@ def test_repeated_index_labels_are_the_group():
     frame = pd.DataFrame({"old": OLD, "new": NEW}, index=SOURCE)
     assert units(errbound.compare(scores=frame).to_dict()) == (40, "index")
     assert units(errbound.compare(scores=dict(frame), by=LANG).to_dict()) == (40, "index")
-    assert errbound.compare(scores=frame, tasks=LANG).certificate.n == 200
+    assert "each slice's" in errbound.compare(scores=frame, tasks=LANG).certificate.theorem
+    apart = errbound.compare(scores=frame, tasks=LANG, independent_tasks=True).certificate
+    assert (apart.n, "each slice's" in apart.theorem) == (200, False)
     assert errbound.compare(scores=frame, independent=True).certificate.n == 200
     levels = pd.MultiIndex.from_arrays([SOURCE, LANG], names=["question_id", "lang"])
     assert units(errbound.compare(scores=frame.set_axis(levels)).to_dict()) == (40, "question_id")

@@ -36,20 +36,62 @@ def test_tasks_in_one_file_are_gated_as_a_run_is(command):
         for task, part in table.groupby("task"):
             part[["id", "epoch", name]].to_csv(f"{name}/{task}.csv", index=False)
     gate = "--scores --binary --baseline old --margin 0.02"
-    ran = command(f"compare all.csv {gate} --tasks task --out c.json")
+    ran = command(f"compare all.csv {gate} --tasks task --independent-tasks --out c.json")
     assert ran.status == 0, ran.err
     assert "over 8 tasks of equal weight" in ran.out
-    assert "--group id" in ran.out + ran.err
     assert command("verify c.json all.csv").status == 0
     assert command(f"compare all.csv {gate} --by task").status == 3
     check = json.loads(Path("c.json").read_text())["gate"]["checks"][0]["certificate"]
     of_run = json.loads(command(f"compare old new {gate} --json").out)["gate"]["checks"][0]
     assert (check["n"], check["lower"]) == (800, of_run["certificate"]["lower"])
     options = {"tasks": "task", "baseline": "old", "margin": 0.02, "binary": True}
-    result = compare(scores=errbound.read_results("all.csv"), **options)
+    result = compare(scores=errbound.read_results("all.csv"), independent_tasks=True, **options)
     assert result.gate.checks[0].certificate.lower == check["lower"]
     shared = command(f"compare all.csv {gate} --tasks task --group id --json")
     assert "each slice's" in json.loads(shared.out)["certificate"]["theorem"]
+
+
+def translations():
+    """Return 40 questions in 20 languages. Two equal models on 40 items prove no small margin."""
+    language, question = np.divmod(np.arange(800), 40)
+    right = (question % 5 > 0).astype(int)
+    return pd.DataFrame({"lang": language, "id": question, "old": right, "new": right})
+
+
+@pytest.mark.parametrize("layout", ["id", "named item", "group"])
+def test_ids_that_recur_across_tasks_are_shared_unless_declared(command, layout):
+    table = translations()
+    if layout == "group":
+        table = table.assign(passage_id=table.id, id=range(800))
+    table.to_csv("t.csv", index=False)
+    item = "--item id" if layout == "named item" else ""
+    gate = f"compare t.csv --scores --binary --baseline old --margin 0.02 --tasks lang {item}"
+    certify = f"certify t.csv --score new --binary --by lang --overall-only --require 0.75 {item}"
+    for line in (gate, certify):
+        ran = command(f"{line} --out c.json")
+        assert ran.status == 3, ran.err
+        assert "--independent-tasks" in ran.out + ran.err
+        assert command("verify c.json t.csv").status == 0
+        ran = command(f"{line} --independent-tasks --out c.json")
+        assert ran.status == 0, ran.err
+        assert "Grouped" not in ran.out + ran.err
+        assert command("verify c.json t.csv").status == 0
+        assert command(f"{line} --independent").status == 0
+    options = {"tasks": table.pop("lang"), "baseline": "old", "margin": 0.02}
+    assert not compare(scores=table, **options)
+    assert compare(scores=table, independent_tasks=True, **options)
+
+
+def test_independent_tasks_keep_an_items_samples_together(command):
+    suite(0).to_csv("t.csv", index=False)
+    line = "certify t.csv --score new --binary --by task --independent-tasks"
+    assert "4,000 rows count as 800 groups" in command(f"{line} --overall-only").err
+    options = {"tasks": "task", "independent_tasks": True}
+    overall = errbound.evaluate("score", errbound.read_results("t.csv"), "new", **options).main
+    assert (overall.n, "each slice's" in overall.theorem) == (800, False)
+    for without_average in (line, "compare t.csv --scores --by task --independent-tasks"):
+        ran = command(without_average)
+        assert (ran.status, "average over tasks" in ran.err) == (2, True)
 
 
 def test_a_task_that_falls_blocks_even_if_undecided_is_allowed(command):
@@ -119,7 +161,9 @@ def test_a_record_whose_bets_were_not_aimed_is_recounted(command, monkeypatch):
     suite(0).to_csv("all.csv", index=False)
     with monkeypatch.context() as patch:
         patch.setattr("errbound.guarantee.evidence.overall.Overall.aimed_at", lambda self, *_: self)
-        command("compare all.csv --scores --baseline old --tasks task --out c.json")
+        command(
+            "compare all.csv --scores --baseline old --tasks task --independent-tasks --out c.json"
+        )
     assert "aimed" not in json.loads(Path("c.json").read_text())["source"]
     assert command("verify c.json all.csv").status == 0
 

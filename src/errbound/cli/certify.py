@@ -13,6 +13,7 @@ from errbound.cli.options import (
     Filter,
     Group,
     Independent,
+    IndependentTasks,
     Input,
     Item,
     Json,
@@ -38,7 +39,9 @@ _NOT_FOR_THE_FILE |= {"holdout", "require_gap"}
         "What to certify": "loss score truth prediction metric errors rows",
         "Labels": "positive classes costs",
         "Values": "binary range unit missing quantile cap",
-        "Groups, slices and tasks": "group independent categorical item by overall overall_only",
+        "Groups, slices and tasks": (
+            "group independent categorical item by overall overall_only independent_tasks"
+        ),
         "Weights": "weight max_weight",
         "Logs, judges and search runs": (
             "where filter pass_at judge judge_range judge_weight qrels relevance_level"
@@ -66,6 +69,7 @@ def certify(
     unit: Unit = None,
     group: Group = None,
     independent: Independent = False,
+    independent_tasks: IndependentTasks = False,
     categorical: Categorical = None,
     by: str | None = None,
     item: Item = None,

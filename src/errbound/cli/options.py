@@ -60,6 +60,10 @@ Independent = Annotated[
         help="Declare that the rows are independent draws, even if an id repeats or rows are equal."
     ),
 ]
+IndependentTasks = Annotated[
+    bool,
+    Parameter(help="Declare that each task has items and groups of its own, even if ids recur."),
+]
 Categorical = Annotated[
     Several,
     Parameter(help="A column that is a plain category, and never the group. May be repeated."),

@@ -36,7 +36,8 @@ from errbound.wording import counted, listed, quoted, suggestion
 _ABOUT_CLASSES = (WHOLE_LIST, NATURAL_SHARES, OWN_RATES)
 _SHARED = (
     "Some items or groups occur in several {0}s, so the {0}s are not independent. The overall "
-    "bound is the average of their own bounds, which is wider."
+    "bound is the average of their own bounds, which is wider. If only the ids recur, and no "
+    "question or translation of one does, pass --independent-tasks (independent_tasks=True)."
 )
 
 
@@ -442,6 +443,12 @@ def read_averaging(weighting: Any, shared: bool, noun: str = "task") -> Averagin
             f"{noun}'s share of the population"
         )
     return Averaging(weighting, not shared, noun)
+
+
+def no_tasks_to_declare() -> InputError:
+    return InputError(
+        "--independent-tasks is for an average over tasks; ask for one with --overall, or drop it"
+    )
 
 
 def read_shares(shares: Any) -> dict[str, float]:

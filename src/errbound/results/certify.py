@@ -198,6 +198,7 @@ def certify_run(
     scores: Any = None,
     weighting: str = "equal",
     overall_only: bool = False,
+    independent_tasks: bool = False,
     binary: bool = False,
     range: Span | None = None,
     two_sided: bool = False,
@@ -221,6 +222,8 @@ def certify_run(
         "equal" counts each task alike, and "size" in proportion to its units.
     overall_only
         Spend all of delta on the average, and leave `tasks` empty.
+    independent_tasks
+        Declares that each task has items and groups of its own, even if their ids recur in others.
     binary
         Declares that only 0 and 1 could occur, as a Boolean array does.
     range
@@ -248,6 +251,7 @@ def certify_run(
         raise InputError("certify_run needs tasks=, with each row's task")
     options: dict[str, Any] = {"two_sided": two_sided, "candidates": candidates, "unit": unit}
     overall: dict[str, Any] = {"overall": weighting, "overall_only": overall_only}
+    overall["independent_tasks"] = independent_tasks
     metric, values = _mean_of(losses, scores, range, binary)
     results = evaluate(
         metric, values, delta=delta, groups=groups, tasks=tasks, **overall, **options

@@ -31,7 +31,6 @@ from errbound.results.ranking import (
     ScoreMatrix,
     compare_matrix,
     model_columns,
-    numbered_anew,
     numbers_sources,
     read_score_matrix,
     require_range,
@@ -70,6 +69,7 @@ def compare(
     bound: str = "gaffke",
     seed: int = 0,
     independent: bool = False,
+    independent_tasks: bool = False,
     categorical: str | Sequence[str] = (),
     item: str | None = None,
     model: str | None = None,
@@ -137,6 +137,8 @@ def compare(
         Keys the shuffle of a theorem that has one, as in `certify`.
     independent
         Declares that the items are independent draws, so that no group is looked for.
+    independent_tasks
+        Declares that each task has items and groups of its own, even if their ids recur in others.
     categorical
         A frame's columns that are plain categories, and never the group.
     item, model, value
@@ -234,6 +236,7 @@ def compare(
             truth=truth,
             group=groups,
             independent=bool(independent),
+            independent_tasks=bool(independent_tasks),
             categorical=categorical,
             pass_at=pass_at,
             metric=metric,
@@ -258,6 +261,7 @@ def compare(
         sample_weight=sample_weight,
     )
     _require_with("truth", truth, metric=metric, positive=positive, cap=cap)
+    _require_with("tasks", tasks, independent_tasks=independent_tasks or None)
     _require_with("judge", judge, judge_range=judge_range, judge_weight=judge_weight)
     _require_with("sample_weight", sample_weight, max_weight=max_weight)
     if truth is not None and (judge is not None or range is not None):
@@ -284,7 +288,7 @@ def compare(
     units = FrameUnits(groups)
     if groups is None and not independent:
         beside = [v for v in (truth, sample_weight, *judges.values()) if v is not None]
-        units = _frame_units(given, labels, by, tasks, categorical, beside)
+        units = _frame_units(given, labels, slices, independent_tasks, categorical, beside)
     if units.kept is not None:
         keep = partial(_kept, rows=units.kept)
         slices, truth, sample_weight = map(keep, (slices, truth, sample_weight))
@@ -317,7 +321,7 @@ def compare(
             matrix, options, [frames.series_name(values) or "" for values in given.values()]
         )
     if tasks is not None and matrix.by is not None:
-        shared = straddles(matrix.groups, matrix.by)
+        shared = not independent_tasks and straddles(matrix.groups, matrix.by)
         averaging = read_averaging("equal" if weighting is None else weighting, shared)
         matrix = matrix._replace(averaging=averaging)
     return compare_matrix(
@@ -449,8 +453,8 @@ def _split_labels(
 def _frame_units(
     models: Any,
     labels: Mapping[str, Any],
-    by: Any,
-    tasks: Any,
+    slices: Any,
+    independent_tasks: bool,
     categorical: Collection[str],
     beside: Sequence[Any],
 ) -> FrameUnits:
@@ -467,13 +471,13 @@ def _frame_units(
     if not columns:
         return FrameUnits()
     rows = len(next(iter(columns.values())))
-    if tasks is not None:
-        task = vectors.read_names(tasks, "tasks", rows)
+    if independent_tasks:
+        task = vectors.read_names(slices, "tasks", rows)
         for name, column in columns.items():
-            if numbered_anew(name, index):
+            if name == index or grouping.names_identifier(name):
                 columns[name] = _within(task, column)
-    elif by is not None:
-        columns[_SLICE] = vectors.read_names(by, "by", rows)
+    elif slices is not None:
+        columns[_SLICE] = vectors.read_names(slices, "by or tasks", rows)
     outcomes = {}
     if labels:
         outcomes = {**models, **{f"outcome {n}": column for n, column in enumerate(beside)}}

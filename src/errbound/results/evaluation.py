@@ -63,6 +63,7 @@ def evaluate(
     unit: str | None = None,
     classes: Sequence[Any] | None = None,
     independent: bool = False,
+    independent_tasks: bool = False,
     categorical: str | Sequence[str] = (),
     item: str | None = None,
     missing: str | None = None,
@@ -115,6 +116,8 @@ def evaluate(
         Declares that the rows are independent draws. Otherwise a pandas index, or a column of
         `read_results`, that names a source of rows and repeats is the group, and copied rows of a
         file count once.
+    independent_tasks
+        Declares that each task has items and groups of its own, even if their ids recur in others.
     categorical
         With `read_results`, columns that are plain categories, and never the group.
     item
@@ -167,6 +170,7 @@ def evaluate(
             max_weight=None if max_weight is None else read_max_weight(max_weight),
             overall_only=bool(overall_only),
             independent=bool(independent),
+            independent_tasks=bool(independent_tasks),
             categorical=as_names(categorical),
         )
         return _evaluate_results(metric, metric_options, columns, request, delta, tasks is not None)
@@ -175,6 +179,8 @@ def evaluate(
     require_no_options(item=item, missing=missing)
     metrics = read_metrics(metric, metric_options)
     wants_overall = overall is not None or overall_only or tasks is not None
+    if independent_tasks and not wants_overall:
+        raise InputError("independent_tasks= is for an average over tasks; give tasks=, or drop it")
     asked = {
         "overall": wants_overall,
         "two_sided": two_sided,
@@ -213,7 +219,7 @@ def evaluate(
     average = None
     if wants_overall:
         noun = "slice" if tasks is None else "task"
-        shared = _share_units(metrics[0], data)
+        shared = not independent_tasks and _share_units(metrics[0], data)
         averaging = read_averaging("equal" if overall is None else overall, shared, noun)
         average = OverallRequest(averaging, overall_only, optional="overall" not in asked)
     notices = [] if group_column is None else [_BY_INDEX.format(quoted(group_column))]

@@ -164,11 +164,6 @@ def numbers_sources(name: str, values: Floats, span: Span) -> bool:
     return bool(np.any(known > span[1]))
 
 
-def numbered_anew(name: str, item: str | None) -> bool:
-    """Tell labels that each task may use for items of its own. A user is the same in all."""
-    return not grouping.names_source(name) and (name == item or grouping.names_identifier(name))
-
-
 def model_columns(given: Any) -> tuple[list[str], list[Any]]:
     """Return the models' names, and what was given for each."""
     if isinstance(given, Mapping) or hasattr(given, "columns"):
@@ -344,7 +339,7 @@ def _whole(matrix: ScoreMatrix, options: BoundOptions) -> UnitMatrix:
     if each[0].correction is not None:
         raise InputError(
             "a judge does not go with an average over tasks; compare each task on its own, or "
-            "take them as slices of one table"
+            "take them as slices of one table, with --by (by=)"
         )
     return UnitMatrix.of_tasks(each, matrix.averaging, list(shares.values()))
 

@@ -32,6 +32,7 @@ _FLAG = re.compile(
 )
 _SWITCHES = (
     "independent",
+    "independent_tasks",
     "binary",
     "two_sided",
     "keep_all",

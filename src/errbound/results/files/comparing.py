@@ -19,7 +19,7 @@ from errbound.io.results import ResultsFile
 from errbound.io.run import TASK, Run
 from errbound.io.tables.options import AS_FOUND, ReadOptions
 from errbound.metrics import AUC
-from errbound.metrics.evaluation import read_averaging
+from errbound.metrics.evaluation import no_tasks_to_declare, read_averaging
 from errbound.metrics.measures import with_range, with_unit
 from errbound.metrics.pass_at import FIXED_SAMPLES
 from errbound.results import matrices
@@ -217,6 +217,8 @@ def _matrix_of(
         noun = _noun(leaderboard, request)
         averaging = read_averaging(weighting or "equal", leaderboard.shared, noun)
         matrix = matrix._replace(averaging=averaging)
+    elif request.independent_tasks:
+        raise no_tasks_to_declare()
     return matrix, options
 
 

@@ -40,6 +40,13 @@ class KnownColumns:
     item: str | None = None  # None is the column with a usual name, and "" is none
     model: str | None = None  # of a long table, in which each model lists the items again
     categorical: Collection[str] = ()  # declared to be no source of rows
+    independent_slices: bool = False  # declared: each has items and groups of its own
+
+    @property
+    def numbered_within(self) -> list[str]:
+        """The columns in whose every value an id may be used again, and ties nothing."""
+        names = [self.model, self.by if self.independent_slices else None]
+        return [name for name in names if name]
 
 
 class Units(NamedTuple):
@@ -193,7 +200,10 @@ def _group_of(results: ResultsFile, roles: KnownColumns, skipped: Collection[str
     if group is None:
         return Units()
     column = columns[group]
-    notice = grouping.grouping_notice(group, len(column), len(np.unique(column.codes)))
+    groups = len(np.unique(column.codes))
+    if roles.by and roles.independent_slices:
+        groups = _count(results, list(dict.fromkeys([group, roles.by])))
+    notice = grouping.grouping_notice(group, len(column), groups)
     return Units(group, notices=(notice,))
 
 
@@ -218,7 +228,7 @@ def _candidates(
     sources = [name for name in names if grouping.may_be_source(name, _some_values(first, name))]
     if item in sources and item not in tied and _must_be_unique(results, roles):
         sources.remove(item)
-    apart = [name for name in (roles.model, log.epoch) if name]
+    apart = [name for name in (*roles.numbered_within, log.epoch) if name]
     repeating = _repeating(results, list(dict.fromkeys([*tied, *sources])), apart)
     return _read_names(results, repeating), tied, slices
 
@@ -237,10 +247,10 @@ def _recurring_items(results: ResultsFile, roles: KnownColumns, names: Sequence[
     Where no name tells the items, it is a column that tells rows apart only together with those.
     """
     counters = counters_of(results, roles)
-    apart = [name for name in (roles.by, *counters) if name]
+    within = roles.numbered_within
+    apart = [name for name in (roles.by, *counters) if name and name not in within]
     if not apart:
         return []
-    within = [roles.model] if roles.model else []
     item = item_of(results, roles)
     named = item is not None and item not in counters
     if named:

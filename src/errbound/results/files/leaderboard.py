@@ -15,7 +15,7 @@ import numpy as np
 
 from errbound.arrays import Floats
 from errbound.data.grouping import grouping_notice, names_source
-from errbound.data.repeats import copies_notice
+from errbound.data.repeats import copies_notice, weighted_copies
 from errbound.data.table import Categories
 from errbound.errors import InputError
 from errbound.io.one_run import differing_arguments
@@ -32,7 +32,6 @@ from errbound.results.files.grouping import KnownColumns
 from errbound.results.files.layout import ModelColumns, find_layout, metric_of, spelt_as_in, stem_of
 from errbound.results.files.request import ComparisonRequest, TableUnits
 from errbound.results.files.rows import RowReader
-from errbound.results.ranking import numbered_anew
 from errbound.wording import listed, quoted
 
 _FOR_GAPS = "complete the results, or pass --missing worst or --missing common"
@@ -133,11 +132,10 @@ class Sheet:
             plain += [n for n in self.cells.columns if self.cells.distinct([model, n]) == n_models]
         return plain
 
-    def numbers_anew(self, column: str | None) -> bool:
-        """Tell a column whose values name other things in each task of one table."""
-        if self.request.tasks is None or column is None or column == self.request.group:
-            return False
-        return numbered_anew(column, self.layout.item)
+    @property
+    def numbers_anew(self) -> bool:
+        """Whether it is one table of tasks whose ids are declared to name other things in each."""
+        return self.request.independent_tasks and not self.task
 
     def known_columns(self) -> KnownColumns:
         item, model, values, counters = self.layout
@@ -150,7 +148,7 @@ class Sheet:
             plain += [item, *counters]
         elif item is not None and self.cells.is_key([item, *counters, *self.apart]):
             named = item
-        return KnownColumns(outcomes, self.request.by, named, model, plain)
+        return KnownColumns(outcomes, self.request.by, named, model, plain, self.numbers_anew)
 
 
 def read_leaderboard(
@@ -197,9 +195,17 @@ def _find_units(source: ResultsFile, sheets: Sequence[Sheet]) -> None:
             continue
         units = RowReader(sheet.results, sheet.known_columns()).find_units()
         distinct = units.distinct
-        if distinct is not None and not grouping.describes_rows(sheet.cells, sheet.layout.values):
+        if distinct is not None and not _tells_copies(sheet):
             distinct = None
         sheet.units = TableUnits(units.group or _recurring_item(sheet), distinct=distinct)
+
+
+def _tells_copies(sheet: Sheet) -> bool:
+    """Tell whether equal rows can be copies. Easy items give equal results, but unequal outputs."""
+    metric = metric_of(sheet.request)
+    if metric is not None and metric.columns[1].kind != "labels":
+        return True
+    return grouping.describes_rows(sheet.cells, sheet.layout.values)
 
 
 def _require_samples(sheet: Sheet) -> None:
@@ -226,7 +232,7 @@ def _recurring_item(sheet: Sheet) -> str | None:
     if sheet.request.pass_at is None:
         again += counters
     within = [item, model] if model else [item]
-    if sheet.request.by and sheet.numbers_anew(item):
+    if sheet.request.by and sheet.numbers_anew:
         within.append(again.pop(0))
     return item if sheet.cells.distinct([*within, *again]) > sheet.cells.distinct(within) else None
 
@@ -262,6 +268,8 @@ def _leave_out_copies(sheets: Sequence[Sheet]) -> None:
     copied = next((sheet for sheet in sheets if sheet.units.distinct is not None), None)
     if copied is None:
         return
+    if copied.request.weight is not None:
+        raise weighted_copies()
     aside = copied.units.distinct or ()
     for sheet in sheets:
         grouping.count_copies_once(sheet.results, aside)
@@ -451,7 +459,7 @@ class _Joiner:
                 fault += ", or name the group with --group"
                 if sheet.task and not sheet.units.across_tasks:
                     groups = [f"{sheet.task}/{group}" for group in groups]
-                elif sheet.numbers_anew(sheet.group):
+                elif sheet.numbers_anew:
                     groups = [repr(pair) for pair in zip(parts, groups, strict=True)]
             _agree(cells, sheet.group, zip(samples, groups, strict=True), self._groups, fault)
         question = sheet.results.log.fingerprint or sheet.request.truth
@@ -510,14 +518,7 @@ class _Joiner:
         if is_run and first.log.fingerprint is not None:  # its tasks number their items alike
             ties.append(self._questions)
         names_tie = bool(self._request.item) or (not is_run and named == {True})
-        if not is_run and all(sheet.numbers_anew(sheet.layout.item) for sheet in sheets):
-            if _overlap(items, [], True, is_run):
-                column = sheets[0].layout.item
-                self._notices.append(
-                    f"Each task is taken to number its own items. If a value of {quoted(column)} "
-                    f"is one question in all of them, pass --group {column}."
-                )
-            names_tie = False
+        shared = _overlap(items, ties, names_tie and not self._request.independent, is_run)
         return Leaderboard(
             values=values,
             ceilings=ceilings,
@@ -526,7 +527,7 @@ class _Joiner:
             groups=groups,
             slices=slices,
             tasks=tasks,
-            shared=_overlap(items, ties, names_tie and not self._request.independent, is_run),
+            shared=shared and not self._request.independent_tasks,
             scope=" and ".join(dict.fromkeys(filter(None, self._scopes))),
             notices=[*merge_notices(self._notices_by_source), *dict.fromkeys(self._notices)],
             units_found=units_found,

@@ -28,6 +28,7 @@ from errbound.metrics.evaluation import (
     Certificates,
     OverallRequest,
     certify_data,
+    no_tasks_to_declare,
     read_averaging,
     read_max_weight,
     read_row_weights,
@@ -62,7 +63,7 @@ _IMPLIED = {
 }
 _FLAGS_OF = {
     "groups": ("group",),
-    "overall": ("overall", "overall_only", "shares"),
+    "overall": ("overall", "overall_only", "shares", "independent_tasks"),
     "sample_weight": ("weight", "max_weight", "pool_rows"),
 }
 
@@ -364,9 +365,10 @@ def _overall(reader: RowReader, request: Request, possible: bool) -> OverallRequ
     """A run has an overall figure unasked, if its tasks' figures are plain means."""
     is_run = isinstance(reader.results, Run)
     asked = request.overall is not None or request.shares is not None or request.overall_only
-    if not (asked or (is_run and possible)):
-        return None
-    if request.overall == "none" and not request.overall_only:
+    declined = request.overall == "none" and not request.overall_only
+    if declined or not (asked or (is_run and possible)):
+        if request.independent_tasks:
+            raise no_tasks_to_declare()
         return None
     shared = request.by is not None and reader.slices_overlap()
     weighting = request.shares or request.overall or "equal"

@@ -72,6 +72,7 @@ class Request(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     weight: str | None = None
     max_weight: float | None = None
     pool_rows: int | None = None  # if the file is a sample from a pool
+    independent_tasks: bool = False  # each has items and groups of its own, whatever their ids
 
     @property
     def label_columns(self) -> list[str]:
@@ -141,6 +142,7 @@ class ComparisonRequest(
     candidates: int = 1
     allow_undecided: bool = False
     aimed: bool = False  # the gate's bets on the tasks' average were aimed at its margin
+    independent_tasks: bool = False  # each has items and groups of its own, whatever their ids
 
     @property
     def span(self) -> tuple[float, float]:

@@ -84,6 +84,7 @@ class RowReader:
             outcomes += [name for name in results.names if name.startswith(request.probabilities)]
         categorical = [results.require(name) for name in request.categorical]
         columns = KnownColumns(outcomes, request.by, request.item, categorical=categorical)
+        columns = replace(columns, independent_slices=request.independent_tasks)
         return cls(results, columns, request.group, request.independent, takes_samples=True)
 
     @property
@@ -165,7 +166,9 @@ class RowReader:
 
         The files of a run number their items alike, so there it is the questions that count.
         """
-        item = self.item
+        if self.columns.independent_slices:
+            return False
+        item = None if self.independent else self.item
         if self.columns.item is None and isinstance(self.results, Run):
             item = self.results.log.fingerprint
         rows = self._read(None, [], self.group, [item] if item else [])
