@@ -14,9 +14,9 @@ from errbound.tabular.reasons.background import RARE
 pytestmark = pytest.mark.filterwarnings("ignore::errbound.Notice")
 
 
-def background_of(X, y, groups=None, **options):
+def background_of(X, y, groups=None, sample_weight=None, **options):
     model = CertifiedClassifier(family="bayes", folds=1, independent=True, **options)
-    model.fit(X, y, groups)
+    model.fit(X, y, groups, sample_weight=sample_weight)
     table = model.state_.background.table(model.state_.schema)
     return pd.DataFrame({name: frames.to_array(column) for name, column in table.columns.items()})
 
@@ -34,6 +34,19 @@ def test_it_keeps_spreads_shares_gaps_and_what_goes_together():
     assert (made.side == RARE).mean() == pytest.approx(0.1, abs=0.02)
     assert made.a[made.side == "high"].min() > 0
     assert not np.isin(made.a, a).any()
+
+
+def test_rows_count_by_their_weights():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(3, size=900)
+    X = pd.DataFrame({"a": rng.normal(100 * kind), "side": np.array(["p", "q", "void"])[kind]})
+    weights = np.array([1.0, 4.0, 0.0])[kind]
+    weights[np.argmin(kind)] = 1e6  # which is lowered, as it is for the model
+    made = background_of(X, rng.random(900) < 0.5, sample_weight=weights)
+    assert set(made.side) == {"p", "q"}
+    assert made.a.max() < 110
+    assert (made.side == "q").mean() == pytest.approx(0.8, abs=0.05)
+    assert not np.isin(made.a, X.a).any()
 
 
 def test_it_repeats_and_owes_nothing_to_the_certifying_rows(patients):

@@ -34,6 +34,7 @@ from errbound.tabular.learners.rarity import (
 )
 from errbound.tabular.learners.text_encoding import fit_text
 from errbound.tabular.learners.training_set import units_of
+from errbound.tabular.learners.weighting import draw_by_weight, split_weights
 
 ROWS = 128
 MOST_COLUMNS = 500
@@ -105,7 +106,7 @@ def summarise(model: FoldModel, sample: Sample, training: Part) -> Background | 
     names = columns_read(model, sample.table.columns)
     if not names:
         return Background((), np.zeros((0, 1)), {})
-    counted = evenly(len(training.rows), min(len(training.rows), _MOST_COUNTED))
+    counted = _counted_rows(sample, training)
     rows = training.rows[counted]
     units = units_of(training.starts)[counted]
     if len(names) > MOST_COLUMNS or len(np.unique(units)) < SHARED_BY:
@@ -130,6 +131,21 @@ def summarise(model: FoldModel, sample: Sample, training: Part) -> Background | 
     if model.takes_raw:
         made = _spelt_as_given(made, model.seen(frames.take_rows(sample.X.raw, rows)))
     return _stored(made)
+
+
+def _counted_rows(sample: Sample, training: Part) -> Ints:
+    """Return places among the training rows, each about as often as its weight says."""
+    places = np.arange(len(training.rows))
+    weights = None
+    if sample.weights is not None:
+        given = sample.weights[training.rows]
+        places = places[given > 0]
+        if len(places):
+            weights = split_weights(given[places], None, units_of(training.starts)[places]).rows
+    count = min(len(places), _MOST_COUNTED)
+    if weights is None:
+        return places[evenly(len(places), count)]
+    return places[draw_by_weight(np.arange(len(places)), weights, count, np.random.default_rng(0))]
 
 
 def evenly(rows: int, count: int) -> Ints:
