@@ -192,6 +192,13 @@ def test_fairness_pays_for_a_threshold_that_the_same_rows_set():
     assert errbound.verify(model, X, Y)
 
 
+def test_a_protected_column_is_not_listed_among_those_learnt_from(command):
+    ran = command("fit t --target y --ignore w --by sex --ignore sex --family bayes", t=TABLE)
+    (line,) = [line for line in ran.err.splitlines() if line.startswith("Read ")]
+    assert line.endswith("Not learnt from: 'sex'.")
+    assert line.count("'sex'") == 1
+
+
 def test_the_gate_on_gaps_stores_nothing_unless_it_passes(command, tmp_path):
     line = "fit t --target y --ignore w --by sex --family discriminant --json --out m"
     failed = command(f"{line} --require-gap 0.05", t=TABLE)

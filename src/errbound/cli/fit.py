@@ -209,7 +209,7 @@ def fit(
     with on_cluster(scheduler, jobs) as workers, output.progress_bar("Fitting") as progress:
         rows = fit_to_file(model.set_params(n_jobs=workers), rows, options, progress)
     model.set_params(n_jobs=jobs)
-    output.say(describe_table(rows.table, model.state_.schema))
+    output.say(describe_table(rows.table, model.state_.schema, model.state_.ignored))
 
     output.check_requirement(require, model.certificate_.range)
     met = output.meets(model.certificate_, require)

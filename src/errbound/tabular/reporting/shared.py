@@ -54,19 +54,23 @@ def shown_columns(schema: Schema) -> dict[str, str]:
     }
 
 
-def describe_table(rows: Any, schema: Schema) -> str:
+def describe_table(rows: Any, schema: Schema, ignored: Sequence[str]) -> str:
     """Say how the columns were read, since their types count as declared."""
     if not isinstance(rows, Table):
         return f"Read {counted(rows.shape[0], 'row')}. Columns: {rows.shape[1]:,} sparse numeric."
     types = shown_columns(schema)
     kinds = []
     for kind in ("numeric", "categorical", "text"):
-        names = [name for name in types if types[name] == kind]
+        names = [name for name in types if types[name] == kind and name not in ignored]
         if names:
             kinds.append(f"{len(names):,} {kind} ({listed(names, 10)})")
     if len(kinds) > 1:
         kinds = [", ".join(kinds[:-1]), kinds[-1]]
-    return f"Read {counted(len(rows), 'row')}. Columns: {' and '.join(kinds)}."
+    line = f"Read {counted(len(rows), 'row')}. Columns: {' and '.join(kinds)}."
+    kept_out = [name for name in types if name in ignored]
+    if kept_out:
+        line += f" Not learnt from: {listed(kept_out, 10)}."
+    return line
 
 
 def column_facts(model: FittedTable) -> Facts:
