@@ -76,6 +76,17 @@ def read_by_schema(schema: Schema, X: Any, keep_raw: bool) -> Any:
     return Table(columns)
 
 
+def written_categories(schema: Schema, X: Any) -> dict[str, Categories]:
+    """Return the texts of the columns of categories as `X` spells them, with nothing tidied."""
+    X = frames.as_rows(X)
+    given = frames.split(X)
+    written = {}
+    for known, place in zip(schema.columns, _places(schema, X, len(given)), strict=True):
+        if place is not None and known.kind == "categorical":
+            written[known.name] = frames.to_categories(frames.to_array(given[place]))
+    return written
+
+
 def read_records(schema: Schema, records: Sequence[Record], needed: Collection[str]) -> Table:
     """Return dicts as `read_by_schema` returns a frame. Only the `needed` keys must be there."""
     if not schema.columns:

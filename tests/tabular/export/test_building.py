@@ -1,6 +1,7 @@
 """The graph answers as its model does, on rows that neither has seen."""
 
 import json
+import re
 
 import msgspec
 import numpy as np
@@ -8,8 +9,9 @@ import onnx
 import pandas as pd
 import pytest
 
-from errbound import CertifiedClassifier, CertifiedRegressor, InputError, goals
+from errbound import CertifiedClassifier, CertifiedRegressor, InputError, goals, read_table
 from errbound.data.graph import constant, each_row, graph_input
+from errbound.data.spelling import trimmed
 from errbound.goals.rules import Rule
 from errbound.tabular.export import onnx_file
 from errbound.tabular.families import CLASSICAL, families_for
@@ -163,6 +165,29 @@ def test_a_spelling_that_the_graph_cannot_tidy_is_refused(patients, ship):
     with pytest.raises(InputError, match=r"column 'ward' has '\w+\\t', which the model reads as"):
         ship(model, untidy, y)
     assert_same_classes(model, ship(model, X, y), X)
+
+
+@pytest.mark.parametrize("untidy", ["east\t", "east\xa0", "7.000", "tRUE"], ids=ascii)
+def test_a_file_and_a_frame_are_certified_only_as_they_are_spelt(untidy, patients, ship, tmp_path):
+    X, y = patients(120)
+    X["ward"] = X["ward"].replace({"east": untidy, "west": " west "})
+    path = tmp_path / "patients.csv"
+    X.assign(state=y).to_csv(path, index=False)
+    model = CertifiedClassifier(family="bayes", folds=1).fit(read_table(path), "state")
+    for data, labels in ((path, None), (X, y)):
+        with pytest.raises(InputError, match=re.escape(f"column 'ward' has {untidy!a}, which")):
+            ship(model, data, labels)
+    X["ward"] = X["ward"].replace({untidy: trimmed(untidy)})
+    X.assign(state=y).to_csv(path, index=False)
+    assert_same_classes(model, ship(model, path, None), X)
+
+
+def test_codes_that_only_the_model_matches_to_its_own_are_refused(patients, ship):
+    X, y = patients(120)
+    X["ward"] = np.where(y == "sick", "2134", "501")
+    model = CertifiedClassifier(family="bayes", folds=1, categorical=["ward"]).fit(X, y)
+    with pytest.raises(InputError, match=r"column 'ward' has '0\d+', which the model reads as"):
+        ship(model, X.assign(ward=X["ward"].str.zfill(5)), y)
 
 
 def test_the_calendar_over_many_centuries():

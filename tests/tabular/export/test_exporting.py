@@ -137,6 +137,10 @@ def test_a_weighted_claim_needs_its_weights(patients, ship):
     assert shipped.certificate.inputs == model.certificate_.inputs
     assert errbound.verify(shipped.path, X, y, sample_weight=weights).faults == ()
     assert not errbound.verify(shipped.path, X, y, sample_weight=weights[::-1])
+    flattering = np.where(model.predict(X) == y, weights, 0.0)
+    for other in (weights[::-1], flattering):
+        with pytest.raises(InputError, match="these weights do not give the counts"):
+            ship(model, X, y, sample_weight=other)
 
 
 def test_other_data_and_other_objects_are_refused(fitted, patients, ship):

@@ -2,24 +2,23 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from errbound.arrays import Array
 from errbound.certified import DataFile, WeightedTarget
 from errbound.data.sample import Sample
-from errbound.data.table import Table
+from errbound.data.table import Categories, Table
 from errbound.errors import InputError, Notice, Unproven
 from errbound.guarantee.certificate import Certificate
 from errbound.guarantee.claims import arithmetic_faults
 from errbound.guarantee.holdout import Subset
 from errbound.io.archive import read_archive
 from errbound.io.files import PathLike, replacing, require_writable
-from errbound.tabular.columns import read_by_schema
+from errbound.tabular.columns import read_by_schema, written_categories
 from errbound.tabular.estimator import TableEstimator
 from errbound.tabular.export.building import (
     ROWS,
@@ -31,11 +30,17 @@ from errbound.tabular.export.building import (
 )
 from errbound.tabular.export.running import feed_of
 from errbound.tabular.files.table_file import TableFile, read_table
-from errbound.tabular.fitted import FittedTable
+from errbound.tabular.fitted import FittedClassifier, FittedRegressor, FittedTable
 from errbound.tabular.learners.classical.single import Single
 from errbound.tabular.learners.sparse_encoding import dense_part
 from errbound.tabular.verifying.certifying_rows import certified_sample, certifying_part
-from errbound.tabular.verifying.recount import check_data
+from errbound.tabular.verifying.recount import (
+    as_arguments,
+    certified_file,
+    check_data,
+    recount_classifier,
+    recount_regressor,
+)
 from errbound.wording import counted, quoted
 
 FED_ALIKE = "The exported graph is run unchanged, on columns given as its inputs describe them."
@@ -96,7 +101,7 @@ def export(
     if isinstance(X, str | os.PathLike):
         X = read_table(X)
     require_writable(Path(path), [X.path] if isinstance(X, TableFile) else [])
-    sample = _certified_data(model, X, y, groups, sample_weight)
+    sample = _certified_data(fitted, X, y, groups, sample_weight)
     held_out = Subset(sample, certifying_part(fitted, sample))
     rows = held_out.rows()
 
@@ -106,8 +111,6 @@ def export(
     stated = fitted.certificate
     candidate = exported.ExportedModel(proto, record, stated)
     running = candidate.fitted(running=True)
-    if not isinstance(X, TableFile):
-        _require_known_spellings(fitted, X)
     if not fitted.held_out:
         _require_same_features(fitted, rows)
 
@@ -169,19 +172,61 @@ def _checked(model: Any) -> FittedTable:
     return fitted
 
 
-def _certified_data(model: Any, X: Any, y: Any, groups: Any, sample_weight: Any) -> Sample:
-    """Read the data that the model was fitted to, and refuse any other."""
+def _certified_data(model: FittedTable, X: Any, y: Any, groups: Any, sample_weight: Any) -> Sample:
+    """Read the data that the model was fitted to. Refuse other data, or what a graph misreads."""
+    written = None
     if isinstance(X, TableFile):
         if not all(name is None or isinstance(name, str) for name in (y, groups, sample_weight)):
             raise InputError("a file holds its own labels and groups; give their columns' names")
-        X, y, groups = model.read_data(DataFile(X.path, X.read_options, y, groups))
-    elif sample_weight is not None and model.fitted_.max_weight is not None:
+        data = certified_file(model, DataFile(X.path, X.read_options, y, groups), copying=True)
+        X, y, groups = as_arguments(data)
+        written = data.written
+    elif sample_weight is not None and model.max_weight is not None:
         y = WeightedTarget(y, sample_weight)
-    sample = certified_sample(model.fitted_, X, y, groups)
-    for check in check_data(model.fitted_, sample):
+    sample = certified_sample(model, X, y, groups)
+    for check in check_data(model, sample):
         if not check.passed:
             raise InputError(f"{check.text}; pass the data that the model was fitted to")
+    if model.max_weight is not None:
+        _require_same_weights(model, X, y, groups)
+
+    schema = model.state.schema
+    if written is None:
+        written = written_categories(schema, X)
+    used = model.state.core.encoder.used
+    written = {name: column for name, column in written.items() if name in used}
+    if written:
+        _require_known_spellings(model, written, _as_counted(model, X, sample))
     return sample
+
+
+def _require_same_weights(model: FittedTable, X: Any, y: Any, groups: Any) -> None:
+    """Require weights that give the model's own count, since the data's digest leaves them out."""
+    if isinstance(model, FittedClassifier):
+        checks = recount_classifier(model, X, y, groups)
+    else:
+        assert isinstance(model, FittedRegressor)
+        checks = recount_regressor(model, X, y, groups)
+    if not all(check.passed for check in checks):
+        raise InputError(
+            "these weights do not give the counts in the model's certificate; pass those that it "
+            "was fitted with, in the same order"
+        )
+
+
+def _as_counted(model: FittedTable, X: Any, sample: Sample) -> Table:
+    """Return every row of `X`, spelt as the sample is. That may be as the model's levels are."""
+    assert sample.table is not None
+    schema = model.state.schema
+    table: Table = read_by_schema(schema, X, keep_raw=False).with_gaps(schema.na)
+    columns = model.state.core.encoder.respelt(table).columns
+    for name, column in table.columns.items():
+        in_sample = sample.table.columns[name]
+        if not (isinstance(column, Categories) and isinstance(in_sample, Categories)):
+            continue
+        if set(column.levels) <= set(in_sample.levels):
+            columns[name] = column
+    return Table(columns)
 
 
 def _input_names(graph: Graph) -> dict[str, str]:
@@ -197,25 +242,21 @@ def _runner(graph: Graph) -> Callable[[Table], Array]:
     return lambda table: runtime.run(feed_of(table, _input_names(graph)))[name]
 
 
-def _require_known_spellings(model: FittedTable, X: Any) -> None:
-    """Refuse a frame's strings if the graph reads them otherwise than it does once they are tidied.
+def _require_known_spellings(
+    model: FittedTable, written: Mapping[str, Categories], tidied: Table
+) -> None:
+    """Refuse categories if the graph reads them as `written` otherwise than once they are tidied.
 
-    The certifying rows are fed as the model tidied them, so this makes their count the frame's own.
+    The certifying rows are fed as they were tidied, so this makes their count that of the user's
+    own texts, which are what the file will be served.
     """
-    schema = model.state.schema
-    categories = [part.column for part in model.state.core.encoder.categories]
-    if not any(
-        known.kind == "categorical" and known.name in categories for known in schema.columns
-    ):
-        return
-    tidied = read_by_schema(schema, X, keep_raw=False)
-    given = read_by_schema(replace(schema, verbatim=True, portable=False), X, keep_raw=False)
+    given = Table({**tidied.columns, **written})
     encode = _runner(build_encoding(model))
     differing = np.flatnonzero((encode(given) != encode(tidied)).any(axis=1))
     if not len(differing):
         return
     row = differing[:1]
-    for name in categories:
+    for name in written:
         mended = Table(tidied.take(row).columns | {name: given.columns[name][row]})
         if not np.array_equal(encode(mended), encode(tidied.take(row))):
             text, tidy = (feed_of(t.take(row), {name: name})[name][0] for t in (given, tidied))

@@ -121,7 +121,7 @@ class Features:
     def labelled(
         self, target: str | None, group: str | None, weight: str | None = None
     ) -> Labelled:
-        """Return all rows, with their labels and groups."""
+        """Return all rows, with their labels and groups. With `copying`, it has their spellings."""
         dataset = self.dataset
         target = target or self._schema.target
         if not target and not dataset.target:
@@ -139,7 +139,13 @@ class Features:
         labels, groups = training.read_target_and_groups(cells, target, group, self._numeric)
         source = FileSource(target, group, self._schema.file)
         weights = training.read_weight_column(cells, weight)
-        return Labelled(table, labels, groups, source, self.guesses(), weights=weights)
+        written = {}
+        if dataset.reading.copying:
+            for known, name in self._columns(kept):
+                if name and known.kind == "categorical":
+                    written[known.name] = Categories.of(cells.verbatim(name))
+        guesses = self.guesses()
+        return Labelled(table, labels, groups, source, guesses, weights=weights, written=written)
 
     def _sparse_layout(self) -> SparseLayout:
         rows = self.dataset.sparse

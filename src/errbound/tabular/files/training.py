@@ -88,6 +88,7 @@ class Labelled(NamedTuple):
     roles: Roles = Roles()
     sources: Sources | None = None  # among which the group is to be found, if none was named
     weights: Floats | None = None
+    written: Mapping[str, Categories] = {}  # the categories as the file spells them, if asked for
 
 
 def read_to_fit(

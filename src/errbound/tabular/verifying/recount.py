@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec import UNSET
@@ -40,6 +40,9 @@ from errbound.tabular.learners.classical.kernel_ladder import family_size
 from errbound.tabular.learners.classical.rows import EncodedRows
 from errbound.tabular.learners.classical.single import Classical, Single
 from errbound.tabular.verifying.certifying_rows import certifying_part, sample_of, stated_loss
+
+if TYPE_CHECKING:
+    from errbound.tabular.files.training import Labelled
 
 _NEED_ROWS = ("charge", "ties")  # the terms of a bound that only the data can give
 _CHOSEN = ("voters", "threshold")  # and those that are free to choose
@@ -222,7 +225,19 @@ def measure_again(model: FittedRegressor, held_out: Subset[Sample]) -> Measured:
 
 
 def read_certified(model: FittedTable, file: DataFile) -> tuple[Any, Any, Any]:
-    """Return X, y and the groups from the file that certified a model, or from a copy of it.
+    """Return X, y and the groups from the file that certified a model, or from a copy of it."""
+    return as_arguments(certified_file(model, file))
+
+
+def as_arguments(data: "Labelled") -> tuple[Any, Any, Any]:
+    """Return a file's rows as the X, y and groups of a recount."""
+    if data.weights is not None:
+        return data.table, WeightedTarget(data.labels, data.weights), data.groups
+    return data.table, data.labels, data.groups
+
+
+def certified_file(model: FittedTable, file: DataFile, copying: bool = False) -> "Labelled":
+    """Read the file that certified a model. With `copying`, its own spellings are kept too.
 
     It is read with the options of its `fit`, unless told otherwise or they do not give the data.
     """
@@ -249,7 +264,7 @@ def read_certified(model: FittedTable, file: DataFile) -> tuple[Any, Any, Any]:
     faults = []
     for read_options in to_try:
         try:
-            features = Features(schema, model.model, file.path, read_options)
+            features = Features(schema, model.model, file.path, read_options, copying=copying)
             data = features.labelled(file.target, file.group, weight)
             readings.append((features, data))
             if len(to_try) > 1:
@@ -263,6 +278,4 @@ def read_certified(model: FittedTable, file: DataFile) -> tuple[Any, Any, Any]:
         raise faults[0]
     features, data = readings[0]
     features.dataset.reading.announce()
-    if weight is not None:
-        return data.table, WeightedTarget(data.labels, data.weights), data.groups
-    return data.table, data.labels, data.groups
+    return data
