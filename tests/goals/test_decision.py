@@ -37,7 +37,7 @@ def test_options_make_their_goal(options, goal):
         ({"target_recall": 0.9}, "name it with --positive"),
         ({"positive": "a", "coverage": 0.9}, "--positive needs"),
         ({"metric": "cost"}, "needs a cost matrix"),
-        ({"metric": "recall"}, "error or balanced-error"),
+        ({"metric": "recall"}, "auc, brier or top-k-error"),
     ],
 )
 def test_options_that_make_no_goal_are_refused(options, message):

@@ -107,8 +107,8 @@ def test_a_notice_is_told_once_in_each_command(command):
 def test_a_gate_on_runs_says_once_what_all_their_tasks_share(command):
     for model, wrong in LOSSES.items():
         Path(model).mkdir()
-        for task in ("arc", "gsm", "mmlu"):
-            table = pd.DataFrame({"id": ROWS, "note": "x", "wrong": wrong.astype(int)})
+        for turn, task in enumerate(("arc", "gsm", "mmlu")):
+            table = pd.DataFrame({"id": ROWS, "note": "x", "wrong": np.roll(wrong, turn) * 1})
             table.to_csv(f"{model}/{task}.csv", index=False)
     line = "compare old new --losses --baseline old --margin 0.1"
     assert command(line).err == "Notice: Set aside, as not models: 'note'.\n"

@@ -78,7 +78,7 @@ def test_spellings_of_a_label():
         ({"metric": "f1", "groups": np.arange(200) // 2, "bound": "mixture"}, "F1 by groups"),
         ({"metric": "recal"}, "did you mean 'recall'"),
         ({"metric": "recall", "positive": "sik"}, "did you mean 'sick'"),
-        ({"positive": "sick"}, "needs the metric"),
+        ({"positive": "sick"}, "does not go with the metric 'error'"),
         ({"metric": "cost"}, "cost matrix"),
         ({"costs": {"sick": COSTS["sick"]}}, "no cost"),
         ({"classes": ["sick"]}, "not among"),

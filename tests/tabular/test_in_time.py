@@ -151,7 +151,7 @@ def test_the_command(command, tmp_path):
     assert command("predict m new", new="x\n2\n").out == "prediction\nyes\n"
     record = command("fit d.csv --target y --family bayes --time day --group day --by shop --json")
     assert (record.json["certificate"]["n"], [*record.json["segments"]["shop"]]) == (20, ["a", "b"])
-    assert "2 other certificates" in command("verify j", j=record.out).out
+    assert "14 other certificates" in command("verify j", j=record.out).out
 
 
 @pytest.mark.parametrize(

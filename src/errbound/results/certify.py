@@ -245,7 +245,7 @@ def certify_run(
     --------
     >>> from errbound import certify_run
     >>> print(certify_run(scores=[True] * 90 + [False] * 10, tasks=["a", "b"] * 50).overall)
-    True score over 2 tasks of equal weight is at least 79.3%, with 95% confidence.
+    True score over 2 tasks of equal weight is at least 81.6%, with 95% confidence.
     """
     if tasks is None:
         raise InputError("certify_run needs tasks=, with each row's task")

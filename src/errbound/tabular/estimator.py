@@ -34,6 +34,7 @@ from errbound.report.notebook import Displayed
 from errbound.report.views import LadderView
 from errbound.tabular.columns import fit_schema
 from errbound.tabular.files.stored import (
+    BACKGROUND_DIGEST,
     ESTIMATORS,
     PREPROCESSOR,
     disclosure,
@@ -567,6 +568,8 @@ class TableEstimator(Certified, Displayed, Generic[F]):
             "fitted": values,
             "preprocessor": preprocessed,
         }
+        if self.state_.background is not None:  # which the model's digest leaves out
+            manifest[BACKGROUND_DIGEST] = state.digest(self.state_.background)
         if self.segments_:
             manifest["segments"] = segments_to_dict(self.segments_)
         if self.fairness_:

@@ -121,7 +121,7 @@ def test_calls_in_flight_are_kept_when_one_fails(cache):
 
     with pytest.raises(InputError):
         select(score, SKILLS, ITEMS, cache=cache, concurrency=4, retries=0)
-    assert select(is_right, SKILLS, ITEMS, cache=cache, keep_scores=True).cached == 3
+    assert select(is_right, SKILLS, ITEMS, cache=cache).cached == 3
 
 
 def test_an_async_call_that_hangs_has_failed():
@@ -229,6 +229,17 @@ def test_only_an_edited_item_is_called_anew(cache):
     assert select(is_right, [50], ["edited", *ITEMS[:0:-1]], cache=cache).calls == 1
 
 
+def test_a_failure_that_passed_excuses_no_later_edit(cache):
+    with pytest.raises(InputError):
+        select(Scorer(fails_at=40), SKILLS, ITEMS, cache=cache)
+    select(Scorer(), SKILLS, ITEMS, cache=cache)
+    with pytest.raises(InputError, match="has changed"):
+        select(is_right, SKILLS, ITEMS, cache=cache)
+    assert (
+        "as declared" in select(is_right, SKILLS, ITEMS, cache=cache, keep_scores=True).notices[0]
+    )
+
+
 def test_a_changed_function_is_refused_and_a_revision_calls_anew(cache):
     first = select(is_right, [50], ITEMS, cache=cache)
     before = cache.read_bytes()
@@ -241,12 +252,12 @@ def test_a_changed_function_is_refused_and_a_revision_calls_anew(cache):
     assert verify(first, cache).recounted
 
 
-def test_scores_that_were_kept_once_stay_good_until_the_next_edit(cache):
+def test_a_mended_failure_resumes_and_its_scores_stay_good_until_the_next_edit(cache):
     with pytest.raises(InputError):
         select(Scorer(fails_at=40), SKILLS, ITEMS, cache=cache)
-    mended = select(is_right, SKILLS, ITEMS, cache=cache, keep_scores=True)
+    mended = select(is_right, SKILLS, ITEMS, cache=cache)
     assert mended.cached == 39
-    assert "as declared" in mended.notices[0]
+    assert "edited after it failed" in mended.notices[0]
     assert select(is_right, SKILLS, ITEMS, cache=cache).calls == 0
     with pytest.raises(InputError, match="has changed"):
         select(lambda *_: 0, SKILLS, ITEMS, cache=cache)

@@ -53,12 +53,16 @@ class _ScoreLine(msgspec.Struct, tag="score", tag_field="kind"):
     score: Value
 
 
+class _FailureLine(msgspec.Struct, tag="failure", tag_field="kind"):
+    """The run above stopped on a call that kept failing."""
+
+
 def _line(entry: msgspec.Struct) -> bytes:
     return msgspec.json.encode(entry) + b"\n"
 
 
 _HEADING = _line(_Heading(FORMAT, VERSION))
-_DECODER = msgspec.json.Decoder(RunLine | _ItemsLine | _ScoreLine)
+_DECODER = msgspec.json.Decoder(RunLine | _ItemsLine | _ScoreLine | _FailureLine)
 
 
 class Cache:
@@ -69,6 +73,10 @@ class Cache:
         self.scores: dict[tuple[str, str], Value] = {}
         self.scorers: dict[tuple[str, str], str] = {}  # that gave each score in the file
         self.runs: list[RunLine] = []
+        self.failed: set[str] = (
+            set()
+        )  # scorers that have given no score since a run stopped on them
+        self._has_failed = False  # this run
         self.item_lists: dict[str, tuple[str, ...]] = {}
         self._started: tuple[RunLine, tuple[str, ...]] | None = None  # and not yet written
         self._file: FileIO | None = None
@@ -111,6 +119,8 @@ class Cache:
             try:
                 yield cache
             finally:
+                if cache._has_failed and cache._started is None:
+                    cache._write(_line(_FailureLine()))
                 cache.sync()
 
     def _load(self, content: bytes) -> int:
@@ -131,14 +141,18 @@ class Cache:
                     f"{self.path}, line {number} is damaged; delete that line, and its call is "
                     "made again"
                 ) from None
+            scorer = self.runs[-1].scorer if self.runs else ""
             if isinstance(entry, RunLine):
                 self.runs.append(entry)
             elif isinstance(entry, _ItemsLine):
                 self.item_lists[entry.items] = entry.keys
+            elif isinstance(entry, _FailureLine):
+                self.failed.add(scorer)
             else:
                 key = entry.candidate, entry.item
                 self.scores.setdefault(key, entry.score)
-                self.scorers.setdefault(key, self.runs[-1].scorer if self.runs else "")
+                self.scorers.setdefault(key, scorer)
+                self.failed.discard(scorer)
         return len(content)
 
     def _check_heading(self, line: bytes) -> None:
@@ -187,6 +201,10 @@ class Cache:
             self._write(_line(_ScoreLine(candidate, item, score)))
         self.scores[candidate, item] = score
 
+    def note_failure(self) -> None:
+        """Say that this run stops on a call that keeps failing, so that an edit is expected."""
+        self._has_failed = True
+
     def rescued(self, keys: Mapping[str, str]) -> Path:
         """Write scores that are only in memory to a new file, under these candidates' keys."""
         assert self._started is not None
@@ -198,6 +216,8 @@ class Cache:
             file.write(_HEADING + _line(_ItemsLine(run.items, items)) + _line(run))
             for (candidate, item), score in list(self.scores.items()):
                 file.write(_line(_ScoreLine(keys[candidate], item, score)))
+            if self._has_failed:
+                file.write(_line(_FailureLine()))
         return Path(name)
 
     def sync(self) -> None:

@@ -112,6 +112,7 @@ class Caller:
         message = f"{self.named(call)} failed {counted(tries, 'time')} ({words}); mend that"
         if self.cache.path is not None:
             message += f", and run it again to resume from {self.cache.path}"
+        self.cache.note_failure()
         raise InputError(message) from error
 
     def side_by_side(self, work: Callable[[Job], None], jobs: Sequence[Job]) -> None:

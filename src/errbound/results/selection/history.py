@@ -18,10 +18,11 @@ def begin_run(
 ) -> tuple[SelectionPlan, list[str], list[str]]:
     """Start a run. Return the plan that pays for the past, and notices on its claim and cache."""
     others = _other_scorers(plan, cache, scorer)
-    if others and not keep_scores:
+    is_mended = set(others) <= cache.failed
+    if not (is_mended or keep_scores):
         raise InputError(
             f"the function or command has changed since it gave the scores in {cache.path}. If it "
-            "scores as before, as when a crash was mended, pass --keep-scores (keep_scores=True). "
+            "scores as before, pass --keep-scores (keep_scores=True). "
             "If not, pass a new --revision (revision=) to call anew. The file keeps both"
         )
     items = content_digest([plan.items, plan.groups])
@@ -55,6 +56,11 @@ def begin_run(
     )
     cache.start_run(run, plan.items)
     kept = "Cached scores from before an edit of the function or command are used, as declared."
+    if not keep_scores:
+        kept = (
+            "The function or command was edited after it failed, and the run resumes with its "
+            "earlier scores. If the edit changes those, pass a new --revision (revision=)."
+        )
     return plan, notices, [kept] if others else []
 
 

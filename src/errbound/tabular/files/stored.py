@@ -32,6 +32,7 @@ from errbound.wording import listed, printable
 
 PREPROCESSOR = "preprocessor.skops"
 ESTIMATORS = "estimators.skops"
+BACKGROUND_DIGEST = "background_digest"
 # Common parts of a pipeline that skops does not trust by itself. They only compute.
 _HARMLESS = (
     "numpy.dtype",
@@ -66,6 +67,8 @@ def restore(
     values = with_schema(manifest["fitted"], manifest["preprocessor"])
     fitted: Any = state.restore(values, arrays, TableState if numeric else ClassifierState)
     state.require(fitted.core.numeric == numeric, "kind of target")
+    if BACKGROUND_DIGEST in manifest:
+        state.require(manifest[BACKGROUND_DIGEST] == state.digest(fitted.background), "background")
     kind = FittedRegressor if numeric else FittedClassifier
     files = {"preprocessor": PREPROCESSOR, "estimators": ESTIMATORS}
     stored = {part: parts[file] for part, file in files.items() if manifest.get(part)}
