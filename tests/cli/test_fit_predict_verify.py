@@ -69,7 +69,7 @@ def test_predict_matches_names_and_takes_unseen_categories(call, data, fitted):
     written = pd.read_csv(io.StringIO(out))
     assert written["prediction"].tolist() == fitted.predict(new).tolist()
     assert np.allclose(written["probability_well"], fitted.predict_proba(new)[:, 1])
-    assert "'ward' (120 rows)" in err
+    assert "'ward' is a new or rare category in 50.0%" in err
     call("predict m new.tsv.gz --out p.csv")
     assert pd.read_csv("p.csv").equals(written[["prediction"]])
 

@@ -150,7 +150,7 @@ def open_growing(path: Path, read_options: ReadOptions, column: str, ending: End
     read_options.check()
     if path.is_file() and read_options.sheet is None:
         content = _WholeObjects(path)
-        kind = read_options.format or opening._format(content, read_options)
+        kind = read_options.format or opening.detect_format(content, read_options)
         if kind == "csv" and content.start(1):
             return open_live(path, content.chunks(), read_options, column, ending)
         if kind == "json":

@@ -60,7 +60,7 @@ def open_table(
         refuse_stray_options(path, "parquet", options)
         return parquet.open_folder(Reading(path, options))
     content = Content(path)
-    kind = options.format or _format(content, options)
+    kind = options.format or detect_format(content, options)
     refuse_stray_options(content.path, kind, options)
     opener, _ = _FORMATS[kind]
     return opener(Reading(content.path, options), content, expected)
@@ -76,7 +76,7 @@ def refuse_stray_options(path: Path, kind: str, options: ReadOptions) -> None:
         raise InputError(f"{option} does not apply to {path}, which is {name}; drop it")
 
 
-def _format(content: Content, options: ReadOptions) -> str:
+def detect_format(content: Content, options: ReadOptions) -> str:
     start = content.start(2**18)
     if parquet.is_parquet(start):
         return "parquet"

@@ -76,7 +76,7 @@ def _read_file(path: Path, options: ReadOptions) -> list[Any]:
 
     options.check()
     content = Content(path)
-    kind = options.format or opening._format(content, options)
+    kind = options.format or opening.detect_format(content, options)
     endings = {ending.lower() for ending in path.suffixes[-2:]}
     if kind == "json" or (not options.format and endings & _JSON_ENDINGS):
         return _json_values(content.path, read_document(content, options.encoding).decode())

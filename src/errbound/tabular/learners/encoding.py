@@ -180,15 +180,6 @@ class Encoder(State, frozen=True, dict=True):
             for part in self.numbers + self.categories + self.dates + self.texts
         )
 
-    def unknown_levels(self, x: Floats) -> dict[str, int]:
-        """Count each column's rows whose category has no code of its own, where there are any."""
-        counts = np.sum(x[:, self.layout.numeric :] == 0, axis=0)
-        return {
-            part.column: int(count)
-            for part, count in zip(self.categories, counts, strict=True)
-            if count and isinstance(part, Category)
-        }
-
     def __call__(self, table: Table) -> Floats:
         return self.forms(table).dense
 
