@@ -19,16 +19,19 @@ import numpy as np
 import polars as pl
 
 from errbound.arrays import Array, Bools, Floats
-from errbound.data.spelling import canonical, folded
+from errbound.data.grouping import names_identifier
+from errbound.data.spelling import canonical, folded, name_words
 from errbound.errors import InputError
 from errbound.guarantee.graded import Count
 from errbound.io.tables.cells import Cells, as_array
 from errbound.io.tables.dates import looks_like_date
+from errbound.io.tables.opening import is_unnamed
 from errbound.wording import counted
 
 WINDOW = 100_000  # the latest rows that are remembered, and the most that may wait
 BATCHES = 1000  # the latest batches that are known by their first rows, however long they are
 CHANGES = 32  # from one row to the next, after which two equal runs of rows are no coincidence
+_NO_COINCIDENCE = 16  # rows on end that each equal an earlier one, where rows seldom do
 _LANDMARKS = 1024  # ids that are kept from all over the past
 _OPENING = 2**16  # rows that settle whether a long batch is an earlier one
 _PIECE = 2**14
@@ -36,6 +39,7 @@ _DIGITS = 16
 _ROW = np.dtype([("name", "<u8"), ("value", "<f8")])
 _NO_NAME = 0x0123456789ABCDEF
 _ANSWERS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_TIME_WORDS = frozenset({"time", "timestamp", "ts", "datetime", "at"})
 
 
 class SeenBatch(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -165,12 +169,20 @@ def cell_names(cells: Cells, columns: Sequence[str]) -> Array:
     if not columns:
         return np.full(len(cells), _NO_NAME, np.uint64)
     parts = {}
-    for place, name in enumerate(sorted(columns, key=folded)):
+    for place, name in enumerate(sorted(_without_index(columns), key=folded)):
         text = cells.text(name).str.normalize("NFKC").str.to_lowercase().replace(_ANSWERS)
         number = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         parts[str(place)] = number.cast(pl.String).fill_null(text)
     joined = pl.concat_str(pl.all(), separator="\0", ignore_nulls=True)
     return _hashed(pl.DataFrame(parts).select(joined).to_series().to_list())
+
+
+def _without_index(columns: Sequence[str]) -> Sequence[str]:
+    """Leave out a data frame's index, which each export starts anew, beside a time or an id."""
+    for name in columns:
+        if names_identifier(name) or not _TIME_WORDS.isdisjoint(name_words(name)):
+            return columns[1:] if is_unnamed(columns[0]) else columns
+    return columns
 
 
 def _layout(cells: Cells) -> str:
@@ -216,6 +228,32 @@ class _Digests:
         return self._passed | {self.rows: self.digest} if self.rows else {}
 
 
+class _OldRows:
+    """Rows without ids that a state has counted, if their cells tell them apart.
+
+    A ledger passes over those that a batch starts with. They may also stand further down, as in
+    an export that has the newest first.
+    """
+
+    def __init__(self, path: Path, latest: Array) -> None:
+        self._path = path
+        are_distinct = len(np.unique(latest["name"])) >= max(0.9 * len(latest), _NO_COINCIDENCE)
+        self._rows = set(latest.tolist()) if are_distinct else set()
+        self._on_end = 0
+
+    def refuse_among(self, rows: LoggedRows) -> None:
+        if not self._rows:
+            return
+        for row, line in zip(rows.rounded.tolist(), rows.lines.tolist(), strict=True):
+            self._on_end = self._on_end + 1 if row in self._rows else 0
+            if self._on_end == _NO_COINCIDENCE:
+                raise InputError(
+                    f"{self._path}, line {line:,} and the rows above it are ones that the state "
+                    "has seen, in another place; give the rows oldest first, leave out the old "
+                    "ones, or pass --all-new if they are new"
+                )
+
+
 class Ledger:
     """One run over one input, after the `batches` and the rows that are `remembered`.
 
@@ -244,6 +282,7 @@ class Ledger:
         self._handed_on = remembered.rows
         self._latest = np.frombuffer(remembered.latest, _ROW)
         self._known = dict(self._latest.tolist()) if self._has_ids else {}
+        self._old_rows = None if has_ids or all_new else _OldRows(path, self._latest)
         self._landmarks = dict(remembered.landmarks)
         self._forgotten = set(self._landmarks.values()) - self._known.keys()
         self._queue = LoggedRows.stored(remembered.queue)
@@ -304,6 +343,8 @@ class Ledger:
                 continue
             if not self.left:
                 self._digests.add(rows)
+                if self._old_rows:
+                    self._old_rows.refuse_among(rows[: rows.ready])
             if self._has_ids and not self.left:
                 self._queue_by_id(self._unseen(rows))
             else:

@@ -17,11 +17,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import msgspec
-import numpy as np
 
 from errbound.bounds import checks
-from errbound.data.grouping import names_identifier
-from errbound.data.spelling import folded, loosely, name_words
+from errbound.data.spelling import folded, loosely
 from errbound.data.vectors import UNIT, Span
 from errbound.errors import InputError
 from errbound.guarantee.certificate import Certificate
@@ -49,7 +47,6 @@ from errbound.io.state_file import (
     save_state,
 )
 from errbound.io.tables.cells import Cells
-from errbound.io.tables.opening import is_unnamed
 from errbound.io.tables.options import ReadOptions
 from errbound.results.files.grouping import KnownColumns
 from errbound.results.files.monitor_state import MonitorState, has_unit_range, read_state
@@ -60,8 +57,6 @@ from errbound.wording import counted
 
 Look = Callable[[Certificate], object]
 _UNSAVED = {"detect_change": False}  # what an option is if a state does not hold it
-_TIME_WORDS = frozenset({"time", "timestamp", "ts", "datetime", "at"})
-_NO_COINCIDENCE = 16  # rows on end that each equal an earlier one, where rows seldom do
 
 
 class Watched(Protocol):
@@ -278,7 +273,7 @@ class Watch:
             more=others,
         ):
             items = cells.text(self._item).to_list() if self._item else [""] * len(values)
-            names = id_names(items) if self._item else cell_names(cells, _without_index(others))
+            names = id_names(items) if self._item else cell_names(cells, others)
             pairs = zip(values.tolist(), items, strict=True)
             self._ledger.note_cells(cells)
             yield LoggedRows.of(
@@ -388,9 +383,7 @@ class Appending(Watch):
             self._notices.append(f"No row was taken, as the alarm in {self._path} has rung.")
             return
         try:
-            old_rows = _OldRows(None if self._item or self._all_new else saved)
             for rows in self._turns():
-                old_rows.refuse_among(rows, self.results)
                 self._take_new(rows, every, look)
                 if self.monitor.alarm:
                     break
@@ -434,41 +427,6 @@ class Appending(Watch):
         if self._saved and self.monitor.n == self.resumed:
             return self._saved.digest
         return super()._digest()
-
-
-class _OldRows:
-    """Rows without ids that a state has counted, if their cells tell them apart.
-
-    The ledger passes over those that a batch starts with. They may also stand further down, as in
-    an export that has the newest first.
-    """
-
-    def __init__(self, saved: MonitorState | None) -> None:
-        packed = saved.remembered.latest if saved and saved.remembered else b""
-        rows = LoggedRows.stored(packed)
-        are_distinct = len(np.unique(rows.names)) >= max(0.9 * len(rows), _NO_COINCIDENCE)
-        self._rows = set(rows.table.tolist()) if are_distinct else set()
-        self._on_end = 0
-
-    def refuse_among(self, rows: LoggedRows, results: ResultsFile) -> None:
-        if not self._rows:
-            return
-        for row, line in zip(rows.rounded.tolist(), rows.lines.tolist(), strict=True):
-            self._on_end = self._on_end + 1 if row in self._rows else 0
-            if self._on_end == _NO_COINCIDENCE:
-                raise InputError(
-                    f"{results.dataset.reading.at(line)} and the rows above it are ones that the "
-                    "state has seen, in another place; give the rows oldest first, leave out the "
-                    "old ones, or pass --all-new if they are new"
-                )
-
-
-def _without_index(columns: list[str]) -> list[str]:
-    """Leave out a data frame's index, which each export starts anew, beside a time or an id."""
-    for name in columns:
-        if names_identifier(name) or not _TIME_WORDS.isdisjoint(name_words(name)):
-            return columns[1:] if is_unnamed(columns[0]) else columns
-    return columns
 
 
 def _options_of(certificate: Certificate) -> tuple[object, ...]:
