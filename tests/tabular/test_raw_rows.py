@@ -132,14 +132,6 @@ def test_texts_and_dicts_go_as_they_did_in_the_fit(tmp_path):
         model.predict(errbound.read_table(tmp_path / "all.csv"))
 
 
-def test_a_watch_on_a_file_gives_the_steps_no_other_form(tmp_path, capsys):
-    X = pd.DataFrame({"x": SIGNAL})
-    X.to_csv(tmp_path / "new.csv", index=False)
-    path = stored(fitted(X, preprocessor=FunctionTransformer()), tmp_path)
-    assert run(["monitor", str(tmp_path / "new.csv"), "--model", path]) == 2
-    assert "cannot be watched on a file" in " ".join(capsys.readouterr().err.split())
-
-
 def by_codes(X):
     return np.column_stack([X["x"], X["size"].cat.codes, X["small"].astype(str) == "1"])
 

@@ -1,7 +1,6 @@
 """`errbound monitor`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from errbound.results.files.watch import Watch
     from errbound.results.monitor import Monitor
     from errbound.tabular.monitoring.run import FeedRequest
+    from errbound.tabular.monitoring.watch import ModelWatch
 
 
 def monitor(
@@ -131,16 +131,17 @@ def monitor(
             weight,
             group,
             item,
-            independent,
             where or (),
             read_options,
             state,
             append,
             all_new,
         )
-        return _watch_model(
-            model, trust or [], path, feed, delta, tolerance, by, ignore or [], report, json
+        _check_files(model, path, state, report)
+        on_model = _new_watch(
+            model, trust or [], delta, tolerance, by, ignore or [], group, independent
         )
+        return _watch_model(on_model, path, feed, report, json)
     of_model = {
         "--tolerance": tolerance,
         "--by": by,
@@ -197,37 +198,45 @@ def _refuse(options: Mapping[str, object], why: str) -> None:
             raise InputError(f"{flag} {why}")
 
 
-def _watch_model(
+def _check_files(model: Path, path: Path | None, state: Path | None, report: Path | None) -> None:
+    from errbound.io.state_file import require_state_file
+
+    reporting.check(report, [model, path, state])
+    if state is not None:
+        require_state_file(state, model)
+    if report and state and report.resolve() == state.resolve():
+        raise InputError(f"--report and --state both name {report}; give each a file of its own")
+
+
+def _new_watch(
     model: Path,
     trust: list[str],
-    path: Path | None,
-    request: "FeedRequest",
     delta: float,
     tolerance: float | None,
     by: str | None,
     ignore: list[str],
-    report: Path | None,
-    json: bool,
-) -> int:
-    from errbound.io.state_file import require_state_file
+    group: str | None,
+    independent: bool,
+) -> "ModelWatch":
     from errbound.models import load
     from errbound.tabular.monitoring.events import TOLERANCE
     from errbound.tabular.monitoring.monitor import are_independent, fitted_table
-    from errbound.tabular.monitoring.report import watch_record, watch_report
-    from errbound.tabular.monitoring.run import watch_feed
     from errbound.tabular.monitoring.watch import ModelWatch
 
-    reporting.check(report, [model, path, request.state])
-    if request.state is not None:
-        require_state_file(request.state, model)
-    if report and request.state and report.resolve() == request.state.resolve():
-        raise InputError(f"--report and --state both name {report}; give each a file of its own")
     estimator = load(model, trusted=trust)
+    fitted = fitted_table(estimator)
     tolerance = TOLERANCE if tolerance is None else tolerance
-    watch = ModelWatch(fitted_table(estimator), delta, tolerance, by, ignore)
-    independent = are_independent(estimator, request.group, request.independent)
-    outcome = watch_feed(watch, path, replace(request, independent=independent))
+    independent = are_independent(estimator, group, independent)
+    return ModelWatch(fitted, delta, tolerance, by, ignore, independent)
 
+
+def _watch_model(
+    watch: "ModelWatch", path: Path | None, request: "FeedRequest", report: Path | None, json: bool
+) -> int:
+    from errbound.tabular.monitoring.report import watch_record, watch_report
+    from errbound.tabular.monitoring.run import watch_feed
+
+    outcome = watch_feed(watch, path, request)
     new = watch.shifts.rows - outcome.resumed
     more = []
     if outcome.resumed:

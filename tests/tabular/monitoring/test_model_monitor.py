@@ -1,5 +1,6 @@
 """A watch on a model, from Python and from the command."""
 
+import copy
 import json
 import shutil
 import warnings
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import StandardScaler
 
@@ -332,3 +334,90 @@ def test_predict_speaks_of_a_shifted_batch_in_any_order():
         fitted().predict(X[:1].assign(rate=900))
     with pytest.warns(errbound.Notice, match=r"'rate' is below [\d.]+ in 100% of them"):
         fitted().predict(X[:30].assign(rate=0.1))
+
+
+@pytest.mark.parametrize("name", ["flag", "body_mass_index"])
+def test_a_flag_and_a_measurement_named_like_a_key_are_watched(name):
+    X, y = loans(3000, 0)
+    rng = np.random.default_rng(1)
+    X["flag"] = (rng.random(3000) < 0.35).astype(int)
+    X["body_mass_index"] = rng.normal(25, 4, 3000).round(1)
+    model = CertifiedClassifier(family="bayes", folds=1).fit(X[:2000], y[:2000])
+    assert not ModelMonitor(model).update(X[2000:]).alarm
+    for stuck in (0, 1):
+        assert ("input", name) in moved(
+            ModelMonitor(model).update(X[2000:].assign(**{name: stuck}))
+        )
+
+
+def test_labels_for_other_rows_than_those_that_wait_are_refused():
+    X, y = loans(1000, 3)
+    monitor = ModelMonitor(fitted(None)).update(X[:100], y[:100]).update(X[100:])
+    quick = (y == "bad") & (y.index >= 100)
+    with pytest.raises(InputError, match="not the rows that wait"):
+        monitor.add_labels(X[quick], y[quick])
+    monitor.add_labels(X[100:400], y[100:400])
+    with pytest.raises(InputError, match="the last 600 rows"):
+        monitor.add_labels(X[100:400], y[100:400])
+    assert (monitor.add_labels(X[400:], y[400:]).waiting, monitor.alarm) == (0, False)
+
+
+def visits(patients, seed):
+    X, y = loans(4 * patients, seed)
+    return X.assign(patient_id=X.index // 4, nth=X.index % 4), y
+
+
+def test_single_rows_are_not_compared_with_the_first_rows_of_groups():
+    data = visits(900, 0)
+    model = CertifiedClassifier(family="bayes", folds=1).fit(*data)
+    X, _ = visits(500, 1)
+    with warnings.catch_warnings(action="error"):
+        model.predict(X)
+    assert not ModelMonitor(model).update(X).alarm
+    assert not ModelMonitor(model, independent=True, by="region").update(X).alarm
+    assert moved(ModelMonitor(model, independent=True).update(X.assign(nth=0))) >= {
+        ("input", "nth")
+    }
+    assert errbound.verify(model, *data)
+
+
+def test_an_alarm_names_copies_if_the_fit_dropped_some():
+    X, y = loans(1500, 0)
+    rng = np.random.default_rng(1)
+    X[["a", "b", "c", "d"]] = rng.normal(size=(1500, 4))
+    rows = rng.permutation([*range(1500), *X.index[X.rate > 14].repeat(3)])
+    X, y = X.iloc[rows].reset_index(drop=True), y.to_numpy()[rows]
+    model = CertifiedClassifier(family="bayes", folds=1).fit(X, y)
+    with pytest.warns(errbound.Notice, match="counts every copy"):
+        assert ModelMonitor(model).update(X).alarm
+
+
+@pytest.mark.parametrize("edit", ["whole", "slices", "folds", "own_threshold"])
+def test_a_recount_covers_the_stored_rates(edit):
+    model = copy.copy(fitted())
+    assert errbound.verify(model, *loans(3000, 0))
+    stored = model.state_.reference
+    other = stored.slices["region"]["north"]
+    edits = {
+        "whole": other,
+        "slices": {"region": {"north": other, "south": other}},
+        "folds": 1,
+        "own_threshold": False,
+    }
+    model.state_ = replace(model.state_, reference=replace(stored, **{edit: edits[edit]}))
+    assert not errbound.verify(model, *loans(3000, 0))
+
+
+def test_old_rows_further_down_a_batch_are_refused(watch):
+    X, _ = loans(200, 1)
+    watch("f --state s --append", f=csv(X[:100], ids=False))
+    ran = watch("f --state s --append", f=csv(X[::-1], ids=False))
+    assert (ran.status, "in another place" in ran.err) == (2, True)
+
+
+def test_an_index_that_starts_again_hides_no_overlap(watch):
+    X = loans(150, 1)[0].assign(ts=range(150))
+    for start in (0, 50):
+        batch = X[start : start + 100].reset_index(drop=True)
+        ran = watch("f --state s --append --json", f=batch.to_csv())
+    assert ran.json["rows"] == 150

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from errbound.arrays import Array, Bools, Floats, Ints
 from errbound.data.sample import InputRows
@@ -82,6 +83,13 @@ class EventCounts(State, frozen=True):
         return count, count
 
 
+class RowCounts(State, frozen=True):
+    """The counts on one row of each certifying unit: on them all, and by column and value."""
+
+    whole: EventCounts
+    slices: dict[str, dict[str, EventCounts]]
+
+
 class Outputs(NamedTuple):
     """A model's answers to some rows: a regressor's estimates, or else the other two."""
 
@@ -142,8 +150,17 @@ class Reference(State, frozen=True):
     slices: dict[str, dict[str, EventCounts]] = {}  # noqa: RUF012 (by column, and then by its value)
     rows_in_a_unit: float = 1.0  # on average
     held: dict[str, float] = {}  # noqa: RUF012 (the dates at which scores are taken)
+    any_row: RowCounts | None = None  # with groups, the counts on a random row of each
+
+    def for_single_rows(self) -> "Reference":
+        """Return the rates for rows that are taken singly. A first row need not be typical."""
+        if self.any_row is None:
+            return self
+        return replace(self, whole=self.any_row.whole, slices=self.any_row.slices, any_row=None)
 
     def check(self, schema: Schema, core: Core) -> None:
+        if self.any_row is not None:
+            self.for_single_rows().check(schema, core)
         tables = [self.whole, *(c for by_value in self.slices.values() for c in by_value.values())]
         require(all(len(table.counts) == len(self.events) for table in tables), "rates")
         require(self.folds > 0 and self.rows_in_a_unit >= 1, "rates")

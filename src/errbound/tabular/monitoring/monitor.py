@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from errbound.alignment import require_aligned
-from errbound.arrays import Array, Ints
+from errbound.arrays import Array, Bools, Ints
 from errbound.data import frames
 from errbound.data.spelling import folded, respellings, trimmed
 from errbound.data.table import Column, Table
@@ -37,6 +37,8 @@ from errbound.wording import counted, one_line, quoted
 
 if TYPE_CHECKING:
     from errbound.io.files import PathLike
+
+_MOST_KNOWN = 2**22  # rows that wait for labels, which are known again by a byte each
 
 
 class ModelMonitor(Displayed):
@@ -92,9 +94,10 @@ class ModelMonitor(Displayed):
         if not isinstance(by, str | None) or not isinstance(group, str | None):
             raise InputError("by and group name columns; give the rows' groups to update")
         ignored = [ignore] if isinstance(ignore, str) else list(map(str, ignore or ()))
-        self._watch = ModelWatch(fitted, delta, tolerance, by, ignored)
+        independent = are_independent(model, group, independent)
+        self._watch = ModelWatch(fitted, delta, tolerance, by, ignored, independent)
         self._group = group
-        self._independent = are_independent(model, group, independent)
+        self._known = bytearray()  # the first of the rows that wait
         self._from_file = False
         self._is_saved = False
         self._told: set[str] = set()
@@ -160,7 +163,10 @@ class ModelMonitor(Displayed):
         table, outputs, slices, hashes = self._read(X, y, groups, sample_weight)
         losses = None if y is None else self._losses(X, outputs, y, sample_weight, len(slices))
         is_their_turn = watch.limit.rows == watch.shifts.rows
-        watch.take_events(watch.happened(table, outputs, len(slices)), slices, hashes)
+        happened = watch.happened(table, outputs, len(slices))
+        if len(self._known) == self.waiting:
+            self._known += self._marks(happened)[: _MOST_KNOWN - self.waiting]
+        watch.take_events(happened, slices, hashes)
         if losses is not None and is_their_turn:
             self._take_labelled(losses, slices, hashes)
         elif losses is not None:
@@ -177,6 +183,7 @@ class ModelMonitor(Displayed):
         ----------
         X
             The rows that wait, in their order and from the first: `rows[-monitor.waiting:]`.
+            Other rows are refused.
         y
             Their labels. They count up to the first gap.
         groups, sample_weight
@@ -186,11 +193,18 @@ class ModelMonitor(Displayed):
         -------
         self
         """
-        _, outputs, slices, hashes = self._read(X, y, groups, sample_weight)
+        table, outputs, slices, hashes = self._read(X, y, groups, sample_weight)
         if len(slices) > self.waiting:
             raise InputError(
                 f"there are {counted(len(slices), 'row')}, and {self.waiting:,} wait for labels; "
                 "give only those, and new rows to update"
+            )
+        marks = self._marks(self._watch.happened(table, outputs, len(slices)))
+        if not self._known.startswith(marks[: len(self._known)]):
+            raise InputError(
+                "these are not the rows that wait, in their order. Those whose labels come first "
+                f"are no fair sample; give the last {counted(self.waiting, 'row')} as update had "
+                "them, with a gap for each label that has not come"
             )
         self._take_labelled(self._losses(X, outputs, y, sample_weight, len(slices)), slices, hashes)
         return self._settled()
@@ -241,7 +255,6 @@ class ModelMonitor(Displayed):
             weight=weight,
             group=self._group,
             item=item,
-            independent=self._independent,
             where=[where] if isinstance(where, str) else list(where),
             read_options=table.read_options,
             state=None if state is None else Path(state),
@@ -254,7 +267,9 @@ class ModelMonitor(Displayed):
                 "one, and pass state= each time to carry on from earlier rows"
             )
         old = self._watch
-        fresh = ModelWatch(old.fitted, old.delta, old.tolerance, old.by, old.ignore)
+        fresh = ModelWatch(
+            old.fitted, old.delta, old.tolerance, old.by, old.ignore, old.independent
+        )
         watch_feed(fresh, table.path, request)
         self._watch = fresh
         self._from_file = True
@@ -284,10 +299,12 @@ class ModelMonitor(Displayed):
         watch = self._watch
         name = watch.group or self._group
         if groups is not None:
+            if watch.independent and watch.fitted.certificate.unit == "group":
+                raise InputError("groups tie rows together and independent denies it; give one")
             name = name or frames.series_name(groups) or "group"
             column, _ = read_vector(groups, "groups", rows)
             column = column.renamed(trimmed)
-        elif self._independent:
+        elif watch.independent:
             return None
         else:
             if name is None and watch.fitted.certificate.unit == "group":
@@ -323,11 +340,17 @@ class ModelMonitor(Displayed):
         watch.has_labels = True
         return losses
 
+    def _marks(self, happened: Bools) -> bytes:
+        """Return a byte for each row, by which it is known again."""
+        totals = self._watch.fingerprints(happened, with_answers=True)
+        return (totals % 251).astype(np.uint8).tobytes()
+
     def _take_labelled(self, losses: RowLosses, slices: Ints, hashes: Array | None) -> None:
         gaps = np.isnan(losses.values)
         ready = slice(int(gaps.argmax()) if gaps.any() else len(gaps))
         groups = None if hashes is None else hashes[ready]
         self._watch.take_losses(losses.take(ready), slices[ready], groups)
+        del self._known[ready]
 
     def _settled(self) -> Self:
         self._watch.waiting = self._watch.shifts.rows - self._watch.limit.rows

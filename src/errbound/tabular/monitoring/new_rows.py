@@ -29,10 +29,10 @@ _LEAST_ROWS = math.ceil(math.log(_DELTA / 4) / math.log(TOLERANCE))  # fewer can
 
 
 class NewRows:
-    """EventCounts, a batch at a time, the events of the columns that a model uses."""
+    """Counts, a batch at a time, the events of the columns that a model uses."""
 
     def __init__(self, reference: Reference | None, core: Core) -> None:
-        self._reference = reference
+        self._reference = reference and reference.for_single_rows()
         self._core = core
         self._rows = 0
         self._counts: Ints | int = 0

@@ -47,11 +47,6 @@ class Feed(Features):
         opener: Callable[[ForModel], Dataset],
         notices: Notices,
     ) -> None:
-        if fitted.model.takes_raw:
-            raise InputError(
-                "a model with a preprocessor or your own estimators cannot be watched on a file; "
-                "load it in Python, and give its monitor data frames"
-            )
         self._opener = opener
         self._notices = notices
         self.roles: Sequence[str] = ()  # the columns that are no features, if it goes by position

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from errbound.data.table import Categories, Column, Table
 from errbound.goals.rules import ABSTAINED, IfConfident
 from errbound.goals.target import Target
 from errbound.guarantee.evidence.best_fold import BestFold
-from errbound.guarantee.split import Fold
+from errbound.guarantee.split import Fold, permutation
 from errbound.tabular.fitted import FittedClassifier, FittedTable
 from errbound.tabular.learners.encoding import Category, fit_encoder
 from errbound.tabular.learners.rarity import SHARED_BY, fenced, is_shared, pooled
@@ -24,6 +25,7 @@ from errbound.tabular.monitoring.events import (
     EventCounts,
     Outputs,
     Reference,
+    RowCounts,
     Source,
     coded,
     happenings,
@@ -35,6 +37,7 @@ _MOST_SCORED = 500  # training rows that fix the events of the answers
 _MOST_COUNTED = 5000  # units of the fold
 _BELOW = (0.02, 0.25, 0.5)  # quantiles
 _ABOVE = (0.75, 0.98)
+_TIED = 0.02  # of the values, from which those on the median need an event above it too
 _SINGLE_LEVELS = 8  # the commonest, which have an event each
 _RUNS = 4  # into which a longer list of levels is also cut
 _MOST_CLASSES = 20
@@ -46,8 +49,7 @@ def count_reference(
     fitted: FittedTable, sample: Sample, fold: Fold, by: Sequence[str], positive: str | None
 ) -> Reference | None:
     """Return the events and their counts, or None for a model that held out no rows."""
-    evidence = fitted.evidence
-    if not isinstance(evidence, BestFold):
+    if not fitted.held_out:
         return None
     model = fitted.model
     core = model.core
@@ -67,26 +69,52 @@ def count_reference(
         fitted, _outputs(fitted, sample, rows[scored], held), units[scored], positive
     )
 
-    counted = _first_rows(fitted, sample, fold)
-    table = _table(fitted, sample, names, counted)
-    outputs = _outputs(fitted, sample, counted, held)
-    happened = np.array(list(happenings(events, categories, core, table, outputs)), bool)
-    happened = happened.reshape(len(events), len(counted))
-
     few = [name for name, coding in categories.items() if len(coding.levels) <= _FEW_LEVELS]
-    slices = {}
-    for name in dict.fromkeys([*by, *few[:_MOST_SLICED]]):
-        column = _table(fitted, sample, [name], counted).columns[name]
-        slices[name] = _count_slices(column, happened)
+    sliced = list(dict.fromkeys([*by, *few[:_MOST_SLICED]]))
+    return _counted(fitted, sample, fold, events, categories, held, sliced)
+
+
+def recount_reference(
+    fitted: FittedTable, sample: Sample, fold: Fold, stored: Reference
+) -> Reference:
+    """Count a model's stored events again."""
+    sliced = list(stored.slices)
+    return _counted(fitted, sample, fold, stored.events, stored.categories, stored.held, sliced)
+
+
+def _counted(
+    fitted: FittedTable,
+    sample: Sample,
+    fold: Fold,
+    events: Sequence[Event],
+    categories: dict[str, Category],
+    held: dict[str, float],
+    sliced: Sequence[str],
+) -> Reference:
+    evidence = fitted.evidence
+    assert isinstance(evidence, BestFold)
+    core = fitted.state.core
+    names = [event.name for event in events if event.source == "column"]
+
+    def count(rows: Ints) -> RowCounts:
+        table = _table(fitted, sample, list(dict.fromkeys([*names, *sliced])), rows)
+        outputs = _outputs(fitted, sample, rows, held)
+        happened = np.array(list(happenings(events, categories, core, table, outputs)), bool)
+        happened = happened.reshape(len(events), len(rows))
+        slices = {name: _count_slices(table.columns[name], happened) for name in sliced}
+        return RowCounts(EventCounts.of(happened), slices)
+
+    first = count(_first_rows(fitted, sample, fold))
     return Reference(
         tuple(events),
         categories,
-        EventCounts.of(happened),
+        first.whole,
         folds=len(evidence.sizes),
         own_threshold=core.decision is not None and isinstance(core.decision.goal, Target),
-        slices=slices,
+        slices=first.slices,
         rows_in_a_unit=round(sample.rows / sample.units, 1),
         held=held,
+        any_row=count(_random_rows(fold, evidence.seed)) if sample.unit == "group" else None,
     )
 
 
@@ -121,10 +149,21 @@ def _held_dates(fitted: FittedTable, table: Table, units: Ints) -> dict[str, flo
 def _first_rows(fitted: FittedTable, sample: Sample, fold: Fold) -> Ints:
     """Return one row of each certifying unit: its earliest, or without times its first."""
     rows = fold.certifying.rows
-    keys = [rows, units_of(fold.certifying.starts)]
+    keys = [rows]
     if fitted.period and sample.table is not None:
-        keys.insert(1, np.asarray(sample.table.columns[fitted.period.column])[rows])
-    return rows[np.lexsort(keys)][fold.certifying.starts[:-1]][:_MOST_COUNTED]
+        keys.append(np.asarray(sample.table.columns[fitted.period.column])[rows])
+    return _least_in_each_unit(fold, keys)
+
+
+def _random_rows(fold: Fold, seed: int) -> Ints:
+    """Return a row of each certifying unit, drawn at random."""
+    return _least_in_each_unit(fold, [permutation(len(fold.certifying.rows), seed)])
+
+
+def _least_in_each_unit(fold: Fold, keys: Sequence[Ints]) -> Ints:
+    """The last of the keys decides first."""
+    rows, starts = fold.certifying
+    return rows[np.lexsort([*keys, units_of(starts)])][starts[:-1]][:_MOST_COUNTED]
 
 
 def _column_events(
@@ -135,7 +174,7 @@ def _column_events(
         return [], {}
     moving = {name for name, known in table.read_as.items() if known.type in ("date", "text")}
     moving.update(text.column for text in fitted.state.core.encoder.texts)
-    moving.update(find_identifiers(table))
+    moving.update(n for n in find_identifiers(table) if not _has_fractions(table.columns[n]))
     if fitted.period:
         moving.add(fitted.period.column)
     events = []
@@ -155,6 +194,11 @@ def _column_events(
     return events, categories
 
 
+def _has_fractions(column: Column) -> bool:
+    """Tell a measurement, such as "body_mass_index", from the identifier that its name suggests."""
+    return not isinstance(column, Categories) and bool(np.any(np.nan_to_num(column) % 1))
+
+
 def _cut_events(source: Source, name: str, values: Floats, units: Ints) -> list[Event]:
     """Cut at quantiles of the pooled values, which give no unit away."""
     present = np.isfinite(values)
@@ -164,14 +208,21 @@ def _cut_events(source: Source, name: str, values: Floats, units: Ints) -> list[
     (ordered,) = pooled(fenced(values, units[present])[None], units[present])
     cuts = ordered[(np.array([*_BELOW, *_ABOVE]) * len(ordered)).astype(int)].tolist()
     spread = cuts[-1] - cuts[0]
+    sides: list[Literal["below", "above"]] = ["below"] * len(_BELOW)
+    sides += ["above"] * len(_ABOVE)
+    median, quartile = cuts[len(_BELOW) - 1 : len(_BELOW) + 1]
+    if median < quartile and np.mean(values == median) >= _TIED:
+        # Or no event would tell the two apart, as with a flag that is 1 in a third of the rows.
+        cuts.append(median if source == "column" else (median + quartile) / 2)
+        sides.append("above")
     events = []
-    for place, cut in enumerate(cuts):
+    for side, cut in zip(sides, cuts, strict=True):
         is_a_value = source == "column" and is_shared(values == cut, units[present])
         if source in ("score", "confidence"):  # whose small distances from 0 and 1 matter
             cut = float(f"{cut:.3g}") if cut < 0.9 else 1 - float(f"{1 - cut:.2g}")
         elif 0 < spread < math.inf and not is_a_value:
             cut = round(cut, 2 - math.floor(math.log10(spread)))
-        events.append(Event(source, "below" if place < len(_BELOW) else "above", name, cut))
+        events.append(Event(source, side, name, cut))
     return list(dict.fromkeys(events))
 
 

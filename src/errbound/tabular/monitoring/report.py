@@ -15,7 +15,7 @@ from errbound.wording import confidence, counted, percent, quoted
 
 _MOST_SHOWN = 12
 _MOST_DRAWN = 40
-_SHIFT_ALONE = "A shift is proven, and no loss of accuracy: only labels can show that."
+_SHIFT_ALONE = "That is a shift. It proves no loss of accuracy, which only labels can show."
 
 
 def alarm_headline(claim: Certificate) -> str:

@@ -59,7 +59,6 @@ class FeedRequest:
     weight: str | None = None
     group: str | None = None
     item: str | None = None
-    independent: bool = False
     where: Sequence[str] = ()
     read_options: ReadOptions = AS_FOUND
     state: Path | None = None
@@ -220,7 +219,7 @@ class _Run:
         fitted = self._watch.fitted
         if request.group:
             return [self._feed.find(request.group, "for --group")]
-        if request.independent:
+        if self._watch.independent:
             return []
         name = self._saved.options.get("group") if self._saved else None
         if name or fitted.certificate.unit == "group":

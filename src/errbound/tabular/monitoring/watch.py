@@ -5,7 +5,8 @@ rows, and the kth slice to appear gets 1 / (k (k + 1)) of the other half. A stre
 is shared equally among its events and their two directions. See `guarantee.evidence.shift`.
 
 Rows of one group are not independent, and no stream can wait for a group's last row. So a group
-counts by its first row alone, as it did when the rates were counted.
+counts by its first row alone, as it did when the rates were counted. Rows that are declared
+independent are compared with a random row of each certifying group.
 """
 
 from collections.abc import Sequence
@@ -112,11 +113,15 @@ class ModelWatch:
         tolerance: float,
         by: str | None,
         ignore: Sequence[str],
+        independent: bool,
     ) -> None:
         self.fitted = fitted
         self.delta = checks.delta(delta)
         self.tolerance = checks.real("the tolerance", tolerance, 0, 0.99)
+        self.independent = independent  # as declared, so that every row counts
         self.reference = fitted.state.reference
+        if independent and self.reference:
+            self.reference = self.reference.for_single_rows()
         features = fitted.state.schema.features
         by_case = {name.casefold(): name for name in features}
         self.by = by if by is None or by in features else by_case.get(by.casefold(), by)
@@ -194,12 +199,12 @@ class ModelWatch:
         core = self.fitted.state.core
         return np.array([*happenings(reference.events, reference.categories, core, table, outputs)])
 
-    def fingerprints(self, happened: Bools) -> Floats:
-        """Sum up each row's inputs in a number, by which an id that is used again is noticed."""
+    def fingerprints(self, happened: Bools, with_answers: bool = False) -> Floats:
+        """Sum up each row's inputs in a number, by which another row in its place is noticed."""
         events = self.reference.events if self.reference else ()
         totals = np.zeros(happened.shape[1])
         for place, event in enumerate(events):
-            if event.source == "column":
+            if with_answers or event.source == "column":
                 totals += happened[place] * (place + 1) ** 2
         return totals
 
@@ -425,6 +430,11 @@ class ModelWatch:
         if self.reference and not self._stream(self.shifts, ALL_ROWS).tests:
             notices["few"] = (
                 "No shift can be proven from so few certifying rows, at this tolerance."
+            )
+        if self.rings and self.fitted.evidence.distinct is not UNSET:
+            notices["copies"] = (
+                "The certificate is for distinct rows, and the watch counts every copy. If these "
+                "rows have copies, as the fit's had, that may be what differs."
             )
         if self.shifts.repeats:
             notices["groups"] = (

@@ -39,7 +39,13 @@ from errbound.tabular.learners.classical.hyperplanes import Hyperplanes
 from errbound.tabular.learners.classical.kernel_ladder import family_size
 from errbound.tabular.learners.classical.rows import EncodedRows
 from errbound.tabular.learners.classical.single import Classical, Single
-from errbound.tabular.verifying.certifying_rows import certifying_part, sample_of, stated_loss
+from errbound.tabular.monitoring.reference import recount_reference
+from errbound.tabular.verifying.certifying_rows import (
+    certifying_part,
+    kept_fold,
+    sample_of,
+    stated_loss,
+)
 
 if TYPE_CHECKING:
     from errbound.tabular.files.training import Labelled
@@ -149,6 +155,17 @@ def recount_classifier(model: FittedClassifier, X: Any, y: Any, groups: Any) -> 
         where += ", counting abstentions"
     words = f"the model has {tally.total:,.10g} {what} {where}"
     yield as_recorded(words, tally.total, stated_loss(model))
+    yield from _check_rates(model, sample)
+
+
+def _check_rates(model: FittedTable, sample: Sample) -> Iterator[Check]:
+    """Count again the events against which a monitor proves a shift."""
+    stored = model.state.reference
+    if stored is None:
+        return
+    same = model.held_out
+    same = same and recount_reference(model, sample, kept_fold(model, sample), stored) == stored
+    yield Check(same, f"the rates for a monitor are {'as' if same else 'not as'} recorded")
 
 
 def check_guessing(model: FittedTable, sample: Sample) -> Iterator[Check]:
@@ -212,6 +229,7 @@ def recount_regressor(model: FittedRegressor, X: Any, y: Any, groups: Any) -> It
         same = close(fresh.upper, certificate.upper) and close(fresh.observed, certificate.observed)
     verdict = "is as recorded" if same else "is not that in the record"
     yield Check(same, f"the {certificate.quantity} on the {where} {verdict}")
+    yield from _check_rates(model, sample)
 
 
 def measure_again(model: FittedRegressor, held_out: Subset[Sample]) -> Measured:
