@@ -106,7 +106,8 @@ def test_the_claim_says_whether_it_is_weighted(tmp_path):
     rows = certifying(model)
     weighted = {"sample_weight": WEIGHTS.to_numpy()[rows], "max_weight": 5, "candidates": 3}
     alone = errbound.evaluate("error", Y[rows], model.predict(X.iloc[rows]), **weighted).main
-    assert str(model.certificate_) == str(alone)
+    assert str(model.certificate_).startswith(str(alone))
+    assert model.certificate_.guessing == pytest.approx(np.average(Y == "bad", weights=WEIGHTS))
     assert "(weighted" in str(model.fairness_["sex"].main)
     assert "(unweighted)" in str(errbound.certify_classes(model, X, Y).recall["bad"])
     assert errbound.verify(model, X, Y, sample_weight=WEIGHTS)

@@ -214,7 +214,7 @@ def certify_goal(
     if pilot is not None:
         assumptions.insert(1, IN_ORDER)
     certificate = evidence.issue(
-        options.delta, assumptions, guessing=goal.guessing(labels, units), data_digest=digest
+        options.delta, assumptions, guessing=goal.guessing(labels, rows.weights), data_digest=digest
     )
     figures = goal.figures(rule, held_out)
     if single is not None and len(labels.levels) > 2:

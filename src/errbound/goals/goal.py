@@ -161,8 +161,8 @@ class Goal(msgspec.Struct, frozen=True, tag_field="goal", forbid_unknown_fields=
         """Return a number that is least for the best of several outcomes."""
         raise NotImplementedError
 
-    def guessing(self, truth: Categories, groups: Ints | None) -> float | None:
-        """Return the quantity for the best constant answer, if that is a rival."""
+    def guessing(self, truth: Categories, weights: Floats) -> float | None:
+        """Return the quantity for the best constant answer on weighted rows, if that is a rival."""
         return None
 
     def shortfall(self, folds: Sequence[CalibrationData], units: int) -> Unproven:

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from errbound.arrays import Array, Bools, Floats, Ints
+from errbound.arrays import Array, Bools, Floats
 from errbound.data.labels import Labels, cost_matrix, spelt
 from errbound.data.table import Categories
 from errbound.data.vectors import Span
-from errbound.goals.goal import CalibrationData, Figures, Goal, Outcome, Scored, known, unit_weights
+from errbound.goals.goal import CalibrationData, Figures, Goal, Outcome, Scored, known
 from errbound.goals.rules import LARGEST, Cutoff, LeastCost, Reweighted, Rule
 from errbound.guarantee.breakdown import NATURAL_SHARES, WHOLE_LIST
 from errbound.guarantee.covering import rate_of
@@ -161,8 +161,8 @@ class Cost(LeastLoss, frozen=True, tag="cost"):
     def figures(self, rule: Rule, rows: Scored) -> Figures:
         return known({"cost": rows.mean(self._paid(rule, rows)[0])}) | super().figures(rule, rows)
 
-    def guessing(self, truth: Categories, groups: Ints | None) -> float:
-        counts = np.bincount(truth.codes, unit_weights(len(truth), groups), len(truth.levels))
+    def guessing(self, truth: Categories, weights: Floats) -> float:
+        counts = np.bincount(truth.codes, weights, len(truth.levels))
         return float((counts @ _matrix(self.costs, truth.levels)[0]).min() / counts.sum())
 
     def row_losses(self, rule: Rule, rows: Scored) -> Floats:
@@ -229,7 +229,7 @@ class BalancedError(LeastLoss, frozen=True, tag="balanced error"):
             return figures["balanced error"]  # their bounds are too slow to compute for every fold
         return super().selection_score(outcome, figures, delta)
 
-    def guessing(self, truth: Categories, groups: Ints | None) -> float:
+    def guessing(self, truth: Categories, weights: Floats) -> float:
         return 1 - 1 / len(truth.levels)
 
 

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from msgspec.structs import replace
 
-from errbound.arrays import Bools, Floats, Ints
+from errbound.arrays import Bools, Floats
 from errbound.data.labels import find_class
 from errbound.data.table import Categories
 from errbound.errors import InputError
-from errbound.goals.goal import Figures, Outcome, Scored, known, unit_weights
+from errbound.goals.goal import Figures, Outcome, Scored, known
 from errbound.goals.least_loss import LeastLoss
 from errbound.goals.rules import Likeliest, Rule
 from errbound.guarantee.breakdown import NATURAL_SHARES
@@ -44,6 +44,9 @@ class LeastError(OfScores, frozen=True, tag="error"):
     def evidence(self, rule: Rule, rows: Scored, options: BoundOptions) -> Mean:
         tally = rows.tally(rows.wrong(rule), options)
         return options.mean("error", [tally], rows.groups is not None)
+
+    def guessing(self, truth: Categories, weights: Floats) -> float:
+        return float(1 - np.bincount(truth.codes, weights).max() / weights.sum())
 
 
 class OfOneClass(OfScores, frozen=True):
@@ -99,7 +102,7 @@ class AUC(OfOneClass, frozen=True, tag="auc"):
     def selection_score(self, outcome: Outcome, figures: Figures, delta: float) -> float:
         return -outcome.evidence.claim(delta).lower
 
-    def guessing(self, truth: Categories, groups: Ints | None) -> float:
+    def guessing(self, truth: Categories, weights: Floats) -> float:
         return 0.5
 
 
@@ -129,9 +132,9 @@ class Brier(OfOneClass, frozen=True, tag="brier"):
     def figures(self, rule: Rule, rows: Scored) -> Figures:
         return known({BRIER: rows.mean(self.row_losses(rule, rows))}) | super().figures(rule, rows)
 
-    def guessing(self, truth: Categories, groups: Ints | None) -> float:
+    def guessing(self, truth: Categories, weights: Floats) -> float:
         is_positive = truth.codes == find_class(self.positive, truth.levels)
-        share = float(np.average(is_positive, weights=unit_weights(len(truth), groups)))
+        share = float(np.average(is_positive, weights=weights))
         return share * (1 - share)
 
     def row_losses(self, rule: Rule, rows: Scored) -> Floats:
@@ -180,8 +183,8 @@ class TopK(OfScores, frozen=True, tag="top k"):
         missed = rows.mean(self.row_losses(rule, rows))
         return known({top_k_words(self.k): missed}) | super().figures(rule, rows)
 
-    def guessing(self, truth: Categories, groups: Ints | None) -> float:
-        counts = np.sort(np.bincount(truth.codes, unit_weights(len(truth), groups)))
+    def guessing(self, truth: Categories, weights: Floats) -> float:
+        counts = np.sort(np.bincount(truth.codes, weights))
         return float(counts[: -self.k].sum() / counts.sum())
 
     def row_losses(self, rule: Rule, rows: Scored) -> Bools:

@@ -277,9 +277,7 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
 
     def _guessing(self, sample: Sample, core: Core) -> float | None:
         cap = self._interval_target().cap
-        if cap is None or sample.max_weight is not None:
-            return None
-        return guessing_errors(sample, cap)["mae"]
+        return None if cap is None else guessing_errors(sample, cap)["mae"]
 
     def _own_assumptions(self, core: Core) -> tuple[str, ...]:
         return () if self.cap is None else ("The cap was set before these rows were seen.",)

@@ -372,3 +372,8 @@ def test_a_stored_cache_resumes_and_recounts(name, baseline, cache):
     shutil.copy(STORED / "cache.jsonl", cache)
     resumed = select(Scorer(fails_at=0), SKILLS, ITEMS, baseline, cache=cache, keep_scores=True)
     assert resumed.calls == 0
+
+
+def test_a_stored_cache_of_a_failed_run_resumes(cache):
+    cache.write_bytes((STORED / "failed.jsonl").read_bytes())
+    assert select(is_right, SKILLS, ITEMS, cache=cache).cached == 5

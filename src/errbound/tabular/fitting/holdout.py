@@ -33,7 +33,7 @@ from errbound.tabular.fitting.in_time import period_fold
 from errbound.tabular.fitting.learner import Choice, FoldResult, learn
 from errbound.tabular.fitting.method import Method
 from errbound.tabular.fitting.ranking import Probabilities, summarise_ranking
-from errbound.tabular.fitting.weights import claim_weights
+from errbound.tabular.fitting.weights import claim_weights, counting_weights
 from errbound.tabular.fold_model import Core, FoldModel, codes_in
 from errbound.tabular.learners.classical.single import Single
 from errbound.workers import Progress, local_jobs, one_thread
@@ -194,12 +194,9 @@ def fit_classifiers(
 
 def guessing(sample: Sample, core: Core) -> float | None:
     """Return what a constant answer scores on the certified quantity, where that is a rival."""
-    if sample.max_weight is not None:
-        return None
     if core.decision is None:
         return sample.guessing()
-    groups = sample.unit_of_row if sample.unit == "group" else None
-    return core.decision.goal.guessing(sample.labels, groups)
+    return core.decision.goal.guessing(sample.labels, counting_weights(sample))
 
 
 def count_errors(

@@ -32,7 +32,7 @@ from errbound.tabular.fitting.holdout import fit_folds, fold_fields
 from errbound.tabular.fitting.in_time import claimed
 from errbound.tabular.fitting.learner import Choice, FoldResult
 from errbound.tabular.fitting.method import Method
-from errbound.tabular.fitting.weights import claim_weights
+from errbound.tabular.fitting.weights import claim_weights, counting_weights
 from errbound.tabular.fold_model import FoldModel
 from errbound.tabular.learners.regression import Regression
 from errbound.wording import counted
@@ -212,8 +212,8 @@ def _provable(coverage: float, units: int, options: BoundOptions) -> float:
 
 
 def _weights(rows: Sample) -> Floats:
-    """Return weights of sum 1 under which the units count equally."""
-    weights = 1 / np.bincount(rows.unit_of_row)[rows.unit_of_row]
+    """Return weights of sum 1 under which the rows count as they do in the claim."""
+    weights = counting_weights(rows)
     return np.asarray(weights / weights.sum())
 
 

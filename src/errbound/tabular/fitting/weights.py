@@ -3,9 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from errbound.arrays import Floats
 from errbound.data.sample import Sample
 from errbound.errors import InputError
 from errbound.goals.decision import AnyGoal
+from errbound.goals.goal import unit_weights
 from errbound.goals.likeliest import LeastError
 from errbound.guarantee.weighted import RowWeights
 from errbound.metrics.evaluation import read_row_weights
@@ -28,6 +32,15 @@ def claim_weights(sample: Sample) -> RowWeights | None:
     if sample.weights is None or sample.max_weight is None:
         return None
     return RowWeights(sample.weights, sample.max_weight)
+
+
+def counting_weights(sample: Sample) -> Floats:
+    """Return what each row counts for in an estimate of the certified quantity."""
+    weights = unit_weights(sample.rows, sample.unit_of_row)
+    row_weights = claim_weights(sample)
+    if row_weights is None or not row_weights.values.any():
+        return weights
+    return np.asarray(weights * row_weights.values / row_weights.most)
 
 
 def weighted_goal(goal: AnyGoal | None) -> AnyGoal:

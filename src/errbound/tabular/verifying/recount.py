@@ -173,7 +173,7 @@ def check_guessing(model: FittedTable, sample: Sample) -> Iterator[Check]:
     rows = claimed(sample, model.period)
     if not model.state.core.numeric:
         score = guessing(rows, model.state.core) or 0
-    elif model.cap is not None and model.max_weight is None:
+    elif model.cap is not None:
         score = guessing_errors(rows, model.cap)["mae"]
     else:
         return
