@@ -83,7 +83,7 @@ def _on_candidates(plan: SelectionPlan, cache: Cache) -> list[str]:
     if plan.earlier:
         notices.append(
             f"The cache has scored {counted(plan.earlier, 'other candidate')} on these items, so "
-            f"{plan.paid_for:,} are paid for."
+            f"the bound is corrected for {plan.paid_for:,}."
         )
     if runs and not set(plan.candidates) <= set(runs[0].candidates):
         notices.append(

@@ -280,8 +280,8 @@ class EarlyGate(Gate):
         return (
             f"The gate's verdict, or any finding or interval in it, is false for at most "
             f"{chance(self.delta)} of samples. For that reason each interval reaches the margin. "
-            f"That chance pays for {challengers}. A fifth of it pays for stopping at any time, and "
-            "the rest for the look at the last item."
+            f"That chance covers {challengers}. A fifth of it goes to stopping at any time, and "
+            "the rest to the look at the last item."
         )
 
 

@@ -126,7 +126,7 @@ class Selection(Displayed):
             if len(self.board.plan.names) > 1:
                 opening.append(self._standings(every))
                 opening.append(
-                    f"The bound pays for the choice. It does not say that {quoted(self.name)} is "
+                    f"The bound covers the choice. It does not say that {quoted(self.name)} is "
                     "the best, and nothing is proven of the others."
                 )
         else:

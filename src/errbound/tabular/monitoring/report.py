@@ -152,7 +152,7 @@ def _spending(watch: ModelWatch) -> str:
     return (
         f"Delta is the chance of any false alarm, here {percent(watch.delta, 'up')}. Half is kept "
         "for the certified limit. The other half is shared among all the events and both "
-        f"directions, and pays for their rates on the certifying rows too.{slices}"
+        f"directions, and covers their rates on the certifying rows too.{slices}"
     )
 
 

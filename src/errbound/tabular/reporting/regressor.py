@@ -150,7 +150,7 @@ def _folds(model: FittedRegressor) -> list[Section]:
     ]
     best = "narrowest intervals" if model.cap is None else "lowest bound"
     why_kept = (
-        f"Its intervals were sized there too. The one with the {best} was kept as it is, and that "
-        "choice is paid for."
+        f"Its intervals were sized there too. The one with the {best} was kept as it is, and the "
+        "bound is corrected for that choice."
     )
     return [shared.fold_section(model, sizes, ("mean width", "MAE"), cells, why_kept)]
