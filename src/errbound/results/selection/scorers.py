@@ -104,7 +104,8 @@ class _Reader:
             return [(f"{name}[{key!r}]", thing[key]) for key in sorted(keys, key=str)]
         if isinstance(thing, ModuleType) and not _is_users(vars(thing).get("__file__")):
             return []
-        attributes = [(key, inspect.getattr_static(thing, key, None)) for key in sorted(self.names)]
+        named = sorted(self.names & _attribute_names(thing))
+        attributes = [(key, inspect.getattr_static(thing, key, None)) for key in named]
         return [(key, attribute) for key, attribute in attributes if attribute is not None]
 
     def _function_parts(self, function: FunctionType) -> list[tuple[str, Any]]:
@@ -122,6 +123,15 @@ class _Reader:
                 parts.append((name, cell.cell_contents))
         named = sorted(names.intersection(function.__globals__))
         return parts + [(name, function.__globals__[name]) for name in named]
+
+
+def _attribute_names(thing: Any) -> set[str]:
+    """Return the names that an object or its classes define, without running its code."""
+    owners = [*type(thing).__mro__, *(thing.__mro__ if isinstance(thing, type) else ())]
+    names = {name for owner in owners for name in vars(owner)}
+    with suppress(AttributeError, TypeError):  # it has no dictionary of its own
+        names.update(object.__getattribute__(thing, "__dict__"))
+    return names
 
 
 def _arguments(places: Sequence[Any], keywords: Mapping[str, Any]) -> list[tuple[str, Any]]:
