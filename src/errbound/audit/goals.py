@@ -12,11 +12,11 @@ import numpy as np
 
 from errbound import goals
 from errbound.arrays import Bools, Floats, Ints
-from errbound.audit.route import NOISY, Generator, Route
+from errbound.audit.route import NOISY, RARE_CLASS, Generator, Route
 from errbound.goals.decision import AnyGoal
 from errbound.goals.from_scores import CertifiedRule, certify_goal
 from errbound.simulate import FiniteTable
-from errbound.simulate.claims import Claims
+from errbound.simulate.claims import Claim, Claims
 from errbound.tabular.classifier import CertifiedClassifier
 
 _COSTS = np.array([[0.0, 1], [4, 0]])
@@ -99,7 +99,74 @@ def _fitted(rng: Generator, delta: float, goal: AnyGoal, source: FiniteTable = N
     return True  # a refusal claims nothing
 
 
+def _for_ranking(rng: Generator, delta: float, goal: goals.AUC | goals.Brier) -> Claims:
+    model = CertifiedClassifier(delta, family="bayes", goal=goal, folds=4)
+    model.fit(*_UNEQUAL.sample(800, rng))
+    scores = model.predict_proba(_UNEQUAL.inputs)[:, 1]
+    negatives, positives = _UNEQUAL.joint.T
+    if isinstance(goal, goals.Brier):
+        return [(model.certificate_, float(negatives @ scores**2 + positives @ (1 - scores) ** 2))]
+    wins = (np.sign(scores[:, None] - scores) + 1) / 2
+    area = positives @ wins @ negatives / (positives.sum() * negatives.sum())
+    return [(model.certificate_, float(area))]
+
+
+def _top_two(rng: Generator, delta: float) -> Claims:
+    model = CertifiedClassifier(delta, family="bayes", goal=goals.TopK(2), folds=4)
+    model.fit(*RARE_CLASS.sample(800, rng))
+    scores = np.zeros(RARE_CLASS.joint.shape)
+    scores[:, model.classes_] = model.predict_proba(RARE_CLASS.inputs)
+    ranks = (scores[:, None, :] >= scores[:, :, None]).sum(axis=2)
+    return [(model.certificate_, float(RARE_CLASS.joint[ranks > 2].sum()))]
+
+
+def _weighted(rng: Generator, delta: float) -> Claims:
+    """The rarer class weighs three times as much."""
+    weights = np.array([1.0, 3.0])
+    X, y = _UNEQUAL.sample(800, rng)
+    model = CertifiedClassifier(delta, family="bayes", max_weight=3, folds=4)
+    model.fit(X, y, sample_weight=weights[y])
+    joint = _UNEQUAL.joint * weights
+    wrong = model.predict(_UNEQUAL.inputs)[:, None] != [0, 1]
+    return [(model.certificate_, float(joint[wrong].sum() / joint.sum()))]
+
+
+def _fair(rng: Generator, delta: float) -> Claims:
+    """The segments are the two halves of the first input, and the same rows set the threshold."""
+
+    def with_segment(X: Floats) -> Floats:
+        return np.column_stack([X, X[:, 0] > 0])
+
+    X, y = NOISY.sample(800, rng)
+    model = CertifiedClassifier(delta, family="bayes", goal=goals.Recall(0.8, 1), by=2, ignore=2)
+    model.fit(with_segment(X), y)
+    inputs = with_segment(NOISY.inputs)
+    selected = model.predict(inputs) == 1
+    negatives, positives = NOISY.joint.T
+    among = {
+        "selection rate": negatives + positives,
+        "recall": positives,
+        "false-positive rate": negatives,
+    }
+    [bounds] = model.fairness_.values()
+    claims: list[Claim] = []
+    for name, chances in among.items():
+        halves = [chances * (inputs[:, 2] == half) for half in (0, 1)]
+        rates = [float(half @ selected / half.sum()) for half in halves]
+        claims.append((bounds[f"gap in {name}"], max(rates) - min(rates)))
+        claims.append((bounds[f"ratio of {name}"], min(rates) / max(rates)))
+    return claims
+
+
+_UNEQUAL = FiniteTable(NOISY.joint * [4, 1], NOISY.inputs)
 ROUTES = {
+    "fit-auc": Route(
+        "the best of four folds, one class rare", partial(_for_ranking, goal=goals.AUC())
+    ),
+    "fit-brier": Route("the same", partial(_for_ranking, goal=goals.Brier())),
+    "fit-top-k": Route("the best of four folds, four classes", _top_two),
+    "fit-weighted": Route("the best of four folds, a heavier rare class", _weighted),
+    "fit-fairness": Route("gaps and ratios of two segments, under a target recall", _fair),
     **{
         f"goal-{name}": Route("given scores, 450 to 900 rows", partial(_on_scores, name=name))
         for name in _CASES
