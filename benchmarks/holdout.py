@@ -16,7 +16,7 @@ import numpy as np
 from scipy import stats
 
 from errbound.audit import sealed
-from errbound.guarantee.evidence.sealed import level_after
+from errbound.bounds.looks import level_after
 from errbound.simulate.claims import judge
 
 DELTA = 0.05

@@ -204,6 +204,17 @@ def test_plan(command):
     assert command("plan --difference 0.1 --disagreement 0.2 --json").json["items"] > 100
 
 
+def test_plan_sizes_a_holdout_for_its_dearest_look(command):
+    # Of three looks, the first has delta / 3. After one answer of each kind, the last has 1 / 24.
+    forms = {"items": "--margin 0.03 --disagreement 0.1", "labels": "--target 0.15 --expected 0.1"}
+    for key, form in forms.items():
+        sealed = command(f"plan {form} --looks 3 --json").json
+        assert sealed["first_look"] == command(f"plan {form} --delta {0.05 / 3} --json").json[key]
+        assert sealed[key] == command(f"plan {form} --delta {0.05 / 24} --json").json[key]
+        assert "drop the candidates" in command(f"plan {form} --looks 3 --candidates 2").err
+    assert "a score of 93%" in command("plan --target 0.7 --expected 0.75").err
+
+
 def test_monitor_resumes_without_counting_a_row_twice(command):
     line, old = "monitor f --loss x --binary --state s --json", "x\n" + "0\n0\n1\n" * 10
     assert command(line, f=old).json["rows"] == 30

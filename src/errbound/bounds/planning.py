@@ -16,6 +16,7 @@ from errbound.bounds import checks
 from errbound.bounds.aimed import AIMED_EXTRA, LEAST_ROUNDS
 from errbound.bounds.binomial import log_tail_upper
 from errbound.bounds.kl import divergence
+from errbound.bounds.looks import MOST_LOOKS, least_level
 from errbound.bounds.paired import rivals
 from errbound.bounds.rounding import SLACK, log_inverse_delta
 from errbound.errors import InputError
@@ -55,7 +56,13 @@ class LabelsNeeded(NamedTuple):
 
 
 def labels_needed(
-    target: float, expected: float, delta: float = 0.05, power: float = 0.8, candidates: int = 1
+    target: float,
+    expected: float,
+    delta: float = 0.05,
+    power: float = 0.8,
+    candidates: int = 1,
+    *,
+    looks: int = 1,
 ) -> LabelsNeeded:
     """Return how many labels certify an error of `target` when the truth is `expected`.
 
@@ -71,6 +78,9 @@ def labels_needed(
         The chance of reaching the target that is wanted.
     candidates
         How many models the one to certify will be picked from, on these labels.
+    looks
+        Plan the sealed part of a `Holdout` with so many looks. Each then has the power, whatever
+        the answers before it.
 
     Returns
     -------
@@ -84,7 +94,7 @@ def labels_needed(
     (961, 882)
     """
     _require_reachable(target, expected)
-    level = _checked_level(delta, checks.count("candidates", candidates, low=1))
+    level = _paid_level(delta, candidates, looks)
     power = _checked_power(power)
     horizon = _horizon(target, expected, level, power)
 
@@ -135,6 +145,7 @@ def items_needed(
     margin: float | None = None,
     tasks: int = 1,
     candidates: int = 1,
+    looks: int = 1,
 ) -> int:
     """Return a number of shared items from which `compare` separates two 0-1 models.
 
@@ -162,6 +173,9 @@ def items_needed(
         For a gate, how many tasks of equal size and weight the items are in.
     candidates
         For a gate, how many candidates the challenger will be picked from.
+    looks
+        For a gate, plan the sealed part of a `Holdout` with so many looks. Each then has the power,
+        whatever the answers before it.
 
     Returns
     -------
@@ -178,10 +192,10 @@ def items_needed(
     if margin is not None:
         if models != 2:
             raise InputError("a gate is planned for one challenger; drop the number of models")
-        level = _checked_level(delta, checks.count("candidates", candidates, low=1))
+        level = _paid_level(delta, candidates, looks)
         return _items_for_gate(difference, disagreement, margin, level, power, tasks)
-    if (tasks, candidates) != (1, 1):
-        raise InputError("tasks and candidates are those of a gate; give its margin")
+    if (tasks, candidates, looks) != (1, 1, 1):
+        raise InputError("tasks, candidates and looks are those of a gate; give its margin")
     if not 0 < checks.real("the difference", difference, 0, 1) <= disagreement:
         raise InputError(
             f"the difference must be above 0 and at most the disagreement ({disagreement:g}), "
@@ -278,6 +292,17 @@ def _horizon(target: float, expected: float, level: float, power: float) -> int:
             raise InputError("that takes hundreds of millions of labels; plan for a looser target")
         sizes.append(nats / rate)
     return math.ceil(max(sizes)) + 1
+
+
+def _paid_level(delta: float, candidates: int, looks: int) -> float:
+    """Return the level of one of several candidates, or of a hold-out's dearest look."""
+    candidates = checks.count("candidates", candidates, low=1)
+    looks = checks.count("the number of looks", looks, low=1, high=MOST_LOOKS)
+    if looks == 1:
+        return _checked_level(delta, candidates)
+    if candidates > 1:
+        raise InputError("a hold-out's looks pay for every choice; drop the candidates")
+    return _checked_level(least_level(looks, _checked_level(delta, 1)), 1)
 
 
 def _checked_level(delta: float, options: int) -> float:
@@ -407,5 +432,5 @@ def _require_reachable(target: float, expected: float) -> None:
     if not low < high < 1:
         raise InputError(
             f"the target ({high:g}) must be above the expected error ({low:g}) and below 1; "
-            "both are shares, so for 7% use 0.07"
+            "both are shares of errors, so for 7%, or for a score of 93%, use 0.07"
         )

@@ -46,7 +46,7 @@ def create(
     json: Json = False,
     read_options: Reading = AS_FOUND,
 ) -> int:
-    """Split a table into open.csv, to work on, and sealed.csv, which a ledger guards.
+    """Split items into an open part, to work on, and a sealed part, which a ledger guards.
 
     Then `certify --holdout` and `compare --holdout` say only whether a claim is proven on the
     sealed part, and stay valid however the models were shaped by the earlier answers.
@@ -54,7 +54,8 @@ def create(
     Parameters
     ----------
     data
-        A table of items that no model has been tuned on; - is stdin.
+        Items that no model has been tuned on: a table, JSON lines, or a .txt file with one on each
+        line; - is stdin.
     out
         The folder to make.
     looks
@@ -71,7 +72,6 @@ def create(
         Keys the split.
     """
     from errbound.results.holdout.items import read_items
-    from errbound.results.holdout.ledger import OPEN, SEALED
     from errbound.results.holdout.sealing import Sealing, seal
 
     options = Sealing(looks, share, delta, seed, item, group, independent, categorical or ())
@@ -79,7 +79,10 @@ def create(
     if parts.added_ids is not None:
         added = "No column names the items, so 'id' was added."
         output.notify([f"{added} Keep it in the results, and give fit --ignore id."])
-    output.say(f"Work on {out / OPEN}. Run models on {out / SEALED}, and read none of it.")
+    output.say(
+        f"Work on {out / parts.plan.open_file}. Run models on {out / parts.plan.sealed_file}, and "
+        "read none of it. Put the original away, since it has the sealed items too."
+    )
     return status(out, json=json)
 
 
@@ -241,8 +244,7 @@ def answer(
 def _require_outside(folder: Path, *outputs: Path | None) -> None:
     from errbound.results.holdout import ledger
 
-    names = (ledger.LEDGER, ledger.DIGESTS, ledger.SEALED, ledger.OPEN)
-    kept = {(folder / name).resolve() for name in names}
+    kept = {(folder / name).resolve() for name in ledger.FILES}
     for path in filter(None, outputs):
         if path.resolve() in kept:
             raise InputError(f"{path} is a part of the hold-out; name another output")

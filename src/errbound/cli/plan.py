@@ -18,6 +18,7 @@ def plan(
     models: int | None = None,
     margin: float | None = None,
     tasks: int | None = None,
+    looks: int | None = None,
     bits: float | None = None,
     vc: int | None = None,
     rows: int | None = None,
@@ -29,7 +30,8 @@ def plan(
     Parameters
     ----------
     target
-        The error to certify. With --expected alone, plan the number of labels.
+        The error to certify: 0.2 for a score of 80%. With --expected alone, plan the number of
+        labels.
     expected
         The error that you expect the model to have.
     power
@@ -48,6 +50,8 @@ def plan(
         With --disagreement, plan a gate that has this margin.
     tasks
         How many tasks of equal size the gate averages.
+    looks
+        Plan the sealed part of a hold-out with so many looks, for a target or a gate.
     bits
         Plan the rows for a model of this size that is trained on the rows that certify it.
     vc
@@ -67,6 +71,7 @@ def plan(
         "models": models,
         "margin": margin,
         "tasks": tasks,
+        "looks": looks,
         "bits": bits,
         "vc": vc,
         "rows": rows,
@@ -74,9 +79,13 @@ def plan(
     given = {name: value for name, value in flags.items() if value is not None}
     # What answers each question, the flags that it needs, and those that it may also be given.
     questions: list[tuple[Callable[..., answers.Answer], set[str], set[str]]] = [
-        (answers.labels, {"target", "expected"}, {"power", "candidates"}),
+        (answers.labels, {"target", "expected"}, {"power", "candidates", "looks"}),
         (answers.items, {"difference", "disagreement"}, {"power", "models"}),
-        (answers.gate, {"margin", "disagreement"}, {"difference", "power", "tasks", "candidates"}),
+        (
+            answers.gate,
+            {"margin", "disagreement"},
+            {"difference", "power", "tasks", "candidates", "looks"},
+        ),
         (answers.rows_for_bits, {"target", "expected", "bits"}, set()),
         (answers.rows_for_vc, {"target", "expected", "vc"}, set()),
         (answers.complexity, {"target", "expected", "rows"}, set()),
@@ -87,7 +96,7 @@ def plan(
             output.deliver({**answer, "given": {**given, "delta": delta}}, text, json, None)
             return output.DONE
     raise InputError(
-        "give --target and --expected (with --power and --candidates, or with one of --bits, --vc "
-        "and --rows), or give --difference and --disagreement, or for a gate --margin and "
-        "--disagreement"
+        "give --target and --expected (with --power, --candidates and --looks, or with one of "
+        "--bits, --vc and --rows), or give --difference and --disagreement, or for a gate --margin "
+        "and --disagreement"
     )

@@ -356,6 +356,11 @@ class Certificate:
             record = msgspec.json.decode(text)
         except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
             raise InputError(f"the certificate is not JSON ({error}); get a fresh copy") from None
+        if isinstance(record, dict) and record.get("certificate", record) is None:
+            raise InputError(
+                "this result claims nothing, as when a hold-out says 'not proven'; give one that "
+                "holds a certificate"
+            )
         return cls.from_dict(
             record.get("certificate", record) if isinstance(record, dict) else None
         )

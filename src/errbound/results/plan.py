@@ -1,8 +1,10 @@
 """What `errbound plan` says. Each function returns the answer as a record and as text."""
 
 import math
+from functools import partial
 
 from errbound.bounds import planning
+from errbound.bounds.looks import level_after
 from errbound.report.blocks import Facts, Report
 from errbound.report.text import as_text
 from errbound.wording import confidence, counted, percent
@@ -11,9 +13,14 @@ Answer = tuple[dict[str, object], str]
 
 
 def labels(
-    target: float, expected: float, delta: float, power: float = 0.8, candidates: int = 1
+    target: float,
+    expected: float,
+    delta: float,
+    power: float = 0.8,
+    candidates: int = 1,
+    looks: int = 1,
 ) -> Answer:
-    needed = planning.labels_needed(target, expected, delta, power, candidates)
+    needed = planning.labels_needed(target, expected, delta, power, candidates, looks=looks)
     headline = (
         f"Label {counted(needed.labels, 'row')} to certify an error of at most {percent(target)}, "
         f"if the truth is {percent(expected)}."
@@ -22,9 +29,15 @@ def labels(
         ("Power", f"at least {percent(power)} for every n from {needed.labels:,}"),
         ("First reached", f"at {needed.first:,}; power then dips and recovers as n grows"),
         ("Errors allowed", f"{needed.errors_allowed:,} of {needed.labels:,}"),
-        ("Candidates", f"{candidates:,}"),
     ]
-    return needed._asdict(), _text(headline, rows, delta)
+    record: dict[str, object] = needed._asdict()
+    if looks > 1:
+        first = planning.labels_needed(target, expected, level_after([], looks, delta), power)
+        record["first_look"] = first.labels
+        rows += _sealing(looks, needed.labels, first.labels)
+    else:
+        rows.append(("Candidates", f"{candidates:,}"))
+    return record, _text(headline, rows, delta)
 
 
 def items(
@@ -51,10 +64,12 @@ def gate(
     power: float = 0.8,
     tasks: int = 1,
     candidates: int = 1,
+    looks: int = 1,
 ) -> Answer:
-    needed = planning.items_needed(
-        difference, disagreement, delta, power, margin=margin, tasks=tasks, candidates=candidates
+    items_needed = partial(
+        planning.items_needed, difference, disagreement, power=power, margin=margin, tasks=tasks
     )
+    needed = items_needed(delta, candidates=candidates, looks=looks)
     truth = "as good as the baseline"
     if difference:
         truth = f"{percent(abs(difference))} {'worse' if difference > 0 else 'better'}"
@@ -67,7 +82,19 @@ def gate(
         rows.append(("Tasks", f"{tasks:,}, with {counted(needed // tasks, 'item')} each"))
     if candidates > 1:
         rows.append(("Candidates", f"{candidates:,}"))
-    return {"items": needed}, _text(headline, rows, delta)
+    record: dict[str, object] = {"items": needed}
+    if looks > 1:
+        first = items_needed(level_after([], looks, delta))
+        record["first_look"] = first
+        rows += _sealing(looks, needed, first)
+    return record, _text(headline, rows, delta)
+
+
+def _sealing(looks: int, needed: int, first: int) -> list[tuple[str, str]]:
+    return [
+        ("Seal", f"all {needed:,}, for {looks:,} looks with any answers; open items are extra"),
+        ("First look", f"{first:,} would do"),
+    ]
 
 
 def rows_for_bits(target: float, expected: float, delta: float, bits: float) -> Answer:

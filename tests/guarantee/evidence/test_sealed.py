@@ -8,7 +8,8 @@ import pytest
 
 from errbound import certify_counts, codes
 from errbound.audit import audit_route
-from errbound.guarantee.evidence.sealed import MOST_LOOKS, Look, Opened, level_after
+from errbound.bounds.looks import MOST_LOOKS, least_level, level_after
+from errbound.guarantee.evidence.sealed import Look, Opened
 
 
 def test_the_price_is_the_description_length_of_the_answers():
@@ -44,3 +45,9 @@ def test_an_opened_bound_must_pay_for_the_earlier_looks():
 @pytest.mark.parametrize("name", ["invalid-seen-scores", "invalid-unpriced-answers"])
 def test_reuse_that_is_not_paid_for_is_caught(name):
     assert audit_route(name, trials=15).caught
+
+
+@pytest.mark.parametrize("looks", [1, 2, 5, 8])
+def test_the_least_level_is_that_of_the_dearest_answers(looks):
+    histories = [s for n in range(looks) for s in product([False, True], repeat=n)]
+    assert least_level(looks, 0.05) == min(level_after(s, looks, 0.05) for s in histories)

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from errbound import Holdout, InputError, verify
+from errbound import Holdout, InputError, read_results, verify
 from errbound.audit.sealed import SimulatedHoldout
 from errbound.guarantee.breakdown import NATURAL_SHARES
 
@@ -355,3 +355,22 @@ def test_a_baselines_blank_prediction_is_no_error_in_the_challengers_favour(shop
     Path("old.csv").write_text("id,p\n" + "".join(f"{row['id']},{row['y']}\n" for row in rows[:99]))
     line = "compare old.csv new.csv --truth y --baseline old --missing worst --holdout h"
     assert shop.run(line).status == 3
+
+
+def test_a_gate_in_python_takes_results_as_compare_does_and_prints_as_the_command(shop):
+    shop.write("old.csv", wrong=10)
+    shop.write()
+    shop.run(GATE)
+    together = read_results(["old.csv", "r.csv"])
+    for results in (together, [read_results("old.csv"), read_results("r.csv")]):
+        answer = Holdout("h").check(scores=results, baseline="old", margin=0.05)
+        assert answer.proven
+        assert answer.repeated
+    assert answer.to_markdown().strip() == shop.run(f"{GATE} --markdown").out.strip()
+    assert verify(json.loads(answer.to_json()))
+
+
+def test_verify_says_that_an_unproven_answer_claims_nothing(shop):
+    shop.write(wrong=100)
+    assert shop.ask(more="--out o.json").status == 3
+    assert "claims nothing" in shop.run("verify o.json").err

@@ -3,13 +3,14 @@
 import csv
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
-from errbound import Holdout, Notice
+from errbound import Holdout, InputError, Notice, select
 
 ODD = ["007", "  indented\n\tcode ", 'say "hi", twice', "=1+1", "NA", "1.50", "", "e\u0301"]
 
@@ -84,3 +85,79 @@ def test_a_model_fitted_on_the_open_part_is_checked_on_the_sealed(command, patie
     command("predict m h/sealed.csv --keep id --out p.csv")
     line = "certify p.csv --truth outcome --prediction prediction --holdout h --require"
     assert (command(f"{line} 0.35").status, command(f"{line} 0.05").status) == (0, 3)
+
+
+RECORDS = [
+    {"question": f" {n}?\n", "answer": n, "choices": [n, "b"], "meta": {"hard": n % 2 == 0}}
+    for n in range(30)
+]
+
+
+def test_a_scorer_gets_the_same_items_from_json_before_and_after_sealing(command):
+    made = command("holdout create d.jsonl --out h", **{"d.jsonl": as_json_lines(RECORDS)})
+    assert "Work on h/open.jsonl" in made.err
+    assert "passed over" not in made.err
+    holdout = Holdout("h")
+    both = sorted(holdout.open_items + holdout.sealed_items, key=lambda item: item["answer"])
+    assert both == [{"id": item["id"], **r} for item, r in zip(both, RECORDS, strict=True)]
+    known = select(lambda _, item: item in holdout.open_items, ["p"], "h/open.jsonl")
+    assert known.certificate.observed == 1
+    assert holdout.check(scores={item["id"]: True for item in both}, require=0.5)
+
+    Path("h/sealed.jsonl").write_text(as_json_lines(holdout.open_items))
+    assert "sealed.jsonl was edited" in command("holdout status h").err
+
+
+def as_json_lines(records):
+    return "\n".join(map(json.dumps, records))
+
+
+def test_each_line_of_a_text_file_is_an_item(tmp_path):
+    lines = [f"What is {n} plus 2, please?" for n in range(30)]
+    (tmp_path / "d.txt").write_text("\n".join(lines))
+    holdout = Holdout.create(tmp_path / "d.txt", tmp_path / "h")
+    assert sorted(holdout.open_items + holdout.sealed_items) == sorted(lines)
+
+
+@pytest.mark.parametrize(
+    "item_of",
+    [
+        lambda n, user: {"id": n, "meta": {"user_id": user}},
+        lambda n, user: SimpleNamespace(number=n, user_id=user),
+        lambda n, user: SimpleNamespace(number=n, meta={"user_id": user}),
+    ],
+)
+def test_a_group_inside_an_item_is_found(tmp_path, item_of):
+    items = [item_of(n, f"u{n % 40}") for n in range(400)]
+    with pytest.warns(Notice, match="Grouped by .*user_id"):
+        holdout = Holdout.create(items, tmp_path)
+    assert holdout.status()["sealed_units"] == 20
+    assert not holdout.check(scores=[True] * 200, require=0.9)
+    assert holdout.check(scores=[True] * 200, require=0.5).certificate.n == 20
+
+
+def test_inner_fields_are_not_added_to_the_items(tmp_path):
+    made = Holdout.create(RECORDS, tmp_path)
+    assert Holdout(tmp_path).open_items == made.open_items
+
+
+@pytest.mark.parametrize("form", [list, pd.DataFrame, pl.DataFrame])
+def test_select_refuses_sealed_items_until_the_holdout_is_retired(tmp_path, form):
+    made = Holdout.create(form([{"id": n} for n in range(40)]), tmp_path)
+    calls = []
+
+    def score(candidate, item):
+        calls.append(item)
+        return True
+
+    for items in (made.sealed_items, Holdout(tmp_path).sealed_items, tmp_path / "sealed.csv"):
+        with pytest.raises(InputError, match="these items are sealed"):
+            select(score, ["p"], items)
+    assert calls == []
+    assert select(score, ["p"], made.open_items).calls == 20
+    made.open(scores=[True] * 20)
+    assert select(score, ["p"], made.sealed_items).calls == 20
+
+
+def test_a_list_of_sealed_items_does_not_show_them(tmp_path):
+    assert repr(Holdout.create(RECORDS, tmp_path).sealed_items) == "<15 sealed items>"

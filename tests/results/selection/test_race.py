@@ -220,3 +220,8 @@ def test_the_report_plots_the_race_and_verifies(tmp_path):
     assert b"items scored, of 400" in base64.b64decode(picture)
     assert "<b>$x$" not in page + result._repr_html_()
     assert verify(tmp_path / "page.html")
+
+
+def test_a_selection_has_a_summary_for_a_pull_request():
+    result = select(lambda skill, item: item % 10 < skill, {"a": 3, "b": 9}, range(200))
+    assert result.to_markdown().startswith(f"### {result}\n")

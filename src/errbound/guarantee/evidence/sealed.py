@@ -26,7 +26,6 @@ its results, and a changed model may have the same ones. That it does is a third
 union does not cover: the user must not choose among changes by it.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from fractions import Fraction
@@ -34,29 +33,17 @@ from typing import Annotated, Any
 
 import msgspec
 
+from errbound.bounds.looks import MOST_LOOKS, level_after
 from errbound.bounds.rounding import round_down
 from errbound.guarantee.certificate import Certificate, Claim, Share
 from errbound.guarantee.evidence import Evidence
 from errbound.guarantee.tally import Positive
 
-MOST_LOOKS = 500  # so that no level underflows
 Looks = Annotated[int, msgspec.Meta(ge=1, le=MOST_LOOKS)]
 KEPT_SEALED = (
     "Nobody saw the sealed items or their results, and no model was trained or tuned on them.",
     "Every look at them is in this ledger, which was never copied or rolled back.",
 )
-
-
-def level_after(answers: Sequence[bool], looks: int, delta: float) -> float:
-    """Return the level of the next look, given whether each earlier one was proven.
-
-    It is worked out in fractions, so that every machine stores the same number.
-    """
-    proven = sum(answers)
-    unproven = len(answers) - proven
-    ways = math.prod(range(1, 2 * proven, 2)) * math.prod(range(1, 2 * unproven, 2))
-    probability = Fraction(ways, math.prod(range(2, 2 * len(answers) + 1, 2)))
-    return round_down(Fraction(delta) * probability / looks)
 
 
 class Look(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

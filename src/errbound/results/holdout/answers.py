@@ -1,5 +1,6 @@
 """What a hold-out says: an answer, and its status. Neither tells anything of the sealed results."""
 
+import json
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from errbound.bounds import binomial_upper
 from errbound.guarantee.certificate import Certificate
 from errbound.report.blocks import Block, Facts, Report, TableBlock
+from errbound.report.markdown import as_markdown
 from errbound.report.notebook import Displayed
 from errbound.report.text import chance
 from errbound.results.holdout.ledger import HoldoutLedger
@@ -87,6 +89,14 @@ class Answer(Displayed):
             "repeated": self.repeated,
             "certificate": None if self.certificate is None else self.certificate.to_dict(),
         }
+
+    def to_json(self) -> str:
+        """Return the JSON text, which `verify` checks if the claim was proven."""
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def to_markdown(self) -> str:
+        """Return a summary for a pull request, as `--markdown` prints it."""
+        return as_markdown(self.describe())
 
     def describe(self) -> Report:
         look = str(self.look)

@@ -10,7 +10,6 @@ import msgspec
 import numpy as np
 
 from errbound.alignment import require_aligned
-from errbound.arrays import Ints
 from errbound.data import frames, vectors
 from errbound.data.spelling import trimmed
 from errbound.errors import InputError
@@ -24,10 +23,11 @@ from errbound.report.text import as_text
 from errbound.results.files.request import ComparisonRequest, Request
 from errbound.results.holdout import looking
 from errbound.results.holdout.answers import Answer, status_of, status_report
-from errbound.results.holdout.items import as_items, as_objects, read_items, read_part, table_of
-from errbound.results.holdout.ledger import OPEN, HoldoutLedger
+from errbound.results.holdout.guard import guarded
+from errbound.results.holdout.items import as_items, as_objects, read_items, table_of
+from errbound.results.holdout.ledger import HoldoutLedger
 from errbound.results.holdout.matching import SealedItems
-from errbound.results.holdout.sealing import Sealing, seal
+from errbound.results.holdout.sealing import Sealing, seal, taken
 from errbound.results.reading import Results, as_names, label_text, naming_keywords
 from errbound.wording import counted, quoted, suggestion
 
@@ -81,12 +81,13 @@ class Holdout(Displayed):
         seed: int = 0,
         **read_options: Any,
     ) -> Self:
-        """Split some items, and write open.csv, sealed.csv and the ledger.
+        """Split some items, and write the open part, the sealed part and the ledger.
 
         Parameters
         ----------
         items
-            A list of plain values or of dictionaries, a data frame, or the path of a table.
+            A list of plain values or of dictionaries, a data frame, or the path of a table, of JSON
+            lines, or of a .txt file with an item on each line.
         folder
             Where to write. It may not be a hold-out already.
         looks
@@ -125,21 +126,22 @@ class Holdout(Displayed):
             items = list(items)
         parts = seal(as_items(items), Path(folder), options)
         holdout = cls(folder)
-        holdout.open_items = _taken(items, parts.open_rows, parts.added_ids)
-        holdout.sealed_items = _taken(items, parts.sealed_rows, parts.added_ids)
+        holdout.open_items = taken(items, parts.open_rows, parts.added_ids)
+        sealed_items = taken(items, parts.sealed_rows, parts.added_ids)
+        holdout.sealed_items = guarded(sealed_items, holdout.folder)
         return holdout
 
     @cached_property
     def open_items(self) -> Any:
-        """The items to work on, in the form in which they were given. A file's are dictionaries."""
+        """The items to work on, as they were given. A table's are dictionaries."""
         plan = HoldoutLedger(self.folder).plan
-        return as_objects(read_part((self.folder / OPEN).read_bytes(), plan), plan)
+        return as_objects((self.folder / plan.open_file).read_bytes(), plan)
 
     @cached_property
     def sealed_items(self) -> Any:
         """The items to run models on, and not to look at."""
         ledger = HoldoutLedger(self.folder)
-        return as_objects(read_part(ledger.sealed_text, ledger.plan), ledger.plan)
+        return guarded(as_objects(ledger.sealed_as_given, ledger.plan), self.folder)
 
     @property
     def looks_left(self) -> int:
@@ -172,7 +174,7 @@ class Holdout(Displayed):
             One of them: a value for each of `sealed_items` in order, or a mapping from the items'
             names to their values. A pandas series is a mapping if its index holds those names;
             numbers are names if the index is called as the column of items is. For a gate, a
-            mapping from each model's name to such values.
+            mapping from each model's name to such values, or what `read_results` returns.
         require
             The score to be proven at least, or the loss at most.
         baseline
@@ -246,6 +248,8 @@ class Holdout(Displayed):
     ) -> looking.Asking:
         options |= {"scores": scores is not None, "losses": losses is not None}
         given = losses if scores is None else scores
+        if results is None and _are_opened(given):
+            results = given
         if results is not None:
             if isinstance(given, str):
                 options["value"] = given
@@ -306,24 +310,6 @@ class Holdout(Displayed):
                 values = [mapping[name] for name in names]
             texts[column] = [_as_text(value, column) for value in values]
         return texts
-
-
-def _taken(items: Any, rows: Ints, added_ids: list[str] | None) -> Any:
-    """Return some of the user's own objects, with the ids that they were given, if any."""
-    ids = None if added_ids is None else [added_ids[row] for row in rows]
-    if isinstance(items, list):
-        taken = [items[row] for row in rows]
-        return taken if ids is None else [{"id": n, **t} for n, t in zip(ids, taken, strict=True)]
-    part = frames.take_rows(items, rows)
-    if ids is None:
-        return part
-    if hasattr(part, "iloc"):
-        part = part.copy()
-        part.insert(0, "id", ids)
-        return part
-    import polars as pl
-
-    return part.select(pl.Series("id", ids), pl.all())
 
 
 def _take_columns(options: dict[str, Any], flags: Sequence[str]) -> dict[str, Any]:
@@ -391,6 +377,13 @@ def _as_text(value: Any, column: str) -> str | None:
     if isinstance(value, bool | np.bool_) and column in ("score", "loss"):
         return str(int(value))
     return frames.text_of(value.item() if isinstance(value, np.generic) else value)
+
+
+def _are_opened(given: Any) -> bool:
+    """Tell what `read_results` returns, or a list of those, as `compare` takes them."""
+    if isinstance(given, list | tuple):
+        return any(isinstance(each, Results) for each in given)
+    return isinstance(given, Results)
 
 
 def _of_files(results: Any, options: dict[str, Any], kind: Any) -> looking.Asking:

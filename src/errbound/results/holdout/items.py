@@ -1,10 +1,12 @@
 """The items of a hold-out as a table of text, and back again as Python's objects."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import msgspec
 import numpy as np
@@ -12,6 +14,7 @@ import polars as pl
 
 from errbound.data import frames
 from errbound.errors import InputError
+from errbound.io.content import Content
 from errbound.io.results import ResultsFile
 from errbound.io.tables.cells import Cells, ForModel, Reading, join, text_columns
 from errbound.io.tables.dataset import Dataset
@@ -19,9 +22,11 @@ from errbound.io.tables.opening import open_table
 from errbound.io.tables.options import ReadOptions
 from errbound.io.text import read_blocks
 from errbound.results.holdout.ledger import Form, Plan
+from errbound.results.selection.items import fields_of, read_lines
 from errbound.wording import listed
 
 VALUES = "item"  # the column of items that are plain values
+_MOST_INNER = 200  # fields that are copied out of one column, the commonest first
 Texts = dict[str, list[str | None]]
 
 
@@ -31,6 +36,8 @@ class WrittenItems(NamedTuple):
     form: Form = "records"
     json_columns: tuple[str, ...] = ()
     delimiter: str = ","
+    inner_columns: tuple[str, ...] = ()
+    values: list[Any] | None = None  # of a file of JSON or of lines, which CSV would change
 
 
 def table_of(texts: Mapping[str, Sequence[str | None]], name: str) -> ResultsFile:
@@ -44,6 +51,9 @@ def table_of(texts: Mapping[str, Sequence[str | None]], name: str) -> ResultsFil
 
 def read_items(path: Path, read_options: ReadOptions) -> WrittenItems:
     """Read a table of any format, and keep its cells as they are written."""
+    lines = read_lines(Content(path), read_options) if path.is_file() else None
+    if lines is not None:
+        return as_items(lines)._replace(values=lines)
     dataset = open_table(path, ForModel(**asdict(read_options), copying=True))
     if dataset.sparse:
         raise _not_copied(dataset.path, "sparse rows")
@@ -54,13 +64,15 @@ def read_items(path: Path, read_options: ReadOptions) -> WrittenItems:
         for name in dataset.names
     }
     items = WrittenItems(written, ResultsFile(Dataset.of(cells, dataset.log)))
-    dataset.reading.announce()
     if dataset.log.item:
+        dataset.reading.announce()
         return items
     if _needs_semicolons(path, dataset.reading):
         items = items._replace(delimiter=";")
     if path.is_file() and not dataset.reading.delimited:
-        items = _with_nested(items, path, read_options)
+        items = _with_records(items, path, read_options)
+    if not items.json_columns:  # or the reader would say that it passed over those
+        dataset.reading.announce()
     lost = [name for name in dataset.unusable if name.partition(".")[0] not in items.json_columns]
     if lost:
         raise _not_copied(dataset.path, f"the columns {listed(lost)}")
@@ -81,8 +93,8 @@ def _not_copied(path: Path, what: str) -> InputError:
     )
 
 
-def _with_nested(items: WrittenItems, path: Path, read_options: ReadOptions) -> WrittenItems:
-    """Add the lists in a file of JSON objects, such as a chat's messages, as cells of JSON."""
+def _with_records(items: WrittenItems, path: Path, read_options: ReadOptions) -> WrittenItems:
+    """Keep a file's JSON objects, and add their lists, such as a chat's, as cells of JSON."""
     try:
         text = b"".join(read_blocks(path, [], read_options.encoding)).decode()
         if text.lstrip().startswith("["):
@@ -100,7 +112,10 @@ def _with_nested(items: WrittenItems, path: Path, read_options: ReadOptions) -> 
     added = {key: [_as_json(record.get(key)) for record in records] for key in nested}
     written = items.written | added
     return items._replace(
-        written=written, table=table_of(written, str(path)), json_columns=tuple(added)
+        written=written,
+        table=table_of(written, str(path)),
+        json_columns=tuple(added),
+        values=records,
     )
 
 
@@ -127,6 +142,7 @@ def as_items(given: Any) -> WrittenItems:
         raise InputError("there are no items; give a list of them, a data frame or a file's path")
 
     written: Texts = {}
+    inner: Texts = {}
     json_columns = []
     for name, values in columns.items():
         plain = [_as_plain(value) for value in values]
@@ -135,7 +151,28 @@ def as_items(given: Any) -> WrittenItems:
         else:
             written[name] = [_as_json(value) for value in plain]
             json_columns.append(name)
-    return WrittenItems(written, table_of(written, "the items"), form, tuple(json_columns))
+        inner |= _inner_columns(name, values)
+    inner = {name: texts for name, texts in inner.items() if name not in written}
+    written |= inner
+    table = table_of(written, "the items")
+    return WrittenItems(written, table, form, tuple(json_columns), inner_columns=tuple(inner))
+
+
+def _inner_columns(name: str, values: Sequence[Any]) -> Texts:
+    """Return the plain fields inside a column's values. One of them may be the group."""
+    records = []
+    for value in values:
+        fields = {} if np.isscalar(value) else fields_of(value)
+        records.append({key: field for key, field in fields.items() if _is_plain(field)})
+    counts = Counter(key for record in records for key in record)
+    return {
+        f"{name}.{key}": [frames.text_of(record.get(key)) for record in records]
+        for key, _ in counts.most_common(_MOST_INNER)
+    }
+
+
+def _is_plain(value: Any) -> bool:
+    return np.isscalar(value) or isinstance(value, UUID)
 
 
 def _frame_columns(frame: Any) -> dict[str, list[Any]]:
@@ -172,8 +209,17 @@ def read_part(content: bytes, plan: Plan) -> pl.DataFrame:
     return pl.read_csv(content, separator=plan.delimiter, infer_schema=False)
 
 
-def as_objects(part: pl.DataFrame, plan: Plan) -> Any:
-    """Return a part in the form in which its items were given."""
+def as_lines(values: Sequence[Any]) -> bytes:
+    """Write values as JSON lines."""
+    text = "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in values)
+    return text.encode(errors="backslashreplace")  # half of a surrogate pair
+
+
+def as_objects(content: bytes, plan: Plan) -> Any:
+    """Return the file of a part's items in the form in which they were given."""
+    if plan.lines_digest:
+        return [json.loads(line) for line in content.splitlines() if line.strip()]
+    part = read_part(content, plan).drop(plan.inner_columns)
     columns: dict[str, list[Any]] = part.to_dict(as_series=False)
     for name in plan.json_columns:
         columns[name] = [None if text is None else json.loads(text) for text in columns[name]]

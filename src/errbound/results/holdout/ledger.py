@@ -27,7 +27,10 @@ FORMAT, VERSION = "errbound hold-out", 1
 LEDGER = "ledger.jsonl"
 OPEN = "open.csv"
 SEALED = "sealed.csv"
+OPEN_LINES = "open.jsonl"
+SEALED_LINES = "sealed.jsonl"
 DIGESTS = "sealed.digests"
+FILES = (LEDGER, OPEN, SEALED, OPEN_LINES, SEALED_LINES, DIGESTS)
 _WAIT_SECONDS = 120
 _RESTORE = "restore the folder's latest true state, or make a hold-out from fresh items"
 
@@ -53,6 +56,17 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     form: Form = "records"  # in which Python gave the items
     json_columns: tuple[str, ...] = ()  # whose cells were not text in Python
     unit_of_row: tuple[int, ...] = ()  # of the sealed rows, unless each is a unit
+    inner_columns: tuple[str, ...] = ()  # copied out of other cells, and no part of an item
+    lines_digest: str = ""  # of the sealed items as JSON lines, if they are kept so too
+
+    @property
+    def open_file(self) -> str:
+        """The name of the file that has the open items as they were given."""
+        return OPEN_LINES if self.lines_digest else OPEN
+
+    @property
+    def sealed_file(self) -> str:
+        return SEALED_LINES if self.lines_digest else SEALED
 
 
 class Asked(msgspec.Struct, frozen=True, tag="asked", tag_field="event"):
@@ -100,9 +114,10 @@ class HoldoutLedger:
         for line in lines[1:]:
             self._take(self._unchained(line, Asked | Answered))
         self._digests = self._checked_digests([word.decode(errors="replace") for word in digests])
-        self.sealed_text = self._read(SEALED)
-        if digest_of(self.sealed_text) != self.plan.sealed_digest:
-            raise InputError(f"{folder / SEALED} was edited after it was sealed; {_RESTORE}")
+        self.sealed_text = self._unedited(SEALED, self.plan.sealed_digest)
+        self.sealed_as_given = self.sealed_text
+        if self.plan.lines_digest:
+            self.sealed_as_given = self._unedited(SEALED_LINES, self.plan.lines_digest)
 
     @classmethod
     @contextmanager
@@ -194,6 +209,12 @@ class HoldoutLedger:
             return path.read_bytes()
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}; {_RESTORE}") from None
+
+    def _unedited(self, name: str, digest: str) -> bytes:
+        content = self._read(name)
+        if digest_of(content) != digest:
+            raise InputError(f"{self.folder / name} was edited after it was sealed; {_RESTORE}")
+        return content
 
     def _read_plan(self, line: bytes) -> Plan:
         try:

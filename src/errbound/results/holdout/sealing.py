@@ -4,27 +4,27 @@ import hashlib
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from errbound.arrays import Array, Ints
 from errbound.bounds import checks
-from errbound.data import grouping, repeats
+from errbound.bounds.looks import MOST_LOOKS
+from errbound.data import frames, grouping, repeats
 from errbound.data.row_hashes import hash_texts
 from errbound.data.spelling import trimmed
 from errbound.data.table import Categories, Table
 from errbound.errors import InputError, Notice
 from errbound.guarantee import keys
-from errbound.guarantee.evidence.sealed import MOST_LOOKS
 from errbound.guarantee.split import LEAST_UNITS
 from errbound.io.files import replacing
 from errbound.io.outcomes import merged, read_texts
 from errbound.io.state_file import locked
 from errbound.results.files.grouping import read_all
 from errbound.results.holdout import ledger
-from errbound.results.holdout.items import Texts, WrittenItems
+from errbound.results.holdout.items import Texts, WrittenItems, as_lines
 from errbound.results.holdout.ledger import HoldoutLedger, Plan
 from errbound.wording import counted
 
@@ -32,7 +32,8 @@ _ADDED_ITEM = "id"
 # The sealed part stays out of diffs, and two branches that each took looks always conflict.
 _FOR_GIT = {
     ".gitattributes": (
-        f"*.csv -text\n{ledger.SEALED} -diff\n{ledger.DIGESTS} binary\n{ledger.LEDGER} -merge\n"
+        f"*.csv -text\n{ledger.SEALED} -diff\n{ledger.SEALED_LINES} -diff\n"
+        f"{ledger.DIGESTS} binary\n{ledger.LEDGER} -merge\n"
     ),
     ".gitignore": ".*.lock\n",
 }
@@ -55,6 +56,7 @@ class Parts(NamedTuple):
     open_rows: Ints
     sealed_rows: Ints
     added_ids: list[str] | None  # of every row, if no column named the items
+    plan: Plan
 
 
 def seal(items: WrittenItems, folder: Path, options: Sealing) -> Parts:
@@ -87,6 +89,12 @@ def seal(items: WrittenItems, folder: Path, options: Sealing) -> Parts:
     frame = pl.DataFrame(written, schema=dict.fromkeys(written, pl.String))
     open_text = frame[open_rows].write_csv(separator=items.delimiter).encode()
     sealed_text = frame[sealed_rows].write_csv(separator=items.delimiter).encode()
+    files = {ledger.OPEN: open_text, ledger.SEALED: sealed_text}
+    lines_digest = ""
+    if items.values is not None:
+        files[ledger.OPEN_LINES] = as_lines(taken(items.values, open_rows, added_ids))
+        files[ledger.SEALED_LINES] = as_lines(taken(items.values, sealed_rows, added_ids))
+        lines_digest = ledger.digest_of(files[ledger.SEALED_LINES])
     sealed_units = np.unique(unit_of_row[sealed_rows], return_inverse=True)[1]
     is_tied = shuffle.units < len(unit_of_row)
     plan = Plan(
@@ -103,9 +111,27 @@ def seal(items: WrittenItems, folder: Path, options: Sealing) -> Parts:
         form=items.form,
         json_columns=items.json_columns,
         unit_of_row=tuple(sealed_units.tolist()) if is_tied else (),
+        inner_columns=items.inner_columns,
+        lines_digest=lines_digest,
     )
-    _write(folder, plan, {ledger.OPEN: open_text, ledger.SEALED: sealed_text})
-    return Parts(open_rows, sealed_rows, added_ids)
+    _write(folder, plan, files)
+    return Parts(open_rows, sealed_rows, added_ids, plan)
+
+
+def taken(items: Any, rows: Ints, added_ids: list[str] | None) -> Any:
+    """Return some of the user's own objects, with the ids that they were given, if any."""
+    ids = None if added_ids is None else [added_ids[row] for row in rows]
+    if isinstance(items, list):
+        some = [items[row] for row in rows]
+        return some if ids is None else [{"id": n, **t} for n, t in zip(ids, some, strict=True)]
+    part = frames.take_rows(items, rows)
+    if ids is None:
+        return part
+    if hasattr(part, "iloc"):
+        part = part.copy()
+        part.insert(0, "id", ids)
+        return part
+    return part.select(pl.Series("id", ids), pl.all())
 
 
 def _require_unused(folder: Path) -> None:
@@ -114,7 +140,7 @@ def _require_unused(folder: Path) -> None:
             f"{folder} is a hold-out already, and a new ledger would forget its looks; go on with "
             "it (in Python, errbound.Holdout(folder)), or seal fresh items in another folder"
         )
-    for name in (ledger.OPEN, ledger.SEALED, ledger.DIGESTS):
+    for name in ledger.FILES:
         if (folder / name).exists():
             raise InputError(f"{folder / name} exists, and would be replaced; name another folder")
 

@@ -82,9 +82,9 @@ def _read_file(path: Path, options: ReadOptions) -> list[Any]:
         return _json_values(content.path, read_document(content, options.encoding).decode())
     if kind == "parquet":
         return _parquet_rows(content)
-    if kind == "csv" and ".txt" in endings and set(options.declared()) <= {"encoding"}:
-        lines = read_document(content, options.encoding).decode().split("\n")
-        return [line for line in lines if line.strip()]
+    lines = read_lines(content, options)
+    if lines is not None:
+        return lines
     source = path if path.is_file() else content.unpacked()  # a pipe has been read
     dataset = opening.open_table(source, ForModel(**dataclasses.asdict(options), copying=True))
     rows = []
@@ -93,6 +93,19 @@ def _read_file(path: Path, options: ReadOptions) -> list[Any]:
         rows += [dict(zip(dataset.names, row, strict=True)) for row in zip(*columns, strict=True)]
     dataset.reading.announce()
     return rows
+
+
+def read_lines(content: Content, options: ReadOptions) -> list[str] | None:
+    """Return the lines of a .txt file, unless its content or the options make it a table."""
+    from errbound.io.tables import opening
+
+    endings = {ending.lower() for ending in content.path.suffixes[-2:]}
+    if ".txt" not in endings or not set(options.declared()) <= {"encoding"}:
+        return None
+    if opening.detect_format(content, options) != "csv":
+        return None
+    lines = read_document(content, options.encoding).decode().split("\n")
+    return [line for line in lines if line.strip()]
 
 
 def _parquet_rows(content: Content) -> list[Any]:
@@ -220,17 +233,19 @@ def _are_copies(values: Sequence[Any], digests: Sequence[str]) -> bool:
 
 def _records(values: Sequence[Any]) -> list[dict[str, str | None]]:
     """Return each item's fields as text. Those that hold more than a plain value are digests."""
-    records = []
-    for value in values:
-        fields = _fields(value)
-        for name, inner in list(fields.items()):
-            if isinstance(inner, Mapping):
-                fields |= {f"{name}.{key}": part for key, part in inner.items()}
-        records.append({name: _cell(field) for name, field in fields.items()})
-    return records
+    return [{name: _cell(field) for name, field in fields_of(value).items()} for value in values]
 
 
-def _fields(value: Any) -> dict[str, Any]:
+def fields_of(value: Any) -> dict[str, Any]:
+    """Return an item's fields, and those of its mappings under names such as "meta.user_id"."""
+    fields = _own_fields(value)
+    for name, inner in list(fields.items()):
+        if isinstance(inner, Mapping):
+            fields |= {f"{name}.{key}": part for key, part in inner.items()}
+    return fields
+
+
+def _own_fields(value: Any) -> dict[str, Any]:
     if isinstance(value, Mapping):
         return {str(name): field for name, field in value.items()}
     if dataclasses.is_dataclass(value):

@@ -10,6 +10,7 @@ import numpy as np
 from errbound.guarantee.certificate import Certificate
 from errbound.report.blocks import Block, Code, Facts, Picture, Report, Section, TableBlock, plot
 from errbound.report.certificates import certified_on
+from errbound.report.markdown import as_markdown
 from errbound.report.notebook import Displayed
 from errbound.report.text import as_observed, observed_in
 from errbound.report.views import RaceView
@@ -115,6 +116,10 @@ class Selection(Displayed):
     def to_json(self) -> str:
         """Return the JSON text, which `verify` checks."""
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def to_markdown(self, every: bool = False) -> str:
+        """Return a summary for a pull request. `every` lists more than ten candidates."""
+        return as_markdown(self.describe(every))
 
     def describe(self, every: bool = False) -> Report:
         """Return its report. `every` lists more than ten candidates."""

@@ -16,6 +16,7 @@ from errbound.io.files import PathLike
 from errbound.io.tables.options import from_keywords
 from errbound.metrics.measures import read_unit
 from errbound.results.gate import read_baseline
+from errbound.results.holdout.guard import require_unsealed
 from errbound.results.reading import as_names
 from errbound.results.selection.cache import Cache
 from errbound.results.selection.calls import Caller, FunctionCaller, is_async
@@ -144,6 +145,7 @@ def select(
         raise InputError(f"the cache must name a file, not a {type(cache).__name__}; give a path")
     if not isinstance(groups, str):
         require_aligned(items=items, groups=groups)
+    require_unsealed(items)
     values = read_items(items, from_keywords(read_options, "select"))
     sample = settle_items(values, groups, independent, as_names(categorical), cache is not None)
     plan = SelectionPlan(
