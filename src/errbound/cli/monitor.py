@@ -86,13 +86,15 @@ def monitor(
     score
         A column in which higher is better.
     truth
-        A column of true labels. Without --model, a row is an error if its prediction differs.
+        A column of true labels, empty until they come. Without --model, a row is an error if its
+        prediction differs.
     prediction
         A column of predicted labels.
     binary
         Declare that the values can only be 0 or 1.
     state
-        A file to resume from and save to. The input must start with the rows already consumed.
+        A file to resume from and save to. Without --append, the input must start with the rows
+        already consumed.
     append
         The input is a later batch, as after a log is rotated. Rows seen before are passed over.
     all_new

@@ -81,6 +81,14 @@ class LedgerState(msgspec.Struct, frozen=True, omit_defaults=True):
         if not all(0 <= name < 2**64 for name in self.landmarks.values()):
             raise ValueError("its ids are damaged")
 
+    def all_waiting(self) -> "LedgerState | None":
+        """Return its state had no value been known, or None if it cannot tell every row apart."""
+        table = np.frombuffer(self.latest, _ROW).copy()
+        if len(np.unique(table["name"])) < self.rows:
+            return None
+        table["value"] = np.nan
+        return LedgerState(queue=table.tobytes())
+
 
 @dataclass(frozen=True)
 class LoggedRows:

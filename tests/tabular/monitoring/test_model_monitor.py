@@ -285,6 +285,75 @@ def test_rows_that_wait_count_for_the_shift_alone(watch):
     assert watch("f --truth label --json", f=both).json["alarms"][0] == late["alarms"][0]
 
 
+@pytest.mark.parametrize("extra", [{}, {"customer_id": np.arange(1500) // 2}])
+def test_labels_may_begin_at_a_later_run_and_skip_batches(watch, extra):
+    X, y = broken()
+    X = X.assign(**extra)
+    whole = watch("f --truth label --json", f=csv(X, y)).json
+
+    def run(rows, labelled):
+        truth = "--truth label" if labelled else ""
+        text = csv(X.loc[rows], y if labelled else None)
+        ran = watch(f"f --state s --append --json {truth}", f=text).json
+        return ran, (ran["rows"], ran["labelled_rows"], ran["waiting_rows"])
+
+    assert run(X.index[:400], False)[1] == (400, 0, 0)
+    assert run(X.index[400:800], False)[1] == (800, 0, 0)
+    quick = X.index[:800][y[:800] == "bad"]
+    assert run(quick[quick > 0], True)[1] == (800, 0, 800)
+    assert run(X.index[:300][::-1], True)[1][1] >= 300
+    ran, (rows, labelled, waiting) = run(X.index[800:], False)
+    assert (rows, labelled + waiting) == (1500, 1500)
+    assert "limit" not in {alarm["kind"] for alarm in ran["alarms"]}
+    ran, counts = run(X.index[300:], True)
+    assert counts == (1500, 1500, 0)
+    assert whole["alarms"][0]["kind"] == "limit"
+    for key in ("what", "row", "since"):
+        assert [a[key] for a in ran["alarms"]] == [a[key] for a in whole["alarms"]]
+    assert ran["observed"] == pytest.approx(whole["observed"])
+    renamed = csv(X.assign(other=y))
+    assert "with truth = 'label'" in watch("f --state s --append --truth other", f=renamed).err
+
+
+@pytest.mark.parametrize("ids", [True, False])
+def test_a_growing_log_may_gain_its_labels(watch, ids):
+    X, y = broken()
+    watch("f --state s", f=csv(X[:900], ids=ids))
+    ran = watch("f --state s --truth label --json", f=csv(X, y, ids)).json
+    assert (ran["new_rows"], ran["labelled_rows"], ran["alarms"][0]["kind"]) == (600, 1500, "limit")
+
+
+@pytest.mark.parametrize("ids", [True, False])
+def test_first_labels_are_refused_if_earlier_rows_cannot_be_told_apart(watch, ids):
+    for seed in (1, 2):
+        X, y = loans(200, seed)
+        watch("f --state s --append --all-new", f=csv(X, ids=ids))
+    before = Path("s").read_bytes()
+    ran = watch("f --state s --append --truth label", f=csv(X, y, ids))
+    assert (ran.status, "--item" in ran.err) == (2, True)
+    assert Path("s").read_bytes() == before
+
+
+def test_rows_that_wait_without_ids_are_told_of_item(watch):
+    X, y = loans(200, 1)
+    line = "f --state s --append --truth label"
+    assert "--item" in watch(line, f=csv(X, y.where(y.index < 50), ids=False)).err
+
+
+@pytest.mark.parametrize("ignore", [None, "loan_id"])
+def test_labels_without_their_rows_are_refused_and_raise_no_alarm(command, ignore):
+    X, y = loans(900, 0)
+    X["loan_id"] = X.index
+    errbound.save(CertifiedClassifier(family="bayes", ignore=ignore).fit(X, y), "m")
+    ran = command("monitor f --model m --truth label", f=csv(X[["loan_id"]], y, ids=False))
+    assert (ran.status, "Join late labels" in ran.err) == (2, True)
+
+
+def test_a_path_for_a_model_gets_the_cure():
+    with pytest.raises(InputError, match=r"errbound\.load"):
+        ModelMonitor("model.errbound")
+
+
 @pytest.mark.parametrize("rows", [1000, 1500])
 def test_the_report_and_the_json_verify(watch, command, rows):
     X, y = broken()

@@ -228,7 +228,8 @@ class ModelMonitor(Displayed):
         table
             A file, from `read_table`.
         truth
-            The column of labels, which are empty while they have not come.
+            The column of labels, which are empty while they have not come. With ids, a batch
+            that has no labels yet needs none.
         weight
             The column of weights of a weighted certificate, if it is not named as in the fit.
         item
@@ -370,7 +371,7 @@ def fitted_table(model: Any) -> FittedTable:
     if not isinstance(fitted, FittedTable):
         raise InputError(
             "only a fitted classifier or regressor of errbound's can be watched as a model; for "
-            "any other, monitor its losses"
+            "its file, call errbound.load, and for any other model, monitor its losses"
         )
     return fitted
 

@@ -14,6 +14,7 @@ import polars as pl
 
 from errbound.arrays import Array
 from errbound.data import frames
+from errbound.data.grouping import names_identifier
 from errbound.data.records import as_records
 from errbound.data.sample import InputRows
 from errbound.data.schema import ColumnSchema, Schema
@@ -50,6 +51,7 @@ class Feed(Features):
         self._opener = opener
         self._notices = notices
         self.roles: Sequence[str] = ()  # the columns that are no features, if it goes by position
+        self.has_labels = False
         super().__init__(fitted.schema, fitted.model, path, read_options, keep_empty=True)
 
     def _open(self, path: Path, options: ForModel) -> Dataset:
@@ -58,8 +60,11 @@ class Feed(Features):
     def _names(self, schema: Schema, roles: Sequence[str]) -> Sequence[str | None]:
         try:
             return super()._names(schema, self.roles)
-        except InputError:
+        except InputError as fault:
             matches = [self._match(name) for name in schema.features]
+            # A model may have learnt from the id, which a file of labels also has.
+            if self.has_labels and all(names_identifier(name) for name in matches if name):
+                raise InputError(f"{fault}. Join late labels to their rows by id") from None
             if self.dataset.headless or not any(matches):
                 raise
         _note_lost(self._notices, schema, [name is None for name in matches])

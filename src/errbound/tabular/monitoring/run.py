@@ -2,7 +2,8 @@
 
 The shifts and the certified limit have a ledger each. The first hands on every new row at once.
 The second hands rows on in the order of logging, so a row with no label holds up those after it,
-and the rows that count are the first n, however the labels' delays depend on the outcomes.
+and the rows that count are the first n, however the labels' delays depend on the outcomes. That
+holds too if the first labels come in a later run: every earlier row then waits for its own.
 """
 
 import hashlib
@@ -21,7 +22,15 @@ from errbound.data.spelling import folded
 from errbound.data.table import Categories, Column
 from errbound.errors import InputError
 from errbound.io import live
-from errbound.io.ledger import Ledger, LoggedRows, RecentIds, cell_names, id_names
+from errbound.io.ledger import (
+    WINDOW,
+    Ledger,
+    LoggedRows,
+    RecentIds,
+    SeenBatch,
+    cell_names,
+    id_names,
+)
 from errbound.io.results import select
 from errbound.io.state_file import (
     load_state,
@@ -49,6 +58,7 @@ _LOSS_STEPS = 2**24
 _WEIGHT_STEPS = 2**15
 _WEIGHTS = 2**16
 _SLICES = 2**8
+_LABEL_OPTIONS = ("truth", "weight")
 
 
 @dataclass(frozen=True)
@@ -197,7 +207,7 @@ class _Run:
             self._resume(saved)
         has_ids = bool(self._item)
         shifts = saved.shifts if saved else SavedSide()
-        limit = saved.limit if saved else SavedSide()
+        limit = self._saved_limit(saved) if saved else SavedSide()
         self._shifts = _Book(self._path, has_ids, watch.shifts, shifts, request)
         self._limit = _Book(self._path, has_ids, watch.limit, limit, request)
 
@@ -272,7 +282,14 @@ class _Run:
         group = self._sources[0] if self._sources else None
         if group and folded(group) == folded(saved.options.get("group") or ""):
             group = saved.options["group"]
-        require_same_options(path, saved.options, self._options | {"group": group})
+        fixed = saved.options
+        can_wait = self._item and self._request.append and not self._request.all_new
+        if fixed.get("truth") is None:  # the labels may begin at any run
+            fixed = fixed | {name: self._options[name] for name in _LABEL_OPTIONS}
+        elif can_wait and not self._truth:  # and a batch may have none yet
+            self._options |= {name: fixed.get(name) for name in _LABEL_OPTIONS}
+            self._watch.has_labels = True
+        require_same_options(path, fixed, self._options | {"group": group})
         if saved.appended and not self._request.append:
             raise InputError(
                 f"{path} has taken rows with --append, so cannot check them all again; pass "
@@ -280,6 +297,21 @@ class _Run:
             )
         self._watch.group = self._sources[0] if self._sources else None
         restore(self._watch, saved, path)
+
+    def _saved_limit(self, saved: WatchState) -> SavedSide:
+        """With a state's first labels, all its rows wait, as if their labels had been empty."""
+        are_first = self._truth and saved.options.get("truth") is None
+        if not are_first or not self._request.append:
+            return saved.limit
+        remembered = saved.shifts.remembered
+        waiting = remembered.all_waiting() if remembered and self._item else None
+        if waiting is None:
+            raise InputError(
+                f"labels cannot be matched to the earlier rows of {self._request.state}, which "
+                f"takes a distinct id for each and at most {WINDOW:,} of them; name a new state, "
+                "and the column of ids with --item"
+            )
+        return SavedSide(batches=(SeenBatch(taken=0, digests={}),), remembered=waiting)
 
     # From cells to the ledgers' rows.
 
@@ -293,6 +325,7 @@ class _Run:
         if self._request.state and not self._item and not dataset.sparse:
             others = [name for name in dataset.names if name != self._truth]
         self._feed.roles = [name for name in roles if name]
+        self._feed.has_labels = bool(self._truth)
         for batch, cells in self._feed.batches(list(dict.fromkeys([*self._feed.roles, *others]))):
             if not len(cells):
                 continue
@@ -309,6 +342,8 @@ class _Run:
                 weights = read_weight_column(cells, self._weight)
                 losses = row_losses(watch.fitted, outputs, self._labels(cells), weights)
                 limit = LoggedRows.named(cells, names, _packed(losses, slices))
+            elif watch.has_labels:
+                limit = LoggedRows.named(cells, names, np.full(len(cells), np.nan))
             self._shifts.ledger.note_cells(cells)
             self._limit.ledger.note_cells(cells)
             yield shifts, limit
@@ -363,7 +398,7 @@ class _Run:
     def read(self, endless: bool) -> None:
         """Read to the end. An `endless` stream is saved as it goes, and left at an alarm."""
         turns: dict[_Book, tuple[Iterator[LoggedRows], Callable[[LoggedRows], None]]] = {}
-        if self._truth:
+        if self._watch.has_labels:
             first, second = _parted(self._batches())
             turns[self._shifts] = self._shifts.turns(first), self._take_events
             turns[self._limit] = self._limit.turns(second), self._take_losses
@@ -396,19 +431,32 @@ class _Run:
         notices = [*self._selection.notices]
         if self._shifts.ledger.repeats:
             repeats = counted(self._shifts.ledger.repeats, "row")
-            notices.append(f"Passed over {repeats} of {self._path} that the state had seen.")
+            but = ", but for any label that is new" if self._truth else ""
+            notices.append(f"Passed over {repeats} of {self._path} that the state had seen{but}.")
         watch.waiting = self._limit.ledger.waiting
         if watch.waiting:
-            line = self._limit.ledger.waiting_line
-            place = self._feed.dataset.reading.at(line) if line else "A row of an earlier batch"
-            notices.append(
-                f"{place} has no {quoted(self._truth)} yet. Labels count in the order of their "
-                f"rows, so until it is filled in, {counted(watch.waiting, 'row')} will count for "
-                "shifts alone."
-            )
+            notices.append(self._waiting_notice())
         if self._ending.waits:
             notices.append(live.half_written_notice(self._path))
         watch.notices.update({notice: notice for notice in notices})
+
+    def _waiting_notice(self) -> str:
+        rows = counted(self._watch.waiting, "row")
+        if not self._truth:
+            truth = quoted(self._options["truth"])
+            return f"{rows} will count for shifts alone until labels come, with --truth {truth}."
+        line = self._limit.ledger.waiting_line
+        place = self._feed.dataset.reading.at(line) if line else "A row of an earlier batch"
+        notice = (
+            f"{place} has no {quoted(self._truth)} yet. Labels count in the order of their rows, "
+            f"so until it is filled in, {rows} will count for shifts alone."
+        )
+        if self._request.append and not self._item:
+            notice += (
+                " The rows have no ids, so a later batch is refused until then. To avoid that, "
+                "start a new state, and name a column of ids with --item."
+            )
+        return notice
 
     def _save(self, cut_short: bool) -> None:
         watch = self._watch
