@@ -10,7 +10,6 @@ from errbound.data.graph import Tensor, concatenate, padded
 from errbound.tabular.learners.rarity import pooled_numbers
 
 _SAMPLE = 50_000
-_FEW_EDGES = 16  # comparing with each is quicker than a search
 
 
 def find_edges(
@@ -49,16 +48,25 @@ def _set_edges(ordered: Floats, steps: Ints, edges: Floats) -> int:
 def to_bins(x: Floats, edges: Sequence[Floats]) -> Ints:
     """Return the bin of each number and the code of each category."""
     bins = np.empty(x.shape, dtype=np.uint16)
+    numbers = np.empty(len(x), np.uint16)
     for place, inner in enumerate(edges):
-        column = x[:, place].copy()
-        few = len(inner) <= _FEW_EDGES
-        bins[:, place] = (
-            (column > inner[:, None]).sum(axis=0, dtype=np.uint16)
-            if few
-            else np.searchsorted(inner, column)
-        )
+        _search(plain(inner, np.float32), plain(x[:, place], np.float32), numbers)
+        bins[:, place] = numbers
     bins[:, len(edges) :] = x[:, len(edges) :]
     return bins
+
+
+@in_place
+def _search(edges: Floats, values: Floats, bins: Ints) -> None:
+    """Count the edges below each value. No step branches, unlike those of `np.searchsorted`."""
+    for i in range(len(values)):
+        bins[i] = 0
+    left = len(edges)
+    while left:
+        step = (left + 1) // 2
+        for i in range(len(values)):
+            bins[i] += step * (edges[np.uint32(bins[i] + step - 1)] < values[i])
+        left -= step
 
 
 def bins_to_graph(x: Tensor, edges: Sequence[Floats], width: int) -> Tensor:

@@ -38,7 +38,10 @@ def count_units_by_column(X: Sparse, units: Ints) -> Ints:
 
 def is_shared(rows: Ints, units: Ints) -> bool:
     """Tell whether these rows, given as a mask or as places, are of enough units."""
-    return len(np.unique(units[rows])) >= SHARED_BY
+    owners = units[rows]
+    if len(set(owners[: 8 * SHARED_BY].tolist())) >= SHARED_BY:  # as nearly always
+        return True
+    return len(np.unique(owners)) >= SHARED_BY
 
 
 def shared_range(values: Floats, units: Ints) -> tuple[float, float] | None:
