@@ -36,6 +36,7 @@ MODELS = {
     **dict.fromkeys(("regressor", "regressor-cap", "regressor-groups"), "flats.csv"),
     **dict.fromkeys(("goal-auc", "goal-brier", "goal-top-k", "weighted"), "visits.csv"),
     "regressor-mean": "flats.csv",
+    "derived": "tiles.csv.gz",
     "lists-groups": "binary.txt",
     "lists-graded": "graded.txt",
     "lists-apart": "binary.txt",

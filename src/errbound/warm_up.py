@@ -10,7 +10,7 @@ from errbound.data.tree import Tree
 from errbound.errors import InputError, Notice
 from errbound.wording import quoted, suggestion
 
-_ROWS, _MANY_ROWS = 120, 30_000
+_ROWS, _MANY_ROWS = 120, 4000
 _TREES = (
     "(S (NP (N dogs)) (VP (V saw) (NP (NP (N cats)) (PP (P near) (NP (N trees))))))",
     "(S (NP (N cats)) (VP (VP (V saw) (NP (N trees))) (PP (P near) (NP (N dogs)))))",
@@ -28,9 +28,9 @@ def _tables() -> None:
     # One family at a time, since a mixture predicts only with the members that it keeps.
     for family in families_for("classification"):
         CertifiedClassifier(family=family, folds=1).fit(X, y > 0)
-    # Boosting has loops of its own for more classes, and for long tables.
+    # Boosting has loops of its own for more classes, and the scout for long tables.
     many = np.random.default_rng(0).normal(size=(_MANY_ROWS, 1))
-    CertifiedClassifier(family="boosting", folds=1).fit(many, np.digitize(many[:, 0], [-1, 1]))
+    CertifiedClassifier(folds=1).fit(many, np.digitize(many[:, 0], [-1, 1]))
     for family in families_for("regression"):
         CertifiedRegressor(family=family, folds=1).fit(X, y)
     # The trees have loops for weights, and for monotone columns.

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from itertools import count
 from numbers import Integral
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -36,10 +37,16 @@ class Task(NamedTuple):
 
 
 class Work(NamedTuple, Generic[T]):
-    """Tasks that may run anywhere and in any order, and what to make of their results."""
+    """Tasks that may run anywhere and in any order, and what to make of their results.
+
+    The tasks in `reserve` run afterwards, if the others' results call for them. Their results then
+    come last.
+    """
 
     tasks: Sequence[Task]
     finish: Callable[[list[Any]], T]
+    reserve: Sequence[Task] = ()
+    calls_for_reserve: Callable[[list[Any]], bool] = bool
 
 
 def run_each(
@@ -65,26 +72,34 @@ def run_each(
 
 def run_all(works: Sequence[Work[T]], n_jobs: int | None, progress: Progress | None) -> list[T]:
     """Run all the tasks from one queue, the longest first, so that the workers end together."""
-    tasks = [task for work in works for task in work.tasks]
-    steps = len(tasks) + 1  # the last is to finish the works
+    steps = sum(len(work.tasks) + len(work.reserve) for work in works) + 1  # the last is to finish
+    steps_done = count(1)
 
-    def report(steps_done: int) -> None:
+    def report(step: int) -> None:
         if progress:
-            progress(steps_done, steps)
+            progress(step, steps)
+
+    def run(batches: list[Sequence[Task]]) -> list[list[Any]]:
+        tasks = [task for batch in batches for task in batch]
+        queue = sorted(range(len(tasks)), key=lambda k: -tasks[k].cost)
+        calls = ((tasks[k].function, tasks[k].arguments) for k in queue)
+        results = run_each(calls, n_jobs, prefer="threads", batch_size=1, pre_dispatch="all")
+        done: dict[int, Any] = {}
+        for k, result in zip(queue, results, strict=True):
+            done[k] = result
+            report(next(steps_done))
+        in_order = (done[k] for k in range(len(tasks)))
+        return [[next(in_order) for _ in batch] for batch in batches]
 
     report(0)
-    queue = sorted(range(len(tasks)), key=lambda k: -tasks[k].cost)
-    calls = ((tasks[k].function, tasks[k].arguments) for k in queue)
-    results = run_each(calls, n_jobs, prefer="threads", batch_size=1, pre_dispatch="all")
-    done: dict[int, Any] = {}
-    for k, result in zip(queue, results, strict=True):
-        done[k] = result
-        report(len(done))
-    in_order = (done[k] for k in range(len(tasks)))
-    finished = []
-    for work in works:
-        work_results = [next(in_order) for _ in work.tasks]
-        finished.append(work.finish(work_results))
+    results = run([work.tasks for work in works])
+    called = [
+        work.reserve if work.reserve and work.calls_for_reserve(first) else ()
+        for work, first in zip(works, results, strict=True)
+    ]
+    if any(called):
+        results = [first + later for first, later in zip(results, run(called), strict=True)]
+    finished = [work.finish(its) for work, its in zip(works, results, strict=True)]
     report(steps)
     return finished
 

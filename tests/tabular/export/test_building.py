@@ -231,3 +231,21 @@ def test_equal_operations_are_written_once():
     (body,) = (a.g for node in model.graph.node for a in node.attribute if a.name == "body")
     assert [node.op_type for node in body.node].count("Add") == 1
     assert onnx_file.Runtime(model).run({"x": np.array([[2.0]])})["y"].tolist() == [[9.0]]
+
+
+def test_the_derived_columns_of_a_long_table_are_exported(ship):
+    rng = np.random.default_rng(0)
+    board = rng.integers(2, size=(20, 20))
+    sides = np.exp(rng.normal(size=(7000, 1)) + 0.03 * rng.normal(size=(7000, 2)))
+    X = pd.DataFrame(sides, columns=["length", "width"])
+    X["month"], day = rng.integers(20, size=(2, len(X)))
+    X["day"] = [f"day {number}" for number in day]
+    lean = board[X["month"], day] + (X["length"] > X["width"]) + rng.normal(0, 0.5, len(X))
+    y = (lean > 1).rename("passed")
+    model = CertifiedClassifier(family="boosting", folds=1).fit(X[:6000], y[:6000])
+    (member,) = model.state_.core.rule.members
+    assert member.predictor.ratios
+    assert member.predictor.tables
+    X.loc[6000:6004, "length"] = [0, -5, 1e12, np.nan, 1e-12]
+    fitted = X[:6000], y[:6000]
+    assert_same_classes(model, ship(model, *fitted), X[6000:])

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from errbound.compiled import stream
 from errbound.tabular.families import FAMILIES, families_for
 from errbound.tabular.learners import gradients
 from errbound.tabular.learners.encoding import Layout
@@ -71,12 +70,15 @@ def test_the_mix_leaves_out_a_member_that_is_far_behind():
 
 def test_a_focused_sample_keeps_the_sums_and_favours_the_hard_rows():
     slope = np.where(np.arange(200_000) % 10, 0.02, -0.9)
-    slopes = np.column_stack([slope, np.full((len(slope), 3), [0.1, 1, 0])]).astype("f4", order="C")
-    rows, weights = np.empty(len(slope), "i4"), np.empty(len(slope), "f4")
-    drawn = rows[: gradients.draw_focused(rows, weights, slopes, 1, 0.1, stream(0))]
-    assert slopes[drawn, :2].sum(axis=0) == pytest.approx([slope.sum(), 20_000], rel=0.04)
-    assert len(drawn) == pytest.approx(20_000, rel=0.04)
-    assert np.mean(slope[drawn] < 0) > 0.5
+    slopes, curves = slope[None].astype("f4"), np.full((1, len(slope)), 0.1, "f4")
+    chances, rows = np.empty(len(slope), "f4"), np.empty(len(slope) + 1, "i4")
+    sample = np.zeros((21_000, 4), "f4")
+    order = np.random.default_rng(0).permutation(len(slope))
+    slopes[0] = slopes[0, order]
+    drawn = gradients.draw(slopes, curves, 0.1, 0.7, 0.5, chances, rows, sample)
+    assert sample[:drawn, :2].sum(axis=0) == pytest.approx([slope.sum(), 20_000], rel=0.04)
+    assert drawn == pytest.approx(20_000, rel=0.01)
+    assert np.mean(slopes[0, rows[:drawn]] < 0) > 0.5
 
 
 def test_boosting_learns_a_long_table_from_focused_samples():

@@ -26,11 +26,11 @@ from errbound.guarantee.evidence.best_fold import BestFold
 from errbound.guarantee.holdout import Subset
 from errbound.guarantee.weighted import RowWeights
 from errbound.tabular.criteria import picking
-from errbound.tabular.families import FAMILIES, FittedPath, PathFitter
+from errbound.tabular.families import FAMILIES, FittedPath, PathFitter, families_for
 from errbound.tabular.fitted import Observed
 from errbound.tabular.fitting.method import Method
 from errbound.tabular.fold_model import Core, FoldModel, codes_in
-from errbound.tabular.learners import boosting, forest, sparse_ridge
+from errbound.tabular.learners import boosting, forest, scout, sparse_ridge
 from errbound.tabular.learners.classical.single import Single
 from errbound.tabular.learners.encoding import Encoder, fit_encoder, fit_forms, without_outliers
 from errbound.tabular.learners.kernel_machine import PlannedKernel
@@ -40,7 +40,7 @@ from errbound.tabular.learners.mixture import Mixture, mix
 from errbound.tabular.learners.point import fit_rule
 from errbound.tabular.learners.rarity import SHARED_BY, count_units
 from errbound.tabular.learners.regression import Regression
-from errbound.tabular.learners.skewed import further_ladders
+from errbound.tabular.learners.skewed import Rescaled, further_ladders
 from errbound.tabular.learners.sparse_encoding import Forms, fit_sparse_encoder
 from errbound.tabular.learners.text_scores import add_text_scores
 from errbound.tabular.learners.training_set import TrainingSet, units_of
@@ -126,11 +126,33 @@ def learn(
     tasks = _estimator_tasks(training, fold, prepared, method)
     n_estimators = len(tasks)
     method = method._replace(preprocessor=None, estimators=())  # which the families do not need
+    reserve: list[Task] = []
+    in_reserve = _families_in_reserve(method, rows)
     for ladder, limit in zip(ladders, limits, strict=True):
         arguments = (fold, ladder, ladder.rows or rows, method, limit)
-        tasks.append(Task(_fit_ladder, arguments, ladder.cost))
+        queue = reserve if ladder.family in in_reserve else tasks
+        queue.append(Task(_fit_ladder, arguments, ladder.cost))
     trimmed = len(ladders) < len(wanted)
-    return Work(tasks, partial(_assemble, prepared, method, n_estimators, trimmed))
+    finish = partial(_assemble, prepared, method, n_estimators, trimmed)
+    return Work(tasks, finish, reserve, partial(_calls_for_reserve, rows))
+
+
+def _families_in_reserve(method: Method, rows: TrainingSet) -> tuple[str, ...]:
+    """Return those that wait for the scout. A user who names fewer families gets them all."""
+    usual = families_for("regression" if rows.regression else "classification")
+    if not rows.first_scored or not set(usual) <= set(method.families):
+        return ()
+    if rows.outputs > 2:  # boosting's cost grows with the classes, and a forest's hardly does
+        return ("kernel",)
+    return ("kernel", "forest")
+
+
+def _calls_for_reserve(rows: TrainingSet, paths: Sequence[FittedPath]) -> bool:
+    candidates = [candidate for path in paths for candidate in path.candidates]
+    trials = [trial for predictor, trial in candidates if not isinstance(predictor, Rescaled)]
+    if not trials:
+        return True
+    return scout.finds_more(min(trials, key=lambda trial: trial.bits), rows)
 
 
 def rows_to_learn(training: Subset[Sample], method: Method) -> Subset[Sample]:
@@ -217,6 +239,7 @@ def prepare(training: Subset[Sample], method: Method, seed: int, fold: int = 0) 
     if sample.numbers is not None:
         training_set, rungs = choose_transform(training_set, fold)
     encoder, training_set = add_text_scores(encoder, training_set)
+    training_set = replace(training_set, origins=encoder.origins())
     if method.monotone:
         training_set = replace(training_set, directions=method.monotone.directions(encoder, labels))
     whole = None

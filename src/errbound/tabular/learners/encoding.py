@@ -216,6 +216,12 @@ class Encoder(State, frozen=True, dict=True):
         medians = np.array([[part.median] for part in self.numbers])
         return medians, np.array([[part.spread] for part in self.numbers])
 
+    def origins(self) -> Floats:
+        """Return how a 0 is encoded in each column of numbers. A text's score has no scale."""
+        origins = np.zeros(self.layout.numeric, np.float32)
+        origins[: len(self.numbers)] = _scaled(np.zeros(1), *self._scales).ravel()
+        return origins
+
     def to_graph(self, numbers: Mapping[str, Tensor], texts: Mapping[str, TextInput]) -> Tensor:
         """Export `forms`, from a column of shape (rows, 1) for each name.
 

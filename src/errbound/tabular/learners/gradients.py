@@ -1,113 +1,109 @@
 """What a round of boosting follows: each loss's derivatives, and the rows drawn by their size.
 
-`slopes` has a column for each output and two more: the curvature summed over the outputs, and 1 to
-count rows. Zeros then pad it to a multiple of four. Two classes or a number need one output.
+`margins`, `slopes` and `curves` have shape (outputs, rows), so that a loop over the rows takes
+vector instructions. Two classes or a number need one output. `margins` may go on past the rows.
 """
 
 import numpy as np
 
-from errbound.arrays import Array, Floats, Ints
-from errbound.compiled import in_place, uniform
+from errbound.arrays import Floats, Ints
+from errbound.compiled import in_place
 from errbound.tabular.learners.vectorised import decay
 
 _HUBER = 3.0  # mean absolute residuals, past which a row pulls no harder
-_EVEN = 0.3  # the part of a focused sample that takes no account of slopes
+_BITS = 16  # of a row's chance to be drawn
+_CERTAIN = 2**_BITS
 
 
 @in_place
 def of_two_classes(margins: Floats, y: Ints, slopes: Floats, curves: Floats) -> None:
-    """Write the log loss's derivatives for the rows of `y`. `margins` and `curves` are flat."""
+    """Write the log loss's derivatives."""
     one = np.float32(1)
     for i in range(len(y)):
-        small = decay(abs(margins[i]))
-        curves[i] = (one if margins[i] > 0 else small) / (one + small)
-    for i in range(len(y)):
-        p = curves[i]
-        slopes[i, 0], slopes[i, 2] = np.float32(y[i]) - p, one
-        slopes[i, 1] = curves[i] = p * (one - p)
+        small = decay(abs(margins[0, i]))
+        p = (one if margins[0, i] > 0 else small) / (one + small)
+        slopes[0, i] = np.float32(y[i]) - p
+        curves[0, i] = p * (one - p)
 
 
 @in_place
 def of_classes(margins: Floats, y: Ints, slopes: Floats, curves: Floats) -> None:
     """Do the same for more classes, each with its own margin."""
-    outputs, one = len(margins) // len(slopes), np.float32(1)
+    one = np.float32(1)
+    top, total = curves[-1], curves[-2]  # which are written last
     for i in range(len(y)):
-        row, out = margins[i * outputs :], curves[i * outputs :]
-        top = row[0]
-        for k in range(outputs):
-            top = max(top, row[k])
-        for k in range(outputs):
-            out[k] = min(top - row[k], np.float32(30))
-    for i in range(len(y) * outputs):
-        curves[i] = decay(curves[i])
+        top[i], total[i] = margins[0, i], 0
+    for k in range(len(margins)):
+        for i in range(len(y)):
+            top[i] = max(top[i], margins[k, i])
+    for k in range(len(margins)):
+        for i in range(len(y)):
+            slopes[k, i] = odds = decay(min(top[i] - margins[k, i], np.float32(30)))
+            total[i] += odds
+    for k in range(len(margins)):
+        for i in range(len(y)):
+            slopes[k, i] /= -total[i]
+    for k in range(len(margins)):
+        for i in range(len(y)):
+            curves[k, i] = -slopes[k, i] * (one + slopes[k, i])
     for i in range(len(y)):
-        out = curves[i * outputs :]
-        z = total = np.float32(0)
-        for k in range(outputs):
-            z += out[k]
-        z = one / z
-        for k in range(outputs):
-            p = out[k] * z
-            slopes[i, k], out[k] = -p, p * (one - p)
-            total += p * (one - p)
-        slopes[i, y[i]] += one
-        slopes[i, outputs], slopes[i, outputs + 1] = total, one
+        slopes[y[i], i] += one
 
 
-@in_place
 def of_numbers(margins: Floats, y: Floats, slopes: Floats, curves: Floats) -> None:
     """Do the same for a numeric target, under Huber's loss."""
-    total = 0.0
-    for i in range(len(y)):
-        total += abs(y[i] - margins[i])
-    reach = _HUBER * total / len(y)
-    for i in range(len(y)):
-        slopes[i, 0] = max(-reach, min(reach, y[i] - margins[i]))
-        slopes[i, 1] = slopes[i, 2] = curves[i] = 1
+    residuals = np.subtract(y, margins[0, : len(y)], out=slopes[0])
+    reach = np.float32(_HUBER * np.abs(residuals).sum() / len(y))
+    np.minimum(np.maximum(residuals, -reach), reach, out=residuals)
+    curves.fill(1)
 
 
 @in_place
-def weigh(weights: Floats, slopes: Floats, curves: Floats) -> None:
-    """Multiply each row's derivatives by its weight. It still counts as one row."""
-    outputs = curves.shape[1]
-    for i in range(len(weights)):
-        for k in range(outputs):
-            slopes[i, k] *= weights[i]
-            curves[i, k] *= weights[i]
-        slopes[i, outputs] *= weights[i]
-
-
-@in_place
-def draw_evenly(rows: Ints, share: float, state: Array) -> int:
-    """Put a sample at the front of `rows`, and return its size."""
-    n = 0
-    for i in range(len(rows)):
-        rows[n] = i
-        n += uniform(state) < share
-    return n
-
-
-@in_place
-def draw_focused(
-    rows: Ints, weights: Floats, slopes: Floats, outputs: int, share: float, state: Array
+def draw(
+    slopes: Floats,
+    curves: Floats,
+    share: float,
+    focus: float,
+    luck: float,
+    chances: Floats,
+    rows: Ints,
+    sample: Floats,
 ) -> int:
-    """Do the same with chances that grow with the slopes, and weight derivatives by the inverse.
+    """Put a share of the rows at the front of `rows` and `sample`, and return their number.
 
-    Their sums stay unbiased, and vary less than those of an even sample of that size.
+    A part of the chances, `focus`, grows with the slopes. Derivatives are divided by the chances,
+    so their sums stay unbiased, and vary less than those of an even sample. A row of `sample` has
+    each output's slope, the sum of their curves, 1 to count rows, and zeros up to a multiple of 4.
+
+    The draw is systematic: a row is taken each time that the running sum of the chances, which
+    starts at `luck`, passes a whole number.
     """
-    total, n = 0.0, 0
-    for i in range(len(rows)):
-        size = np.float32(1e-20)
+    outputs, length = slopes.shape
+    for i in range(length):
+        chances[i] = 0
+    for k in range(outputs):
+        for i in range(length):
+            chances[i] += abs(slopes[k, i])
+    total = 1e-20
+    for i in range(length):
+        total += chances[i]
+    even = np.float32(share * (1 - focus))
+    scale = np.float32(share * focus * length / total)
+    for i in range(length):
+        chance = even + scale * chances[i]
+        chances[i] = chance if chance < 1 else np.float32(1)
+    passed = np.int64(luck * _CERTAIN)
+    for i in range(length):
+        rows[np.uint64(passed >> _BITS)] = i
+        passed += np.int64(chances[i] * np.float32(_CERTAIN))
+
+    drawn = min(int(passed >> _BITS), len(sample))
+    for place in range(drawn):
+        row = np.uint32(rows[place])
+        weight = np.float32(1) / chances[row]
+        curve = np.float32(0)
         for k in range(outputs):
-            size += abs(slopes[i, k])
-        weights[i], total = size, total + float(size)
-    scale = share * (1 - _EVEN) * len(rows) / total
-    for i in range(len(rows)):
-        chance = min(1.0, share * _EVEN + scale * weights[i])
-        drawn = uniform(state) < chance
-        rows[n], weights[i] = i, 1 / np.float32(chance) if drawn else 1
-        n += drawn
-    for i in rows[:n]:
-        for k in range(outputs + 1):
-            slopes[i, k] *= weights[i]
-    return n
+            sample[place, k] = weight * slopes[k, row]
+            curve += curves[k, row]
+        sample[place, outputs], sample[place, outputs + 1] = weight * curve, 1
+    return drawn

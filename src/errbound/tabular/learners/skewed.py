@@ -88,7 +88,8 @@ def further_ladders(
     paths = []
     if prediction == "mean" and skew_of(whole.y):
         paths.append(_Path("forest", partial(forest.fit_path, leaf_sizes=_LEAF_SIZES), 3))
-        paths.append(_Path("boosting", _boost_squares, 3))
+        if not (is_amount(whole) and rows.first_scored):  # where a second booster earns nothing
+            paths.append(_Path("boosting", _boost_squares, 3))
         if is_amount(whole):
             paths.append(_Path("boosting", _boost_tweedie, 4, log_link=True))
             paths.append(_Path("ridge", _fit_log_linear, 2, log_link=True))
@@ -117,8 +118,9 @@ def _fit_further(
     for predictor, trial in path.fit(rows, ladder):
         out_of_sample = rows.transform.inverse(trial.scores[:, 0])
         candidates.append(Candidate(Rescaled(predictor, transform, out_of_sample), trial))
+    link = ", log link" if path.log_link else ""
     for place, rung in enumerate(ladder.rungs):
-        ladder.rungs[place] = replace(rung, name=f"{rung.name}, for the {prediction}")
+        ladder.rungs[place] = replace(rung, name=f"{rung.name}{link}, for the {prediction}")
     return candidates
 
 
@@ -148,9 +150,8 @@ def _of_logarithms(transform: TargetTransform, logarithms: Floats) -> Floats:
 
 def _boost_squares(whole: TrainingSet, ladder: Ladder) -> list[Candidate]:
     def set_gradients(margins: Floats, y: Floats, slopes: Floats, curves: Floats) -> None:
-        rows = len(y)
-        slopes[:rows, 0] = _DAMPING * (y - margins[:rows])
-        slopes[:rows, 1] = slopes[:rows, 2] = curves[:rows] = 1
+        slopes[0] = _DAMPING * (y - margins[0, : len(y)])
+        curves[0] = 1
 
     return boosting.fit_path(whole, ladder, boosting.Loss(set_gradients))
 
@@ -170,13 +171,11 @@ def _boost_absolute(training_set: TrainingSet, ladder: Ladder) -> list[Candidate
     """Boost by least squares, with each row reweighted by the inverse of its residual."""
 
     def set_gradients(margins: Floats, y: Floats, slopes: Floats, curves: Floats) -> None:
-        rows = len(y)
-        residuals = y - margins[:rows]
+        residuals = y - margins[0, : len(y)]
         pulls = 1 / np.hypot(residuals, _BEND * np.median(np.abs(residuals)) + PRECISION)
         pulls /= pulls.mean()
-        slopes[:rows, 0] = pulls * residuals
-        slopes[:rows, 1] = curves[:rows] = pulls
-        slopes[:rows, 2] = 1
+        slopes[0] = pulls * residuals
+        curves[0] = pulls
 
     rounds = _ByAbsoluteError(0, "rounds", training_set, ladder.seconds)
     ((predictor, best),) = boosting.fit_path(training_set, rounds, boosting.Loss(set_gradients))
@@ -190,12 +189,10 @@ def _boost_tweedie(whole: TrainingSet, ladder: Ladder) -> list[Candidate]:
     assert transform
 
     def set_gradients(margins: Floats, y: Floats, slopes: Floats, curves: Floats) -> None:
-        rows = len(y)
-        roots = np.exp(np.clip(margins[:rows], -3 * _LOG_REACH, 3 * _LOG_REACH) / 2)
+        roots = np.exp(np.clip(margins[0, : len(y)], -3 * _LOG_REACH, 3 * _LOG_REACH) / 2)
         ratios = _in_means(transform, y) / roots
-        slopes[:rows, 0] = _DAMPING * (ratios - roots)
-        slopes[:rows, 1] = curves[:rows] = (ratios + roots) / 2
-        slopes[:rows, 2] = 1
+        slopes[0] = _DAMPING * (ratios - roots)
+        curves[0] = (ratios + roots) / 2
 
     loss = boosting.Loss(set_gradients, partial(_of_logarithms, transform))
     return boosting.fit_path(whole, ladder, loss)
@@ -220,5 +217,5 @@ def _fit_log_linear(whole: TrainingSet, ladder: Ladder) -> list[Candidate]:
         step = replace(whole, y=logarithms + y / means - 1, weights=weights / weights.mean())
         ((predictor, trial),) = linear.fit_path(step, Ladder(0, "step", step))
         logarithms = np.clip(predictor.scores(whole.x)[:, 0], -_LOG_REACH, _LOG_REACH)
-    trial = ladder.score("log link", _of_logarithms(transform, trial.scores))
+    trial = ladder.score("reweighted", _of_logarithms(transform, trial.scores))
     return [Candidate(predictor, trial)]

@@ -43,6 +43,7 @@ class TrainingSet:
     class_shift: Floats | None = None
     # Whether the order of two classes' probabilities matters, and not just the likelier class.
     ranking: bool = False
+    origins: Floats | None = None  # (layout.numeric,): where a raw 0 lies in each column
 
     @property
     def regression(self) -> bool:

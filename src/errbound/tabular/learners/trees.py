@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from errbound.arrays import Floats, Ints
+from errbound.arrays import Array, Floats, Ints
 from errbound.compiled import in_place, inner, plain
 from errbound.data.graph import Tensor, TreeNodes, constant, reached_leaves
 from errbound.data.state import State, require, require_array
@@ -13,6 +13,7 @@ from errbound.tabular.learners.encoding import Layout
 
 LEAF = -1
 _BLOCK = 256  # rows that stay in the cache beside one tree
+_FEW_ROWS, _FEW_NODES = 32, 600  # with more rows and fewer nodes, a sweep is quicker than a walk
 
 
 class TreeArrays(NamedTuple):
@@ -42,19 +43,23 @@ class Trees(State, frozen=True):
         require_array(self.link, np.int32, [nodes], "tree links")
         require_array(self.values, np.float32, [None, outputs], "leaf values")
         require(self.numeric == layout.numeric, "count of numeric features")
-        require(np.all((self.roots >= 0) & (self.roots < nodes)), "tree roots")
+        sizes = np.diff(self.roots, append=nodes)
+        require(np.all(sizes > 0) and sizes.sum() == nodes, "tree roots")
         require(np.all((self.feature >= LEAF) & (self.feature < layout.width)), "tree features")
-        # Children come after their parent, so every walk ends.
+        # Children come after their parent and within its tree, so every row ends at a leaf.
         at_leaf = (self.link >= 0) & (self.link < len(self.values))
-        at_split = (self.link > np.arange(nodes)) & (self.link < nodes - 1)
+        ends = np.repeat(self.roots + sizes, sizes)
+        at_split = (self.link > np.arange(nodes)) & (self.link < ends - 1)
         require(np.where(self.feature == LEAF, at_leaf, at_split).all(), "tree links")
 
     def total(self, x: Floats) -> Floats:
         """Return the sum of each row's leaves, of shape (rows, outputs)."""
         nodes = plain(self.feature), plain(self.threshold), plain(self.link)
         sums = np.zeros((len(x), self.values.shape[1]))
-        places = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32)
-        _add_leaves(x, self.numeric, plain(self.roots), *nodes, plain(self.values), *places, sums)
+        places = np.empty((2, _BLOCK), np.int32)
+        columns = np.empty((x.shape[1], min(len(x), _BLOCK)), np.float32)
+        roots, values = plain(self.roots), plain(self.values)
+        _add_leaves(x, self.numeric, roots, *nodes, values, places, columns, sums)
         return sums
 
     def to_graph(self, x: Tensor) -> Tensor:
@@ -80,6 +85,54 @@ def goes_right(value: Any, threshold: Any, is_number: bool) -> Any:
     return value > threshold if is_number else value != threshold
 
 
+@inner
+def sweep(
+    column: Array, cut: Any, is_number: bool, node: Any, left: Any, right: Any, reached: Ints
+) -> None:
+    """Move on the rows that have `reached` a node. All are read, many in one instruction."""
+    if is_number:
+        for i in range(len(reached)):
+            child = right if column[i] > cut else left
+            reached[i] = child if reached[i] == node else reached[i]
+    else:
+        for i in range(len(reached)):
+            child = right if column[i] != cut else left
+            reached[i] = child if reached[i] == node else reached[i]
+
+
+@inner
+def _walk(
+    x: Floats,
+    numeric: int,
+    feature: Ints,
+    threshold: Floats,
+    link: Ints,
+    walking: Ints,
+    reached: Ints,
+) -> None:
+    """Move rows down a tree in step, so that none waits for memory or a branch.
+
+    Unsigned indices spare the test for negative ones.
+    """
+    for i in range(len(x)):
+        walking[i] = i
+    count = len(x) * (feature[reached[0]] != LEAF)
+    while count:
+        left = np.uint64(0)
+        for place in range(count):
+            row = np.uint32(walking[place])
+            node = np.uint32(reached[row])
+            f = np.uint32(feature[node])
+            value, cut = x[row, f], threshold[node]
+            right = value > cut
+            if numeric < x.shape[1]:
+                right |= (value != cut) & (f >= numeric)
+            reached[row] = child = np.uint32(link[node] + right)
+            walking[left] = row
+            left += np.uint64(feature[child] != LEAF)
+        count = np.int64(left)
+
+
 @in_place
 def _add_leaves(
     x: Floats,
@@ -89,34 +142,33 @@ def _add_leaves(
     threshold: Floats,
     link: Ints,
     values: Floats,
-    walking: Ints,
-    reached: Ints,
+    places: Ints,
+    columns: Floats,
     sums: Floats,
 ) -> None:
-    """Move a block of rows down a tree in step, so that no row waits for memory or a branch.
-
-    Unsigned indices spare the test for negative ones.
-    """
+    """Take a block of rows through one tree after another."""
     for start in range(0, len(x), _BLOCK):
         block, totals = x[start : start + _BLOCK], sums[start : start + _BLOCK]
-        for root in roots:
+        reached = places[1, : len(block)]
+        may_sweep = len(block) > _FEW_ROWS
+        if may_sweep:
             for i in range(len(block)):
-                walking[i], reached[i] = i, root
-            count = len(block) * (feature[root] != LEAF)
-            while count:
-                left = np.uint64(0)
-                for place in range(count):
-                    row = walking[place]
-                    node = reached[row]
-                    f = np.uint32(feature[node])
-                    value, cut = block[row, f], threshold[node]
-                    right = value > cut
-                    if numeric < x.shape[1]:
-                        right |= (value != cut) & (f >= numeric)
-                    reached[row] = child = np.uint32(link[node] + right)
-                    walking[left] = row
-                    left += np.uint64(feature[child] != LEAF)
-                count = np.int64(left)
+                for f in range(x.shape[1]):
+                    columns[f, i] = block[i, f]
+        for tree in range(len(roots)):
+            root = roots[tree]
+            end = roots[tree + 1] if tree + 1 < len(roots) else len(feature)
+            reached[:] = root
+            if may_sweep and end - root < _FEW_NODES:
+                for node in range(root, end):
+                    f, left, right = feature[node], link[node], np.int32(link[node] + 1)
+                    if f != LEAF:
+                        here = np.int32(node)
+                        sweep(columns[f], threshold[node], f < numeric, here, left, right, reached)
+            else:
+                _walk(block, numeric, feature, threshold, link, places[0], reached)
+            for i in range(len(block)):
+                reached[i] = link[np.uint32(reached[i])]
             for k in range(values.shape[1]):
                 for i in range(len(block)):
-                    totals[i, k] += values[np.uint32(link[reached[i]]), k]
+                    totals[i, k] += values[np.uint32(reached[i]), k]

@@ -1,0 +1,69 @@
+"""A cheap look at whether nearby rows know something that boosting has missed.
+
+On a long table, kernels and forests cost several times what boosting does, and on most they add
+nothing to it. Where they do, so does a plain vote of each row's nearest neighbours.
+"""
+
+import numpy as np
+
+from errbound.arrays import Floats, Ints
+from errbound.compiled import in_place
+from errbound.tabular.learners import forest
+from errbound.tabular.learners.calibration import probabilities
+from errbound.tabular.learners.ladder import ScoredRung
+from errbound.tabular.learners.metric import Weighted, standard_knots
+from errbound.tabular.learners.training_set import TrainingSet
+
+_MOST_ASKED, _MOST_VOTERS = 1500, 8000  # rows
+_MOST_COLUMNS = 64  # the most important ones, along which distance is measured
+_WEIGHING_TREES = 5
+_NEIGHBOURS = 6
+_BLOCK = 128  # rows whose distances are in memory at once
+_LEAST_GAINS = (0.025, 0.06)  # shares of the squared error, for classes and for numbers
+
+
+def finds_more(leader: ScoredRung, training_set: TrainingSet) -> bool:
+    """Tell whether blending in the neighbours' votes takes a fair part off the leader's error."""
+    votes = _votes(training_set)
+    rows = slice(training_set.first_scored, training_set.first_scored + len(votes))
+    fitted = leader.scores[: len(votes)]
+    if not training_set.regression:
+        sharpness, prior, _ = leader.calibration
+        fitted = probabilities(fitted, sharpness, prior, training_set.log_prior)
+    missed = (training_set.targets(rows) - fitted).ravel()
+    offered = (votes - fitted).ravel()
+    # The blend's gain is the square of their correlation.
+    least_gain = _LEAST_GAINS[training_set.regression]
+    needed = np.sqrt(least_gain * (missed @ missed) * (offered @ offered))
+    return bool(missed @ offered > needed)
+
+
+def _votes(training_set: TrainingSet) -> Floats:
+    """Return the mean target of the nearest earlier rows, for the first of the scored rows."""
+    first = training_set.first_scored
+    asked = training_set.x[first : first + _MOST_ASKED]
+    voters = training_set.x[: min(first, _MOST_VOTERS)]
+    weights = forest.importances(training_set, _WEIGHING_TREES).clip(0).astype(np.float32)
+    weights[np.argsort(-weights, kind="stable")[_MOST_COLUMNS:]] = 0
+    metric = Weighted(True, standard_knots(voters, training_set.layout.numeric), weights)
+    points, centres = metric.embed(asked), np.asfortranarray(metric.embed(voters))
+    nearest = np.zeros((len(points), _NEIGHBOURS), np.int64)
+    gaps = np.empty(_NEIGHBOURS, np.float32)
+    for start in range(0, len(points), _BLOCK):
+        distances = metric.distances(points[start : start + _BLOCK], centres)
+        _find_nearest(distances, gaps, nearest[start:])
+    shares = 1 / np.arange(1, _NEIGHBOURS + 1)
+    return np.asarray(shares @ training_set.targets(slice(len(voters)))[nearest] / shares.sum())
+
+
+@in_place
+def _find_nearest(distances: Floats, gaps: Floats, nearest: Ints) -> None:
+    for i in range(len(distances)):
+        gaps[:] = np.inf
+        for j in range(distances.shape[1]):
+            gap, place = distances[i, j], len(gaps) - 1
+            if gap < gaps[place]:
+                while place and gaps[place - 1] > gap:
+                    nearest[i, place], gaps[place] = nearest[i, place - 1], gaps[place - 1]
+                    place -= 1
+                nearest[i, place], gaps[place] = j, gap
