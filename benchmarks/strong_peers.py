@@ -17,19 +17,22 @@ BAGS = 8
 
 def catboost_defaults(X: pd.DataFrame, y: np.ndarray, seed: int) -> tuple[Any, float]:
     """Categories are declared as such, so that CatBoost codes them in its own way."""
-    from catboost import CatBoostClassifier
+    from catboost import CatBoostClassifier, CatBoostRegressor
 
     X_fit, X_test, y_fit, y_test = train_test_split(X, y, test_size=0.2, random_state=seed)
     categories = list(X.select_dtypes(exclude="number"))
 
     def filled(rows: pd.DataFrame) -> pd.DataFrame:  # it refuses a missing category
-        return rows.fillna(dict.fromkeys(categories, "(missing)"))
+        return rows.astype(dict.fromkeys(categories, object)).fillna(
+            dict.fromkeys(categories, "(missing)")
+        )
 
-    booster = CatBoostClassifier(
-        random_seed=seed, thread_count=1, verbose=False, allow_writing_files=False
-    )
+    kind = CatBoostRegressor if y.dtype == float else CatBoostClassifier
+    booster = kind(random_seed=seed, thread_count=1, verbose=False, allow_writing_files=False)
     booster.fit(filled(X_fit), y_fit, cat_features=categories)
     model = SimpleNamespace(predict=lambda X: booster.predict(filled(X), thread_count=1).ravel())
+    if y.dtype == float:
+        return model, np.nan
     return model, held_out_bound(model, X_test, y_test)
 
 
