@@ -34,6 +34,13 @@ def test_drift_in_the_label_or_a_column(patients):
     assert "drift with their order: see 'age'" in notices(X.assign(age=X["age"] + X.index / 10), y)
 
 
+def test_a_counter_is_no_drift(patients):
+    X, y = patients(300)
+    said = notices(X.assign(loan_id=1000 + X.index), y)
+    assert "Identifier column: 'loan_id'" in said
+    assert "drift" not in said
+
+
 def test_numbers_held_as_text(patients):
     X, y = patients(400)
     assert "mostly numbers" in notices(X.assign(age=X["age"].round().astype(str)), y)

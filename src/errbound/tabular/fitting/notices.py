@@ -158,7 +158,9 @@ def _drift_notices(sample: Sample, rows: Ints) -> Iterator[str]:
     target = sample.target[rows]
     dates = [name for name, known in table.read_as.items() if known.type == "date"]
     level = _FALSE_ALARMS / (len(dates) + 1)
-    others = {name: column for name, column in table.columns.items() if name not in dates}
+    counters = set(find_identifiers(table)) - set(dates)  # which rise though no row differs
+    columns = {name: column for name, column in table.columns.items() if name not in counters}
+    others = {name: column for name, column in columns.items() if name not in dates}
     for name in dates:
         times = table.columns[name]
         assert not isinstance(times, Categories)
@@ -169,7 +171,7 @@ def _drift_notices(sample: Sample, rows: Ints) -> Iterator[str]:
                 f"arose, certify on the latest rows with --time {quoted(name)} (in Python, time=)."
             )
             return
-    moving = _moving(np.arange(len(rows), dtype=float), target, table.columns, level)
+    moving = _moving(np.arange(len(rows), dtype=float), target, columns, level)
     if moving:
         yield (
             f"The rows drift with their order: see {moving}. If the order is time, later rows are "
