@@ -65,7 +65,7 @@ class CertifyingRows(NamedTuple):
         if not isinstance(evidence, BestFold):
             raise InputError(
                 "bounds by class need rows that the model was not fitted to; fit without all_rows, "
-                "or pass fresh rows to certify_predictions"
+                "or certify its predictions on fresh rows, with evaluate or errbound certify"
             )
         main = self.model.certificate
         delta = main.delta if delta is None else delta
@@ -151,7 +151,8 @@ def certified_sample(model: FittedTable, X: Any, y: Any, groups: Any) -> Sample:
     if sample.digest() != model.certificate.data_digest:
         raise InputError(
             "the data differs, in its values or their order, from what the model was fitted to; "
-            "pass that data, or for other rows use certify_predictions"
+            "pass that data, or certify its predictions on other rows, with evaluate or "
+            "errbound certify"
         )
     return sample
 
