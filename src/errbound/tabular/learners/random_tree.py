@@ -164,19 +164,36 @@ def cut_short(
     weights: Floats | None = None,
 ) -> TreeArrays:
     """Cut a tree short at `leaf_size` and fill its leaves from all rows, in bag or not."""
-    # Nodes are in breadth-first order, and a child is smaller than its parent. So the children
-    # of the splits that stay are the nodes that stay, in the same order.
-    splits = np.flatnonzero((feature != LEAF) & (size > leaf_size))
-    kept = np.zeros(2 * len(splits) + 1, np.int64)
-    kept[1::2], kept[2::2] = link[splits], link[splits] + 1
-    is_split = (feature[kept] != LEAF) & (size[kept] > leaf_size)
-    feature, threshold = np.where(is_split, feature[kept], LEAF), threshold[kept] * is_split
-    link = 2 * np.cumsum(is_split, dtype=np.int32) - 1
-    counts = np.zeros((len(kept), classes + 1), np.int32 if weights is None else np.float64)
+    feature, threshold, link = feature.copy(), threshold.copy(), link.copy()
+    nodes = _cut(feature, threshold, link, size, leaf_size, np.empty_like(link))
+    feature, threshold, link = feature[:nodes], threshold[:nodes], link[:nodes]
+    counts = np.zeros((nodes, classes + 1), np.int32 if weights is None else np.float64)
     _count_leaves(feature, threshold, link, x, y, numeric, weights, counts)
-    values = np.empty((len(splits) + 1, classes), np.float32)
+    values = np.empty((nodes // 2 + 1, classes), np.float32)
     used = _fill_leaves(feature, link, counts, np.zeros(classes, np.int32), values)
     return TreeArrays(feature, threshold, link, values[:used].copy())
+
+
+@in_place
+def _cut(
+    feature: Ints, threshold: Floats, link: Ints, size: Ints, leaf_size: int, origin: Ints
+) -> int:
+    """Move the nodes that stay to the front, and return their number.
+
+    Nodes are in breadth-first order, so none is overwritten before it has moved. `origin` gets
+    each node's old place.
+    """
+    origin[0], nodes, node = 0, 1, 0
+    while node < nodes:
+        old = origin[node]
+        if feature[old] != LEAF and size[old] > leaf_size:
+            origin[nodes], origin[nodes + 1] = link[old], link[old] + 1
+            feature[node], threshold[node], link[node] = feature[old], threshold[old], nodes
+            nodes += 2
+        else:
+            feature[node], threshold[node] = LEAF, 0
+        node += 1
+    return nodes
 
 
 @in_place

@@ -77,7 +77,8 @@ class LowRank:
 
     def __init__(self, centre_gram: Floats, outputs: int) -> None:
         size = len(centre_gram)
-        self._norm = centre_gram + 1e-4 * np.eye(size)  # centres may repeat
+        self._norm = centre_gram.astype(np.float64)
+        self._norm.flat[:: size + 1] += 1e-4  # centres may repeat
         self._products, self._moments = np.zeros((size, size)), np.zeros((size, outputs))
 
     def add(self, blocks: Iterable[Block]) -> None:
@@ -92,7 +93,9 @@ class LowRank:
     def solve(self, penalty: float) -> Floats:
         from scipy import linalg
 
-        lower = triangular.factor((self._products + penalty * self._norm).T)
+        system = penalty * self._norm
+        system += self._products
+        lower = triangular.factor(system.T)
         coefficients: Floats = linalg.cho_solve((lower, True), self._moments, check_finite=False)
         return coefficients
 

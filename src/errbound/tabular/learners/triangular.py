@@ -14,7 +14,7 @@ from numba.extending import get_cython_function_address
 
 from errbound.arrays import Floats
 
-_PREFIXES = {"float32": "s", "float64": "d"}
+_PREFIXES = {np.float32: "s", np.float64: "d"}
 
 
 def factor(matrix: Floats) -> Floats:
@@ -31,7 +31,7 @@ def _in_place(name: str, flags: tuple[bytes, ...], matrix: Floats) -> Floats:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"a square matrix is needed, not one of shape {matrix.shape}")
     matrix = np.require(matrix, requirements=["F", "W", "A"])
-    routine = _routine(_PREFIXES[matrix.dtype.name] + name, len(flags) + 4)
+    routine = _routine(_PREFIXES[matrix.dtype.type] + name, len(flags) + 4)
     size, stride, failure = (ctypes.c_int(n) for n in (len(matrix), max(len(matrix), 1), 0))
     point = ctypes.byref
     routine(*flags, point(size), matrix.ctypes.data, point(stride), point(failure))
