@@ -103,12 +103,12 @@ def _scores_nan(training_set, ladder):
 @pytest.mark.parametrize("fit_path", [_raises, _scores_nan])
 def test_a_member_that_fails_is_listed_and_never_wins(monkeypatch, fit_path):
     monkeypatch.setitem(FAMILIES, "kernel", Family("kernel ridge", {fit_path: 1}))
-    with pytest.warns(Notice, match="Skipped kernel ridge"):
-        model = CertifiedClassifier().fit(X, Y)
+    with pytest.warns(Notice, match="Skipped kernel ridge"):  # with one family out, none waits
+        model = CertifiedClassifier(exclude="bayes").fit(X, Y)
     rungs = [rung for rung in model.ladder_ if rung.family == "kernel"]
     assert sum(rung.failure is not None for rung in rungs) == 3
     assert not any(rung.weight for rung in rungs)
-    without = CertifiedClassifier(exclude="kernel").fit(X, Y)
+    without = CertifiedClassifier(exclude=["bayes", "kernel"]).fit(X, Y)
     assert model.certificate_.model_digest == without.certificate_.model_digest
 
 

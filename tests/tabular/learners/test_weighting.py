@@ -25,7 +25,7 @@ def two_populations(rows):
     """A third of the rows has nearly all the weight. The rest follows the opposite rule."""
     rng = np.random.default_rng(0)
     x = rng.normal(size=(rows, 2)).astype("f4")
-    heavy = np.arange(rows) % 3 == 0
+    heavy = rng.permutation(rows) % 3 == 0  # since a learner's units are in random order
     weights = np.where(heavy, 200.0, 1.0)
     target = np.where(heavy, x[:, 0], -x[:, 0]).astype(float)
     starts = np.arange(rows + 1)

@@ -138,21 +138,35 @@ def learn(
 
 
 def _families_in_reserve(method: Method, rows: TrainingSet) -> tuple[str, ...]:
-    """Return those that wait for the scout. A user who names fewer families gets them all."""
+    """Return those that wait for the others' results. A user who names fewer gets them all."""
     usual = families_for("regression" if rows.regression else "classification")
-    if not rows.first_scored or not set(usual) <= set(method.families):
+    if not set(usual) <= set(method.families):
         return ()
-    if rows.outputs > 2:  # boosting's cost grows with the classes, and a forest's hardly does
-        return ("kernel",)
-    return ("kernel", "forest")
+    if rows.first_scored:
+        if rows.outputs > 2:  # boosting's cost grows with the classes, and a forest's hardly does
+            return ("kernel",)
+        return ("kernel", "forest")
+    if rows.ranking:
+        return ()
+    if rows.layout.sizes and not rows.regression:  # the label may follow a rule over categories
+        return ()
+    return ("boosting", "network")
 
 
 def _calls_for_reserve(rows: TrainingSet, paths: Sequence[FittedPath]) -> bool:
-    candidates = [candidate for path in paths for candidate in path.candidates]
-    trials = [trial for predictor, trial in candidates if not isinstance(predictor, Rescaled)]
+    trials = [
+        (path.rungs[trial.place].family, trial)
+        for path in paths
+        for predictor, trial in path.candidates
+        if not isinstance(predictor, Rescaled)
+    ]
     if not trials:
         return True
-    return scout.finds_more(min(trials, key=lambda trial: trial.bits), rows)
+    leader = min((trial for _, trial in trials), key=lambda trial: trial.bits)
+    if rows.first_scored:
+        return scout.finds_more(leader, rows)
+    forests = [trial for family, trial in trials if family == "forest"]
+    return not forests or scout.keeps_up(forests[0], leader, rows)
 
 
 def rows_to_learn(training: Subset[Sample], method: Method) -> Subset[Sample]:

@@ -27,7 +27,6 @@ from errbound.tabular.learners.ladder import Candidate, Ladder, ScoredRung
 from errbound.tabular.learners.training_set import ALL_SCORED, TrainingSet
 from errbound.tabular.learners.trees import LEAF, TreeArrays, Trees, join
 
-_PARTS = 4
 _ROUNDS = (5, 10, 20, 35, 55, 80, 120, 170, 240, 330, 450, 600)
 _PILOT_ROUNDS = (10, 20, 35, 55, 80, 120)
 _FINE_BINS = 255  # of a number in a long table
@@ -44,18 +43,18 @@ class _Style(NamedTuple):
 
     growth: Growth
     least_rounds: int
-    least_gain: float  # the share of the code that a rung must save
-    least_bits: float  # the same for a number, most of whose bits no model saves
+    least_gain: float  # that a rung must make, as in `TrainingSet.bits_behind`
+    parts: int = 4  # of the units, each with a machine that is blind to it
 
 
-_SMALL = _Style(Growth(rate=0.2, depth=3, ridge=0.3, least_rows=3), 35, 0.01, 0.01)
+_SMALL = _Style(Growth(rate=0.2, depth=3, ridge=0.3, least_rows=3), 35, 0.015, parts=3)
 _LONG_GROWTH = Growth(
     rate=0.2, depth=4, ridge=3.0, least_rows=4, row_share=0.65, column_share=0.8, focus=0.7
 )
-_LONG = _Style(_LONG_GROWTH, 20, 0.002, 0.003)
+_LONG = _Style(_LONG_GROWTH, 20, 0.0025)
 # To rank, shorter steps and smoother leaves; and so more rounds.
-_RANKING = _Style(Growth(rate=0.1, depth=3, ridge=3.0, least_rows=5), 80, 0.0005, 0.0)
-_LONG_RANKING = _Style(_LONG_GROWTH._replace(rate=0.1, ridge=5.0, least_rows=10), 55, 0.0005, 0.0)
+_RANKING = _Style(Growth(rate=0.1, depth=3, ridge=3.0, least_rows=5), 80, 0.0005)
+_LONG_RANKING = _Style(_LONG_GROWTH._replace(rate=0.1, ridge=5.0, least_rows=10), 55, 0.0005)
 
 
 class Boosting(State, frozen=True, tag="Boosting"):
@@ -269,7 +268,7 @@ def _run(
     first, seed = training_set.first_scored, training_set.seed + len(ladder.rungs)
     machines = [
         _Machine(training_set, columns, held, style.growth, seed + number, loss)
-        for number, held in enumerate(training_set.held_out(_PARTS))
+        for number, held in enumerate(training_set.held_out(style.parts))
     ]
     if first:
         steps = ladder.in_time(_PILOT_ROUNDS, share=0.35)
@@ -286,10 +285,7 @@ def _run(
             margins[machine.held - first] = machine.held_scores()
         trial = ladder.score(name.format(rounds), loss.to_scores(margins))
         rungs.append(_Reached(columns, style.growth, machines, rounds, trial, margins))
-        if training_set.regression:
-            enough = shortest - style.least_bits
-        else:
-            enough = shortest * (1 - style.least_gain)
+        enough = training_set.bits_behind(shortest, -style.least_gain)
         if rounds >= style.least_rounds and trial.bits > enough - 1e-4:
             return min(rungs, key=lambda rung: rung.trial.bits)
         shortest = min(shortest, trial.bits)

@@ -19,16 +19,26 @@ from errbound.tabular.learners.metric import Weighted, rank_knots, standard_knot
 from errbound.tabular.learners.training_set import TrainingSet
 
 
-class _Settings(NamedTuple):
-    rbf_gammas: tuple[float, ...]
-    laplace_gammas: tuple[float, ...]
-    penalties: tuple[float, ...]
+class _Axis(NamedTuple):
+    """The values of one hyperparameter, in order."""
+
+    values: tuple[float, ...]
+    start: int  # the place of the one that is tried first
 
 
-_FOR_CLASSES = _Settings((0.15, 0.7, 3.0), (0.5, 2.0), (2.0, 0.3, 0.05, 0.005))
-_FOR_NUMBERS = _Settings((0.15, 0.7, 2.5), (0.3, 1.5), (0.15, 0.005))  # which are less noisy
+class _Grid(NamedTuple):
+    rbf_gammas: _Axis
+    laplace_gammas: _Axis
+    penalties: _Axis
+
+
+_FOR_CLASSES = _Grid(
+    _Axis((0.15, 0.7, 3.0), 1), _Axis((0.5, 2.0), 0), _Axis((2.0, 0.3, 0.05, 0.005), 1)
+)
+_FOR_NUMBERS = _Grid(_Axis((0.15, 0.7, 2.5), 0), _Axis((0.3, 1.5), 0), _Axis((0.3, 0.03, 0.003), 1))
 _SCREENED = 300  # rows
 _KEPT = 2
+_MOST_BEHIND = 0.08  # the best kernel, for another to be fitted to all the rows too
 _PROBE_GAMMA, _PROBE_PENALTY = 0.5, 0.02
 _ROWS_PER_WEIGHT = 3
 
@@ -40,20 +50,29 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
     metrics = ladder.in_time(
         _metrics(training_set, rows), share=1 if len(rows) == len(training_set.y) else 0.3
     )
-    screened = [_screen(name, metric, training_set, rows, ladder) for name, metric in metrics]
-    screened.sort(key=lambda pair: pair[1].trial.bits)
+    searches = [_Search(name, metric, training_set, rows, ladder) for name, metric in metrics]
+    searches.sort(key=lambda search: search.best.trial.bits)
+    if not training_set.is_long:  # or else tuning them all is cheap beside the one fit
+        searches = searches[:_KEPT]
+    for search in searches:
+        search.tune()
+    screened = sorted((search.best for search in searches), key=lambda best: best.trial.bits)
     if len(rows) == len(training_set.y):
-        return [candidate for _, candidate in screened[:_KEPT]]
+        return screened
     if training_set.first_scored:
-        setting = screened[0][0]
+        setting = screened[0].predictor.setting
         return [fit_low_rank(setting._replace(gamma=2 * setting.gamma), training_set, ladder)]
-    # More rows bear a narrower kernel. The best one finds out for the others whether these do.
-    factors, candidates = [1.0, 2.0], []
-    for setting, _ in ladder.in_time(screened[:_KEPT], 0.7):
-        candidates.append(_fit_exact(setting, factors, training_set, ladder))
-        if not training_set.regression:
-            factors = [candidates[-1].predictor.setting.gamma / setting.gamma]
-    return candidates
+    # More rows bear a narrower kernel. A number is less noisy, so the width matters more to it.
+    if training_set.regression:
+        factors = [1.0, 2.0]
+    else:
+        factors = [(len(training_set.y) / len(rows)) ** (1 / 3)]
+    longest = training_set.bits_behind(screened[0].trial.bits, _MOST_BEHIND)
+    rivals = [kernel.setting for kernel, trial in screened if trial.bits <= longest]
+    return [
+        _fit_exact(setting, factors, training_set, ladder)
+        for setting in ladder.in_time(rivals, 0.7)
+    ]
 
 
 def probe(training_sets: Sequence[TrainingSet]) -> list[Floats]:
@@ -106,24 +125,49 @@ def _metrics(training_set: TrainingSet, rows: Ints) -> Iterator[tuple[str, Weigh
             yield prefix + name, Weighted(squared, knots, weights / mean)
 
 
-def _screen(
-    name: str, metric: Weighted, training_set: TrainingSet, rows: Ints, ladder: Ladder
-) -> tuple[KernelSetting, Candidate]:
-    """Return the best width and penalty for one metric, by leaving each unit out."""
-    points, weights = metric.embed(training_set.x[rows]), training_set.effective_weights(rows)
-    distances, targets = metric.distances(points, points), training_set.targets(rows)
-    starts, tried = ridge.unit_starts(training_set.unit_of_row[rows]), []
-    grid = _FOR_NUMBERS if training_set.regression else _FOR_CLASSES
-    for gamma in grid.rbf_gammas if metric.squared else grid.laplace_gammas:
-        gram = similarity(distances, gamma)
-        for penalty in grid.penalties:
-            coefficients, fitted = ridge.at_penalty(
-                gram.copy(), targets, starts, penalty, weights=weights
-            )
-            setting = KernelSetting(name, metric, gamma, penalty)
-            kernel = PlannedKernel(setting, coefficients)
-            tried.append((setting, Candidate(kernel, ladder.score(str(setting), fitted, rows))))
-    return min(tried, key=lambda pair: pair[1].trial.bits)
+class _Search:
+    """A walk over one metric's widths and penalties, each scored by leaving each unit out."""
+
+    def __init__(
+        self, name: str, metric: Weighted, training_set: TrainingSet, rows: Ints, ladder: Ladder
+    ) -> None:
+        points = metric.embed(training_set.x[rows])
+        self._distances = metric.distances(points, points)
+        self._targets = training_set.targets(rows)
+        self._weights = training_set.effective_weights(rows)
+        self._starts = ridge.unit_starts(training_set.unit_of_row[rows])
+        self._rows = rows
+        self._ladder = ladder
+        grid = _FOR_NUMBERS if training_set.regression else _FOR_CLASSES
+        self._gammas = grid.rbf_gammas if metric.squared else grid.laplace_gammas
+        self._penalties = grid.penalties
+        gamma = self._gammas.values[self._gammas.start]
+        penalty = self._penalties.values[self._penalties.start]
+        self.best = self._score(KernelSetting(name, metric, gamma, penalty))
+
+    def tune(self) -> None:
+        self._walk("penalty", self._penalties)
+        self._walk("gamma", self._gammas)
+
+    def _walk(self, parameter: str, axis: _Axis) -> None:
+        """Go down the axis while the code gets shorter. If the first step fails, go up it."""
+        first = self.best
+        for values in (axis.values[: axis.start][::-1], axis.values[axis.start + 1 :]):
+            for value in values:
+                candidate = self._score(first.predictor.setting._replace(**{parameter: value}))
+                if candidate.trial.bits >= self.best.trial.bits:
+                    break
+                self.best = candidate
+            if self.best is not first:
+                return
+
+    def _score(self, setting: KernelSetting) -> Candidate:
+        gram = similarity(self._distances, setting.gamma)
+        coefficients, fitted = ridge.at_penalty(
+            gram, self._targets, self._starts, setting.penalty, weights=self._weights
+        )
+        trial = self._ladder.score(str(setting), fitted, self._rows)
+        return Candidate(PlannedKernel(setting, coefficients), trial)
 
 
 def _fit_exact(

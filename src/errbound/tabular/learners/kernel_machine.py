@@ -22,8 +22,8 @@ from errbound.tabular.learners.vectorised import decay, decay_to_graph
 _BLOCK = 512  # rows whose kernel values are in memory at once
 _FEW_ROWS = 16  # for which the inner loop is better run along the centres
 _CENTRES, _CENTRES_PER_CLASS, _MOST_CENTRES = 800, 100, 3000
-# A refit has at most so many centres: for a row of classes, for a row of numbers, and in all.
-_CENTRES_PER_ROW, _REFITTED_CENTRES = (2, 1.4), 1300
+# The refit of a kernel that is the whole model has at most so many centres: for a row, and in all.
+_CENTRES_PER_ROW, _REFITTED_CENTRES = 2.6, 1300
 _LIGHTER = 0.15  # its penalty, against the exact machine's
 _KINKED_PENALTY = 0.02  # the least for a number under a Laplace kernel, or it swings between rows
 _MOST_ROWS = 25_000  # and the scored ones
@@ -114,8 +114,7 @@ class PlannedKernel(NamedTuple):
         """
         _, metric, gamma, penalty = self.setting
         rows = len(training_set.y)
-        per_row = _CENTRES_PER_ROW[training_set.regression]
-        size = math.ceil(min(per_row * rows, _REFITTED_CENTRES * share**0.5))
+        size = math.ceil(min(_CENTRES_PER_ROW * rows, _REFITTED_CENTRES) * share**0.5)
         chances = np.cumsum(np.linalg.norm(self.coefficients, axis=1) ** 0.5 + 1e-9, dtype=float)
         anchors = np.searchsorted(chances, (np.arange(size) + 0.5) / size * chances[-1])
         mixer = _mixer(metric, training_set, rows)

@@ -26,7 +26,7 @@ _NAME = "learnt Laplace"
 _MOST_INPUTS = 320  # numbers and levels; each step costs their cube
 _MOST_ROWS = 1500  # that the metric is learnt from
 _LEAST_ROWS, _ROWS_IN_A_SECOND = 300, 1800  # under a time limit; cost is about their square
-_PARTS, _STEPS = 3, 2
+_PARTS = 3
 _GAMMA, _PENALTY = 0.55, 0.02
 _LEAST_GRADIENTS, _GRADIENT_WORK = 200, 20_000_000  # more points are used while it is cheap
 _REPEAT = 0.015  # the distance within which a row counts as a repeat
@@ -66,7 +66,7 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
             gram, targets[order], starts, _PENALTY, first, ordered_weights
         )
         outer += matrix @ matrix.T
-    matrix = _unit_scale(_root(outer, 0.0), inputs)
+    matrix = _unit_scale(_root(outer, _FLOOR / 10), inputs)
     metric = Projected(knots, sizes, matrix.astype(np.float64))
     setting = KernelSetting(_NAME, metric, _GAMMA, _PENALTY)
     kernel = PlannedKernel(setting, _solve(_gram(inputs @ matrix), targets, weights))
@@ -75,11 +75,12 @@ def fit_path(training_set: TrainingSet, ladder: Ladder) -> list[Candidate]:
 
 def _learn(inputs: Floats, targets: Floats, weights: Floats | None) -> Floats:
     """Return the linear map, of shape (inputs, inputs), to a mean squared distance of 1."""
-    inputs, targets = inputs[:_MOST_ROWS], targets[:_MOST_ROWS]
-    weights = None if weights is None else weights[:_MOST_ROWS]
     matrix = _unit_scale(np.eye(inputs.shape[1], dtype=np.float32), inputs)
-    for _ in range(_STEPS):
-        outer = matrix @ _gradient_products(inputs @ matrix, targets, weights) @ matrix.T
+    last = min(len(inputs), _MOST_ROWS)
+    for rows in (max(last // 2, _LEAST_ROWS), last):  # the first step need only be rough
+        some_weights = None if weights is None else weights[:rows]
+        products = _gradient_products(inputs[:rows] @ matrix, targets[:rows], some_weights)
+        outer = matrix @ products @ matrix.T
         if not np.trace(outer) > 0:
             break
         matrix = _unit_scale(_root(outer, _FLOOR), inputs)
@@ -105,9 +106,9 @@ def _gradient_products(points: Floats, targets: Floats, weights: Floats | None) 
 
 
 def _root(outer: Floats, floor: float) -> Floats:
-    spectrum, basis = np.linalg.eigh(outer)
-    spectrum = np.maximum(spectrum, 0)
-    return np.asarray(basis * np.sqrt(spectrum / spectrum.mean() + floor))
+    """Return a matrix whose product with its transpose is `outer`, scaled and with a floor."""
+    scaled = outer.astype(np.float64) / outer.diagonal().mean()
+    return np.linalg.cholesky(scaled + floor * np.eye(len(outer))).astype(np.float32)
 
 
 def _unit_scale(matrix: Floats, inputs: Floats) -> Floats:

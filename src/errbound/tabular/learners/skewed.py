@@ -87,13 +87,13 @@ def further_ladders(
     assert whole.transform
     paths = []
     if prediction == "mean" and skew_of(whole.y):
-        paths.append(_Path("forest", partial(forest.fit_path, leaf_sizes=_LEAF_SIZES), 3))
         if not (is_amount(whole) and rows.first_scored):  # where a second booster earns nothing
             paths.append(_Path("boosting", _boost_squares, 3))
         if is_amount(whole):
             paths.append(_Path("boosting", _boost_tweedie, 4, log_link=True))
             paths.append(_Path("ridge", _fit_log_linear, 2, log_link=True))
         else:
+            paths.append(_Path("forest", partial(forest.fit_path, leaf_sizes=_LEAF_SIZES), 3))
             paths.append(_Path("ridge", linear.fit_path, 1))
     elif prediction == "median" and skew_of(whole.y):
         paths.append(_Path("boosting", _boost_absolute, 4))

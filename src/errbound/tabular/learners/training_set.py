@@ -127,6 +127,13 @@ class TrainingSet:
     def log_prior(self) -> Floats:
         return np.log(np.bincount(self.y, self.weights) / len(self.y))
 
+    def bits_behind(self, bits: float, gap: float) -> float:
+        """Return the code length that is worse than `bits` by `gap`.
+
+        For classes the gap is a share. For a number it is in bits, since no model saves most.
+        """
+        return bits + gap if self.regression else bits * (1 + gap)
+
     def held_out(self, parts: int) -> list[Bools]:
         """Return masks of whole units that together cover the scored rows once."""
         if self.first_scored:
