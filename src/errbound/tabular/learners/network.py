@@ -26,10 +26,10 @@ from errbound.tabular.learners.metric import (
 from errbound.tabular.learners.training_set import TrainingSet
 from errbound.tabular.learners.weighting import draw_by_weight
 
-_PARTS, _HIDDEN = 4, 32
+_PARTS, _HIDDEN = 8, 32
 _STEPS = (12, 30, 75, 190, 450)
 _LEAST_SHARE, _LEAST_BITS = 0.08, 0.015  # the ladder ends at a rung that saves less of the code
-_BATCH, _LONG_BATCH = 64, 512  # rows in one machine's step
+_BATCH = 512  # rows in a step, over all the machines
 _MOST_INPUTS, _MOST_ROWS = 320, 20_000
 _RATE, _DECAY = 0.07, 0.07
 _SPREAD = 2.0  # a row's typical distance from the mean, once scaled
@@ -99,14 +99,13 @@ class _Machines:
             (4, len(self._now)), np.float32
         )
         self._steps = 0
-        self._batch = _LONG_BATCH if training_set.first_scored else _BATCH
 
     def _layers(self, vector: Floats) -> list[Floats]:
         parts = np.split(vector, np.cumsum([math.prod(shape) for shape in self._shapes[:-1]]))
         return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
     def advance(self, steps: int) -> None:
-        count, shape = len(self._rows), (steps - self._steps, self._batch)
+        count, shape = len(self._rows), (steps - self._steps, _BATCH // len(self._rows))
         drawn = math.prod(shape)
         orders = [self._order(rows, drawn) for rows in self._rows]
         (first, second, bias), slopes = self._layers(self._now), self._layers(self._slope)
