@@ -12,8 +12,8 @@ from errbound.data.state import State, require, require_array
 from errbound.tabular.learners.encoding import Layout
 
 LEAF = -1
-_BLOCK = 256  # rows that stay in the cache beside one tree
-_FEW_ROWS, _FEW_NODES = 32, 600  # with more rows and fewer nodes, a sweep is quicker than a walk
+_BLOCK = 512  # rows that stay in the cache beside one tree
+_FEW_ROWS, _FEW_NODES = 32, 400  # with more rows and fewer nodes, a sweep is quicker than a walk
 
 
 class TreeArrays(NamedTuple):
@@ -89,15 +89,19 @@ def goes_right(value: Any, threshold: Any, is_number: bool) -> Any:
 def sweep(
     column: Array, cut: Any, is_number: bool, node: Any, left: Any, right: Any, reached: Ints
 ) -> None:
-    """Move on the rows that have `reached` a node. All are read, many in one instruction."""
+    """Move on the rows that have `reached` a node. All are read, many in one instruction.
+
+    The others get 0 added. An `if` would compile to a masked store, which on some processors
+    takes four times as long.
+    """
     if is_number:
         for i in range(len(reached)):
             child = right if column[i] > cut else left
-            reached[i] = child if reached[i] == node else reached[i]
+            reached[i] += (child - node) * (reached[i] == node)
     else:
         for i in range(len(reached)):
             child = right if column[i] != cut else left
-            reached[i] = child if reached[i] == node else reached[i]
+            reached[i] += (child - node) * (reached[i] == node)
 
 
 @inner
