@@ -77,7 +77,7 @@ def tables_of(part: str, data: Path) -> Iterator[tuple[str, pd.DataFrame, int]]:
 
 
 def show(part: str, results: pd.DataFrame) -> None:
-    """Print the geometric mean of the tables' ratios, with its standard error over the seeds."""
+    """Print the geometric mean of the tables' ratios, its standard error, and their median."""
     ours, theirs = results.loc["ours"], results.loc["theirs"]
     means = theirs.groupby("table").mean()
     ratios = ours.groupby("table").mean() / means
@@ -85,7 +85,10 @@ def show(part: str, results: pd.DataFrame) -> None:
     errors = np.sqrt((noise**2).sum()) / len(ratios)
     overall = np.exp(np.log(ratios).mean())
     print(f"\n{ratios.round(3).to_string()}")
-    cells = " | ".join(f"{overall[name]:.3f} ± {errors[name]:.3f}" for name in FIGURES)
+    cells = " | ".join(
+        f"{overall[name]:.3f} ± {errors[name]:.3f} ({ratios[name].median():.3f})"
+        for name in FIGURES
+    )
     print(f"| {part} | {len(ratios)} | {len(ours) // len(ratios)} | {cells} |", flush=True)
 
 
