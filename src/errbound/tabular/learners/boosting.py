@@ -47,7 +47,7 @@ class _Style(NamedTuple):
     parts: int = 4  # of the units, each with a machine that is blind to it
 
 
-_SMALL = _Style(Growth(rate=0.2, depth=3, ridge=0.3, least_rows=3), 35, 0.015, parts=3)
+_SMALL = _Style(Growth(rate=0.2, depth=3, ridge=0.3, least_rows=3), 35, 0.015)
 _LONG_GROWTH = Growth(
     rate=0.2, depth=4, ridge=3.0, least_rows=4, row_share=0.65, column_share=0.8, focus=0.7
 )
@@ -233,7 +233,9 @@ def fit_path(training_set: TrainingSet, ladder: Ladder, loss: Loss = _HUBER) -> 
 
 def _style(training_set: TrainingSet) -> _Style:
     if not training_set.is_long:
-        return _RANKING if training_set.ranking else _SMALL
+        if training_set.regression:
+            return _SMALL
+        return _RANKING if training_set.ranking else _SMALL._replace(parts=3)
     style = _LONG_RANKING if training_set.ranking else _LONG
     # A tree's sample grows as the square root of the rows.
     share = style.growth.row_share * (ALL_SCORED / len(training_set.y)) ** 0.5
