@@ -267,7 +267,6 @@ class CertifiedRegressor(TableEstimator[FittedRegressor], RegressorMixin, BaseEs
                 "only the capped error can be weighted, and not the coverage; add --cap (cap=), or "
                 "drop --max-weight (max_weight=), and the weights still steer training"
             )
-        method = method.with_folds_for(sample.units, regression=True)
         notices = []
         too_few = shortfall(
             sample.units, sample.unit, target.coverage, method.delta, method.folds, method.period

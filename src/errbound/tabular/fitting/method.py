@@ -19,8 +19,8 @@ from errbound.tabular.learners.regression import Prediction
 from errbound.tabular.user_steps import Visible
 from errbound.wording import listed, quoted, suggestion
 
-# To rank or to predict numbers, one fold's further training rows gain more than the best of three.
-_EARLY_ONE_FOLD_FROM = 3000  # units
+# For ranking, the further training rows of one fold gain more than the best of three does.
+_RANKING_ONE_FOLD_FROM = 3000  # units
 
 Names = str | Iterable[str] | None
 
@@ -59,9 +59,9 @@ class Method(NamedTuple):
     def seed_to_shuffle(self, seed: int) -> int:
         return seed if self.shuffle_seed is None else self.shuffle_seed
 
-    def with_folds_for(self, units: int, regression: bool = False) -> "Method":
+    def with_folds_for(self, units: int) -> "Method":
         """Settle the number of folds, if the user left it open and the usual one is not wanted."""
-        if (self.ranking or regression) and self.folds is None and units >= _EARLY_ONE_FOLD_FROM:
+        if self.ranking and self.folds is None and units >= _RANKING_ONE_FOLD_FROM:
             return self._replace(folds=1)
         return self
 
