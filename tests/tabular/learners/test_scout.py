@@ -26,8 +26,8 @@ def test_the_reserve_runs_where_it_can_help(y, called):
 
 
 @pytest.mark.parametrize(("y", "called"), [(STEP, True), (SLOPE, False)], ids=["step", "slope"])
-def test_a_short_table_is_boosted_where_a_forest_keeps_up(y, called):
-    assert ("boosting" in families(CertifiedRegressor(), y[:400], X[:400])) == called
+def test_a_short_tables_classes_are_boosted_where_a_forest_keeps_up(y, called):
+    assert "boosting" in families(CertifiedRegressor(), y[:400], X[:400])
     tried = families(CertifiedClassifier(), y[:400] > y.mean(), X[:400])
     assert ("boosting" in tried) == ("network" in tried) == called
 

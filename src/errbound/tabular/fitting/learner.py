@@ -146,9 +146,9 @@ def _families_in_reserve(method: Method, rows: TrainingSet) -> tuple[str, ...]:
         if rows.outputs > 2:  # boosting's cost grows with the classes, and a forest's hardly does
             return ("kernel",)
         return ("kernel", "forest")
-    if rows.ranking:
+    if rows.ranking or rows.regression:  # which boosting helps even where a forest is far behind
         return ()
-    if rows.layout.sizes and not rows.regression:  # the label may follow a rule over categories
+    if rows.layout.sizes:  # the label may follow a rule over categories
         return ()
     return ("boosting", "network")
 
@@ -166,7 +166,7 @@ def _calls_for_reserve(rows: TrainingSet, paths: Sequence[FittedPath]) -> bool:
     if rows.first_scored:
         return scout.finds_more(leader, rows)
     forests = [trial for family, trial in trials if family == "forest"]
-    return not forests or scout.keeps_up(forests[0], leader, rows)
+    return not forests or scout.keeps_up(forests[0], leader)
 
 
 def rows_to_learn(training: Subset[Sample], method: Method) -> Subset[Sample]:

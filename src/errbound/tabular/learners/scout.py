@@ -3,8 +3,8 @@
 On a long table, kernels and forests cost several times what boosting does, and on most they add
 nothing to it. Where they do, so does a plain vote of each row's nearest neighbours.
 
-On a short table, boosting and the network take longest where the target is smooth, and there they
-add nothing to a kernel. A forest that falls far behind is the sign of that.
+On a short table, boosting and the network take longest where smooth boundaries part the
+classes, and there they add nothing to a kernel. A forest that falls far behind is the sign of that.
 """
 
 import numpy as np
@@ -23,12 +23,12 @@ _WEIGHING_TREES = 5
 _NEIGHBOURS = 6
 _BLOCK = 128  # rows whose distances are in memory at once
 _LEAST_GAINS = (0.025, 0.06)  # shares of the squared error, for classes and for numbers
-_MOST_BEHIND = 0.25  # the leader, as in `TrainingSet.bits_behind`
+_MOST_BEHIND = 0.25  # the share of the leader's code by which a forest's may be longer
 
 
-def keeps_up(trees: ScoredRung, leader: ScoredRung, training_set: TrainingSet) -> bool:
+def keeps_up(trees: ScoredRung, leader: ScoredRung) -> bool:
     """Tell whether a forest's code is nearly as short as the leader's."""
-    return trees.bits <= training_set.bits_behind(leader.bits, _MOST_BEHIND)
+    return trees.bits <= leader.bits * (1 + _MOST_BEHIND)
 
 
 def finds_more(leader: ScoredRung, training_set: TrainingSet) -> bool:
