@@ -158,7 +158,8 @@ def _drift_notices(sample: Sample, rows: Ints) -> Iterator[str]:
     target = sample.target[rows]
     dates = [name for name, known in table.read_as.items() if known.type == "date"]
     level = _FALSE_ALARMS / (len(dates) + 1)
-    counters = find_identifiers(table) if table.columns else []  # which rise though no row differs
+    keys = find_identifiers(table) if table.columns else []
+    counters = set(keys) - set(dates)  # which rise though no row differs
     columns = {name: column for name, column in table.columns.items() if name not in counters}
     others = {name: column for name, column in columns.items() if name not in dates}
     for name in dates:
