@@ -26,16 +26,16 @@ class _Axis(NamedTuple):
     start: int  # the place of the one that is tried first
 
 
-class _Grid(NamedTuple):
+class _Axes(NamedTuple):
     rbf_gammas: _Axis
     laplace_gammas: _Axis
     penalties: _Axis
 
 
-_FOR_CLASSES = _Grid(
+_FOR_CLASSES = _Axes(
     _Axis((0.15, 0.7, 3.0), 1), _Axis((0.5, 2.0), 0), _Axis((2.0, 0.3, 0.05, 0.005), 1)
 )
-_FOR_NUMBERS = _Grid(_Axis((0.15, 0.7, 2.5), 0), _Axis((0.3, 1.5), 0), _Axis((0.3, 0.03, 0.003), 1))
+_FOR_NUMBERS = _Axes(_Axis((0.15, 0.7, 2.5), 0), _Axis((0.3, 1.5), 0), _Axis((0.3, 0.03, 0.003), 1))
 _SCREENED = 300  # rows
 _KEPT = 2
 _MOST_BEHIND = 0.08  # the best kernel, for another to be fitted to all the rows too
