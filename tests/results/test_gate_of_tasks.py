@@ -190,13 +190,16 @@ def test_the_guides_test_and_job_pass_and_can_fail(command):
     blocks = re.findall(r"```(\w+)\n(.*?)```", guide.read_text("utf-8"), re.DOTALL)
     code = [text for language, text in blocks if language == "python"]
     job = next(text for language, text in blocks if language == "yaml")
-    line = re.search(r"errbound (compare .*?) >>", " ".join(job.split()))[1]
+    line = re.search(r"errbound (compare .*?) >", " ".join(job.replace("\\\n", "").split()))[1]
+    sealing = re.search(r"\$ errbound (holdout create .*)", guide.read_text("utf-8"))[1]
     names = {}
     exec(code[0], names)
-    exec(next(text for text in code if "def test_" in text), names)
-    names["test_the_new_model_is_no_worse"]()
+    assert command(sealing).status == 0
+    for text in code[1:]:
+        exec(text, names)
     assert command(line).status == 0
-    pd.read_csv("new.csv").assign(correct=0).to_csv("new.csv", index=False)
-    with pytest.raises(AssertionError, match="Failed"):
-        names["test_the_new_model_is_no_worse"]()
+    pd.read_csv("edited.csv").assign(correct=0).to_csv("edited.csv", index=False)
     assert command(line).status == 3
+    names["score"] = lambda prompt, item: prompt == 0.80  # the baseline alone is right
+    with pytest.raises(AssertionError, match="Not proven"):
+        exec(next(text for text in code if "assert answer" in text), names)
