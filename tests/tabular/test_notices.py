@@ -39,6 +39,8 @@ def test_a_counter_is_no_drift(patients):
     said = notices(X.assign(loan_id=1000 + X.index), y)
     assert "Identifier column: 'loan_id'" in said
     assert "drift" not in said
+    rising = X.assign(body_mass_index=20 + X.index / 30)
+    assert "drift with their order: see 'body_mass_index'" in notices(rising, y)
 
 
 def test_numbers_held_as_text(patients):

@@ -341,6 +341,15 @@ def find_identifiers(table: Table) -> list[str]:
     return [name for name in keys if name not in texts]
 
 
+def find_counters(table: Table) -> list[str]:
+    """Return the identifiers, less any measurement that is named like one: "body_mass_index"."""
+    return [name for name in find_identifiers(table) if not _has_fractions(table.columns[name])]
+
+
+def _has_fractions(column: Column) -> bool:
+    return not isinstance(column, Categories) and bool(np.any(np.nan_to_num(column) % 1))
+
+
 def _is_identifier(name: str, column: Column) -> bool:
     distinct = len(np.unique(column.codes if isinstance(column, Categories) else column))
     if _NAMED_AS_KEY.search(name) and distinct > max(20, len(column) / 100):

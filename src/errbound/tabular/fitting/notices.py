@@ -10,7 +10,7 @@ import numpy as np
 
 from errbound.arrays import Floats, Ints
 from errbound.data.free_text import find_text
-from errbound.data.grouping import find_identifiers
+from errbound.data.grouping import find_counters, find_identifiers
 from errbound.data.sample import Sample
 from errbound.data.table import Categories, Column, Table
 from errbound.tabular.learners.rarity import SHARED_BY, count_units
@@ -158,7 +158,7 @@ def _drift_notices(sample: Sample, rows: Ints) -> Iterator[str]:
     target = sample.target[rows]
     dates = [name for name, known in table.read_as.items() if known.type == "date"]
     level = _FALSE_ALARMS / (len(dates) + 1)
-    keys = find_identifiers(table) if table.columns else []
+    keys = find_counters(table) if table.columns else []
     counters = set(keys) - set(dates)  # which rise though no row differs
     columns = {name: column for name, column in table.columns.items() if name not in counters}
     others = {name: column for name, column in columns.items() if name not in dates}

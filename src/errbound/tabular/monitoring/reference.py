@@ -8,7 +8,7 @@ import numpy as np
 
 from errbound.arrays import Bools, Floats, Ints
 from errbound.data import frames
-from errbound.data.grouping import find_identifiers
+from errbound.data.grouping import find_counters
 from errbound.data.sample import Sample
 from errbound.data.table import Categories, Column, Table
 from errbound.goals.rules import ABSTAINED, IfConfident
@@ -174,7 +174,7 @@ def _column_events(
         return [], {}
     moving = {name for name, known in table.read_as.items() if known.type in ("date", "text")}
     moving.update(text.column for text in fitted.state.core.encoder.texts)
-    moving.update(n for n in find_identifiers(table) if not _has_fractions(table.columns[n]))
+    moving.update(find_counters(table))
     if fitted.period:
         moving.add(fitted.period.column)
     events = []
@@ -192,11 +192,6 @@ def _column_events(
             categories[name] = Category(name, tuple(levels), loose=True)
             events += _level_events(categories[name], column)
     return events, categories
-
-
-def _has_fractions(column: Column) -> bool:
-    """Tell a measurement, such as "body_mass_index", from the identifier that its name suggests."""
-    return not isinstance(column, Categories) and bool(np.any(np.nan_to_num(column) % 1))
 
 
 def _cut_events(source: Source, name: str, values: Floats, units: Ints) -> list[Event]:
