@@ -67,7 +67,7 @@ class Mixer:
         """Return places in the pool, nearest first and each of another unit; then -1."""
         distances = self._space.distances(self.points[rows], self.points[self._pool])
         near = np.full((len(rows), _NEIGHBOURS), -1)
-        _find_nearest(
+        find_nearest(
             plain(distances, np.float32),
             plain(self._classes[rows], np.int64),
             plain(self._classes[self._pool], np.int64),
@@ -133,7 +133,7 @@ def _without_rare_codes(x: Floats, numeric: int, units: Ints) -> Floats:
 
 
 @in_place
-def _find_nearest(
+def find_nearest(
     distances: Floats, wanted: Ints, classes: Ints, units: Ints, gaps: Floats, near: Ints
 ) -> None:
     """Keep for each row a sorted list, in which a nearer row of a unit replaces a further one."""

@@ -9,10 +9,10 @@ classes, and there they add nothing to a kernel. A forest that falls far behind 
 
 import numpy as np
 
-from errbound.arrays import Floats, Ints
-from errbound.compiled import in_place
+from errbound.arrays import Floats
 from errbound.tabular.learners import forest
 from errbound.tabular.learners.calibration import probabilities
+from errbound.tabular.learners.centres import find_nearest
 from errbound.tabular.learners.ladder import ScoredRung
 from errbound.tabular.learners.metric import Weighted, standard_knots
 from errbound.tabular.learners.training_set import TrainingSet
@@ -56,23 +56,12 @@ def _votes(training_set: TrainingSet) -> Floats:
     weights[np.argsort(-weights, kind="stable")[_MOST_COLUMNS:]] = 0
     metric = Weighted(True, standard_knots(voters, training_set.layout.numeric), weights)
     points, centres = metric.embed(asked), np.asfortranarray(metric.embed(voters))
-    nearest = np.zeros((len(points), _NEIGHBOURS), np.int64)
-    gaps = np.empty(_NEIGHBOURS, np.float32)
+    nearest = np.full((len(points), _NEIGHBOURS), -1)
+    gaps = np.empty(_NEIGHBOURS)
+    one_class = np.zeros(max(len(voters), _BLOCK), np.int64)
+    own_units = np.arange(len(voters))  # so that any row may vote
     for start in range(0, len(points), _BLOCK):
         distances = metric.distances(points[start : start + _BLOCK], centres)
-        _find_nearest(distances, gaps, nearest[start:])
+        find_nearest(distances, one_class, one_class, own_units, gaps, nearest[start:])
     shares = 1 / np.arange(1, _NEIGHBOURS + 1)
     return np.asarray(shares @ training_set.targets(slice(len(voters)))[nearest] / shares.sum())
-
-
-@in_place
-def _find_nearest(distances: Floats, gaps: Floats, nearest: Ints) -> None:
-    for i in range(len(distances)):
-        gaps[:] = np.inf
-        for j in range(distances.shape[1]):
-            gap, place = distances[i, j], len(gaps) - 1
-            if gap < gaps[place]:
-                while place and gaps[place - 1] > gap:
-                    nearest[i, place], gaps[place] = nearest[i, place - 1], gaps[place - 1]
-                    place -= 1
-                nearest[i, place], gaps[place] = j, gap
